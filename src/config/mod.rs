@@ -1,0 +1,5 @@
+//! TOML layers, presets, the rubric, plans and audits, handed in as text.
+
+mod program;
+
+pub use program::*;
