@@ -5,4 +5,9 @@ mod model;
 mod process;
 mod review;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    if let Some(code) = process::supervise_if_asked() {
+        return code;
+    }
+    std::process::ExitCode::SUCCESS
+}

@@ -1,8 +1,46 @@
 //! Runs a pipeline with a deadline and bounded output, and ends its whole tree.
+//!
+//! A process that is killed cannot clean up after itself, so each pipeline runs under a supervisor: this binary,
+//! started again in a session of its own, which ends the tree when the pipeline exits or its parent hangs up.
+
+mod capture;
+mod interrupt;
+mod own_binary;
+mod runner;
+mod supervisor;
+mod tree;
 
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use interrupt::{catch_interrupts, interrupted};
+pub use own_binary::{detach, supervise_if_asked};
+pub use runner::run;
+
+/// The variables that would point a child's git at our repository, wherever the child runs.
+pub const GIT_REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_PARAMETERS",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
 
 /// Where and for how long a child runs.
 #[derive(Debug, Clone)]
@@ -24,7 +62,7 @@ pub enum Keep {
     LastLines(usize),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum End {
     /// Of a pipeline: 0 only if every stage gave 0.
     Exited(i32),
@@ -36,6 +74,34 @@ pub enum End {
         program: String,
         reason: String,
     },
+}
+
+impl End {
+    pub fn succeeded(&self) -> bool {
+        *self == End::Exited(0)
+    }
+
+    fn not_started(program: Option<&OsString>, reason: impl ToString) -> End {
+        let program = program.map(|name| name.to_string_lossy().into_owned()).unwrap_or_default();
+        End::NotStarted { program, reason: reason.to_string() }
+    }
+}
+
+/// A predicate, to follow the name of what ran: "the check `test` exited with 3".
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            End::Exited(code) => write!(f, "exited with {code}"),
+            End::Signaled(signal) => match signal_hook::low_level::signal_name(*signal) {
+                Some(name) => write!(f, "was killed by {name}"),
+                None => write!(f, "was killed by signal {signal}"),
+            },
+            End::TimedOut(timeout) => write!(f, "timed out after {}", humantime::format_duration(*timeout)),
+            End::Interrupted => write!(f, "was interrupted"),
+            End::TooMuchOutput(limit) => write!(f, "printed more than {limit} bytes"),
+            End::NotStarted { program, reason } => write!(f, "could not start `{program}`: {reason}"),
+        }
+    }
 }
 
 #[derive(Debug)]
