@@ -1,0 +1,181 @@
+//! Why there is no reply, and what to do about it.
+
+use std::io;
+
+use regex::Regex;
+
+use super::{Role, adapter};
+use crate::config::AgentKind;
+use crate::process::{End, Finished};
+
+const CAUSE_LINES: usize = 5;
+const CAUSE_BYTES: usize = 2000;
+const OUTPUT_BYTES: usize = 32 << 10;
+
+#[derive(Debug)]
+pub struct Fault {
+    /// The agent's own message; or how the program ended, with the last lines of its stderr.
+    pub cause: String,
+    /// The next step.
+    pub hint: Option<String>,
+    /// The end of what it printed, on both streams.
+    pub output: String,
+}
+
+impl Fault {
+    pub(super) fn no_scratch(error: &io::Error) -> Self {
+        Fault {
+            cause: format!("cannot set up a temporary directory for the agent: {error}"),
+            hint: Some("point TMPDIR at a writable directory".into()),
+            output: String::new(),
+        }
+    }
+
+    pub(super) fn of_command(role: Role, finished: &Finished) -> Self {
+        let cause = ending(finished);
+        let hint = match finished.end {
+            End::NotStarted { .. } | End::Exited(127) => Some("install it, or correct `command` in the config".into()),
+            End::TimedOut(_) => Some(raise_timeout(role)),
+            End::Exited(_) => (Trouble::in_message(&cause) == Some(Trouble::Quota)).then(|| replace(role)),
+            End::Signaled(_) | End::Interrupted | End::TooMuchOutput(_) => None,
+        };
+        Fault { cause, hint, output: output(finished) }
+    }
+
+    /// `error` is what the agent's events gave as the reason.
+    pub(super) fn of_agent(kind: AgentKind, role: Role, error: Option<String>, finished: &Finished) -> Self {
+        let cause = match (&finished.end, error) {
+            (End::Exited(_), Some(error)) => error[..error.floor_char_boundary(CAUSE_BYTES)].to_owned(),
+            (End::Exited(0), None) => with_stderr("ended without finishing its turn".into(), finished),
+            (_, Some(error)) => format!("{}, after: {}", finished.end, tail(error.as_bytes(), CAUSE_BYTES)),
+            (_, None) => ending(finished),
+        };
+        let from_message = || Trouble::in_message(&cause).map(|trouble| trouble.hint(kind, role));
+        let hint = match finished.end {
+            End::NotStarted { .. } => Some(format!("install it with `npm install -g {}`", adapter(kind).package)),
+            End::TimedOut(_) => sandboxed().or_else(|| Some(raise_timeout(role))),
+            End::Exited(_) => sandboxed().or_else(from_message),
+            End::Signaled(_) | End::Interrupted | End::TooMuchOutput(_) => None,
+        };
+        Fault { cause, hint, output: output(finished) }
+    }
+}
+
+/// What agents commonly fail of. It only picks the hint.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Trouble {
+    Flag,
+    Quota,
+    SignIn,
+    Model,
+    Length,
+    Connection,
+}
+
+impl Trouble {
+    fn in_message(message: &str) -> Option<Self> {
+        let signs = [
+            (Self::Flag, r"unexpected argument|unknown (option|argument|feature)|is invalid\. allowed|multiple times"),
+            (Self::Quota, r"\b429\b|quota|(usage|rate|session|weekly|your).limit|credit balance|too many requests"),
+            (Self::SignIn, r"\b401\b|unauthorized|authenticat|auth method|api.key|(log|sign)(ged|ed)?.?in\b"),
+            (Self::Model, r"model.*(not.?found|not exist|not supported|unsupported)|(unknown|invalid) model"),
+            (Self::Length, r"max_output_tokens|token (limit|maximum)|context.(window|length)|too long"),
+            (Self::Connection, r"connect|cut off|overloaded|\b5(00|02|03|29)\b"),
+        ];
+        let message = message.to_lowercase();
+        let shows = |sign| Regex::new(sign).expect("a valid regex").is_match(&message);
+        signs.into_iter().find_map(|(trouble, sign)| shows(sign).then_some(trouble))
+    }
+
+    fn hint(self, kind: AgentKind, role: Role) -> String {
+        let adapter = adapter(kind);
+        match self {
+            Self::Flag => {
+                format!("check `args` in the config, or upgrade with `npm install -g {}@latest`", adapter.package)
+            }
+            Self::Quota => replace(role),
+            Self::SignIn => format!("sign in with `{}`", adapter.sign_in),
+            Self::Model => format!("set `model` to one that your {kind} account can use"),
+            Self::Length => "try again; if it keeps happening, lower `brief_limit` or `effort`".into(),
+            Self::Connection => "check the network and try again".into(),
+        }
+    }
+}
+
+/// Codex marks the commands that it runs without a network. No agent can work in there, whatever it then says.
+fn sandboxed() -> Option<String> {
+    std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED")
+        .map(|_| "this command ran in Codex's sandbox, which has no network: allow it to run outside".into())
+}
+
+fn replace(role: Role) -> String {
+    let way = match role {
+        Role::Reviewer => "hand over to another reviewer with `git review-loop amend --replace OLD=NEW -m WHY`",
+        Role::Fixer => "name another agent under [fixer] in the config",
+    };
+    format!("wait for the quota to return, or {way}")
+}
+
+fn raise_timeout(role: Role) -> String {
+    let table = match role {
+        Role::Reviewer => "[reviewer.NAME]",
+        Role::Fixer => "[fixer]",
+    };
+    format!("if it needs longer, raise `timeout` under {table} in the config")
+}
+
+fn ending(finished: &Finished) -> String {
+    with_stderr(finished.end.to_string(), finished)
+}
+
+fn with_stderr(ending: String, finished: &Finished) -> String {
+    let stderr = tail(&finished.stderr, CAUSE_BYTES);
+    let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
+    match &lines[lines.len().saturating_sub(CAUSE_LINES)..] {
+        [] => ending,
+        last => format!("{ending}: {}", last.join("\n")),
+    }
+}
+
+fn output(finished: &Finished) -> String {
+    let streams = [&finished.stdout, &finished.stderr].map(|stream| tail(stream, OUTPUT_BYTES));
+    streams.iter().filter(|text| !text.is_empty()).map(|text| format!("{text}\n")).collect()
+}
+
+/// The last `limit` bytes at most. A cut drops the word that it splits: half a secret would escape redaction.
+fn tail(bytes: &[u8], limit: usize) -> String {
+    if bytes.len() <= limit {
+        return String::from_utf8_lossy(bytes).trim_end().to_owned();
+    }
+    let kept = &bytes[bytes.len() - limit..];
+    let start = kept.iter().position(u8::is_ascii_whitespace).unwrap_or(limit);
+    format!("[…]{}", String::from_utf8_lossy(&kept[start..]).trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agents_own_messages_pick_the_hint() {
+        for (message, trouble) in [
+            ("unexpected status 401 Unauthorized: Invalid API key", Some(Trouble::SignIn)),
+            ("Not logged in · Please run /login", Some(Trouble::SignIn)),
+            ("Quota exceeded. Check your plan and billing details.", Some(Trouble::Quota)),
+            ("error: unexpected argument '--ignore-rules' found", Some(Trouble::Flag)),
+            ("error: unknown option '--safe-mode'", Some(Trouble::Flag)),
+            ("Incomplete response returned, reason: max_output_tokens", Some(Trouble::Length)),
+            ("API Error: Connection lost mid-response.", Some(Trouble::Connection)),
+            ("request 14012 failed", None),
+        ] {
+            assert_eq!(Trouble::in_message(message), trouble, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_cut_never_keeps_half_a_word() {
+        assert_eq!(tail(b"key sk-abcdef refused\n", 14), "[…] refused");
+        assert_eq!(tail(b"sk-abcdef", 4), "[…]");
+        assert_eq!(tail(b"short\n", 14), "short");
+    }
+}
