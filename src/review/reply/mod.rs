@@ -1,1 +1,161 @@
-//! The reply reader.
+//! Reads a reviewer's reply: generous about decoration, strict about meaning.
+//!
+//! The readers of each form only note what was said. Whether that makes a review is decided here, once.
+
+mod answer;
+mod diagnostics;
+mod draft;
+mod finding;
+mod json;
+mod layout;
+mod place;
+mod prose;
+mod sarif;
+mod severity;
+mod stray;
+#[cfg(test)]
+mod tests;
+mod text;
+mod verdict;
+
+use std::collections::HashSet;
+
+pub use diagnostics::diagnostics;
+
+use crate::model::{Claim, Reply, Severity};
+use answer::Answers;
+use verdict::Verdict;
+
+const MAX_FINDINGS: usize = 1000;
+
+/// What the reviewer was asked.
+pub struct Asked<'a> {
+    pub blocking: Severity,
+    /// This reviewer's earlier findings that the brief showed: (id, material).
+    pub earlier: &'a [(String, bool)],
+    /// To recognise an echo.
+    pub brief: &'a str,
+}
+
+/// Why a reply is not a review.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unreadable {
+    /// `VERDICT: UNABLE why`: not retried.
+    Unable(String),
+    /// A reason that is shown to the user, and to the reviewer on its one retry.
+    Malformed(String),
+}
+
+fn malformed<T>(reason: impl Into<String>) -> Result<T, Unreadable> {
+    Err(Unreadable::Malformed(reason.into()))
+}
+
+/// Everything that a reply says, in any mix of forms.
+struct Said<'a> {
+    blocking: Severity,
+    verdicts: Vec<Verdict>,
+    claims: Vec<Claim>,
+    answers: Answers<'a>,
+    /// The markdown form has no verdict beside its findings.
+    has_markdown_finding: bool,
+    /// The first reason not to take this reply as an approval.
+    doubt: Option<String>,
+}
+
+impl Said<'_> {
+    fn doubt(&mut self, problem: &str, source: &str) {
+        self.doubt.get_or_insert_with(|| format!("{problem}: {}", text::excerpt(source)));
+    }
+
+    fn doubt_finding(&mut self, severity: Severity, source: &str) {
+        if severity >= self.blocking {
+            self.doubt("this looks like a finding, but is not in the format that was asked for", source);
+        }
+    }
+}
+
+/// Reads a reply in the lines, JSON or markdown form.
+pub fn read(reply: &str, asked: &Asked) -> Result<Reply, Unreadable> {
+    let reply = text::clean(reply);
+    if reply.trim().is_empty() {
+        return malformed("the reply is empty");
+    }
+    if is_echo(&reply, asked.brief) {
+        return malformed("the reply repeats the brief instead of answering it");
+    }
+    let reply = layout::without_thoughts(&reply)?;
+    let mut said = Said {
+        blocking: asked.blocking,
+        verdicts: Vec::new(),
+        claims: Vec::new(),
+        answers: Answers::new(asked.earlier),
+        has_markdown_finding: false,
+        doubt: None,
+    };
+    let rest = json::take(&reply, &mut said)?;
+    prose::read(&rest, &mut said);
+    judge(said)
+}
+
+fn judge(said: Said) -> Result<Reply, Unreadable> {
+    let (mut approves, mut wants_changes, mut fails) = (false, false, false);
+    for verdict in said.verdicts {
+        match verdict {
+            Verdict::Approve => approves = true,
+            Verdict::Changes => wants_changes = true,
+            Verdict::Fail => fails = true,
+            Verdict::Unable(why) => return Err(Unreadable::Unable(why)),
+        }
+    }
+    if approves && (wants_changes || fails) {
+        return malformed("the reply has verdicts that conflict; give exactly one");
+    }
+    let claims = distinct(said.claims)?;
+    let keeps_material = said.answers.keeps_material_open();
+    if !(approves || wants_changes || fails || said.has_markdown_finding || keeps_material) {
+        return malformed(match said.doubt {
+            Some(doubt) => format!("the reply has no verdict; {doubt}"),
+            None => "the reply has no verdict standing alone on its line".into(),
+        });
+    }
+    if !keeps_material && claims.iter().all(|claim| claim.severity < said.blocking) {
+        if let Some(doubt) = said.doubt.or_else(|| said.answers.doubt()) {
+            return malformed(doubt);
+        }
+        if fails {
+            return malformed("the verdict is FAIL, but no finding is serious enough to fail the change");
+        }
+        if wants_changes && claims.is_empty() && !said.answers.keeps_any_open() {
+            return malformed("the verdict asks for changes, but no finding says which");
+        }
+    }
+    Ok(Reply { claims, words: said.answers.into_words() })
+}
+
+/// Each claim once, in order, and no more than a review may hold.
+fn distinct(claims: Vec<Claim>) -> Result<Vec<Claim>, Unreadable> {
+    let mut seen = HashSet::new();
+    let mut kept = Vec::new();
+    for claim in claims {
+        if seen.insert(format!("{claim:?}")) {
+            kept.push(claim);
+        }
+        if kept.len() > MAX_FINDINGS {
+            return malformed("the reply has more than 1,000 findings, the limit for one review");
+        }
+    }
+    Ok(kept)
+}
+
+/// Whether the reply holds the brief's opening or its end, or is a long piece of it.
+fn is_echo(reply: &str, brief: &str) -> bool {
+    fn filled(text: &str) -> Vec<&str> {
+        text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
+    }
+    let brief = text::clean(brief);
+    let (replied, asked) = (filled(reply), filled(&brief));
+    let holds = |run: &[&str]| !run.is_empty() && replied.windows(run.len()).any(|lines| lines == run);
+    holds(&asked[..asked.len().min(2)])
+        || asked.last_chunk::<4>().is_some_and(|end| holds(end))
+        || (reply.len() > 200 && brief.contains(reply.trim()))
+}

@@ -1,0 +1,102 @@
+//! Tells the reviewer's own words from its thoughts and from the code that it quotes.
+
+use super::text::{is_among, unquoted};
+use super::{Unreadable, malformed};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Prose,
+    /// A line that opens or closes a fence.
+    Fence,
+    /// In a fence that may be only a wrapper for the reply.
+    Wrapped,
+    /// In a diff, a comment, or a fence of some programming language.
+    Quoted,
+}
+
+struct Fence {
+    mark: char,
+    length: usize,
+    holds: Kind,
+}
+
+/// Classifies the lines of a reply, one after another.
+#[derive(Default)]
+pub struct Layout {
+    fence: Option<Fence>,
+    in_hunk: bool,
+    in_comment: bool,
+    has_begun: bool,
+}
+
+impl Layout {
+    pub fn next(&mut self, line: &str) -> Kind {
+        let trimmed = line.trim();
+        let is_first = !self.has_begun;
+        self.has_begun |= !trimmed.is_empty();
+        self.in_hunk = line.starts_with("@@ ") || (self.in_hunk && line.starts_with([' ', '+', '-', '\\']));
+        if self.in_hunk {
+            return Kind::Quoted;
+        }
+        if let Some(open) = &self.fence {
+            if trimmed.len() < open.length || !trimmed.chars().all(|c| c == open.mark) {
+                return open.holds;
+            }
+            self.fence = None;
+            return Kind::Fence;
+        }
+        if self.in_comment || trimmed.starts_with("<!--") {
+            self.in_comment = !trimmed.contains("-->");
+            return Kind::Quoted;
+        }
+        self.fence = opening(trimmed, is_first);
+        if self.fence.is_some() { Kind::Fence } else { Kind::Prose }
+    }
+}
+
+fn opening(line: &str, is_first: bool) -> Option<Fence> {
+    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+    let info = line.trim_start_matches(mark);
+    let length = line.len() - info.len();
+    let language = info.trim();
+    let wraps = language.is_empty()
+        || is_among(language, "text txt plain plaintext markdown md json jsonc review")
+        || (is_first && !is_among(language, "diff patch"));
+    let holds = if wraps { Kind::Wrapped } else { Kind::Quoted };
+    (length >= 3 && !info.contains(mark)).then_some(Fence { mark, length, holds })
+}
+
+const THOUGHTS: [(&str, &str); 4] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+];
+
+/// The reply without its `<think>` blocks. A tag inside a line or a fence is only being talked about.
+pub fn without_thoughts(reply: &str) -> Result<String, Unreadable> {
+    let lower = reply.to_ascii_lowercase();
+    let mut layout = Layout::default();
+    let mut out = String::with_capacity(reply.len());
+    let mut at = 0;
+    while at < reply.len() {
+        let rest = lower[at..].trim_start_matches([' ', '\t']);
+        if let Some((_, close)) = THOUGHTS.iter().find(|(open, _)| layout.fence.is_none() && rest.starts_with(open)) {
+            let Some(end) = lower[at..].find(close) else {
+                return malformed("the reply was cut off in the middle of a thought");
+            };
+            at += end + close.len();
+            continue;
+        }
+        let end = reply[at..].find('\n').map_or(reply.len(), |end| at + end + 1);
+        layout.next(&reply[at..end]);
+        out.push_str(&reply[at..end]);
+        at = end;
+    }
+    // Some servers drop the opening tag.
+    let last = out.trim_end().lines().next_back().map(unquoted).unwrap_or_default();
+    if THOUGHTS.iter().any(|(_, close)| last.eq_ignore_ascii_case(close)) {
+        return malformed("the reply ends with a thought and gives no answer");
+    }
+    Ok(out)
+}

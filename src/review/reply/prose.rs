@@ -1,0 +1,110 @@
+//! Walks the lines of a reply, for the lines and markdown forms and whatever surrounds JSON.
+
+use super::finding::Open;
+use super::layout::{Kind, Layout};
+use super::text::{is_denial, list_item, unadorned, unquoted, words};
+use super::verdict::{self, Verdict};
+use super::{Said, stray};
+
+struct Line<'a> {
+    text: &'a str,
+    kind: Kind,
+    /// The nearest lines that are neither blank nor a fence.
+    before: &'a str,
+    after: &'a str,
+}
+
+pub fn read(reply: &str, said: &mut Said) {
+    let mut open: Option<Open> = None;
+    let mut follows_blank = false;
+    for line in lines(reply) {
+        if line.text.trim().is_empty() || line.kind == Kind::Fence {
+            follows_blank = line.kind == Kind::Prose;
+            open.iter_mut().for_each(|open| open.add_verbatim(if line.kind == Kind::Fence { line.text } else { "" }));
+            continue;
+        }
+        let is_quoted = line.kind == Kind::Quoted;
+        let body = unquoted(line.text);
+        let is_own = !is_quoted && is_unquoted(line.text);
+        if take_verdict(&line, is_own, said) || said.answers.take_line(body, !is_own) {
+            if !is_quoted {
+                said.claims.extend(open.take().map(Open::finish));
+            }
+        } else if let Some(new) = Open::from_heading(line.text).or_else(|| Open::from_line(body)) {
+            if is_quoted {
+                said.doubt_finding(new.finish().severity, line.text);
+            } else {
+                said.has_markdown_finding |= new.is_markdown;
+                said.claims.extend(open.replace(new).map(Open::finish));
+            }
+        } else if is_quoted || !open.as_mut().is_some_and(|open| open.take_field(line.text)) {
+            if let Some(severity) = stray::severity(line.text, line.after).filter(|_| !is_quoted) {
+                said.doubt_finding(severity, line.text);
+            }
+            let is_indented = line.text.starts_with([' ', '\t']);
+            let is_break = line.text.starts_with('#') || line.text.starts_with("---");
+            match &mut open {
+                Some(open) if line.kind != Kind::Prose => open.add_verbatim(line.text),
+                Some(open) if open.is_markdown && !is_break => open.add_verbatim(line.text),
+                Some(open) if is_indented || !(follows_blank || is_break || list_item(line.text).is_some()) => {
+                    open.add(line.text.trim());
+                }
+                Some(_) | None => said.claims.extend(open.take().map(Open::finish)),
+            }
+        }
+        follows_blank = false;
+    }
+    said.claims.extend(open.map(Open::finish));
+}
+
+fn lines(reply: &str) -> Vec<Line<'_>> {
+    let mut layout = Layout::default();
+    let mut lines: Vec<Line> =
+        reply.lines().map(|text| Line { text, kind: layout.next(text), before: "", after: "" }).collect();
+    let mut previous: Option<usize> = None;
+    for at in 0..lines.len() {
+        if lines[at].kind != Kind::Fence
+            && !lines[at].text.trim().is_empty()
+            && let Some(previous) = previous.replace(at)
+        {
+            lines[previous].after = lines[at].text;
+            lines[at].before = lines[previous].text;
+        }
+    }
+    lines
+}
+
+/// Whether nothing marks the line as a quote, a line of a diff or a thing denied. A table row is the reviewer's own.
+fn is_unquoted(line: &str) -> bool {
+    let body = unadorned(line);
+    unadorned(body.strip_prefix('|').unwrap_or(body)).len() == unquoted(line).len()
+}
+
+fn take_verdict(line: &Line, is_own: bool, said: &mut Said) -> bool {
+    let body = unquoted(line.text);
+    let is_under_heading = verdict::value(unadorned(line.before)) == Some("");
+    let (verdict, is_labelled) = match verdict::value(body) {
+        _ if verdict::is_no_findings(body) => (Some(Verdict::Approve), true),
+        Some("") if !line.after.is_empty() => return true,
+        Some(value) => (verdict::parse(value), true),
+        None if is_under_heading => (verdict::parse(body), false),
+        None => return false,
+    };
+    match verdict {
+        Some(Verdict::Approve) if !is_own => {}
+        Some(Verdict::Approve) if verdict::is_taken_back(line.before, line.after) => {
+            said.doubt("the text around this approval takes it back", line.text);
+        }
+        Some(verdict) if is_own || line.text.contains(is_denial) => said.verdicts.push(verdict),
+        Some(_) => said.doubt("a second verdict is quoted", line.text),
+        None if is_labelled && is_own => said.doubt("this is not a plain verdict", line.text),
+        None => {
+            let objects = |word| super::text::is_among(word, "changes fail reject rejected unable");
+            if !is_labelled && words(body).next().is_some_and(objects) {
+                said.doubt("this is not a plain verdict", line.text);
+            }
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,47 @@
+//! The words that reviewers grade findings with.
+
+use super::text::is_among;
+use crate::model::Severity;
+
+pub fn known(word: &str) -> Option<Severity> {
+    [
+        ("blocker critical high p0 p1", Severity::Blocker),
+        ("should medium major p2", Severity::Should),
+        ("nit low minor p3", Severity::Nit),
+    ]
+    .into_iter()
+    .find_map(|(list, severity)| is_among(word, list).then_some(severity))
+}
+
+/// A grade such as `blocker security`.
+pub struct Grade {
+    /// The highest that was named, or `should`.
+    pub severity: Severity,
+    pub is_known: bool,
+    pub category: Option<String>,
+}
+
+pub fn grade(text: &str) -> Grade {
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
+        .map(|word| word.trim_matches(['-', '_']))
+        .filter(|word| !word.is_empty() && !is_among(word, "severity priority category fix"))
+        .collect();
+    let named = words.iter().copied().filter_map(known).max();
+    // "not minor" is no nit.
+    let is_denied = words.iter().any(|word| is_among(word, "not non"));
+    let others: Vec<&str> =
+        words.into_iter().filter(|word| known(word).is_none()).skip(usize::from(named.is_none())).collect();
+    Grade {
+        severity: named.filter(|_| !is_denied).unwrap_or(Severity::Should),
+        is_known: named.is_some(),
+        category: category(&others.join(" ")),
+    }
+}
+
+/// A category as the ledger spells it: `Data loss` is `data-loss`.
+pub fn category(text: &str) -> Option<String> {
+    let first = text.split([',', '/', '(', ';']).next()?;
+    let name = super::text::words(first).take(3).collect::<Vec<_>>().join("-").to_lowercase();
+    (!name.is_empty() && name.len() <= 40).then_some(name)
+}

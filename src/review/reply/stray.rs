@@ -1,0 +1,149 @@
+//! Text that looks like a finding but is in none of the forms. An approval beside it is not believed.
+//!
+//! The signs are those of layout: a grade used as a label, a table cell or a heading. A sentence that only mentions a
+//! grade or a place is how honest approvals are written.
+
+use super::draft::split_fix;
+use super::finding::leading_id;
+use super::text::{self, is_among, is_nothing, is_separator, labelled, skip_gap, unquoted, words};
+use super::{place, severity};
+use crate::model::Severity;
+
+/// How serious the finding on this line would be. `next` is the next line that is not blank.
+pub fn severity(line: &str, next: &str) -> Option<Severity> {
+    let body = unquoted(line);
+    if line.trim_start().starts_with('|') || line.contains(" | ") {
+        if let Some(severity) = table_row(line) {
+            return Some(severity);
+        }
+    }
+    let after_id = leading_id(body).map(|(_, rest)| skip_gap(rest));
+    let after_place = place::leading(after_id.unwrap_or(body)).map(|(_, rest)| rest);
+    let graded = [Some(body), after_id, after_place].into_iter().flatten().filter_map(|text| label(text, next)).max();
+    graded.max(bracketed(body)).or_else(|| is_ungraded_finding(body, next).then_some(Severity::Should))
+}
+
+fn says_none(text: &str) -> bool {
+    let mut words = words(text);
+    match words.next() {
+        // "No cap on the delay" is a finding.
+        Some(first) if is_among(first, "no") => words.take(4).any(is_noun) || is_nothing(text),
+        Some(first) => is_among(first, "none nothing 0 zero") || is_nothing(text),
+        None => true,
+    }
+}
+
+fn is_noun(word: &str) -> bool {
+    is_among(word, "issue issues finding findings bug bugs problem problems defect defects blockers concerns")
+}
+
+/// `High: …`, `Medium severity — …`, `Bug: …`, or a heading such as `Critical issues` over a list.
+fn label(text: &str, next: &str) -> Option<Severity> {
+    if let Some(value) = labelled(text, "severity").or(labelled(text, "priority")) {
+        return (!says_none(value)).then(|| severity::grade(value).severity);
+    }
+    let mut rest = text.trim_start_matches(['(', '[', '_', '`', '<']);
+    let (mut graded, mut is_label) = (None, false);
+    for _ in 0..4 {
+        let (word, after) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
+        let grade = severity::known(word)
+            .or(is_among(word, "blockers blocking must").then_some(Severity::Blocker))
+            .or(is_among(word, "nits nitpick nitpicks non optional").then_some(Severity::Nit));
+        let is_alarm = is_noun(word) || (is_among(word, "important warning error") && place::within(text).is_some());
+        if grade.is_none() && !is_alarm && !is_among(word, "severity priority risk fix found new remaining security") {
+            break;
+        }
+        graded = graded.or(grade);
+        is_label |= grade.is_some() || is_alarm;
+        rest = after.strip_prefix('-').filter(|joined| joined.starts_with(char::is_alphabetic)).unwrap_or(after);
+        if rest.len() < after.len()
+            && !words(rest).next().is_some_and(|word| is_among(word, "severity priority fix blocking"))
+        {
+            return None;
+        }
+        rest = rest.trim_start_matches(' ');
+    }
+    if !is_label {
+        return None;
+    }
+    let is_set_off = rest.starts_with([')', ']', '>', '*', '`']) && graded.is_some();
+    let rest = rest.trim_start_matches([')', ']', '>', '*', '_', '`', ' ']);
+    let rest = match rest.strip_prefix('(').and_then(|aside| aside.split_once(')')) {
+        Some(("0", _)) => return None,
+        Some((_, after)) => after.trim_start_matches(['*', ' ']),
+        None => leading_id(rest).filter(|_| graded.is_some()).map_or(rest, |(_, after)| after),
+    };
+    if skip_gap(rest).is_empty() {
+        return under_heading(graded, next);
+    }
+    let is_parted = is_set_off || rest.starts_with(|c| is_separator(c) && c != ',') || place::leading(rest).is_some();
+    (is_parted && !says_none(rest)).then_some(graded.unwrap_or(Severity::Should))
+}
+
+fn under_heading(graded: Option<Severity>, next: &str) -> Option<Severity> {
+    let item = unquoted(next);
+    let is_read = super::finding::Open::from_line(item).is_some()
+        || super::finding::Open::from_heading(next).is_some()
+        || super::verdict::value(item).is_some()
+        || leading_id(item).is_some_and(|(id, _)| id.contains('-'));
+    let is_listed = text::list_item(next).is_some() || next.starts_with("###") || place::within(item).is_some();
+    // An item with a grade of its own is judged by that.
+    let has_grade = words(item).next().is_some_and(|word| severity::known(word).is_some());
+    (!is_read && !has_grade && !says_none(item) && (is_listed || (graded.is_some() && !next.starts_with('#'))))
+        .then_some(graded.unwrap_or(Severity::Should))
+}
+
+fn table_row(line: &str) -> Option<Severity> {
+    let cells = || line.split('|').filter(|cell| words(cell).next().is_some());
+    let grade = |cell: &str| {
+        let mut words = words(cell);
+        let first = words.next()?;
+        let failed = is_among(first, "fail failed").then_some(Severity::Should);
+        severity::known(first).or(failed).filter(|_| words.next().is_none())
+    };
+    let is_content = |cell: &str| grade(cell).is_none() && !says_none(cell);
+    let is_about_confidence = words(line).any(|word| is_among(word, "confidence coverage"));
+    cells().filter_map(grade).max().filter(|_| cells().any(is_content) && (!is_about_confidence || cells().count() > 2))
+}
+
+/// `… [high] …`, or `(high)` and `severity: high` beside a place.
+fn bracketed(line: &str) -> Option<Severity> {
+    let has_place = place::within(line).is_some();
+    if !has_place && words(line).any(|word| is_among(word, "no none nothing not without")) && !line.starts_with('[') {
+        return None;
+    }
+    let grades = line.match_indices(['[', '(']).filter_map(|(at, bracket)| {
+        let is_index = line[..at].ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | ']' | ')'));
+        let (end, _) = line[at..].char_indices().take(40).find(|(_, c)| matches!(c, ']' | ')'))?;
+        let inside: Vec<&str> =
+            words(&line[at..at + end]).filter(|word| !is_among(word, "severity priority")).collect();
+        let is_tag = match inside[..] {
+            [_] => bracket == "[" || has_place,
+            [_, second] => bracket == "[" && severity::known(second).is_none(),
+            _ => false,
+        };
+        (is_tag && !is_index && !is_nothing(&line[at + end..])).then(|| severity::known(inside[0]))?
+    });
+    let lower = line.to_lowercase();
+    let fields = lower.match_indices("severity").filter_map(|(at, name)| {
+        let value = lower[at + name.len()..].trim_start_matches(['*', '"', '\'']).strip_prefix([':', '='])?;
+        severity::known(words(value).next()?)
+    });
+    grades.chain(fields).max()
+}
+
+fn is_ungraded_finding(line: &str, next: &str) -> bool {
+    let has_place = place::within(line).is_some();
+    let has_fix = |text| split_fix(text).1.is_some_and(|fix| !says_none(fix));
+    let numbered = leading_id(line).filter(|(id, _)| id.contains('-')).map(|(_, rest)| skip_gap(rest));
+    let is_cut_off =
+        |rest: &str| (rest.is_empty() && next.is_empty()) || (rest.starts_with('[') && !rest.contains(']'));
+    let all: Vec<&str> = words(line).collect();
+    let is_kept_open = all.windows(3).enumerate().any(|(at, run)| {
+        let names_id = all[at.saturating_sub(1)..=at].iter().any(|word| word.ends_with(|c: char| c.is_ascii_digit()));
+        names_id && is_among(run[1], "still remains") && is_among(run[2], "open unresolved")
+    });
+    is_kept_open
+        || (has_place && has_fix(line))
+        || numbered.is_some_and(|rest| is_cut_off(rest) || place::leading(rest).is_some())
+}
