@@ -1,16 +1,14 @@
 //! Claude Code.
 
-use std::io;
-
 use serde_json::Value;
 
-use super::events::{RESUMED, sum, text};
-use super::{Adapter, Call, Role, Task, Transcript};
+use super::events::{Events, RESUMED, stopped_early, sum, text};
+use super::{Adapter, Call, Fault, Logs, Role, Task, Transcript};
 use crate::model::Usage;
 
 pub const ADAPTER: Adapter = Adapter { package: "@anthropic-ai/claude-code", sign_in: "claude auth login", call, read };
 
-fn call(task: &Task) -> io::Result<Call> {
+fn call(task: &Task) -> Result<Call, Fault> {
     let powers = match task.role {
         Role::Reviewer => ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk"],
         // Commands run as far as the user's own permission rules allow.
@@ -27,7 +25,7 @@ fn call(task: &Task) -> io::Result<Call> {
         .option("--effort", task.agent.effort.as_deref()))
 }
 
-fn read(events: &mut dyn Iterator<Item = Value>) -> Transcript {
+fn read(events: Events, _: &Logs) -> Transcript {
     let mut transcript = Transcript::default();
     let mut after_text = false;
     for event in events {
@@ -66,7 +64,7 @@ fn error(result: &Value) -> Option<String> {
     }
     match result["stop_reason"].as_str() {
         None | Some("end_turn" | "stop_sequence") => None,
-        Some(reason) => Some(format!("the model stopped early: {reason}")),
+        Some(reason) => Some(stopped_early(reason)),
     }
 }
 

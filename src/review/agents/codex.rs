@@ -1,19 +1,18 @@
 //! Codex CLI.
 
 use std::ffi::OsStr;
-use std::io;
 
 use serde_json::Value;
 
-use super::events::{RESUMED, sum, text};
-use super::{Adapter, Call, Role, Task, Transcript};
+use super::events::{Events, RESUMED, sum, text};
+use super::{Adapter, Call, Fault, Logs, Role, Task, Transcript};
 use crate::model::Usage;
 
 pub const ADAPTER: Adapter = Adapter { package: "@openai/codex", sign_in: "codex login", call, read };
 
-fn call(task: &Task) -> io::Result<Call> {
+fn call(task: &Task) -> Result<Call, Fault> {
     // No flag keeps a project's skills out, and a `$name` in the diff would load one: so Codex starts outside.
-    let call = Call::new(task.scratch, task.brief_from_outside())
+    let call = Call::new(task.scratch, task.brief_from_outside(task.checkout))
         .args(["exec", "--json", "--ephemeral", "--skip-git-repo-check"])
         // `--config` is deprecated, but these keys have no flag, and a profile would have to be written into the
         // user's Codex home. `--disable multi_agent` leaves the subagent tools in place.
@@ -31,7 +30,7 @@ fn call(task: &Task) -> io::Result<Call> {
 }
 
 /// Codex does not say which model answered.
-fn read(events: &mut dyn Iterator<Item = Value>) -> Transcript {
+fn read(events: Events, _: &Logs) -> Transcript {
     let mut transcript = Transcript::default();
     let mut message = String::new();
     let mut after_message = false;

@@ -7,11 +7,17 @@ use serde_json::Value;
 
 use super::Transcript;
 
+pub type Events<'a> = &'a mut dyn Iterator<Item = Value>;
+
 /// Why a reply that the agent took up again after a break is refused.
 pub const RESUMED: &str = "the reply was cut off and then resumed, so part of it may be missing";
 
+pub fn stopped_early(reason: &str) -> String {
+    format!("the model stopped early: {reason}")
+}
+
 /// Hands the events in `stdout` to an adapter's reader. Lines that are not events, such as notices, are passed over.
-pub fn read(stdout: &[u8], reader: fn(&mut dyn Iterator<Item = Value>) -> Transcript) -> Transcript {
+pub fn read(stdout: &[u8], reader: impl FnOnce(Events) -> Transcript) -> Transcript {
     let mut damaged = false;
     let mut events = stdout.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"{\"")).filter_map(|line| {
         let event = parse(&String::from_utf8_lossy(line));
@@ -46,7 +52,7 @@ pub fn sum<'a>(counts: impl IntoIterator<Item = &'a Value>) -> u64 {
 mod tests {
     use super::*;
 
-    fn texts(events: &mut dyn Iterator<Item = Value>) -> Transcript {
+    fn texts(events: Events) -> Transcript {
         Transcript { reply: Some(events.map(|event| text(&event["text"]).to_owned()).collect()), ..Default::default() }
     }
 

@@ -23,12 +23,13 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub(super) fn no_scratch(error: &io::Error) -> Self {
-        Fault {
-            cause: format!("cannot set up a temporary directory for the agent: {error}"),
-            hint: Some("point TMPDIR at a writable directory".into()),
-            output: String::new(),
-        }
+    pub(super) fn before_start(cause: impl Into<String>, hint: &str) -> Self {
+        Fault { cause: cause.into(), hint: Some(hint.into()), output: String::new() }
+    }
+
+    pub(super) fn no_scratch(error: io::Error) -> Self {
+        let cause = format!("cannot set up a temporary directory for the agent: {error}");
+        Self::before_start(cause, "point TMPDIR at a writable directory with free space")
     }
 
     pub(super) fn of_command(role: Role, finished: &Finished) -> Self {
@@ -79,8 +80,8 @@ impl Trouble {
             (Self::Quota, r"\b429\b|quota|(usage|rate|session|weekly|your).limit|credit balance|too many requests"),
             (Self::SignIn, r"\b401\b|unauthorized|authenticat|auth method|api.key|(log|sign)(ged|ed)?.?in\b"),
             (Self::Model, r"model.*(not.?found|not exist|not supported|unsupported)|(unknown|invalid) model"),
-            (Self::Length, r"max_output_tokens|token (limit|maximum)|context.(window|length)|too long"),
-            (Self::Connection, r"connect|cut off|overloaded|\b5(00|02|03|29)\b"),
+            (Self::Length, r"max_(output_)?tokens|token (limit|maximum)|context.window|too long|early: length"),
+            (Self::Connection, r"connect|cut off|stream ended|overloaded|\b5(00|02|03|29)\b"),
         ];
         let message = message.to_lowercase();
         let shows = |sign| Regex::new(sign).expect("a valid regex").is_match(&message);

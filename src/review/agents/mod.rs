@@ -11,14 +11,12 @@ mod gemini;
 mod opencode;
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
-
-use serde_json::Value;
 
 use crate::config::{Agent, AgentKind, Pipeline, Program};
 use crate::model::Usage;
 use crate::process::{self, End, Keep, Setting};
+use events::Events;
 pub use fault::Fault;
 
 pub const MAX_REPLY: usize = 4 << 20;
@@ -44,9 +42,7 @@ pub fn ask(program: &Program, role: Role, brief: &str, setting: &Setting) -> Ans
     let unmetered = |reply| Answer { reply, model: None, usage: None };
     match program {
         Program::Command(pipeline) => unmetered(ask_command(pipeline, role, brief, setting)),
-        Program::Agent(agent) => {
-            ask_agent(agent, role, brief, setting).unwrap_or_else(|error| unmetered(Err(Fault::no_scratch(&error))))
-        }
+        Program::Agent(agent) => ask_agent(agent, role, brief, setting).unwrap_or_else(|fault| unmetered(Err(fault))),
     }
 }
 
@@ -59,8 +55,8 @@ struct Adapter {
     /// Its name on npm.
     package: &'static str,
     sign_in: &'static str,
-    call: fn(&Task) -> io::Result<Call>,
-    read: fn(&mut dyn Iterator<Item = Value>) -> Transcript,
+    call: fn(&Task) -> Result<Call, Fault>,
+    read: fn(Events, &Logs) -> Transcript,
 }
 
 fn adapter(kind: AgentKind) -> &'static Adapter {
@@ -82,9 +78,9 @@ struct Task<'a> {
 }
 
 impl Task<'_> {
-    /// The brief for an agent that starts outside the checkout.
-    fn brief_from_outside(&self) -> String {
-        include_str!("outside.md").replace("{checkout}", &self.checkout.to_string_lossy()) + "\n" + self.brief
+    /// The brief for an agent that starts outside `repository`.
+    fn brief_from_outside(&self, repository: &Path) -> String {
+        include_str!("outside.md").replace("{repository}", &repository.to_string_lossy()) + "\n" + self.brief
     }
 }
 
@@ -117,6 +113,12 @@ impl Call {
     }
 }
 
+/// What an agent left beside its events.
+struct Logs<'a> {
+    stderr: &'a [u8],
+    scratch: &'a Path,
+}
+
 /// What an agent's events say.
 #[derive(Debug, Default)]
 struct Transcript {
@@ -137,12 +139,12 @@ fn ask_command(pipeline: &Pipeline, role: Role, brief: &str, setting: &Setting) 
     Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
 }
 
-fn ask_agent(agent: &Agent, role: Role, brief: &str, setting: &Setting) -> io::Result<Answer> {
+fn ask_agent(agent: &Agent, role: Role, brief: &str, setting: &Setting) -> Result<Answer, Fault> {
     let adapter = adapter(agent.kind);
-    let scratch = tempfile::Builder::new().prefix("review-loop-agent-").tempdir()?;
+    let scratch = tempfile::Builder::new().prefix("review-loop-agent-").tempdir().map_err(Fault::no_scratch)?;
     // Agents compare real paths when they decide what may be read or written.
-    let checkout = setting.dir.canonicalize().unwrap_or_else(|_| setting.dir.clone());
-    let task = Task { agent, role, brief, checkout: &checkout, scratch: &scratch.path().canonicalize()? };
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let task = Task { agent, role, brief, checkout: &real(&setting.dir), scratch: &real(scratch.path()) };
     let call = (adapter.call)(&task)?.args(&agent.args);
 
     let mut env = setting.env.clone();
@@ -153,7 +155,9 @@ fn ask_agent(agent: &Agent, role: Role, brief: &str, setting: &Setting) -> io::R
     let command = [agent.kind.to_string().into()].into_iter().chain(call.args).collect();
     let finished = process::run(&[command], call.stdin.as_bytes(), &setting, Keep::Stdout(MAX_EVENTS));
 
-    let Transcript { reply, error, model, usage } = events::read(&finished.stdout, adapter.read);
+    let logs = Logs { stderr: &finished.stderr, scratch: task.scratch };
+    let Transcript { reply, error, model, usage } =
+        events::read(&finished.stdout, |events| (adapter.read)(events, &logs));
     let fault = |error| Err(Fault::of_agent(agent.kind, role, error, &finished));
     let reply = match (reply, error) {
         (Some(reply), None) if reply.len() > MAX_REPLY => fault(Some(format!("a reply over {} MB", MAX_REPLY >> 20))),

@@ -1,11 +1,9 @@
 //! OpenCode.
 
-use std::io;
-
 use serde_json::{Value, json};
 
-use super::events::{RESUMED, sum, text};
-use super::{Adapter, Call, Role, Task, Transcript};
+use super::events::{Events, RESUMED, stopped_early, sum, text};
+use super::{Adapter, Call, Fault, Logs, Role, Task, Transcript};
 use crate::model::Usage;
 
 pub const ADAPTER: Adapter = Adapter { package: "opencode-ai", sign_in: "opencode auth login", call, read };
@@ -13,11 +11,12 @@ pub const ADAPTER: Adapter = Adapter { package: "opencode-ai", sign_in: "opencod
 const AGENT: &str = "review-loop";
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
-fn call(task: &Task) -> io::Result<Call> {
+fn call(task: &Task) -> Result<Call, Fault> {
     // Even without the project's config, it loads the `AGENTS.md` beside each file that it reads under its directory.
-    Ok(Call::new(task.scratch, task.brief_from_outside())
+    Ok(Call::new(task.scratch, task.brief_from_outside(task.checkout))
         // Given no title, it spends a request on making one.
         .args(["run", "--format=json", "--title=git review-loop"])
+        .args(["--print-logs", "--log-level=ERROR"])
         .option("--agent", Some(AGENT))
         .env(INLINE_CONFIG, config(task, std::env::var(INLINE_CONFIG).ok().as_deref()).to_string())
         .env("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
@@ -46,7 +45,7 @@ fn config(task: &Task, users: Option<&str>) -> Value {
 }
 
 /// OpenCode does not say which model answered. Each request is a step, and the reply is the text of the last one.
-fn read(events: &mut dyn Iterator<Item = Value>) -> Transcript {
+fn read(events: Events, logs: &Logs) -> Transcript {
     let mut transcript = Transcript::default();
     let mut step = Vec::new();
     let mut stop = None;
@@ -64,20 +63,27 @@ fn read(events: &mut dyn Iterator<Item = Value>) -> Transcript {
                 stop = Some(text(&part["reason"]).to_owned());
                 transcript.usage = Usage::total(transcript.usage.iter().chain(&usage(part)));
             }
-            "error" => {
-                let error = &event["error"];
-                let message = error["data"]["message"].as_str().or(error["name"].as_str());
-                transcript.error = Some(message.unwrap_or("the turn failed").to_owned());
-            }
+            "error" => transcript.error = Some(error(&event["error"], logs)),
             _ => {}
         }
     }
     match stop.as_deref() {
         Some("stop") => transcript.reply = Some(step.join("\n")),
-        Some(reason) => drop(transcript.error.get_or_insert(format!("the model stopped early: {reason}"))),
+        Some(reason) => transcript.error = transcript.error.or(Some(stopped_early(reason))),
         None => {}
     }
     transcript
+}
+
+fn error(error: &Value, logs: &Logs) -> String {
+    // For an unknown model, among others, the event only refers to a line of the log.
+    let logged = error["data"]["ref"].as_str().and_then(|reference| {
+        let stderr = String::from_utf8_lossy(logs.stderr);
+        let (_, rest) = stderr.split_once(&format!("ref={reference} error=\""))?;
+        Some(rest.split_once("\" cause=")?.0.to_owned())
+    });
+    let message = error["data"]["message"].as_str().or(error["name"].as_str());
+    logged.unwrap_or_else(|| message.unwrap_or("the turn failed").to_owned())
 }
 
 fn usage(step: &Value) -> Option<Usage> {
