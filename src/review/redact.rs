@@ -8,7 +8,8 @@ const MASK: &str = "[REDACTED]";
 
 /// Replaces keys, tokens and passwords with `[REDACTED]`, and keeps every line break.
 pub fn redact(text: &str) -> String {
-    assigned_values(&known_shapes(&url_passwords(&private_keys(text))))
+    let text = known_shapes(&private_keys(text), &WEB_TOKEN);
+    assigned_values(&url_passwords(&known_shapes(&text, &SHAPE)))
 }
 
 /// The text with each range masked. The ranges are in order, and one that overlaps the last is skipped.
@@ -81,13 +82,17 @@ static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
         r"AIza[A-Za-z0-9_-]{30,}",
         r"ya29\.[A-Za-z0-9_.-]{20,}",
         r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
-        r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     ];
     Regex::new(&format!(r"(?-u:\b)(?:{})", shapes.join("|"))).expect("the shapes are a valid pattern")
 });
 
+/// Apart from the rest: a failed match reads to the end of the word, and would do so again after each match of theirs.
+static WEB_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*").expect("this is a valid pattern")
+});
+
 /// Tokens that their issuers made recognisable.
-fn known_shapes(text: &str) -> String {
+fn known_shapes(text: &str, shape: &LazyLock<Regex>) -> String {
     // The pattern is compiled and run only for words that are long enough.
     let words = runs(text, |c| is_name_char(c) || c == '.').filter(|(_, word)| word.len() >= 15);
     let ranges = words.flat_map(|(at, word)| {
@@ -96,7 +101,7 @@ fn known_shapes(text: &str) -> String {
             Some(end) if text[..at].ends_with(['[', ';']) && word[..end].bytes().all(|b| b.is_ascii_digit()) => end + 1,
             Some(_) | None => usize::from(text[..at].ends_with('\\') && word.starts_with(['n', 't', 'r'])),
         };
-        SHAPE
+        shape
             .find_iter(&word[skip..])
             .filter(|found| !is_kebab_name(found.as_str()))
             .map(move |found| at + skip + found.start()..at + skip + found.end())
@@ -185,13 +190,18 @@ fn assigned<'a>(name: &str, after_name: &'a str) -> Option<(usize, &'a str)> {
     let start =
         value.char_indices().take(200).find(|(_, c)| is_end(*c)).map_or(value.floor_char_boundary(200), |(at, _)| at);
     let word = &value[..start];
-    let is_code = word.contains(['(', '[', '<']) && !name.chars().all(|c| !c.is_lowercase());
+    let is_call =
+        word.contains(['(', '[', '<']) && (word.ends_with([')', ']', '>', '?']) || !word.contains([')', ']']));
+    let is_code = is_call && name.contains(char::is_lowercase);
     let is_name = word.trim_end_matches([')', '.']).chars().all(|c| c.is_alphabetic() || "_.:".contains(c));
     let is_literal = if is_tight {
         // `f(token=token)` passes a variable.
         !(is_name && (word.contains(['.', ')']) || word.eq_ignore_ascii_case(name)))
     } else {
-        word.len() >= 6 && word.contains(|c: char| c.is_ascii_digit()) && !word.contains("::") && !word.contains(".r")
+        word.len() >= 6
+            && word.contains(|c: char| c.is_ascii_digit())
+            && !word.contains("::")
+            && !word.starts_with("self.")
     };
     (is_literal && !is_code && !is_placeholder(word)).then(|| (offset, value.split(is_end).next().unwrap_or(word)))
 }
@@ -205,4 +215,82 @@ fn is_placeholder(value: &str) -> bool {
         })
         || value.chars().all(|c| matches!(c, '*' | '.'))
         || ["none", "null", "nil", "true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `@` stands for a secret. They are put together here, so that no scanner finds one in this file.
+    const SECRETS: [(&str, &str, &str); 16] = [
+        ("key @.", "sk-ant-api03-", "aB3dE6gH9jK2mN5pQ8"),
+        ("\x1b[31m@\x1b[0m", "ghp_", "aB3dE6gH9jK2mN5pQ8sT1v"),
+        ("\"a\\n@\"", "AKIA", "ABCDEFGH23456789"),
+        ("@", "xoxb-", "1234567890-abcdef"),
+        ("jwt @", "eyJhbGciOiJI", ".eyJzdWIiOiIx.c2ln"),
+        ("password=@", "hunter", ""),
+        ("export GITHUB_TOKEN=@; make", "abc", "123"),
+        ("GET /?access_token=@&page=2", "abc", "123"),
+        ("{\"apiKey\": \"@\"}", "two \\\" ", "words"),
+        ("PASSWORD = '@'", "correct ", "horse"),
+        ("  client_secret: @", "s3cr3t", "value"),
+        ("AWS_SECRET_ACCESS_KEY=@", "wJalr/K7", "MDENG+bPx"),
+        ("--password=@ -v", "p(a)ss", "w0rd"),
+        ("Authorization: Bearer @", "aB3dE6gH9jK2", "mN5pQ8"),
+        ("postgres://me:@\u{40}db/app", "hunter", "2"),
+        ("-----BEGIN RSA PRIVATE KEY-----\n@\n", "MIIEowIBAAKCAQEA0Z3VS5JJ", "cds3xfn/ygWyF8PbnGy0AH"),
+    ];
+
+    const HARMLESS: [&str; 16] = [
+        "let token = next();",
+        "if token == expected { password = other.password; }",
+        "fn login(password: &str, token: Option<Token>, secret: String)",
+        "connect(token=token, password=self.password)",
+        "token=next_token()",
+        "token = tokens[0]",
+        "Token::Number(1)",
+        "The password: it is never checked.",
+        "unexpected token: `}`",
+        "max_tokens=4096 input_tokens: 123456",
+        "TOKEN=$GITHUB_TOKEN PASSWORD=\"${PASSWORD}\"",
+        "password = \"\"",
+        "task-runner-for-the-2nd-queue sk-spinner-double-bounce",
+        "https://example.com:8080/a@b",
+        "Basic authentication/authorization",
+        "commit 3f2a9c1e77b03f2a9c1e77b03f2a9c1e77b03f2a",
+    ];
+
+    fn leaks() -> impl Iterator<Item = (String, String)> {
+        SECRETS
+            .iter()
+            .map(|(text, start, end)| (text.replacen('@', &format!("{start}{end}"), 1), text.replacen('@', MASK, 1)))
+    }
+
+    #[test]
+    fn secrets_go_and_what_surrounds_them_stays() {
+        let (redacted, expected): (Vec<_>, Vec<_>) = leaks().map(|(leak, clean)| (redact(&leak), clean)).unzip();
+        assert_eq!(redacted, expected);
+    }
+
+    #[test]
+    fn code_and_prose_stay_readable() {
+        assert_eq!(HARMLESS.map(redact), HARMLESS);
+    }
+
+    #[test]
+    fn redacting_again_changes_nothing() {
+        let texts: Vec<String> = leaks().map(|(leak, _)| leak).chain(HARMLESS.map(String::from)).collect();
+        let mut random = fastrand::Rng::with_seed(11);
+        for _ in 0..5000 {
+            let mut text = String::new();
+            for _ in 0..random.usize(1..5) {
+                let piece = random.choice(&texts).unwrap();
+                text += if random.bool() { piece } else { &piece[..random.usize(..piece.len())] };
+                text += random.choice(["", " ", "\n", "é", "\""]).unwrap();
+            }
+            let once = redact(&text);
+            assert_eq!(redact(&once), once, "{text:?}");
+            assert_eq!(once.matches('\n').count(), text.matches('\n').count(), "{text:?}");
+        }
+    }
 }

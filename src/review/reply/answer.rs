@@ -7,6 +7,13 @@ use super::text::{self, after_word, is_among, is_emphasis, is_ornament, is_separ
 use super::{place, severity};
 use crate::model::Word;
 
+/// A longer line is one answer, which keeps the search for more from taking quadratic time.
+const MAX_CLAUSES_LINE: usize = 1000;
+const MAX_REASON: usize = 4000;
+
+/// Words that lead from `resolved` to how it was done.
+const LINKS: &str = "by in with via since because as at now and the thanks correctly";
+
 /// Of two answers about one finding, the later in this list counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
@@ -51,12 +58,13 @@ impl<'a> Answers<'a> {
             return;
         };
         if self.given.get(&at).is_none_or(|(before, _)| state > *before) {
-            self.given.insert(at, (state, text::clean(reason).trim().to_owned()));
+            self.given
+                .insert(at, (state, text::clean(&reason[..reason.floor_char_boundary(MAX_REASON)]).trim().to_owned()));
         }
     }
 
     /// Records the line if it is an answer. One that is only quoted can keep a finding open, but not resolve it.
-    pub fn take_line(&mut self, line: &str, is_quoted: bool) -> bool {
+    pub fn take_line(&mut self, line: &str, next: &str, is_quoted: bool) -> bool {
         let mut is_answer = false;
         for clause in self.clauses(line) {
             let Some((ids, rest)) = leading_ids(clause) else { break };
@@ -64,8 +72,11 @@ impl<'a> Answers<'a> {
             let Some((state, reason)) = state(rest) else { break };
             let is_known = ids.iter().any(|id| self.position(id).is_some());
             // `a-1 [should] a.rs:3 Resolved paths are not checked` raises a finding.
-            if is_graded && !(is_known && state_stands_apart(rest)) && !is_plainly_open(rest) && !is_bare_resolved(rest)
-            {
+            let is_only_an_answer = is_bare_resolved(rest) || (is_known && state_stands_apart(rest));
+            if is_graded && !is_only_an_answer {
+                if is_plainly_open(rest) {
+                    self.record(ids[0], State::Open, reason);
+                }
                 break;
             }
             // `utf-8 not handled` answers nothing.
@@ -77,7 +88,8 @@ impl<'a> Answers<'a> {
                 break;
             }
             is_answer = true;
-            for id in ids.into_iter().filter(|_| !is_quoted || state != State::Resolved) {
+            let state = if text::is_condition(next) { state.max(State::Hedged) } else { state };
+            for id in ids.into_iter().filter(|_| !is_quoted || state == State::Open) {
                 self.record(id, state, reason);
             }
         }
@@ -88,7 +100,10 @@ impl<'a> Answers<'a> {
     fn clauses<'l>(&self, line: &'l str) -> Vec<&'l str> {
         let mut clauses = Vec::new();
         let mut start = 0;
-        for (at, _) in line.match_indices([',', ';', '.']).filter(|(at, _)| line[at + 1..].starts_with(' ')).take(100) {
+        for (at, _) in line.match_indices([',', ';', '.']).filter(|(at, _)| line[at + 1..].starts_with(' ')) {
+            if line.len() > MAX_CLAUSES_LINE {
+                break;
+            }
             let next = line[at + 1..].trim_start();
             let is_answer =
                 |text| leading_ids(text).and_then(|(ids, rest)| Some((self.position(ids[0])?, state(rest)?.0)));
@@ -197,7 +212,13 @@ fn after_resolved(text: &str) -> Option<&str> {
     for filler in ["is", "are", "has been", "have been", "both", "all", "now", "fully"] {
         text = after_word(text, filler).map_or(text, skip_decoration);
     }
+    // `resolved.path` and `resolved_at` are code.
     after_word(text, "resolved")
+        .filter(|tail| !tail.strip_prefix(['.', '_']).is_some_and(|rest| rest.starts_with(char::is_alphanumeric)))
+}
+
+fn goes_on_to_explain(tail: &str) -> bool {
+    words(tail).next().is_some_and(|word| is_among(word, LINKS))
 }
 
 fn ends_phrase(tail: &str) -> bool {
@@ -214,7 +235,8 @@ fn is_bare_resolved(text: &str) -> bool {
 }
 
 fn state_stands_apart(text: &str) -> bool {
-    after_open(text).or(after_resolved(text)).is_some_and(|tail| ends_phrase(tail) && !is_hyphenated(tail))
+    after_resolved(text).is_some_and(goes_on_to_explain)
+        || after_open(text).or(after_resolved(text)).is_some_and(|tail| ends_phrase(tail) && !is_hyphenated(tail))
 }
 
 fn is_hyphenated(tail: &str) -> bool {
@@ -260,6 +282,7 @@ fn is_hedge(tail: &str) -> bool {
     let is_question = tail.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '?').starts_with('?');
     is_bare_no
         || is_question
+        || !(ends_phrase(tail) || goes_on_to_explain(tail))
         || is_hyphenated(tail)
         || tail.trim_end().ends_with(['?', '？'])
         || tail.starts_with(['~', '…'])

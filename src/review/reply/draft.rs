@@ -51,6 +51,7 @@ fn split_title(text: &str) -> (String, &str) {
 
 /// Parts `Claim. Fix: suggestion`.
 pub fn split_fix(text: &str) -> (&str, Option<&str>) {
+    let text = text.trim_end();
     let lower = text.to_ascii_lowercase();
     for (at, _) in lower.match_indices("fix") {
         let Some(fix) = super::text::labelled(&text[at..], "fix") else { continue };

@@ -31,6 +31,12 @@ pub fn leading_id(text: &str) -> Option<(&str, &str)> {
     is_id.then(|| (id, text[end..].trim_start_matches(['`', ')'])))
 }
 
+/// `[a-1]`, but not the grade `[P1]`.
+fn bracketed_id(text: &str) -> Option<(&str, &str)> {
+    let (id, rest) = leading_id(text.strip_prefix('[')?).filter(|(id, _)| severity::known(id).is_none())?;
+    Some((id, rest.strip_prefix(']').filter(|rest| leading_tag(skip_gap(rest)).is_some())?))
+}
+
 /// The inside of a leading `[…]`, and what follows it.
 pub fn leading_tag(text: &str) -> Option<(&str, &str)> {
     let (tag, rest) = text.trim_start_matches(is_emphasis).strip_prefix('[')?.split_once(']')?;
@@ -47,7 +53,7 @@ impl Open {
             .and_then(|inner| inner.strip_suffix('`'))
             .filter(|inner| !inner.contains('`'))
             .unwrap_or(line);
-        let id = leading_id(line);
+        let id = leading_id(line).or_else(|| bracketed_id(line));
         let rest = id.map_or(line, |(_, rest)| skip_gap(rest));
         let (early_place, rest) = match place::leading(rest).filter(|_| leading_tag(rest).is_none()) {
             Some((place, rest)) => (Some(place), rest),

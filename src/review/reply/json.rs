@@ -1,12 +1,13 @@
 //! The JSON form.
 
-use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::answer::{self, State};
 use super::draft::{Draft, split_fix};
-use super::finding::Open;
+use super::finding::{Open, leading_tag};
 use super::layout::{Kind, Layout};
+use super::strict::Strict;
 use super::text::{is_among, is_nothing, unquoted};
 use super::verdict::{self, Verdict};
 use super::{Said, Unreadable, malformed, place, severity};
@@ -130,8 +131,13 @@ fn claim(item: &Value, usual: Severity) -> Result<Option<Claim>, Unreadable> {
     match item {
         Value::String(text) if text.trim().is_empty() || is_nothing(text) => Ok(None),
         Value::String(text) => Ok(Some(match Open::from_line(text) {
-            Some(open) => open.finish(),
-            None => sentence(text, usual).finish(),
+            // In a suggestion, a tag such as `[perf]` is a topic.
+            Some(open)
+                if usual != Severity::Nit || leading_tag(text).is_none_or(|(tag, _)| severity::grade(tag).is_known) =>
+            {
+                open.finish()
+            }
+            Some(_) | None => sentence(text, usual).finish(),
         })),
         Value::Object(object) => Ok(Some(described(object, usual).finish())),
         Value::Null | Value::Bool(_) | Value::Number(_) | Value::Array(_) => {
@@ -187,7 +193,7 @@ fn previous(item: &Value, said: &mut Said) {
     if let Some(object) = item.as_object() {
         let state = answer::state(text(object, &["state", "status"])).map_or(State::Hedged, |(state, _)| state);
         said.answers.record(text(object, &["id"]), state, text(object, &["reason"]));
-    } else if !item.as_str().is_some_and(|line| said.answers.take_line(line, false)) {
+    } else if !item.as_str().is_some_and(|line| said.answers.take_line(line, "", false)) {
         said.doubt("this entry of \"previous\" cannot be read", &item.to_string());
     }
 }
@@ -237,54 +243,5 @@ fn holds_findings(key: &str, value: &Value) -> bool {
             is_named && !text.is_empty() && !is_nothing(text) && severity::known(text) != Some(Severity::Nit)
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => false,
-    }
-}
-
-/// A value with its keys in lower case. A key given twice is an error, or the second would hide the first.
-struct Strict(Value);
-
-impl<'de> Deserialize<'de> for Strict {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(StrictVisitor).map(Strict)
-    }
-}
-
-struct StrictVisitor;
-
-macro_rules! visit_scalars {
-    ($($method:ident: $type:ty),*) => {
-        $(fn $method<E>(self, value: $type) -> Result<Value, E> { Ok(value.into()) })*
-    };
-}
-
-impl<'de> Visitor<'de> for StrictVisitor {
-    type Value = Value;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("JSON")
-    }
-
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(Strict(item)) = access.next_element()? {
-            items.push(item);
-        }
-        Ok(items.into())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut object = Object::new();
-        while let Some((key, Strict(value))) = access.next_entry::<String, Strict>()? {
-            if object.insert(key.to_lowercase().replace([' ', '-'], "_"), value).is_some() {
-                return Err(A::Error::custom(format!("\"{key}\" is given twice")));
-            }
-        }
-        Ok(object.into())
     }
 }

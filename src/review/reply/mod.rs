@@ -13,6 +13,7 @@ mod prose;
 mod sarif;
 mod severity;
 mod stray;
+mod strict;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -12,10 +12,10 @@ use crate::model::Severity;
 /// How serious the finding on this line would be. `next` is the next line that is not blank.
 pub fn severity(line: &str, next: &str) -> Option<Severity> {
     let body = unquoted(line);
-    if line.trim_start().starts_with('|') || line.contains(" | ") {
-        if let Some(severity) = table_row(line) {
-            return Some(severity);
-        }
+    if (line.trim_start().starts_with('|') || line.contains(" | "))
+        && let Some(severity) = table_row(line)
+    {
+        return Some(severity);
     }
     let after_id = leading_id(body).map(|(_, rest)| skip_gap(rest));
     let after_place = place::leading(after_id.unwrap_or(body)).map(|(_, rest)| rest);
@@ -71,7 +71,9 @@ fn label(text: &str, next: &str) -> Option<Severity> {
     let rest = match rest.strip_prefix('(').and_then(|aside| aside.split_once(')')) {
         Some(("0", _)) => return None,
         Some((_, after)) => after.trim_start_matches(['*', ' ']),
-        None => leading_id(rest).filter(|_| graded.is_some()).map_or(rest, |(_, after)| after),
+        None => {
+            leading_id(rest).filter(|_| graded.is_some() || !rest.starts_with('#')).map_or(rest, |(_, after)| after)
+        }
     };
     if skip_gap(rest).is_empty() {
         return under_heading(graded, next);
@@ -109,9 +111,6 @@ fn table_row(line: &str) -> Option<Severity> {
 /// `… [high] …`, or `(high)` and `severity: high` beside a place.
 fn bracketed(line: &str) -> Option<Severity> {
     let has_place = place::within(line).is_some();
-    if !has_place && words(line).any(|word| is_among(word, "no none nothing not without")) && !line.starts_with('[') {
-        return None;
-    }
     let grades = line.match_indices(['[', '(']).filter_map(|(at, bracket)| {
         let is_index = line[..at].ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | ']' | ')'));
         let (end, _) = line[at..].char_indices().take(40).find(|(_, c)| matches!(c, ']' | ')'))?;
@@ -122,7 +121,8 @@ fn bracketed(line: &str) -> Option<Severity> {
             [_, second] => bracket == "[" && severity::known(second).is_none(),
             _ => false,
         };
-        (is_tag && !is_index && !is_nothing(&line[at + end..])).then(|| severity::known(inside[0]))?
+        let severity = severity::known(inside.first()?).filter(|_| is_tag && !is_index)?;
+        (!is_only_mentioned(&line[..at], &line[at + end..])).then_some(severity)
     });
     let lower = line.to_lowercase();
     let fields = lower.match_indices("severity").filter_map(|(at, name)| {
@@ -130,6 +130,14 @@ fn bracketed(line: &str) -> Option<Severity> {
         severity::known(words(value).next()?)
     });
     grades.chain(fields).max()
+}
+
+/// `no [blocker] or [should] findings`, given the text on both sides of one grade.
+fn is_only_mentioned(before: &str, after: &str) -> bool {
+    let last = before.rsplit(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
+    last.is_some_and(|word| is_among(word, "no or nor any earlier previous prior"))
+        || words(after).next().is_some_and(|word| is_among(word, "or findings issues"))
+        || is_nothing(after)
 }
 
 fn is_ungraded_finding(line: &str, next: &str) -> bool {

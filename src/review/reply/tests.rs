@@ -54,3 +54,176 @@ fn every_case_of_the_fixture_is_read_as_labelled() {
         cases().iter().filter_map(|(name, case)| Some(format!("{name}: {}", misreading(case, &case.reply)?))).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn a_bom_crlf_and_colours_change_nothing() {
+    for (name, case) in cases() {
+        let saved = format!("\u{feff}\x1b[1m{}\x1b[0m", case.reply.replace('\n', "\r\n"));
+        assert_eq!(misreading(&case, &saved), None, "{name}");
+    }
+}
+
+fn only_claim(reply: &str) -> Claim {
+    let [claim] = read_after(&[], reply).unwrap().claims.try_into().unwrap();
+    claim
+}
+
+#[test]
+fn every_form_gives_the_same_claim() {
+    let expected = Claim {
+        severity: Severity::Blocker,
+        category: Some("data-loss".into()),
+        file: Some("app.py".into()),
+        line: Some(10),
+        title: "The file is cut short.".into(),
+        detail: Some("It is opened twice.".into()),
+        fix: Some("Use `a` mode".into()),
+    };
+    for reply in [
+        "VERDICT: CHANGES\na-1 [blocker data-loss] app.py:10 The file is\n  cut short.\n  It is opened twice. **Fix:** Use `a` mode\n\nBye.",
+        "### Finding: The file is cut short.\n**Severity:** high\n**Category:** Data loss\n**File:** `app.py:10`\n\
+         **Description:** It is opened twice.\n**Fix approach:** Use `a` mode\n",
+        r#"{"verdict": "FAIL", "findings": [{"severity": "P0", "category": "data_loss", "file": "app.py", "line": 10,
+           "title": "The file is \u001b[31mcut short.\nIt is opened twice.", "fix": "Use `a` mode"}]}"#,
+    ] {
+        assert_eq!(only_claim(reply), expected, "{reply}");
+    }
+}
+
+#[test]
+fn a_long_title_is_cut_and_kept_whole_in_the_detail() {
+    let long = "é word ".repeat(100);
+    let claim = only_claim(&format!("VERDICT: CHANGES\n[should] a.rs:1 {long}"));
+    assert!(claim.title.chars().count() <= 201);
+    assert_eq!(claim.detail.as_deref(), Some(long.trim()));
+}
+
+#[test]
+fn unable_is_told_apart_and_keeps_its_reason() {
+    for reply in ["**VERDICT: UNABLE** — no access", r#"{"verdict": "UNABLE", "reason": "no access"}"#] {
+        assert_eq!(read_after(&[], reply), Err(Unreadable::Unable("no access".into())));
+    }
+}
+
+#[test]
+fn an_open_finding_keeps_its_reason() {
+    let words = read_after(&["a-1".into()], "**A-1 still open:** `cap` is unused").unwrap().words;
+    assert_eq!(
+        words,
+        [crate::model::Word { id: "a-1".into(), resolved: false, reason: Some("`cap` is unused".into()) }]
+    );
+}
+
+#[test]
+fn what_is_material_follows_the_blocking_severity() {
+    let is_readable = |blocking, reply| read(reply, &Asked { blocking, earlier: &[], brief: BRIEF }).is_ok();
+    let fails_on_a_nit = r#"{"verdict": "FAIL", "critical_issues": [], "suggestions": ["a.rs:1 Vague"]}"#;
+    assert!(is_readable(Severity::Nit, fails_on_a_nit));
+    assert!(!is_readable(Severity::Nit, "Minor: a vague name\nNO_FINDINGS"));
+    assert!(is_readable(Severity::Blocker, "Medium: no cap\nNO_FINDINGS"));
+}
+
+#[test]
+fn an_open_nit_alone_is_no_approval() {
+    let asked = Asked { blocking: Severity::Should, earlier: &[("a-1".into(), false)], brief: BRIEF };
+    assert!(read("a-1 still open", &asked).is_err());
+    assert!(read("a-1 still open\nVERDICT: CHANGES", &asked).is_ok());
+}
+
+#[test]
+fn a_review_holds_at_most_a_thousand_findings() {
+    let with =
+        |count| (0..count).fold("VERDICT: CHANGES\n".to_owned(), |reply, n| reply + &format!("[nit] a.rs:1 N{n}\n"));
+    assert_eq!(read_after(&[], &with(1000)).unwrap().claims.len(), 1000);
+    assert!(matches!(read_after(&[], &with(1001)), Err(Unreadable::Malformed(why)) if why.contains("1,000")));
+}
+
+#[test]
+fn no_mutation_panics_or_hides_a_blocker_on_the_first_line() {
+    let replies: Vec<Vec<char>> = cases().into_iter().map(|(_, case)| case.reply.chars().collect()).collect();
+    let marks: Vec<char> = "[](){}`*_\"\\:-|#<>.,~ \n\r\x1b\0é数İ✅—1".chars().collect();
+    let mut random = fastrand::Rng::with_seed(6);
+    for _ in 0..4000 {
+        let mut chars = random.choice(&replies).unwrap().clone();
+        for _ in 0..random.usize(1..6) {
+            let at = random.usize(..=chars.len());
+            let other = random.choice(&replies).unwrap();
+            match random.u8(..3) {
+                0 => chars.insert(at, *random.choice(&marks).unwrap()),
+                1 => drop(chars.drain(at..chars.len().min(at + random.usize(..9)))),
+                _ => drop(chars.splice(at..at, other[random.usize(..=other.len())..].iter().copied().take(40))),
+            }
+        }
+        let reply: String = chars.into_iter().collect();
+        let read = read_after(&["a-1".into()], &reply).unwrap_or_default();
+        for claim in read.claims.iter().chain(&diagnostics(&reply, "", "/c").unwrap_or_default()) {
+            assert!(!claim.title.is_empty() && !claim.title.contains(char::is_control), "{reply:?}");
+        }
+        if let Ok(read) = read_after(&[], &format!("a-9 [blocker] z.rs:1 Wrong.\n{reply}")) {
+            assert!(
+                read.claims.iter().any(|claim| claim.severity == Severity::Blocker && claim.line == Some(1)),
+                "{reply:?}"
+            );
+        }
+    }
+}
+
+fn linted(stdout: &str, stderr: &str) -> Vec<String> {
+    let claims = diagnostics(stdout, stderr, "/tmp/c").unwrap();
+    claims
+        .iter()
+        .map(|claim| format!("{} {} {}", claim.severity, claim.place().unwrap_or_default(), claim.title))
+        .collect()
+}
+
+#[test]
+fn linters_lines_are_read_from_both_streams_once() {
+    let stdout = "\x1b[1msrc/a.rs\x1b[0m:3:9: error[E0308]: mismatched types\n\
+        ./run me.sh:2:6: note: Double quote this [SC2086]\n\
+        a.py:1:8: F401 [*] `os` imported but unused\n\
+        /tmp/c/a.js:4:1: 'x' is not defined. [Error/no-undef]\n\
+        /private/tmp/c/b.py:7: error: Bad return  [return-value]\n\
+        /tmp/cc/a.c:1:2: warning: outside\n\
+        In file included from a.c:1:\n\
+        12:30:45 starting\n\
+        [2026-01-02T12:30:45] see http://localhost:80: up\n\
+        Found 3 errors.\n";
+    let stderr = "a.py:1:8: F401 [*] `os` imported but unused\nvet: ./m.go:5:2: undefined: x\n\
+        warning: unused variable: `x`\n --> src/b.rs:2:9\n  |\n2 |     let x = \"a.rs:1: b\";\n\
+        note: defined here\n --> src/b.rs:1:1\nerror: could not compile `b`\n";
+    assert_eq!(
+        linted(stdout, stderr),
+        [
+            "blocker src/a.rs:3 error[E0308]: mismatched types",
+            "nit run me.sh:2 Double quote this [SC2086]",
+            "should a.py:1 F401 [*] `os` imported but unused",
+            "blocker a.js:4 'x' is not defined. [Error/no-undef]",
+            "blocker b.py:7 Bad return [return-value]",
+            "should /tmp/cc/a.c:1 outside",
+            "should m.go:5 undefined: x",
+            "should src/b.rs:2 unused variable: `x`",
+        ]
+    );
+}
+
+const SARIF: &str = r#"{"version": "2.1.0", "runs": [{
+  "tool": {"driver": {"rules": [{"id": "R1", "defaultConfiguration": {"level": "error"}}]}},
+  "originalUriBaseIds": {"SRC": {"uri": "file:///tmp/c/src/"}},
+  "results": [
+    {"ruleId": "R1", "message": {"text": "Bad"}, "locations": [{"physicalLocation":
+      {"artifactLocation": {"uri": "file:///tmp/c/a%20b.py"}, "region": {"startLine": 3}}}]},
+    {"level": "note", "message": {"text": "Meh"}, "locations": [{"physicalLocation":
+      {"artifactLocation": {"uri": "b.py", "uriBaseId": "SRC"}, "region": {"startLine": 4}}}]},
+    {"message": {"text": "Silenced"}, "suppressions": [{"kind": "inSource"}]}]}]}"#;
+
+#[test]
+fn sarif_gives_levels_and_relative_paths() {
+    assert_eq!(linted(&format!("Scanning\n{SARIF}\n"), ""), ["blocker a b.py:3 R1: Bad", "nit src/b.py:4 Meh"]);
+}
+
+#[test]
+fn sarif_that_is_cut_off_anywhere_is_unreadable() {
+    for end in 1..SARIF.len() {
+        assert!(diagnostics(&SARIF[..end], "", "/tmp/c").is_err(), "{end}");
+    }
+}

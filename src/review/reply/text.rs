@@ -120,6 +120,14 @@ pub fn labelled<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     Some(value.strip_prefix("__ ").unwrap_or(value).trim_start_matches('*').trim())
 }
 
+/// Whether the line carries on the sentence above it with a condition.
+pub fn is_condition(line: &str) -> bool {
+    words(line).next().is_some_and(|word| {
+        is_among(word, "provided assuming conditional")
+            || (word.starts_with(char::is_lowercase) && is_among(word, "if once unless when after only or but pending"))
+    })
+}
+
 /// Whether the text is only a way to say "none".
 pub fn is_nothing(text: &str) -> bool {
     const FILLER: &str = "none no nothing n a 0 found identified noted detected to report critical blocking material \

@@ -1,6 +1,6 @@
 //! Verdict lines.
 
-use super::text::{self, after_word, is_among, is_emphasis, is_ornament, is_separator, words};
+use super::text::{self, after_word, is_among, is_emphasis, is_ornament, is_separator};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
@@ -70,11 +70,6 @@ pub fn is_taken_back(before: &str, after: &str) -> bool {
     ];
     let before = before.trim_end().to_lowercase();
     let last_sentence = before.rsplit(". ").next().unwrap_or_default();
-    let after = text::unadorned(after);
-    let continues = |word: &str| {
-        is_among(word, "provided assuming conditional")
-            || (word.starts_with(char::is_lowercase) && is_among(word, "if once unless when after only or but pending"))
-    };
     (!before.ends_with('.') && LEAD_INS.iter().any(|phrase| last_sentence.contains(phrase)))
-        || words(after).next().is_some_and(continues)
+        || text::is_condition(after)
 }
