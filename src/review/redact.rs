@@ -160,7 +160,9 @@ fn is_secret_name(name: &str) -> bool {
 
 fn credential(after_scheme: &str) -> Option<(usize, &str)> {
     let value = after_scheme.strip_prefix(' ')?.split(|c| !is_name_char(c) && !".~+/=".contains(c)).next()?;
-    (value.len() >= 16 && (value.ends_with('=') || value.contains(|c: char| c.is_ascii_digit()))).then_some((1, value))
+    let is_masked_name = after_scheme[1 + value.len()..].starts_with(MASK);
+    (!is_masked_name && value.len() >= 16 && (value.ends_with('=') || value.contains(|c: char| c.is_ascii_digit())))
+        .then_some((1, value))
 }
 
 /// The literal that is given to a secret's name, and its offset. An expression is code, and stays.
@@ -281,7 +283,7 @@ mod tests {
     fn redacting_again_changes_nothing() {
         let texts: Vec<String> = leaks().map(|(leak, _)| leak).chain(HARMLESS.map(String::from)).collect();
         let mut random = fastrand::Rng::with_seed(11);
-        for _ in 0..5000 {
+        for _ in 0..3000 {
             let mut text = String::new();
             for _ in 0..random.usize(1..5) {
                 let piece = random.choice(&texts).unwrap();

@@ -72,7 +72,9 @@ impl Open {
         };
         let is_tick = is_among(tag.trim(), "x ok pass passed checked verified done");
         let is_code_or_link = after_tag.starts_with('(') || id.is_some_and(|(_, rest)| rest.starts_with('['));
-        let is_finding = grade.is_known || (!is_tick && !is_code_or_link && (id.is_some() || place.is_some()));
+        // `v1.2` is a version.
+        let is_numbered = id.is_some_and(|(id, _)| id.contains('-') || !id.contains('.'));
+        let is_finding = grade.is_known || (!is_tick && !is_code_or_link && (is_numbered || place.is_some()));
         if !is_finding || (place.is_none() && is_nothing(rest)) {
             return None;
         }

@@ -26,6 +26,9 @@ pub fn read(reply: &str, said: &mut Said) {
         let is_quoted = line.kind == Kind::Quoted;
         let body = unquoted(line.text);
         let is_own = !is_quoted && is_unquoted(line.text);
+        if let Some(severity) = stray::run_on(body) {
+            said.doubt_finding(severity, line.text);
+        }
         if take_verdict(&line, is_own, said) || said.answers.take_line(body, line.after, !is_own) {
             if !is_quoted {
                 said.claims.extend(open.take().map(Open::finish));

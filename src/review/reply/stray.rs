@@ -11,7 +11,13 @@ use crate::model::Severity;
 
 /// How serious the finding on this line would be. `next` is the next line that is not blank.
 pub fn severity(line: &str, next: &str) -> Option<Severity> {
+    if mentions_objection(line) {
+        return Some(Severity::Blocker);
+    }
     let body = unquoted(line);
+    if line.starts_with('#') && text::after_word(body, "finding").is_some_and(|title| !says_none(title)) {
+        return Some(Severity::Blocker);
+    }
     if (line.trim_start().starts_with('|') || line.contains(" | "))
         && let Some(severity) = table_row(line)
     {
@@ -23,14 +29,29 @@ pub fn severity(line: &str, next: &str) -> Option<Severity> {
     graded.max(bracketed(body)).or_else(|| is_ungraded_finding(body, next).then_some(Severity::Should))
 }
 
+/// How serious a further finding is that shares the line of a finding or an answer.
+pub fn run_on(line: &str) -> Option<Severity> {
+    let pairs = line.split_whitespace().zip(line.split_whitespace().skip(1)).skip(1);
+    pairs
+        .filter(|(id, tag)| tag.starts_with('[') && leading_id(id).is_some())
+        .filter_map(|(_, tag)| severity::known(words(tag).next()?))
+        .max()
+}
+
+/// `Actually, VERDICT: CHANGES`, outside a code span.
+fn mentions_objection(line: &str) -> bool {
+    line.split('`').step_by(2).any(|prose| {
+        let mut pairs = words(prose).zip(words(prose).skip(1));
+        pairs.any(|(label, word)| is_among(label, "verdict") && matches!(word, "CHANGES" | "FAIL" | "UNABLE"))
+    })
+}
+
+/// `None.` and `no real issues`, but not `no cap on the delay` or `zero is not handled`.
 fn says_none(text: &str) -> bool {
-    let mut words = words(text);
-    match words.next() {
-        // "No cap on the delay" is a finding.
-        Some(first) if is_among(first, "no") => words.take(4).any(is_noun) || is_nothing(text),
-        Some(first) => is_among(first, "none nothing 0 zero") || is_nothing(text),
-        None => true,
-    }
+    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let phrase = text.split(['.', ',', ';', '(', '—', '–']).next().unwrap_or(text);
+    let is_denial = words(phrase).next().is_some_and(|first| is_among(first, "no none nothing 0 zero"));
+    text.is_empty() || is_nothing(phrase) || (is_denial && words(phrase).take(5).any(is_noun))
 }
 
 fn is_noun(word: &str) -> bool {
@@ -49,7 +70,8 @@ fn label(text: &str, next: &str) -> Option<Severity> {
         let grade = severity::known(word)
             .or(is_among(word, "blockers blocking must").then_some(Severity::Blocker))
             .or(is_among(word, "nits nitpick nitpicks non optional").then_some(Severity::Nit));
-        let is_alarm = is_noun(word) || (is_among(word, "important warning error") && place::within(text).is_some());
+        let is_alarm = is_noun(word)
+            || (is_among(word, "important warning error") && (text.starts_with('[') || place::within(text).is_some()));
         if grade.is_none() && !is_alarm && !is_among(word, "severity priority risk fix found new remaining security") {
             break;
         }
@@ -66,7 +88,7 @@ fn label(text: &str, next: &str) -> Option<Severity> {
     if !is_label {
         return None;
     }
-    let is_set_off = rest.starts_with([')', ']', '>', '*', '`']) && graded.is_some();
+    let is_set_off = rest.starts_with([')', ']', '>', '*', '`']) && (graded.is_some() || text.starts_with('['));
     let rest = rest.trim_start_matches([')', ']', '>', '*', '_', '`', ' ']);
     let rest = match rest.strip_prefix('(').and_then(|aside| aside.split_once(')')) {
         Some(("0", _)) => return None,
@@ -91,8 +113,13 @@ fn under_heading(graded: Option<Severity>, next: &str) -> Option<Severity> {
     let is_listed = text::list_item(next).is_some() || next.starts_with("###") || place::within(item).is_some();
     // An item with a grade of its own is judged by that.
     let has_grade = words(item).next().is_some_and(|word| severity::known(word).is_some());
-    (!is_read && !has_grade && !says_none(item) && (is_listed || (graded.is_some() && !next.starts_with('#'))))
-        .then_some(graded.unwrap_or(Severity::Should))
+    let found_none = item.split_once(" found ").is_some_and(|(_, what)| says_none(what));
+    (!is_read
+        && !has_grade
+        && !says_none(item)
+        && !found_none
+        && (is_listed || (graded.is_some() && !next.starts_with('#'))))
+    .then_some(graded.unwrap_or(Severity::Should))
 }
 
 fn table_row(line: &str) -> Option<Severity> {
@@ -117,7 +144,7 @@ fn bracketed(line: &str) -> Option<Severity> {
         let inside: Vec<&str> =
             words(&line[at..at + end]).filter(|word| !is_among(word, "severity priority")).collect();
         let is_tag = match inside[..] {
-            [_] => bracket == "[" || has_place,
+            [_] => bracket == "[" || has_place || words(&line[at + end..]).next().is_none(),
             [_, second] => bracket == "[" && severity::known(second).is_none(),
             _ => false,
         };

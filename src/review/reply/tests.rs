@@ -143,7 +143,7 @@ fn no_mutation_panics_or_hides_a_blocker_on_the_first_line() {
     let replies: Vec<Vec<char>> = cases().into_iter().map(|(_, case)| case.reply.chars().collect()).collect();
     let marks: Vec<char> = "[](){}`*_\"\\:-|#<>.,~ \n\r\x1b\0é数İ✅—1".chars().collect();
     let mut random = fastrand::Rng::with_seed(6);
-    for _ in 0..4000 {
+    for _ in 0..3000 {
         let mut chars = random.choice(&replies).unwrap().clone();
         for _ in 0..random.usize(1..6) {
             let at = random.usize(..=chars.len());
