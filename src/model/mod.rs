@@ -1,21 +1,55 @@
 //! The rules of the loop. Nothing here touches git, a process, the clock or a file.
 
+mod budget;
 mod claim;
 mod contract;
+mod decide;
+mod event;
+mod finding;
+mod fold;
+mod judge;
+mod ledger;
+mod moves;
+mod next;
+mod order;
 mod paths;
 mod refusal;
+mod snapshot;
+mod state;
 mod usage;
 mod words;
 
 pub use claim::*;
 pub use contract::*;
+pub use event::*;
+pub use finding::*;
+pub use fold::Damage;
+pub use judge::Placement;
+pub use ledger::*;
+pub use moves::*;
+pub use next::*;
 pub use paths::Paths;
 pub use refusal::Refusal;
 pub(crate) use refusal::refuse;
+pub use snapshot::*;
+pub use state::*;
 pub use usage::Usage;
 pub(crate) use words::words;
 
 /// The start of a hash, as shown to people.
 pub fn short(id: &str) -> &str {
     id.get(..8).unwrap_or(id)
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few names, and how many more there are.
+pub fn some_of<S: AsRef<str>>(names: &[S]) -> String {
+    const SHOWN: usize = 8;
+    let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
 }

@@ -1,0 +1,273 @@
+//! What a loop records. `docs/format.md` describes the same shapes as JSON.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, FindingState, Seat, Severity, Snapshot, Target, Usage, words};
+
+/// The hash of the event's blob.
+pub type EventId = String;
+/// The hash of a stored brief or raw reply.
+pub type TextId = String;
+/// `<id of the event that raised it>:<index>`. Unlike `codex-1`, it is unique across clones.
+pub type FindingKey = String;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    #[serde(skip)]
+    pub id: EventId,
+    /// Set where signatures are required and this event has none: it can then only withhold approval.
+    #[serde(skip)]
+    pub unsigned: bool,
+    /// Above that of every parent. With the id, it orders events.
+    pub clock: u64,
+    /// The newest events that the writer knew. They tell "after" from "at the same time".
+    pub parents: Vec<EventId>,
+    pub nonce: String,
+    /// The wall clock; only shown.
+    pub at: String,
+    pub by: String,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Body {
+    Snapshot(Snapshot),
+    Check(CheckRun),
+    Round(RoundStart),
+    Part(Part),
+    Review(Review),
+    Decision(Decision),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub snapshot: EventId,
+    pub name: String,
+    pub command: String,
+    /// A hash of the command and the files in its `paths`: a pass holds while it is the same.
+    pub inputs: String,
+    pub result: CheckResult,
+    pub optional: bool,
+    /// The result is that of an earlier run with the same inputs.
+    pub reused: bool,
+    pub exit_code: Option<i32>,
+    /// How it ended, in words.
+    pub end: String,
+    /// The last lines, redacted.
+    pub output: String,
+    pub omitted_lines: u64,
+    pub seconds: f64,
+}
+
+impl CheckRun {
+    pub fn blocks(&self) -> bool {
+        match self.result {
+            CheckResult::Passed | CheckResult::Skipped => false,
+            CheckResult::Failed | CheckResult::Pending => !self.optional,
+        }
+    }
+}
+
+words! {
+    pub enum CheckResult {
+        Passed = "passed",
+        Failed = "failed",
+        Skipped = "skipped",
+        Pending = "pending",
+    }
+}
+
+/// Briefs were written. Each resumption, and each clone, adds one to the same round.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RoundStart {
+    pub number: u32,
+    pub snapshot: EventId,
+    /// Everyone whose review the round lacks, whether or not this clone runs them.
+    pub asked: Vec<String>,
+    /// Set by `brief`, which ties a manual reviewer's next reply to this snapshot.
+    pub printed: Option<Printed>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Printed {
+    pub brief: TextId,
+    pub assignment: Assignment,
+}
+
+/// What one reviewer is asked to do in a round.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub reviewer: String,
+    pub manner: Manner,
+    /// The review of its own that a delta builds on. None: it gets the whole change.
+    pub since: Option<EventId>,
+    /// Its findings that were unresolved when the brief was written.
+    pub unresolved: Vec<FindingKey>,
+}
+
+words! {
+    /// How a reviewer speaks of its earlier findings.
+    pub enum Manner {
+        /// It answers each by id.
+        Delta = "delta",
+        /// It raises again what still holds.
+        Fresh = "fresh",
+        /// Like `fresh`, but its silence resolves nits too.
+        Linter = "linter",
+    }
+}
+
+/// One brief and what came back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    pub brief: TextId,
+    pub reply: TextId,
+}
+
+/// A readable reply to one part of a split brief, kept so that a resumed round does not pay for it twice.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub round: EventId,
+    pub reviewer: String,
+    #[serde(flatten)]
+    pub exchange: Exchange,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    /// The round event that its brief was written at: the reviewer knew nothing later.
+    pub round: EventId,
+    pub reviewer: String,
+    /// What ran, in words.
+    pub runs: String,
+    /// As reported.
+    pub model: Option<String>,
+    pub requested_model: Option<String>,
+    pub usage: Option<Usage>,
+    pub seconds: Option<f64>,
+    pub since: Option<EventId>,
+    pub exchanges: Vec<Exchange>,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// What came back from one reviewer for one snapshot. A failure has no verdict to misread.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
+pub enum Outcome {
+    Reviewed(Judgement),
+    Failed(Failure),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub findings: Vec<Raised>,
+    pub answers: Vec<Answer>,
+}
+
+words! {
+    pub enum Verdict {
+        Approve = "approve",
+        Changes = "changes",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub error: String,
+    pub hint: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Raised {
+    /// As the writer numbered it. The ledger adds a letter if another clone took the number first.
+    pub id: String,
+    #[serde(flatten)]
+    pub claim: Claim,
+    /// It cites a place that the snapshot does not have.
+    pub outside_snapshot: bool,
+    /// It is on a line that the last fix wrote.
+    pub caused_by_fix: bool,
+}
+
+/// A reviewer's word on an earlier finding.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub finding: FindingKey,
+    pub resolved: bool,
+    pub reason: Option<String>,
+    /// The finding as it was raised again.
+    pub again: Option<Claim>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub snapshot: EventId,
+    /// The candidate counted as `snapshot` at the time. Only then can the decision be an approval.
+    pub current: bool,
+    pub why: Option<String>,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum Action {
+    Mark(Mark),
+    Raise {
+        finding: Raised,
+    },
+    Accept {
+        findings: Vec<FindingKey>,
+    },
+    Extend {
+        rounds: u32,
+    },
+    Amend(Amendment),
+    /// Extends the approval of the snapshot `from` to the decision's own.
+    Carry {
+        from: EventId,
+    },
+    /// The rules were met with no review or decision to say so, as after an edit was undone.
+    Confirm,
+    Intent {
+        text: String,
+    },
+    Note,
+    Abandon,
+    /// The branch's next loop.
+    FollowedBy {
+        next: String,
+    },
+    Rename {
+        branch: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub findings: Vec<FindingKey>,
+    /// None only regrades.
+    pub state: Option<FindingState>,
+    pub of: Option<FindingKey>,
+    pub severity: Option<Severity>,
+    pub category: Option<String>,
+    pub by_fixer: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub target: Option<Target>,
+    pub paths: Option<Vec<String>>,
+    pub add: Vec<Seat>,
+    pub replace: Vec<Replacement>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Replacement {
+    pub old: String,
+    pub new: Seat,
+}

@@ -1,0 +1,155 @@
+//! A finding, and the decisions that were made about it.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::{Candidate, Claim, FindingKey, Severity, Snapshot, words};
+
+/// The name under which the author's own findings are numbered.
+pub const OWNER: &str = "owner";
+
+words! {
+    /// Where decisions were made at the same time, the later one in this list wins.
+    pub enum FindingState {
+        Resolved = "resolved",
+        AcceptedRisk = "accepted-risk",
+        OutOfScope = "out-of-scope",
+        Declined = "declined",
+        Duplicate = "duplicate",
+        FixApplied = "fix-applied",
+        Open = "open",
+    }
+}
+
+words! {
+    pub enum Speaker {
+        Reviewer = "reviewer",
+        Author = "author",
+        Fixer = "fixer",
+        Person = "person",
+    }
+}
+
+/// One decision about a finding.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    /// The event's place in the ledger.
+    pub event: usize,
+    pub speaker: Speaker,
+    pub by: String,
+    pub at: String,
+    pub round: u32,
+    pub snapshot: Rc<Snapshot>,
+    pub state: FindingState,
+    pub why: Option<String>,
+    /// The author asks for a grade that would no longer block.
+    pub lowers_to: Option<Severity>,
+    /// The reviewer knew of a dispute, and kept the finding open.
+    pub upholds: bool,
+}
+
+impl Entry {
+    pub fn disputes(&self) -> bool {
+        self.lowers_to.is_some() || matches!(self.state, FindingState::Declined | FindingState::OutOfScope)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub key: FindingKey,
+    pub id: String,
+    pub raised_by: String,
+    /// Who can resolve it: `raised_by`, or whoever replaced them.
+    pub reviewer: String,
+    pub claim: Claim,
+    /// The snapshot whose lines `claim` cites.
+    pub cites: Rc<Snapshot>,
+    pub outside_snapshot: bool,
+    pub caused_by_fix: bool,
+    pub duplicate_of: Option<FindingKey>,
+    /// The first entry raised it.
+    pub history: Vec<Entry>,
+    /// The entries that no later one knew of: several, after decisions at the same time.
+    pub(super) newest: Vec<usize>,
+    pub(super) blocking: Severity,
+}
+
+impl Finding {
+    pub(super) fn newest(&self) -> impl Iterator<Item = &Entry> {
+        self.newest.iter().map(|&index| &self.history[index])
+    }
+
+    pub fn state(&self) -> FindingState {
+        let states = self.newest().map(|entry| entry.state);
+        // The author's `declined` closes their own finding, so a risk taken at the same time must outrank it.
+        states
+            .max_by_key(|&state| (self.leaves_unresolved(state), state == FindingState::AcceptedRisk, state))
+            .unwrap_or(FindingState::Open)
+    }
+
+    pub fn is_material(&self) -> bool {
+        self.claim.severity >= self.blocking
+    }
+
+    pub fn is_owners(&self) -> bool {
+        self.reviewer == OWNER
+    }
+
+    pub fn is_unresolved(&self) -> bool {
+        self.leaves_unresolved(self.state())
+    }
+
+    fn leaves_unresolved(&self, state: FindingState) -> bool {
+        match state {
+            FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
+            FindingState::Declined | FindingState::OutOfScope => self.is_material() && !self.is_owners(),
+            FindingState::Resolved | FindingState::AcceptedRisk => false,
+        }
+    }
+
+    /// Material and unresolved: it stands in the way of approval.
+    pub fn blocks(&self) -> bool {
+        self.is_material() && self.is_unresolved()
+    }
+
+    /// Material, and left unfixed by a person's decision.
+    pub fn is_risk_taken(&self) -> bool {
+        self.is_material() && self.state() == FindingState::AcceptedRisk
+    }
+
+    /// The author's position, while they hold it against the reviewer.
+    pub fn dispute(&self) -> Option<&Entry> {
+        self.position(|_| true).filter(|_| self.blocks() && !self.is_owners())
+    }
+
+    /// The dispute in force among the entries that `known` lets through.
+    pub(super) fn position(&self, known: impl Fn(&Entry) -> bool) -> Option<&Entry> {
+        let mut entries = self.history.iter().rev().filter(|entry| known(entry));
+        let last = entries.find(|entry| entry.speaker != Speaker::Reviewer || entry.state == FindingState::Resolved);
+        last.filter(|entry| entry.disputes())
+    }
+
+    /// Its reviewer has something to answer though the code is the same: a new dispute, a finding taken
+    /// over from another, or its own `resolved` that lost to a decision made at the same time.
+    pub fn awaits_reviewer(&self) -> bool {
+        let has_spoken =
+            self.history.iter().any(|entry| entry.speaker == Speaker::Reviewer && entry.by == self.reviewer);
+        let contested = self.newest().any(|entry| entry.disputes() || entry.state == FindingState::Resolved);
+        self.blocks() && !self.is_owners() && (contested || !has_spoken)
+    }
+
+    /// Its reviewer upheld it against a dispute twice, the last time on this candidate.
+    pub fn is_stuck(&self, candidate: &Candidate) -> bool {
+        let upheld = |entry: &&Entry| entry.upholds && entry.by == self.reviewer;
+        let rounds: BTreeSet<u32> = self.history.iter().filter(upheld).map(|entry| entry.round).collect();
+        self.blocks()
+            && rounds.len() >= 2
+            && self.newest().all(|entry| upheld(&entry) && candidate.counts_as(&entry.snapshot))
+    }
+
+    /// Of a kind that earns the loop its longer budget.
+    pub fn is_risky(&self) -> bool {
+        let category = self.claim.category.as_deref().unwrap_or_default();
+        ["security", "permissions", "auth", "data-loss", "concurrency"].contains(&category)
+    }
+}

@@ -1,0 +1,117 @@
+//! What a reviewer is asked, and what its replies mean for the ledger.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::*;
+
+/// Where a claim lies in the snapshot that it is about.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Placement {
+    pub outside_snapshot: bool,
+    pub caused_by_fix: bool,
+}
+
+impl Ledger {
+    pub fn assign(&self, reviewer: &str, manner: Manner) -> Assignment {
+        let newest: Vec<&Reviewed> = self.newest_reviews(reviewer).collect();
+        // After reviews at the same time, or an amended base or paths, there is no one thing that it has seen.
+        let since = match (manner, newest.as_slice()) {
+            (Manner::Delta, [last]) if self.reshaped.is_none_or(|place| self.order.knew(last.briefed, place)) => {
+                Some(last.event.id.clone())
+            }
+            (Manner::Delta | Manner::Fresh | Manner::Linter, _) => None,
+        };
+        let unresolved = self.findings_of(reviewer).filter(|finding| finding.is_unresolved());
+        let unresolved = unresolved.map(|finding| finding.key.clone()).collect();
+        Assignment { reviewer: reviewer.to_owned(), manner, since, unresolved }
+    }
+
+    /// The snapshot that an assignment's delta starts from.
+    pub fn delta_start(&self, assignment: &Assignment) -> Option<&Snapshot> {
+        let since = assignment.since.as_ref()?;
+        self.reviews.iter().rfind(|review| review.event.id == *since).map(|review| &*review.snapshot)
+    }
+
+    /// The findings that an assignment leaves for its reviewer to answer.
+    pub fn assigned<'a>(&'a self, assignment: &'a Assignment) -> impl Iterator<Item = &'a Finding> {
+        assignment.unresolved.iter().filter_map(|key| self.finding_by_key(key))
+    }
+
+    /// What a reply amounts to. The replies to the parts of a split brief are judged as one.
+    pub fn judge(&self, assignment: &Assignment, reply: &Reply, place: impl Fn(&Claim) -> Placement) -> Judgement {
+        let own: Vec<&Finding> = self.findings_of(&assignment.reviewer).collect();
+        let repeats = match_repeats(&own, &reply.claims);
+        let mut answers: BTreeMap<usize, Answer> = BTreeMap::new();
+        let answer =
+            |index: usize, resolved, reason, again| Answer { finding: own[index].key.clone(), resolved, reason, again };
+
+        let asked: HashSet<&FindingKey> = assignment.unresolved.iter().collect();
+        let index_of: HashMap<&str, usize> =
+            own.iter().enumerate().map(|(index, finding)| (&*finding.id, index)).collect();
+        for word in &reply.words {
+            let Some(&index) = index_of.get(&*word.id) else { continue };
+            let may_resolve = asked.contains(&own[index].key) || own[index].is_risk_taken();
+            if !word.resolved || (may_resolve && !answers.contains_key(&index)) {
+                answers.insert(index, answer(index, word.resolved, word.reason.clone(), None));
+            }
+        }
+
+        let mut findings = Vec::new();
+        let first_number = self.next_number(&assignment.reviewer) as usize;
+        for (claim, repeat) in reply.claims.iter().zip(repeats) {
+            if let Some(index) = repeat {
+                let said = answers.remove(&index).filter(|answer| !answer.resolved).and_then(|answer| answer.reason);
+                let reason = said.or_else(|| claim.detail.clone()).or_else(|| Some(claim.title.clone()));
+                answers.insert(index, answer(index, false, reason, Some(claim.clone())));
+            } else {
+                let id = format!("{}-{}", assignment.reviewer, first_number + findings.len());
+                let Placement { outside_snapshot, caused_by_fix } = place(claim);
+                findings.push(Raised { id, claim: claim.clone(), outside_snapshot, caused_by_fix });
+            }
+        }
+
+        let blocking = self.contract.policy.blocking;
+        let mut leaves_one_open = false;
+        for (index, finding) in own.iter().enumerate().filter(|(_, finding)| asked.contains(&finding.key)) {
+            let silence_resolves = match assignment.manner {
+                Manner::Delta => false,
+                Manner::Fresh => finding.is_material(),
+                Manner::Linter => true,
+            };
+            if silence_resolves {
+                answers.entry(index).or_insert_with(|| answer(index, true, Some("not raised again".into()), None));
+            }
+            leaves_one_open |= finding.is_material() && !answers.contains_key(&index);
+        }
+        leaves_one_open |= answers.iter().any(|(&index, answer)| {
+            !answer.resolved && answer.again.as_ref().unwrap_or(&own[index].claim).severity >= blocking
+        });
+        let raises_one = findings.iter().any(|raised| raised.claim.severity >= blocking);
+        let verdict = if raises_one || leaves_one_open { Verdict::Changes } else { Verdict::Approve };
+        Judgement { verdict, findings, answers: answers.into_values().collect() }
+    }
+}
+
+/// For each claim, the earlier finding that it raises again. No finding is matched twice, so that a second
+/// defect with the same title cannot hide behind the first.
+fn match_repeats(earlier: &[&Finding], claims: &[Claim]) -> Vec<Option<usize>> {
+    let mut pairs = Vec::new();
+    for (claim_index, claim) in claims.iter().enumerate() {
+        for (index, finding) in earlier.iter().enumerate() {
+            if let Some(likeness) = claim.likeness(&finding.claim) {
+                let distance = claim.line.zip(finding.claim.line).map_or(0, |(a, b)| a.abs_diff(b));
+                let unlikeness = ((1.0 - likeness) * 1000.0) as u32;
+                pairs.push((unlikeness, finding.state() == FindingState::Resolved, distance, claim_index, index));
+            }
+        }
+    }
+    pairs.sort_unstable();
+    let mut repeats = vec![None; claims.len()];
+    let mut taken = HashSet::new();
+    for (_, _, _, claim_index, index) in pairs {
+        if repeats[claim_index].is_none() && taken.insert(index) {
+            repeats[claim_index] = Some(index);
+        }
+    }
+    repeats
+}

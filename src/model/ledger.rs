@@ -1,0 +1,224 @@
+//! Everything that a loop's events add up to, and the questions asked of it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::budget::Budget;
+use super::order::Order;
+use super::*;
+
+#[derive(Debug, Clone)]
+pub struct Ledger {
+    /// With every amendment applied.
+    pub contract: Contract,
+    /// In order. Other parts of the ledger name an event by its place here.
+    pub events: Vec<Rc<Event>>,
+    pub snapshots: Vec<Rc<Snapshot>>,
+    pub rounds: Vec<Round>,
+    pub reviews: Vec<Reviewed>,
+    pub findings: Vec<Finding>,
+    pub approvals: Vec<Approval>,
+    pub abandoned: Option<Rc<Event>>,
+    pub followed_by: BTreeSet<String>,
+    /// A material finding was raised at some time, which ends the approvals of the loops that this one follows.
+    pub ever_blocked: bool,
+    pub(super) place_of: HashMap<EventId, usize>,
+    pub(super) tips: BTreeSet<EventId>,
+    pub(super) order: Order,
+    pub(super) snapshot_of: HashMap<EventId, Rc<Snapshot>>,
+    pub(super) round_of: HashMap<EventId, usize>,
+    pub(super) finding_of: HashMap<FindingKey, usize>,
+    pub(super) finding_named: HashMap<String, usize>,
+    /// For each reviewer, the readable reviews that no later one of theirs knew of.
+    pub(super) newest_reviews: BTreeMap<String, Vec<usize>>,
+    pub(super) check_runs: Vec<(Rc<Snapshot>, Rc<Event>)>,
+    pub(super) replaced_by: HashMap<String, String>,
+    /// The last amendment of the base or the paths.
+    pub(super) reshaped: Option<usize>,
+    pub(super) begun_since_approval: bool,
+    pub(super) budget: Budget,
+}
+
+#[derive(Debug, Clone)]
+pub struct Round {
+    pub number: u32,
+    pub snapshot: Rc<Snapshot>,
+    pub asked: BTreeSet<String>,
+    /// Those whose review was readable. With one, the round counts against the budget.
+    pub answered: BTreeSet<String>,
+    /// The findings that blocked after its last review.
+    pub left: BTreeSet<FindingKey>,
+}
+
+/// A review, readable or not, in its place in the loop.
+#[derive(Debug, Clone)]
+pub struct Reviewed {
+    pub event: Rc<Event>,
+    pub review: Review,
+    /// Its index in `Ledger::rounds`.
+    pub round: usize,
+    pub snapshot: Rc<Snapshot>,
+    /// The snapshots that its approval was carried to.
+    pub carried_to: Vec<Rc<Snapshot>>,
+    pub(super) place: usize,
+    pub(super) briefed: usize,
+    pub(super) unsigned: bool,
+}
+
+impl Reviewed {
+    pub fn verdict(&self) -> Option<Verdict> {
+        match &self.review.outcome {
+            Outcome::Reviewed(judgement) => Some(judgement.verdict),
+            Outcome::Failed(_) => None,
+        }
+    }
+
+    pub fn covers(&self, candidate: &Candidate) -> bool {
+        self.carried_to.iter().chain([&self.snapshot]).any(|snapshot| candidate.counts_as(snapshot))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Approval {
+    pub snapshot: Rc<Snapshot>,
+    pub reviewers: Vec<String>,
+    /// The checks that passed, or that the change gave no cause to run.
+    pub checks: Vec<String>,
+    pub accepted_risk: bool,
+    pub carried: bool,
+    /// As far as this loop knows: a finding in a loop that follows it also ends it.
+    pub stands: bool,
+}
+
+impl Ledger {
+    /// The clock and the parents of the next event.
+    pub fn next_stamp(&self) -> (u64, Vec<EventId>) {
+        (self.events.last().map_or(1, |event| event.clock.saturating_add(1)), self.tips.iter().cloned().collect())
+    }
+
+    pub fn event(&self, id: &str) -> Option<&Rc<Event>> {
+        self.place_of.get(id).map(|&place| &self.events[place])
+    }
+
+    pub fn snapshot(&self, id: &str) -> Option<&Rc<Snapshot>> {
+        self.snapshot_of.get(id)
+    }
+
+    /// The fold refuses a loop without one.
+    pub fn newest_snapshot(&self) -> &Rc<Snapshot> {
+        &self.snapshots[self.snapshots.len() - 1]
+    }
+
+    /// The changes that the rules would like to know a candidate to be a replay of.
+    pub fn changes_in_play(&self) -> Vec<&Change> {
+        let reviews = self.newest_reviews.values().flatten().map(|&index| &self.reviews[index]);
+        let snapshots = reviews
+            .flat_map(|review| review.carried_to.last().into_iter().chain([&review.snapshot]))
+            .chain(self.rounds.last().map(|round| &round.snapshot))
+            .chain(self.approvals.last().map(|approval| &approval.snapshot))
+            .chain(self.snapshots.last());
+        let mut changes = Vec::new();
+        for snapshot in snapshots {
+            if !changes.contains(&snapshot.change()) {
+                changes.push(snapshot.change());
+            }
+        }
+        changes
+    }
+
+    /// The newest approval, while it stands and no round has begun since.
+    pub fn settled(&self) -> Option<&Approval> {
+        self.approvals.last().filter(|approval| approval.stands && !self.begun_since_approval)
+    }
+
+    pub fn seat(&self, name: &str) -> Option<&Seat> {
+        self.contract.reviewers.iter().find(|seat| seat.name == name)
+    }
+
+    pub fn finding_by_key(&self, key: &str) -> Option<&Finding> {
+        self.finding_of.get(key).map(|&index| &self.findings[index])
+    }
+
+    pub fn finding(&self, id: &str) -> Result<&Finding, Refusal> {
+        let exact = self.finding_named.get(id).map(|&index| &self.findings[index]);
+        match exact.or_else(|| self.findings.iter().find(|finding| finding.id.eq_ignore_ascii_case(id))) {
+            Some(finding) => Ok(finding),
+            None => refuse!("this loop has no finding {id}", "`git review-loop status` lists the findings"),
+        }
+    }
+
+    pub fn findings_of<'a>(&'a self, reviewer: &'a str) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(move |finding| finding.reviewer == reviewer)
+    }
+
+    pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.blocks())
+    }
+
+    /// For each finding, in order, the findings of other reviewers about the same thing.
+    pub fn agreement(&self) -> Vec<Vec<&Finding>> {
+        let mut by_file: HashMap<Option<&str>, Vec<usize>> = HashMap::new();
+        let mut pairs = BTreeSet::new();
+        for (index, finding) in self.findings.iter().enumerate() {
+            let neighbours = by_file.entry(finding.claim.file.as_deref()).or_default();
+            let alike = neighbours.iter().copied().filter(|&other| {
+                let other = &self.findings[other];
+                other.raised_by != finding.raised_by && other.claim.agrees_with(&finding.claim)
+            });
+            let original = finding.duplicate_of.as_ref().and_then(|key| self.finding_of.get(key).copied());
+            let original = original.filter(|&other| self.findings[other].raised_by != finding.raised_by);
+            pairs.extend(alike.chain(original).flat_map(|other| [(index, other), (other, index)]));
+            neighbours.push(index);
+        }
+        let mut agreement = vec![Vec::new(); self.findings.len()];
+        for (index, other) in pairs {
+            agreement[index].push(&self.findings[other]);
+        }
+        agreement
+    }
+
+    pub fn newest_reviews(&self, reviewer: &str) -> impl Iterator<Item = &Reviewed> {
+        self.newest_reviews.get(reviewer).into_iter().flatten().map(|&index| &self.reviews[index])
+    }
+
+    /// The newest run of a check on this candidate. A failure does not outlast a rebase, which may have cured it.
+    pub fn check(&self, name: &str, candidate: &Candidate) -> Option<&CheckRun> {
+        let mut runs = self.check_runs().rev();
+        let (snapshot, run) = runs.find(|(snapshot, run)| run.name == name && candidate.counts_as(snapshot))?;
+        (!run.blocks() || candidate.is(snapshot)).then_some(run)
+    }
+
+    /// Every run of a check, oldest first.
+    pub fn check_runs(&self) -> impl DoubleEndedIterator<Item = (&Rc<Snapshot>, &CheckRun)> {
+        self.check_runs.iter().filter_map(
+            |(snapshot, event)| {
+                if let Body::Check(run) = &event.body { Some((snapshot, run)) } else { None }
+            },
+        )
+    }
+
+    /// Every decision, oldest first.
+    pub fn decisions(&self) -> impl DoubleEndedIterator<Item = (&Rc<Event>, &Decision)> {
+        self.events
+            .iter()
+            .filter_map(|event| if let Body::Decision(decision) = &event.body { Some((event, decision)) } else { None })
+    }
+
+    /// The briefs that were printed for a manual reviewer since its last readable review, oldest first.
+    pub fn unanswered_briefs<'a>(&'a self, reviewer: &str) -> Vec<(&'a Rc<Event>, &'a RoundStart, &'a Printed)> {
+        let answered = |place| self.newest_reviews(reviewer).any(|review| self.order.knew(review.place, place));
+        let printed = self.events.iter().enumerate().filter_map(|(place, event)| {
+            let Body::Round(start) = &event.body else { return None };
+            let printed = start.printed.as_ref()?;
+            (printed.assignment.reviewer == reviewer && !answered(place)).then_some((event, start, printed))
+        });
+        printed.collect()
+    }
+
+    /// The size of the change at the budget's first round, if `size` has outgrown it.
+    pub fn outgrown(&self, size: Size) -> Option<Size> {
+        let first = self.spent_rounds().next().filter(|_| self.settled().is_none())?.snapshot.size;
+        let growth = size.lines().saturating_sub(first.lines());
+        (growth > 20 && growth > first.lines() / 2).then_some(first)
+    }
+}

@@ -1,0 +1,63 @@
+//! Which events knew of which: vector clocks over chains of events.
+//!
+//! A logical clock orders events, but cannot tell a decision that overrules another from one made elsewhere
+//! at the same time. There are about as many chains as writers at once, so this stays linear.
+
+#[derive(Debug, Clone, Default)]
+pub struct Order {
+    chain_of: Vec<usize>,
+    /// For each event, how far along each chain it knew, itself included.
+    known: Vec<Vec<u32>>,
+    chain_lengths: Vec<u32>,
+}
+
+impl Order {
+    /// Adds the next event. Events are named by the order in which they were added.
+    pub fn push(&mut self, parents: &[usize]) {
+        let mut known = vec![0; self.chain_lengths.len()];
+        for &parent in parents {
+            for (ours, theirs) in known.iter_mut().zip(&self.known[parent]) {
+                *ours = (*ours).max(*theirs);
+            }
+        }
+        let chain = known.iter().zip(&self.chain_lengths).position(|(known, length)| known == length);
+        let chain = chain.unwrap_or_else(|| {
+            self.chain_lengths.push(0);
+            known.push(0);
+            known.len() - 1
+        });
+        self.chain_lengths[chain] += 1;
+        known[chain] += 1;
+        self.chain_of.push(chain);
+        self.known.push(known);
+    }
+
+    /// Whether `event` is `other`, or was written with knowledge of it.
+    pub fn knew(&self, event: usize, other: usize) -> bool {
+        let chain = self.chain_of[other];
+        self.known[event].get(chain).is_some_and(|known| *known >= self.known[other][chain])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_knew_exactly_its_ancestors() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let mut order = Order::default();
+        let mut ancestors: Vec<std::collections::HashSet<usize>> = Vec::new();
+        for event in 0..200_usize {
+            let parents: Vec<usize> =
+                (0..rng.usize(0..3).min(event)).map(|_| rng.usize(event.saturating_sub(6)..event)).collect();
+            order.push(&parents);
+            ancestors.push(parents.iter().flat_map(|&p| ancestors[p].clone()).chain([event]).collect());
+        }
+        for (event, ancestors) in ancestors.iter().enumerate() {
+            for other in 0..200 {
+                assert_eq!(order.knew(event, other), ancestors.contains(&other), "{event} {other}");
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The content that a review, and so an approval, belongs to.
+
+use serde::{Deserialize, Serialize};
+
+use super::EventId;
+
+/// A tree, and what it is measured against.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Change {
+    /// A commit, or the empty tree.
+    pub base: String,
+    pub tree: String,
+    /// Only changes inside these are reviewed. Empty means all.
+    pub paths: Vec<String>,
+}
+
+/// A change, with what only git can say of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    #[serde(flatten)]
+    pub change: Change,
+    /// Earlier changes of the loop of which this one is a clean replay.
+    pub replays: Vec<Change>,
+}
+
+impl Candidate {
+    pub fn is(&self, snapshot: &Snapshot) -> bool {
+        self.change == *snapshot.change()
+    }
+
+    /// Whether a review of `snapshot` is a review of this.
+    pub fn counts_as(&self, snapshot: &Snapshot) -> bool {
+        self.is(snapshot) || self.replays.contains(snapshot.change())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    #[serde(skip)]
+    pub id: EventId,
+    #[serde(flatten)]
+    pub candidate: Candidate,
+    /// Holds the tree: `head` itself, or a commit on top of it.
+    pub commit: String,
+    /// Where the branch stood; none before the first commit.
+    pub head: Option<String>,
+    pub size: Size,
+    /// Untracked files that were taken in.
+    pub untracked: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+    /// Changed files that reviewers see by name and size only.
+    pub summarized: Vec<String>,
+    /// The change edits `.review-loop.toml`.
+    pub edits_config: bool,
+}
+
+impl Snapshot {
+    pub fn change(&self) -> &Change {
+        &self.candidate.change
+    }
+
+    pub fn is_committed(&self) -> bool {
+        self.head.as_ref() == Some(&self.commit)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Size {
+    pub files: u64,
+    pub added: u64,
+    pub removed: u64,
+}
+
+impl Size {
+    pub fn lines(self) -> u64 {
+        self.added.saturating_add(self.removed)
+    }
+}
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}, +{} -{}", super::count(self.files, "file"), self.added, self.removed)
+    }
+}
+
+/// An untracked path that a snapshot does not hold.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct LeftOut {
+    pub path: String,
+    pub why: Omission,
+}
+
+super::words! {
+    pub enum Omission {
+        /// It matches `exclude`.
+        Excluded = "excluded",
+        NestedRepository = "nested-repository",
+        Secret = "secret",
+        Large = "large",
+    }
+}
+
+impl Omission {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Excluded => "it matches `exclude`",
+            Self::NestedRepository => "it is a nested repository",
+            Self::Secret => "it looks like a secret",
+            Self::Large => "it is over 5 MB",
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Where a loop stands: computed from its ledger and the candidate, never stored.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+words! {
+    pub enum State {
+        /// The work at hand has no loop.
+        None = "none",
+        Abandoned = "abandoned",
+        Delivered = "delivered",
+        Converged = "converged",
+        Accepted = "accepted",
+        ChecksFailed = "checks-failed",
+        Incomplete = "incomplete",
+        Stuck = "stuck",
+        Plateau = "plateau",
+        Exhausted = "exhausted",
+        NeedsFixes = "needs-fixes",
+        NeedsReview = "needs-review",
+    }
+}
+
+/// What `round` may do.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Turn {
+    /// Nothing: asking again until a reviewer gives in is not possible.
+    Wait,
+    /// Run the checks, and ask for the turn again.
+    Check,
+    /// Record that the rules are met.
+    Confirm,
+    Ask {
+        number: u32,
+        reviewers: Vec<String>,
+    },
+}
+
+impl Ledger {
+    /// The state, but for `delivered` and `none`, which need the target's history.
+    pub fn state(&self, candidate: &Candidate) -> State {
+        if self.abandoned.is_some() {
+            State::Abandoned
+        } else if self.rules_are_met(candidate) {
+            if self.approval_of(candidate).is_none() {
+                State::NeedsReview
+            } else if self.findings.iter().any(Finding::is_risk_taken) {
+                State::Accepted
+            } else {
+                State::Converged
+            }
+        } else if self.failed_checks(candidate).next().is_some() {
+            State::ChecksFailed
+        } else {
+            self.review_state(candidate)
+        }
+    }
+
+    /// The state when the checks are no obstacle.
+    fn review_state(&self, candidate: &Candidate) -> State {
+        let owed = self.owed(candidate);
+        if !self.missing(candidate).is_empty() {
+            State::Incomplete
+        } else if self.stuck(candidate).next().is_some() {
+            State::Stuck
+        } else if self.has_plateaued(candidate) {
+            State::Plateau
+        } else if owed.is_empty() && self.blocking().next().is_none() {
+            State::NeedsReview
+        } else if self.is_budget_spent() {
+            State::Exhausted
+        } else if owed.is_empty() {
+            State::NeedsFixes
+        } else {
+            State::NeedsReview
+        }
+    }
+
+    /// `checked` says that the checks have just run on this candidate.
+    pub fn turn(&self, candidate: &Candidate, checked: bool) -> Turn {
+        match self.state(candidate) {
+            State::ChecksFailed | State::Incomplete | State::NeedsReview if !checked => Turn::Check,
+            State::Incomplete => {
+                let number = self.rounds.last().map_or(1, |round| round.number);
+                let missing = self.missing(candidate);
+                let reviewers = self.owed(candidate).into_iter();
+                let reviewers = reviewers.filter(|name| missing.contains(name) || !self.has_seen(name, candidate));
+                Turn::Ask { number, reviewers: reviewers.collect() }
+            }
+            State::NeedsReview if self.rules_are_met(candidate) => Turn::Confirm,
+            State::NeedsReview => {
+                Turn::Ask { number: self.last_round_number().saturating_add(1), reviewers: self.owed(candidate) }
+            }
+            State::None
+            | State::Abandoned
+            | State::Delivered
+            | State::Converged
+            | State::Accepted
+            | State::ChecksFailed
+            | State::Stuck
+            | State::Plateau
+            | State::Exhausted
+            | State::NeedsFixes => Turn::Wait,
+        }
+    }
+
+    pub fn approval_of(&self, candidate: &Candidate) -> Option<&Approval> {
+        self.approvals
+            .iter()
+            .rev()
+            .take_while(|approval| approval.stands)
+            .find(|approval| candidate.counts_as(&approval.snapshot))
+    }
+
+    /// Nothing blocks, every reviewer is content with this candidate, and its checks passed.
+    pub(super) fn rules_are_met(&self, candidate: &Candidate) -> bool {
+        self.blocking().next().is_none()
+            && self.owed(candidate).is_empty()
+            && self
+                .contract
+                .checks
+                .iter()
+                .all(|term| self.check(&term.name, candidate).is_some_and(|run| !run.blocks()))
+    }
+
+    pub fn failed_checks<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = &'a CheckRun> {
+        self.contract.checks.iter().filter_map(|term| self.check(&term.name, candidate)).filter(|run| run.blocks())
+    }
+
+    pub fn stuck<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(|finding| finding.is_stuck(candidate))
+    }
+
+    pub fn has_seen(&self, reviewer: &str, candidate: &Candidate) -> bool {
+        self.newest_reviews(reviewer).any(|review| review.covers(candidate))
+    }
+
+    /// The reviewers that have something to say on this candidate, in the contract's order.
+    pub fn owed(&self, candidate: &Candidate) -> Vec<String> {
+        let names = self.contract.reviewers.iter().map(|seat| &seat.name);
+        names.filter(|name| self.owes(name, candidate)).cloned().collect()
+    }
+
+    fn owes(&self, reviewer: &str, candidate: &Candidate) -> bool {
+        let reviews: Vec<&Reviewed> = self.newest_reviews(reviewer).filter(|review| review.covers(candidate)).collect();
+        let findings = || self.findings_of(reviewer).filter(|finding| finding.is_material());
+        // Another clone may have had a finding resolved by a fix that this candidate lacks.
+        let is_resolved_elsewhere = |finding: &Finding| {
+            let is_known = |entry: &Entry| {
+                reviews.iter().any(|review| review.place == entry.event || self.order.knew(review.briefed, entry.event))
+            };
+            finding.state() == FindingState::Resolved && !finding.newest().any(is_known)
+        };
+        let objects = reviews.iter().any(|review| review.verdict() != Some(Verdict::Approve));
+        reviews.is_empty()
+            || findings().any(|finding| finding.awaits_reviewer() || is_resolved_elsewhere(finding))
+            || (objects && findings().all(|finding| finding.state() == FindingState::Resolved))
+    }
+
+    /// Those whom the round on this candidate asked, and still waits for.
+    pub fn missing(&self, candidate: &Candidate) -> Vec<String> {
+        let Some(round) = self.rounds.last().filter(|round| candidate.counts_as(&round.snapshot)) else {
+            return Vec::new();
+        };
+        let owed = self.owed(candidate).into_iter();
+        owed.filter(|name| round.asked.contains(name) && !round.answered.contains(name)).collect()
+    }
+
+    fn has_plateaued(&self, candidate: &Candidate) -> bool {
+        let mut rounds = self.spent_rounds().rev();
+        let (true, Some(last), Some(before)) = (self.contract.policy.plateau, rounds.next(), rounds.next()) else {
+            return false;
+        };
+        let blocking: BTreeSet<FindingKey> = self.blocking().map(|finding| finding.key.clone()).collect();
+        !blocking.is_empty()
+            && last.left == blocking
+            && before.left == blocking
+            && self.contract.reviewers.iter().all(|seat| self.has_seen(&seat.name, candidate))
+    }
+}
