@@ -1,5 +1,81 @@
 //! TOML layers, presets, the rubric, plans and audits, handed in as text.
 
+mod audit;
+mod file;
+mod gate;
+mod markdown;
+mod named;
+mod plan;
+mod preset;
 mod program;
+mod roles;
+mod seating;
+mod setting;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod text;
+mod values;
 
+pub use audit::read_audit;
+pub use gate::{Gate, branch_matches};
+pub use plan::read_plan;
 pub use program::*;
+pub use roles::{Check, Fixer, Reviewer};
+pub use terms::{Flags, Terms};
+pub use text::{MAX_FILE, decode};
+
+use crate::model::Refusal;
+use file::{File, LoopTable, ReviewerTable};
+use named::Named;
+use setting::Setting;
+
+/// One config file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Layer {
+    /// Shown in errors, as `name:line`.
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+/// All layers, merged.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Config {
+    pub gate: Gate,
+    /// Each layer's `[loop]`, kept apart because a preset takes effect between them.
+    loops: Vec<LoopTable>,
+    /// The built-in reviewers are here too, and are the ones without a place.
+    reviewers: Named<ReviewerTable>,
+    /// The other tables.
+    file: File,
+}
+
+impl Config {
+    /// Reads the layers, of which a later one wins key by key.
+    ///
+    /// The gate calls this on every push, and with another set of files than `start` has. So what is wrong within one
+    /// file is refused here, and what depends on the others (an unknown reviewer, say) by [`Config::terms`].
+    pub fn load(layers: &[Layer]) -> Result<Self, Refusal> {
+        let (mut file, mut loops, mut reviewers) = (File::default(), Vec::new(), roles::built_in_reviewers());
+        for layer in layers {
+            let mut later: File = setting::parse(&layer.name, &decode(&layer.name, &layer.bytes)?)?;
+            loops.extend(later.r#loop.take());
+            reviewers.merge(later.reviewer.take().unwrap_or_default());
+            file.merge(later);
+        }
+        let gate = Gate::new(file.gate.take().unwrap_or_default(), &reviewers, file.check.as_ref());
+        Ok(Self { gate, loops, reviewers, file })
+    }
+
+    /// The patterns of `[loop] targets`: the branches, beside the default one, that changes are merged into.
+    pub fn targets(&self) -> Vec<String> {
+        terms::targets(self.loops.iter().rev().find_map(|table| table.targets.clone()))
+    }
+}
+
+/// The JSON Schema of a config file.
+pub fn schema() -> serde_json::Value {
+    let mut schema = schemars::schema_for!(File);
+    schema.insert("title".into(), "git review-loop configuration".into());
+    schema.to_value()
+}

@@ -1,5 +1,8 @@
 //! What runs for a reviewer, a check or the fixer.
 
+use std::ffi::OsString;
+use std::fmt;
+
 use crate::model::words;
 
 /// Programs with their arguments, each piped into the next. A string in the config is `sh -c STRING`.
@@ -28,4 +31,70 @@ pub struct Agent {
 pub enum Program {
     Agent(Agent),
     Command(Pipeline),
+}
+
+impl AgentKind {
+    pub const ALL: [Self; 4] = [Self::Codex, Self::Claude, Self::Gemini, Self::Opencode];
+
+    /// The command that installs it.
+    pub fn install_command(self) -> &'static str {
+        match self {
+            Self::Codex => "npm install -g @openai/codex",
+            Self::Claude => "npm install -g @anthropic-ai/claude-code",
+            Self::Gemini => "npm install -g @google/gemini-cli",
+            Self::Opencode => "npm install -g opencode-ai",
+        }
+    }
+}
+
+impl Pipeline {
+    /// A line for `sh -c`.
+    pub fn shell(line: &str) -> Self {
+        Self(vec![vec!["sh".to_owned(), "-c".to_owned(), line.to_owned()]])
+    }
+
+    pub fn os(&self) -> Vec<Vec<OsString>> {
+        self.0.iter().map(|words| words.iter().map(OsString::from).collect()).collect()
+    }
+}
+
+/// One word as a shell would take it. A bare `a=b` is an assignment only in the program's place.
+fn quote(word: &str, is_program: bool) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:,+@%".contains(c) || (c == '=' && !is_program);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+/// As a shell would take it.
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let show = |words: &Vec<String>| match &words[..] {
+            // In a longer pipeline, a line with `;` or `&&` in it would bind otherwise than it runs.
+            [sh, c, line]
+                if sh == "sh" && c == "-c" && (self.0.len() == 1 || !line.contains([';', '&', '|', '#', '\n'])) =>
+            {
+                line.clone()
+            }
+            _ => words.iter().enumerate().map(|(at, word)| quote(word, at == 0)).collect::<Vec<_>>().join(" "),
+        };
+        f.write_str(&self.0.iter().map(show).collect::<Vec<_>>().join(" | "))
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Command(pipeline) => pipeline.fmt(f),
+            Self::Agent(Agent { kind, model, effort, args }) => {
+                let args = args.iter().map(|arg| quote(arg, false)).collect::<Vec<_>>().join(" ");
+                let effort = effort.as_ref().map(|effort| format!("effort {effort}"));
+                let options: Vec<_> =
+                    [model.clone(), effort, Some(args).filter(|args| !args.is_empty())].into_iter().flatten().collect();
+                if options.is_empty() { write!(f, "{kind}") } else { write!(f, "{kind} ({})", options.join(", ")) }
+            }
+        }
+    }
 }

@@ -1,0 +1,84 @@
+//! The `[gate]` table, and patterns of branch names.
+
+use super::file::{CheckTable, GateTable, ReviewerTable};
+use super::named::Named;
+use super::setting::Setting;
+use super::values::texts;
+
+/// What a push needs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Gate {
+    pub branches: Vec<String>,
+    /// Revisions whose history is trusted.
+    pub baseline: Vec<String>,
+    pub min_reviewers: usize,
+    pub require_reviewers: Vec<String>,
+    pub require_checks: Vec<String>,
+    pub allow_accepted_risk: bool,
+    pub allow_carry: bool,
+    pub allow_rebase: bool,
+    pub require_signed: bool,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self::new(GateTable::default(), &Named::default(), None)
+    }
+}
+
+impl Gate {
+    pub(super) fn new(table: GateTable, reviewers: &Named<ReviewerTable>, checks: Option<&Named<CheckTable>>) -> Self {
+        Self {
+            branches: if table.branches.is_some() { texts(&table.branches) } else { vec!["*".to_owned()] },
+            baseline: texts(&table.baseline),
+            min_reviewers: table.min_reviewers.map_or(1, |count| count.0 as usize),
+            require_reviewers: as_defined(texts(&table.require_reviewers), Some(reviewers)),
+            require_checks: as_defined(texts(&table.require_checks), checks),
+            allow_accepted_risk: table.allow_accepted_risk.unwrap_or(true),
+            allow_carry: table.allow_carry.unwrap_or(true),
+            allow_rebase: table.allow_rebase.unwrap_or(true),
+            require_signed: table.require_signed.unwrap_or(false),
+        }
+    }
+
+    /// Whether a push to this branch needs approval. A list of nothing but exemptions gates all other branches.
+    pub fn gates(&self, branch: &str) -> bool {
+        let only_exemptions = !self.branches.is_empty() && self.branches.iter().all(|glob| glob.starts_with('!'));
+        verdict(&self.branches, branch).unwrap_or(only_exemptions)
+    }
+}
+
+/// Names as their tables spell them, which is how contracts record them.
+fn as_defined<T: Setting>(names: Vec<String>, tables: Option<&Named<T>>) -> Vec<String> {
+    let spell = |name: String| tables.and_then(|tables| tables.get(&name)).map_or(name, |entry| entry.name.clone());
+    names.into_iter().map(spell).collect()
+}
+
+/// `*` also matches `/`, and `!PATTERN` exempts. The last pattern that matches decides, but a bare `*` undoes no
+/// exemption.
+pub fn branch_matches(patterns: &[String], branch: &str) -> bool {
+    verdict(patterns, branch).unwrap_or(false)
+}
+
+fn verdict(patterns: &[String], branch: &str) -> Option<bool> {
+    let mut specific = patterns.iter().rev().filter(|pattern| *pattern != "*");
+    specific
+        .find_map(|pattern| match pattern.strip_prefix('!') {
+            Some(exempt) => glob_matches(exempt, branch).then_some(false),
+            None => glob_matches(pattern, branch).then_some(true),
+        })
+        .or(patterns.iter().any(|pattern| pattern == "*").then_some(true))
+}
+
+fn glob_matches(pattern: &str, branch: &str) -> bool {
+    let pattern = pattern.strip_prefix("refs/heads/").unwrap_or(pattern);
+    let stem = pattern.trim_end_matches('*');
+    // The usual patterns need no compiling, which would cost the gate more than the rest of the config does.
+    if stem.contains(['*', '?', '[', '{', '\\']) {
+        pattern == branch || globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(branch))
+    } else if stem.len() < pattern.len() || stem.ends_with('/') {
+        branch.starts_with(stem)
+    } else {
+        branch == pattern
+    }
+}

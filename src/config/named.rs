@@ -1,0 +1,114 @@
+//! Tables under names that the user chose, such as `[reviewer.NAME]`.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+
+use super::setting::{Node, Setting, excerpt, nearest};
+use crate::model::Refusal;
+
+/// In the order of the files. A name keeps its first spelling and is found in
+/// any letter case, since it becomes a folder, and on macOS `Lint` and `lint` are one folder.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Named<T> {
+    entries: Vec<Entry<T>>,
+    index: HashMap<String, usize>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry<T> {
+    pub name: String,
+    /// The last `file:line` that has it.
+    pub place: Option<String>,
+    pub value: T,
+}
+
+impl<T> Default for Named<T> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), index: HashMap::new() }
+    }
+}
+
+impl<T: Setting> Named<T> {
+    pub fn get(&self, name: &str) -> Option<&Entry<T>> {
+        self.index.get(&name.to_ascii_lowercase()).map(|at| &self.entries[*at])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<T>> + Clone {
+        self.entries.iter()
+    }
+
+    pub fn add(&mut self, entry: Entry<T>) {
+        let at = *self.index.entry(entry.name.to_ascii_lowercase()).or_insert(self.entries.len());
+        match self.entries.get_mut(at) {
+            Some(earlier) => {
+                earlier.place = entry.place;
+                earlier.value.merge(entry.value);
+            }
+            None => self.entries.push(entry),
+        }
+    }
+
+    /// Refuses a name that is not here. `place` is where it was written, if in a file.
+    pub fn unknown(&self, kind: &str, name: &str, place: Option<&str>) -> Refusal {
+        let names = self.iter().map(|entry| entry.name.as_str());
+        let nearest = nearest(name, names.clone()).unwrap_or_default();
+        let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
+        let (name, names) = (excerpt(name).escape_debug().to_string(), names.collect::<Vec<_>>().join(", "));
+        Refusal::new(
+            format!("{place}unknown {kind} `{name}`; the nearest is `{nearest}`"),
+            format!("use one of {names}, or define [{kind}.{name}] in .review-loop.toml"),
+        )
+    }
+}
+
+impl<T: Setting> Setting for Named<T> {
+    fn read(node: &Node) -> Result<Self, Refusal> {
+        let mut named = Self::default();
+        for (name, node) in node.entries(str::to_ascii_lowercase)? {
+            if let Some(fault) = name_fault(name) {
+                return Err(node.refuse(format!("has a name that {fault}"), "choose another name"));
+            }
+            named.add(Entry { name: name.to_owned(), place: Some(node.place()), value: T::read(&node)? });
+        }
+        Ok(named)
+    }
+
+    fn merge(&mut self, later: Self) {
+        later.entries.into_iter().for_each(|entry| self.add(entry));
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Named<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        format!("Named{}", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": "object",
+            "propertyNames": { "pattern": "^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$" },
+            "additionalProperties": generator.subschema_for::<T>(),
+        })
+    }
+}
+
+/// Why this cannot be part of an id, a folder's name and a command line, if it cannot.
+pub fn name_fault(name: &str) -> Option<&'static str> {
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+        Some("holds more than letters, digits, `-`, `_` and `.`")
+    } else if name.is_empty() || name.len() > 64 {
+        Some("is not 1 to 64 characters long")
+    } else if name.starts_with(['.', '-']) {
+        Some("starts with `.` or `-`")
+    } else if name.eq_ignore_ascii_case("owner") {
+        Some("is reserved for the author's own findings")
+    } else {
+        None
+    }
+}
