@@ -49,7 +49,7 @@ impl Fault {
             (End::Exited(_), Some(error)) => error[..error.floor_char_boundary(CAUSE_BYTES)].to_owned(),
             (End::Exited(0), None) => with_stderr("ended without finishing its turn".into(), finished),
             (_, Some(error)) => format!("{}, after: {}", finished.end, tail(error.as_bytes(), CAUSE_BYTES)),
-            (_, None) => ending(finished),
+            (_, None) => refused_arguments(finished).unwrap_or_else(|| ending(finished)),
         };
         let from_message = || Trouble::in_message(&cause).map(|trouble| trouble.hint(kind, role));
         let hint = match finished.end {
@@ -123,6 +123,14 @@ fn raise_timeout(role: Role) -> String {
         Role::Fixer => "[fixer]",
     };
     format!("if it needs longer, raise `timeout` under {table} in the config")
+}
+
+/// Gemini and OpenCode answer a bad flag with their whole help, whose last lines would explain nothing.
+fn refused_arguments(finished: &Finished) -> Option<String> {
+    let stderr = String::from_utf8_lossy(&finished.stderr);
+    let complaint = stderr.lines().find(|line| line.starts_with("Unknown argument"));
+    let cause = complaint.unwrap_or("it printed its help, as it does for an unknown argument");
+    stderr.contains("  [boolean]").then(|| format!("{}: {cause}", finished.end))
 }
 
 fn ending(finished: &Finished) -> String {

@@ -21,7 +21,7 @@ fn call(task: &Task) -> Result<Call, Fault> {
         return Err(Fault::before_start("Gemini CLI has no effort setting", "remove `effort` from the config"));
     }
     let copy = task.scratch.join("repository");
-    let mut settings = json!({"experimental": {"enableAgents": false}, "context": {"fileName": INSTRUCTIONS}});
+    let mut settings = json!({"context": {"fileName": INSTRUCTIONS}});
     let (repository, powers) = match task.role {
         Role::Reviewer => {
             copy_without_instructions(task.checkout, &copy).map_err(Fault::no_scratch)?;
