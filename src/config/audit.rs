@@ -8,59 +8,20 @@ use crate::model::{Refusal, refuse};
 const LABELS: &[&str] = &["audit", "conclusion", "outcome", "overall", "result", "status", "verdict", "verification"];
 /// The other words that may lead straight up to `VERIFIED PASS`.
 const LEAD_INS: &[&str] =
-    &["a", "all", "are", "completeness", "final", "is", "it", "items", "plan", "the", "this", "was", "x"];
+    &["a", "all", "are", "completeness", "completion", "final", "is", "it", "items", "plan", "the", "this", "was", "x"];
 /// The words that may follow it with no punctuation between.
 const FOLLOW_ONS: &[&str] = &["across", "against", "all", "at", "by", "for", "on", "with"];
 /// Words that keep their sentence from stating a pass.
+#[rustfmt::skip]
 const DOUBTS: &[&str] = &[
-    "assuming",
-    "awaiting",
-    "but",
-    "cannot",
-    "conditional",
-    "could",
-    "earlier",
-    "example",
-    "except",
-    "expect",
-    "expected",
-    "false",
-    "goal",
-    "if",
-    "incomplete",
-    "maybe",
-    "might",
-    "must",
-    "neither",
-    "never",
-    "not",
-    "once",
-    "or",
-    "partial",
-    "partially",
-    "pending",
-    "previous",
-    "previously",
-    "provided",
-    "required",
-    "retracted",
-    "revoked",
-    "should",
-    "t",
-    "tbd",
-    "todo",
-    "unless",
-    "until",
-    "when",
-    "whether",
-    "will",
-    "withdrawn",
-    "would",
-    "?",
-    "❌",
-    "✗",
-    "✘",
+    "assuming", "awaiting", "but", "cannot", "conditional", "could", "earlier", "example", "except", "expect",
+    "expected", "false", "goal", "if", "incomplete", "maybe", "might", "must", "neither", "never", "not", "once",
+    "or", "partial", "partially", "pending", "previous", "previously", "provided", "retracted", "revoked", "should",
+    "t", "tbd", "todo", "unless", "until", "when", "whether", "will", "withdrawn", "would", "?", "❌", "✗", "✘",
 ];
+/// What a table of counts has above it.
+const COLUMNS: &[&str] =
+    &["pass", "passed", "fail", "failed", "skip", "skipped", "total", "check", "item", "suite", "tests"];
 const FAILURES: &[&str] = &["fail", "failed", "fails", "failure", "false", "incomplete", "no", "partial", "rejected"];
 
 /// The audit word for word, if it states `VERIFIED PASS` and no failing verdict.
@@ -100,7 +61,7 @@ pub fn read_audit(name: &str, text: &str) -> Result<String, Refusal> {
         ),
         (false, None) => refuse!(
             "{name}: the audit does not state VERIFIED PASS",
-            "audit the work against the plan first; if it passed, put VERIFIED PASS on a line of its own, outside code blocks",
+            "audit the work first; if it passed, put VERIFIED PASS on a line of its own, outside code blocks",
         ),
     }
 }
@@ -108,9 +69,17 @@ pub fn read_audit(name: &str, text: &str) -> Result<String, Refusal> {
 /// Words in lower case and the marks between them. Decoration is dropped, as is the colon in `VERIFIED: PASS`.
 fn tokens(text: &str) -> Vec<String> {
     let mut tokens: Vec<String> = Vec::new();
-    for piece in text.to_lowercase().split_inclusive(|c: char| !c.is_alphanumeric()) {
+    let text = text.to_lowercase();
+    let mut pieces = text.split_inclusive(|c: char| !c.is_alphanumeric()).peekable();
+    while let Some(piece) = pieces.next() {
         let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
         let mark = &piece[word.len()..];
+        // A hyphen makes another word of these: `fail-safe`, `pass-through`, `un-verified`.
+        let goes_on = pieces.peek().is_some_and(|next| is_word(next));
+        if mark == "-" && goes_on && ["fail", "pass", "un", "non"].contains(&word) {
+            tokens.push(piece.to_owned());
+            continue;
+        }
         tokens.extend((!word.is_empty()).then(|| word.to_owned()));
         let joins = tokens.last().is_some_and(|last| last == "verified") && ":=-—–|".contains(mark);
         if !mark.is_empty() && !joins && ":=-—–|.,;!?/()[]❌✗✘".contains(mark) {
@@ -129,9 +98,10 @@ fn lead_in(line: &Line, tokens: &[String]) -> Vec<String> {
     let last = tokens.iter().rfind(|token| is_word(token)).map_or("", String::as_str);
     let ends_in = |token: &str| tokens.last().is_some_and(|end| end == token);
     let is_heading = matches!(line.kind, Kind::Heading(_));
+    let runs_on = ["not", "never", "t", "be", "been", "yet"].contains(&last);
     if LABELS.contains(&last) && (is_heading || ends_in(":")) {
         vec![last.to_owned(), ":".to_owned()]
-    } else if !is_heading && ends_in(last) && ["not", "never", "t", "be", "been", "yet"].contains(&last) {
+    } else if (ends_in(":") && DOUBTS.contains(&last)) || (!is_heading && ends_in(last) && runs_on) {
         vec![last.to_owned()]
     } else {
         Vec::new()
@@ -158,13 +128,17 @@ fn states_pass(before: &[&str], after: &[&str]) -> bool {
     lead_in.all(|word| LABELS.contains(word) || LEAD_INS.contains(word) || is_number(word))
         && after.first().is_none_or(|next| !is_word(next) || FOLLOW_ONS.contains(next) || is_number(next))
         && !before.iter().chain(after).any(|token| DOUBTS.contains(token))
+        && !before.contains(&"no")
+        && !after.split(|token| !is_word(token)).any(|clause| clause == ["no"])
         && !ends_in_failure
 }
 
 fn fails(tokens: &[&str]) -> bool {
     let clauses: Vec<&[&str]> = tokens.split(|token| !is_word(token)).filter(|clause| !clause.is_empty()).collect();
     // `| Pass | Fail |` heads a table, and `Fail: 0` is a count.
-    let is_header = clauses.iter().any(|clause| matches!(clause, ["pass" | "passed"])) && tokens.contains(&"|");
+    let is_header = clauses.iter().any(|clause| matches!(clause, ["pass" | "passed"]))
+        && tokens.contains(&"|")
+        && clauses.iter().all(|clause| matches!(clause, [word] if COLUMNS.contains(word)));
     clauses.iter().enumerate().any(|(at, clause)| {
         let is_zero = matches!(clauses.get(at + 1), Some(["0" | "none"]));
         let is_labelled = at > 0 && clauses[at - 1].last().is_some_and(|word| LABELS.contains(word));
@@ -172,6 +146,8 @@ fn fails(tokens: &[&str]) -> bool {
             ["fail"] | ["not", "verified"] => !is_header,
             [.., "verified", word] => FAILURES.contains(word),
             [.., label, "fail" | "failed"] | [.., label, "is", "fail"] if LABELS.contains(label) => true,
+            ["failed", "because" | "on" | "with", ..] => is_labelled,
+            ["verified", "failed", "because" | "on" | "with", ..] => true,
             ["fail", ..] | ["failed" | "failure" | "incomplete" | "partial" | "rejected"] => is_labelled && !is_header,
             ["not", "pass" | "passed" | "verified", ..] => is_labelled,
             _ => false,

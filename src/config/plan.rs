@@ -38,13 +38,24 @@ pub fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckTerm>), Refus
             "write its Context and Completion Criteria, or check that this is the right file"
         );
     }
-    let blocks = blocks(markdown::lines(name, &text)?);
+    let lines = markdown::lines(name, &text)?;
+    let first_to_run = lines.iter().find(|line| line.item().and_then(tagged).is_some_and(|(tag, _)| tag == RUN));
+    let first_to_run = first_to_run.map(|line| line.number);
+    let blocks = blocks(lines);
+    let criteria_blocks = criteria_blocks(&blocks);
+    // A mistyped heading must not drop the plan's checks in silence.
+    if let Some(line) = first_to_run.filter(|_| criteria_blocks.is_empty()) {
+        refuse!(
+            "{name}:{line}: this [{RUN}] item would never run: the plan has no Completion Criteria",
+            "put it under the heading `## Completion Criteria`",
+        );
+    }
     if blocks.iter().all(|block| block.topic.is_none()) {
         return Ok((Plan { intent: Some(text.trim().to_owned()), ..Plan::default() }, Vec::new()));
     }
     let (intent, conventions) = (prose(&blocks, Topic::Intent), prose(&blocks, Topic::Conventions));
     let (mut criteria, mut checks) = (Vec::new(), Vec::new());
-    for block in criteria_blocks(&blocks) {
+    for block in criteria_blocks {
         for Item { line, tag, text, inline, .. } in items(name, &block.body)? {
             let mut check = None;
             if tag == RUN {
@@ -192,7 +203,7 @@ fn items(name: &str, body: &[Line]) -> Result<Vec<Item>, Refusal> {
                 let number = line.number;
                 refuse!(
                     "{name}:{number}: this completion criterion does not start with a [tag]",
-                    "start it with [{RUN}] for a command to run, [{OUTCOME}] for a result of this review, or another tag",
+                    "start it with [{RUN}] for a command, [{OUTCOME}] for a result of this review, or another tag",
                 );
             }
             (None, _) => is_open = false,

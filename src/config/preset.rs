@@ -90,9 +90,12 @@ impl Config {
         let own = presets.keys_of(preset)?;
         let mut keys = LoopTable::default();
         earlier.iter().chain([&own]).chain(later).for_each(|table| keys.merge(table.clone()));
-        // Whoever types `--preset second-opinion` is asking for Codex, whatever the files say.
-        if flag.is_some() {
-            keys.reviewers = own.reviewers.or(keys.reviewers);
+        // Whoever types `--preset second-opinion` is asking for Codex, whatever `[loop]` says.
+        if flag.is_some() && own.reviewers.is_some() {
+            (keys.reviewers, keys.fallback) = (own.reviewers, own.fallback);
+        } else if own.reviewers.is_some() && later.iter().all(|table| table.fallback.is_none()) {
+            // A fallback from an earlier layer was written for other reviewers.
+            keys.fallback = own.fallback;
         }
         Ok((preset.name.clone(), keys))
     }

@@ -160,7 +160,8 @@ impl Config {
                 else {
                     let install = AgentKind::Codex.install_command();
                     refuse!(
-                        "there is no fixer: none is configured, and none of codex, claude, gemini and opencode is installed",
+                        "there is no fixer: none is configured, and \
+                         no agent (codex, claude, gemini, opencode) is installed",
                         "install one, as with `{install}`, or give [fixer] a `command` in .review-loop.toml",
                     );
                 };

@@ -105,7 +105,8 @@ impl Config {
             let Some(kind) = AgentKind::ALL.into_iter().find(|kind| installed(*kind)) else {
                 let (codex, claude) = (AgentKind::Codex.install_command(), AgentKind::Claude.install_command());
                 refuse!(
-                    "there is no reviewer: none is configured, and none of codex, claude, gemini and opencode is installed",
+                    "there is no reviewer: none is configured, and \
+                     no agent (codex, claude, gemini, opencode) is installed",
                     "install one (`{codex}` or `{claude}`), give a [reviewer.NAME] table a `command` in \
                      .review-loop.toml, or review by hand with `git review-loop start --reviewer manual`",
                 );

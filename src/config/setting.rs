@@ -1,7 +1,7 @@
 //! Reads TOML into typed tables. Not through serde: keys ignore case, and every value knows its file and line.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use toml::Spanned;
@@ -85,7 +85,7 @@ impl<'a> Node<'a> {
         Some(self.value.as_array()?.iter().map(item).collect())
     }
 
-    /// A table's keys as they were written, with their values. Two that `fold` makes one are refused.
+    /// A table's keys as they were written, with their values. Two that `fold` makes one are refused if they clash.
     pub fn entries(&self, fold: fn(&str) -> String) -> Result<Vec<(&'a str, Node<'a>)>, Refusal> {
         let table = self.value.as_table().ok_or_else(|| self.expected("a table", &format!("[{}]", self.key)))?;
         let dot = if self.key.is_empty() { "" } else { "." };
@@ -99,7 +99,7 @@ impl<'a> Node<'a> {
         entries.sort_by_key(|(_, node)| node.start);
         let mut seen = HashMap::new();
         for (name, node) in &entries {
-            if let Some(first) = seen.insert(fold(name), node) {
+            if let Some(first) = seen.insert(fold(name), node).filter(|first| !add_up(first.value, node.value)) {
                 let fault = format!("repeats `{}` of {}", first.key, first.place());
                 return Err(node.refuse(fault, "keep one of them: letter case does not tell keys apart"));
             }
@@ -123,6 +123,31 @@ impl<'a> Node<'a> {
             }
         };
         self.entries(fold)?.into_iter().map(field).collect()
+    }
+}
+
+/// Whether two spellings of a key hold different things, as `[reviewer.a]` and `[Reviewer.b]` do.
+fn add_up(first: &DeValue, second: &DeValue) -> bool {
+    match (first, second) {
+        (DeValue::Table(first), DeValue::Table(second)) => {
+            let mut names = HashSet::new();
+            let mut entries = first.iter().chain(second.iter());
+            entries.all(|(name, value)| value.get_ref().is_table() && names.insert(name.get_ref().to_ascii_lowercase()))
+                && !first.is_empty()
+                && !second.is_empty()
+        }
+        (DeValue::Array(first), DeValue::Array(second)) => {
+            [first, second].iter().all(|rows| rows.first().is_some_and(|row| row.get_ref().is_table()))
+        }
+        _ => false,
+    }
+}
+
+pub fn merge_key<T: Setting>(earlier: &mut Option<T>, later: Option<T>) {
+    match (earlier, later) {
+        (Some(earlier), Some(later)) => earlier.merge(later),
+        (earlier @ None, later) => *earlier = later,
+        (Some(_), None) => {}
     }
 }
 
@@ -164,7 +189,7 @@ macro_rules! table {
                 let mut table = Self::default();
                 for (key, value) in node.fields(&Self::keys())? {
                     $(if key == stringify!($key).trim_start_matches("r#") {
-                        table.$key = Some(Setting::read(&value)?);
+                        $crate::config::setting::merge_key(&mut table.$key, Some(Setting::read(&value)?));
                     })+
                 }
                 $($check(&table, node)?;)?
@@ -173,11 +198,7 @@ macro_rules! table {
 
             fn merge(&mut self, later: Self) {
                 $($replace(self, &later);)?
-                $(match (&mut self.$key, later.$key) {
-                    (Some(earlier), Some(later)) => Setting::merge(earlier, later),
-                    (earlier @ None, later) => *earlier = later,
-                    (Some(_), None) => {}
-                })+
+                $($crate::config::setting::merge_key(&mut self.$key, later.$key);)+
             }
         }
     };
