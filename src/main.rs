@@ -1,9 +1,11 @@
 //! `git review-loop`: code review by agents, with the rules of the loop enforced in code.
 
 mod config;
+mod git;
 mod model;
 mod process;
 mod review;
+mod store;
 
 fn main() -> std::process::ExitCode {
     if let Some(code) = process::supervise_if_asked() {

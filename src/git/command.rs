@@ -1,0 +1,97 @@
+//! Runs `git`.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::process::GIT_REPOSITORY_VARIABLES;
+
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Git {
+    dir: PathBuf,
+    args: Vec<OsString>,
+    env: Vec<(OsString, Option<OsString>)>,
+    stdin: Vec<u8>,
+    shielded: bool,
+}
+
+impl Git {
+    pub fn in_dir(dir: &Path) -> Self {
+        let git = Self { dir: dir.to_owned(), args: Vec::new(), env: Vec::new(), stdin: Vec::new(), shielded: false };
+        // Some of its messages are recognised.
+        git.env("LANGUAGE", "en")
+    }
+
+    /// For a repository other than the user's: none of their variables or config apply.
+    pub fn isolated(mut self) -> Self {
+        self.env.extend(GIT_REPOSITORY_VARIABLES.iter().map(|name| (name.into(), None)));
+        self.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.retain(|(other, _)| other != name);
+        self.env.push((name.into(), Some(value.as_ref().to_owned())));
+        self
+    }
+
+    pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.stdin = bytes.into();
+        self
+    }
+
+    /// In a process group of its own, so that whatever kills us lets it finish and take its locks away.
+    pub fn shielded(mut self) -> Self {
+        self.shielded = true;
+        self
+    }
+
+    /// Whatever its exit code.
+    pub fn output(self) -> Result<std::process::Output> {
+        let mut command = duct::cmd("git", &self.args).dir(&self.dir).stdout_capture().stderr_capture().unchecked();
+        command = if self.stdin.is_empty() { command.stdin_null() } else { command.stdin_bytes(self.stdin) };
+        for (name, value) in self.env {
+            command = match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if self.shielded {
+            command = command.before_spawn(|command| {
+                command.process_group(0);
+                Ok(())
+            });
+        }
+        command.run().context("cannot run git")
+    }
+
+    /// Its stdout, or its own words on why it failed.
+    pub fn run(self) -> Result<Vec<u8>> {
+        let words = self.args.iter().map(|arg| arg.to_string_lossy());
+        let verb =
+            words.into_iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or_default().into_owned();
+        let output = self.output()?;
+        if !output.status.success() {
+            bail!("git {verb} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+        Ok(output.stdout)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
+    }
+
+    /// None if it fails or prints nothing.
+    pub fn answer(self) -> Result<Option<String>> {
+        let output = self.output()?;
+        let text = String::from_utf8_lossy(&output.stdout).trim_end().to_owned();
+        Ok((output.status.success() && !text.is_empty()).then_some(text))
+    }
+}

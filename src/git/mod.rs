@@ -1,0 +1,178 @@
+//! The only place that knows gix or runs `git`.
+//!
+//! gix reads refs, and reads and writes objects. `git` runs where matching it exactly is the point.
+
+mod branches;
+mod checkout;
+mod command;
+mod diff;
+mod history;
+mod objects;
+mod patch;
+mod refs;
+mod replay;
+mod worktree;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use branches::Branch;
+pub use checkout::Checkouts;
+pub use command::Git;
+pub use diff::{Changed, path_name};
+pub use gix::ObjectId as Oid;
+pub use objects::{Commit, Entry};
+pub use patch::Patch;
+pub use refs::Ref;
+pub use worktree::Taken;
+
+use crate::model::refuse;
+
+pub struct Repo {
+    gix: gix::Repository,
+    /// gix has no reftable store, so `git` reads the refs of such a repository.
+    reftable: bool,
+    /// Objects of a push that `pre-receive` has yet to accept.
+    quarantine: Option<gix::odb::Handle>,
+    /// The results of replays, which never reach the disk.
+    scratch: RefCell<HashMap<Oid, (gix::objs::Kind, Vec<u8>)>>,
+    is_partial: bool,
+    /// Whether a partial clone may fetch an object that it lacks.
+    may_fetch: Cell<bool>,
+    top: Option<PathBuf>,
+    common_dir: PathBuf,
+}
+
+impl Repo {
+    /// Opens the repository that git would find from the current directory.
+    pub fn discover() -> Result<Self> {
+        // A replaced object would let one clone approve content that no other sees.
+        let options = |options: gix::open::Options, _| options.config_overrides(["core.useReplaceRefs=false"]);
+        let here = std::env::current_dir().context("cannot read the current directory")?;
+        let found =
+            gix::ThreadSafeRepository::discover_with_environment_overrides_opts(&here, Default::default(), options);
+        let mut gix = match found {
+            Ok(found) => found.to_thread_local(),
+            Err(error) => {
+                let said = Git::in_dir(&here).args(["rev-parse", "--git-dir"]).run();
+                let cause = match said {
+                    Err(said) if said.to_string().contains("not a git repository") => {
+                        refuse!("not a git repository", "run this inside a repository, or make one with `git init`")
+                    }
+                    Err(said) => said.to_string(),
+                    Ok(_) => error.to_string(),
+                };
+                refuse!("cannot open the repository: {cause}", "see what `git status` says of it")
+            }
+        };
+        gix.object_cache_size_if_unset(4 << 20);
+        let config = gix.config_snapshot();
+        let is_promisor = |remote| config.string(format!("remote.{remote}.promisor").as_str()).is_some();
+        let quarantine = std::env::var_os("GIT_QUARANTINE_PATH").map(|dir| gix::odb::at(dir, gix.object_hash()));
+        Ok(Self {
+            reftable: config.string("extensions.refStorage").is_some_and(|storage| storage.starts_with(b"reftable")),
+            quarantine: quarantine.transpose().context("cannot open the pushed objects")?,
+            scratch: RefCell::default(),
+            is_partial: gix.remote_names().iter().any(is_promisor),
+            may_fetch: Cell::new(true),
+            top: gix.workdir().map(canonical).transpose()?,
+            common_dir: canonical(gix.common_dir())?,
+            gix,
+        })
+    }
+
+    /// The top of the working tree; none in a bare repository.
+    pub fn top(&self) -> Option<&Path> {
+        self.top.as_deref()
+    }
+
+    pub fn require_top(&self) -> Result<&Path> {
+        match self.top() {
+            Some(top) => Ok(top),
+            None => refuse!("this needs a working tree, and the repository is bare", "run it in a clone"),
+        }
+    }
+
+    /// Where this clone keeps its config and its locks.
+    pub fn own_dir(&self) -> PathBuf {
+        self.common_dir.join("review-loop")
+    }
+
+    /// Names this clone on this machine without giving away its path.
+    pub fn key(&self) -> String {
+        self.hash(self.common_dir.as_os_str().as_encoded_bytes()).to_hex_with_len(16).to_string()
+    }
+
+    pub fn config(&self, key: &str) -> Option<String> {
+        self.gix.config_snapshot().string(key).map(|value| value.to_string())
+    }
+
+    pub fn config_is_true(&self, key: &str) -> bool {
+        self.gix.config_snapshot().boolean(key).unwrap_or(false)
+    }
+
+    pub fn is_frozen_checkout(&self) -> bool {
+        self.config_is_true(checkout::FROZEN_KEY)
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    /// From now on a missing object is an error, where a partial clone would fetch it.
+    pub fn stay_offline(&self) {
+        self.may_fetch.set(false);
+    }
+
+    /// The user's name and address, as git would put them on a commit.
+    pub fn identity(&self) -> (String, String) {
+        let find = |variable: &str, key: &str, fallback: &str| {
+            let found = std::env::var(variable).ok().or_else(|| self.config(key)).unwrap_or_default();
+            let found = found.replace(['<', '>', '\n', '\0'], "").trim().to_owned();
+            if found.is_empty() { fallback.to_owned() } else { found }
+        };
+        (find("GIT_AUTHOR_NAME", "user.name", "unknown"), find("GIT_AUTHOR_EMAIL", "user.email", "unknown@invalid"))
+    }
+
+    /// `git`, run at the top of this repository.
+    pub fn git(&self) -> Git {
+        let mut git = Git::in_dir(self.top().unwrap_or(&self.common_dir)).env("GIT_NO_REPLACE_OBJECTS", "1");
+        // Git exports these to hooks as relative paths, which a change of directory would break.
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            if let Some(path) = std::env::var_os(name).and_then(|path| std::path::absolute(path).ok()) {
+                git = git.env(name, path);
+            }
+        }
+        git
+    }
+
+    /// A path as the user typed it, from the top of the repository. The top itself is the empty string.
+    pub fn path_from_top(&self, typed: &Path) -> Result<String> {
+        let top = self.require_top()?;
+        let mut path = PathBuf::new();
+        for part in std::env::current_dir()?.join(typed).components() {
+            if part == std::path::Component::ParentDir { _ = path.pop() } else { path.push(part) }
+        }
+        // The path may reach the repository through a symlink, but one inside it is a file like any other.
+        let through = path.ancestors().filter(|dir| dir.canonicalize().is_ok_and(|dir| dir == top)).last();
+        match through.and_then(|dir| path.strip_prefix(dir).ok()) {
+            Some(inside) => Ok(path_name(inside.as_os_str().as_encoded_bytes())),
+            None => {
+                let typed = typed.display();
+                refuse!("{typed} is outside the repository", "name a path inside it")
+            }
+        }
+    }
+}
+
+fn canonical(path: &Path) -> Result<PathBuf> {
+    path.canonicalize().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Reads a full hash. Stored state goes through here before it reaches git.
+pub fn oid(hex: &str) -> Result<Oid> {
+    Oid::from_hex(hex.as_bytes()).ok().with_context(|| format!("{hex:?} is not an object id"))
+}

@@ -1,0 +1,125 @@
+//! Reads, creates and deletes refs.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+
+use super::{Oid, Repo, oid};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ref {
+    pub name: String,
+    pub target: Oid,
+}
+
+impl Repo {
+    /// The direct refs under a prefix that ends in a slash.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<Ref>> {
+        // gix gives up when a ref vanishes under it, and git reads on.
+        if !self.reftable
+            && let Ok(refs) = self.loose_and_packed_refs(prefix)
+        {
+            return Ok(refs);
+        }
+        let listing =
+            self.git().args(["for-each-ref", "--format=%(objectname) %(refname) %(symref)", prefix]).text()?;
+        let direct =
+            listing.lines().filter_map(|line| line.trim_end().split_once(' ')).filter(|(_, name)| !name.contains(' '));
+        direct.map(|(target, name)| Ok(Ref { name: name.to_owned(), target: oid(target)? })).collect()
+    }
+
+    fn loose_and_packed_refs(&self, prefix: &str) -> Result<Vec<Ref>> {
+        let mut refs = Vec::new();
+        for found in self.gix.references()?.prefixed(prefix)? {
+            let found = found?;
+            if let Some(target) = found.try_id() {
+                refs.push(Ref { name: found.name().as_bstr().to_string(), target: target.detach() });
+            }
+        }
+        Ok(refs)
+    }
+
+    /// Where a full ref name leads.
+    pub fn find_ref(&self, name: &str) -> Result<Option<Oid>> {
+        if self.reftable {
+            let found = self.git().args(["show-ref", "--verify", "--hash", "--", name]).answer()?;
+            return found.as_deref().map(oid).transpose();
+        }
+        let mut name = name.to_owned();
+        // Git follows five symbolic refs too.
+        for _ in 0..=5 {
+            match self.read_ref(&name)? {
+                Some(gix::refs::Target::Object(target)) => return Ok(Some(target)),
+                Some(gix::refs::Target::Symbolic(next)) => name = next.as_bstr().to_string(),
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// The ref that a symbolic ref names.
+    pub fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
+        if self.reftable {
+            return self.git().args(["symbolic-ref", "-q", name]).answer();
+        }
+        Ok(self.read_ref(name)?.and_then(|target| Some(target.try_name()?.as_bstr().to_string())))
+    }
+
+    fn read_ref(&self, name: &str) -> Result<Option<gix::refs::Target>> {
+        if gix::refs::FullName::try_from(name).is_err() {
+            return Ok(None);
+        }
+        let found = self.gix.try_find_reference(name).with_context(|| format!("cannot read {name}"))?;
+        // gix would also try the name under refs/tags and refs/heads.
+        Ok(found.filter(|found| found.name().as_bstr() == name).map(|found| found.detach().target))
+    }
+
+    /// Sets all of these, or none. Through git: it can write reftables, and can outlive a kill to drop its locks.
+    pub fn set_refs(&self, refs: &[Ref]) -> Result<()> {
+        let orders = refs.iter().fold(String::new(), |mut orders, Ref { name, target }| {
+            _ = writeln!(orders, "update {name} {target}");
+            orders
+        });
+        self.update_refs(&orders, 3000)
+    }
+
+    pub fn delete_refs<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let orders = names.into_iter().fold(String::new(), |mut orders, name| {
+            _ = writeln!(orders, "delete {name}");
+            orders
+        });
+        self.update_refs(&orders, 100)
+    }
+
+    fn update_refs(&self, orders: &str, patience_ms: u32) -> Result<()> {
+        if orders.is_empty() {
+            return Ok(());
+        }
+        let mut git = self.git();
+        for key in ["core.filesRefLockTimeout", "core.packedRefsTimeout", "reftable.lockTimeout"] {
+            git = git.args(["-c", &format!("{key}={patience_ms}")]);
+        }
+        let git = git.args(["update-ref", "--no-deref", "--stdin"]);
+        git.stdin(format!("start\n{orders}commit\n")).shielded().run().map(drop)
+    }
+
+    /// The commit that a revision names, as git reads it.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let direct = match oid(revision) {
+            Ok(id) => Some(id).filter(|&id| self.has(id)),
+            Err(_) if revision == "HEAD" => return self.head(),
+            Err(_) => None,
+        };
+        let verify = ["rev-parse", "-q", "--verify", "--end-of-options", revision];
+        let found = match direct {
+            Some(id) => Some(id),
+            None => self.git().args(verify).answer()?.and_then(|hex| oid(&hex).ok()).filter(|&id| self.has(id)),
+        };
+        Ok(found.map(|id| self.peel(id)).transpose()?.flatten())
+    }
+
+    /// None before the first commit.
+    pub fn head(&self) -> Result<Option<Oid>> {
+        self.find_ref("HEAD")
+    }
+}

@@ -1,0 +1,95 @@
+//! The three-way merge by which a rebase is recognised.
+//!
+//! It reads no attribute, merge driver or config, so every machine gets the same answer, and writes nothing.
+
+use anyhow::{Context, Result};
+use gix::bstr::BString;
+use gix::merge::plumbing::tree::{self, TreatAsUnresolved};
+use gix::merge::plumbing::{self as merge};
+use gix::objs::Kind;
+use gix::worktree::stack::{State, state};
+
+use super::objects::{Fetching, edit, encode};
+use super::{Oid, Repo};
+
+impl Repo {
+    /// `tree` merged into `onto` with `base` as their ancestor, all trees; none if they conflict.
+    pub fn replay(&self, base: Oid, tree: Oid, onto: Oid) -> Result<Option<Oid>> {
+        let (merged, is_clean) = self.merge(base, tree, onto)?;
+        Ok(is_clean.then_some(merged))
+    }
+
+    /// The same, but a file that conflicts is left as `onto` has it.
+    pub fn replay_what_applies(&self, base: Oid, tree: Oid, onto: Oid) -> Result<Oid> {
+        Ok(self.merge(base, tree, onto)?.0)
+    }
+
+    fn merge(&self, base: Oid, tree: Oid, onto: Oid) -> Result<(Oid, bool)> {
+        if base == onto || tree == onto {
+            return Ok((tree, true));
+        }
+        let no_attributes = || {
+            let attributes = state::Attributes::new(
+                Default::default(),
+                None,
+                state::attributes::Source::IdMapping,
+                Default::default(),
+            );
+            gix::worktree::Stack::new(
+                "",
+                State::AttributesStack(attributes),
+                Default::default(),
+                Vec::new(),
+                Vec::new(),
+            )
+        };
+        let no_filters = || gix::filter::plumbing::Pipeline::new(Default::default(), base.kind(), Default::default());
+        let mut differ = gix::diff::blob::Platform::new(
+            Default::default(),
+            gix::diff::blob::Pipeline::new(Default::default(), no_filters(), Vec::new(), Default::default()),
+            gix::diff::blob::pipeline::Mode::ToGit,
+            no_attributes(),
+        );
+        let mut merger = merge::blob::Platform::new(
+            merge::blob::Pipeline::new(Default::default(), no_filters(), Default::default()),
+            merge::blob::pipeline::Mode::ToGit,
+            no_attributes(),
+            Vec::new(),
+            Default::default(),
+        );
+        // As git's default strategy does.
+        let mut options = tree::Options { rewrites: Some(Default::default()), ..Default::default() };
+        options.blob_merge.text.diff_algorithm = gix::diff::blob::Algorithm::Histogram;
+
+        let objects = Fetching(self);
+        let mut outcome = merge::tree(
+            &base,
+            &onto,
+            &tree,
+            Default::default(),
+            &objects,
+            |bytes| self.write_scratch(Kind::Blob, bytes.to_vec()),
+            &mut Default::default(),
+            &mut differ,
+            &mut merger,
+            tree::Context { submodule: None },
+            options,
+        )
+        .context("cannot merge two trees")?;
+
+        let is_clean = !outcome.has_unresolved_conflicts(TreatAsUnresolved::git());
+        let mut resets = Vec::new();
+        for conflict in
+            outcome.conflicts.iter().filter(|conflict| !is_clean && conflict.is_unresolved(TreatAsUnresolved::git()))
+        {
+            for change in [&conflict.ours, &conflict.theirs] {
+                for path in [change.location(), change.source_location()] {
+                    resets.push((BString::from(path), self.entry_at(onto, path)?));
+                }
+            }
+        }
+        edit(&mut outcome.tree, &resets)?;
+        let merged = outcome.tree.write(|tree| anyhow::Ok(self.write_scratch(Kind::Tree, encode(tree)?)?))?;
+        Ok((merged, is_clean))
+    }
+}

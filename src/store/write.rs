@@ -1,0 +1,153 @@
+//! Adds events to a loop. They are staged in memory, so a command that is refused midway records nothing.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::names::{self, ID_LENGTH};
+use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, read};
+use crate::git::{Commit, Entry, Oid, Repo, oid};
+use crate::model::{Action, Body, Contract, Decision, Event, TextId, refuse};
+
+pub const CONTRACT: &str = "contract.json";
+pub const LEDGER: &str = "ledger.json";
+pub const EVENT_FOLDERS: [&str; 5] = ["snapshots", "checks", "rounds", "reviews", "decisions"];
+
+/// Briefs and raw replies stand apart from events, so that reading a ledger does not read them.
+#[derive(Serialize, Deserialize)]
+pub struct Text {
+    pub text: String,
+}
+
+fn folder_of(body: &Body) -> &'static str {
+    match body {
+        Body::Snapshot(_) => "snapshots",
+        Body::Check(_) => "checks",
+        Body::Round(_) => "rounds",
+        Body::Part(_) | Body::Review(_) => "reviews",
+        Body::Decision(_) => "decisions",
+    }
+}
+
+/// Folders fan out, so that a write costs the same as the loop grows.
+pub fn path_of(folder: &str, id: Oid) -> String {
+    format!("{folder}/{}/{id}.json", id.to_hex_with_len(2))
+}
+
+fn json(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+fn bounded_json(value: &impl Serialize) -> Result<Vec<u8>> {
+    let bytes = json(value)?;
+    if bytes.len() > MAX_EVENT {
+        refuse!("this would be recorded as over 4 MB, the limit for an event", "say it more briefly");
+    }
+    Ok(bytes)
+}
+
+impl<'r> Store<'r> {
+    /// A new loop, which its first commit records as this clone's own.
+    pub fn create(repo: &'r Repo, contract: Contract) -> Result<Self> {
+        let bytes = bounded_json(&contract)?;
+        let id = repo.hash(&bytes).to_hex_with_len(ID_LENGTH).to_string();
+        let refs = LoopRefs { id: id.clone(), is_own: true, ..LoopRefs::default() };
+        let staged = vec![(CONTRACT.to_owned(), bytes)];
+        Ok(Self { repo, id, contract, refs, heads: Vec::new(), events: HashMap::new(), staged, kept: Vec::new() })
+    }
+
+    /// Refuses when there is no room for this many more events.
+    pub fn require_room(&self, events: usize) -> Result<()> {
+        if self.events.len() + events > MAX_EVENTS {
+            refuse!(
+                "this loop has reached the limit of {MAX_EVENTS} events",
+                "end it with `git review-loop abandon -m WHY`, and start a new one"
+            );
+        }
+        Ok(())
+    }
+
+    /// Gives the event its id.
+    pub fn stage(&mut self, event: Event) -> Result<Rc<Event>> {
+        if !matches!(event.body, Body::Decision(Decision { action: Action::Abandon | Action::FollowedBy { .. }, .. })) {
+            self.require_room(1)?;
+        }
+        let bytes = bounded_json(&event)?;
+        let id = self.repo.hash(&bytes);
+        if let Body::Snapshot(snapshot) = &event.body {
+            self.kept.push(oid(&snapshot.commit)?);
+        }
+        self.staged.push((path_of(folder_of(&event.body), id), bytes));
+        let event = Rc::new(Event { id: id.to_string(), ..event });
+        self.events.insert(id, event.clone());
+        Ok(event)
+    }
+
+    pub fn text_id(&self, text: &str) -> Result<TextId> {
+        Ok(self.repo.hash(&json(&Text { text: text.to_owned() })?).to_string())
+    }
+
+    pub fn stage_text(&mut self, text: &str) -> Result<TextId> {
+        let bytes = json(&Text { text: text.to_owned() })?;
+        let id = self.repo.hash(&bytes);
+        self.staged.push((path_of("texts", id), bytes));
+        Ok(id.to_string())
+    }
+
+    pub fn has_staged(&self) -> bool {
+        !self.staged.is_empty()
+    }
+
+    /// Records what is staged, on top of every head. `ledger` is for readers with plain git.
+    pub fn commit(&mut self, summary: &str, ledger: &impl Serialize) -> Result<()> {
+        let repo = self.repo;
+        let heads = self.heads.iter().map(|&head| repo.commit(head)).collect::<Result<Vec<_>>>()?;
+        let first = heads.first().map_or(repo.empty_tree(), |head| head.tree);
+        let mut edits = Vec::new();
+        for other in heads.iter().skip(1) {
+            let only_there = repo.changes(first, other.tree)?.into_iter().filter(|change| change.old.is_none());
+            edits.extend(only_there.map(|change| (change.path, change.new)));
+        }
+        for (path, bytes) in self.staged.iter().chain([&(LEDGER.to_owned(), json(ledger)?)]) {
+            edits.push((path.as_str().into(), Some(Entry::file(repo.write_blob(bytes)?))));
+        }
+
+        let mut parents = self.heads.clone();
+        for &kept in &self.kept {
+            if !parents.contains(&kept) {
+                parents.push(kept);
+            }
+        }
+        let depth = heads.iter().filter_map(|head| heads::depth(head, &self.id)).max().unwrap_or(0).saturating_add(1);
+        let commit =
+            Commit { tree: repo.edit_tree(first, &edits)?, parents, message: heads::message(summary, &self.id, depth) };
+        let signs = repo.config_is_true("commit.gpgSign");
+        let head = if signs { repo.write_signed_commit(&commit) } else { repo.write_commit(&commit) }?;
+
+        let refs = names::refs_for(&self.contract.branch, &self.id, head);
+        let own = if self.is_recorded() { None } else { Some(self.own_ref(head)?) };
+        repo.set_refs(&refs.iter().cloned().chain(own).collect::<Vec<_>>()).context("cannot record to the loop")?;
+        self.refs.refs.extend(refs);
+        self.heads = vec![head];
+        self.staged.clear();
+        self.kept.clear();
+        self.tidy()
+    }
+
+    /// Makes the loop this clone's own, so that its commands may run here.
+    pub fn adopt(&mut self) -> Result<()> {
+        if let Some(&head) = self.heads.first() {
+            self.repo.set_refs(&[self.own_ref(head)?])?;
+        }
+        self.refs.is_own = true;
+        Ok(())
+    }
+
+    fn own_ref(&self, head: Oid) -> Result<crate::git::Ref> {
+        Ok(names::own_ref(&self.contract.branch, &self.id, read::contract_blob(self.repo, &self.id, head)?))
+    }
+}
