@@ -1,9 +1,12 @@
 //! `git review-loop`: code review by agents, with the rules of the loop enforced in code.
 
+mod cli;
 mod config;
+mod engine;
 mod git;
 mod model;
 mod process;
+mod report;
 mod review;
 mod store;
 
@@ -11,5 +14,5 @@ fn main() -> std::process::ExitCode {
     if let Some(code) = process::supervise_if_asked() {
         return code;
     }
-    std::process::ExitCode::SUCCESS
+    cli::main()
 }

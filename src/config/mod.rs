@@ -23,7 +23,7 @@ pub use plan::read_plan;
 pub use program::*;
 pub use roles::{Check, Fixer, Reviewer};
 pub use terms::{Flags, Terms};
-pub use text::{MAX_FILE, decode};
+pub use text::{MAX_FILE, decode, decode_lossy};
 
 use crate::model::Refusal;
 use file::{File, LoopTable, ReviewerTable};

@@ -24,6 +24,17 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, Refusal> {
     Ok(clean(&text))
 }
 
+/// The same for a reply, where a stray byte is no reason to lose the review.
+pub fn decode_lossy(bytes: &[u8]) -> String {
+    let wide = |rest, unit| Some(utf16(rest, unit)).filter(|(_, whole)| *whole).map(|(text, _)| text);
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        _ => None,
+    };
+    text.unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned())
+}
+
 /// What [`decode`] does, for what is text already.
 pub(super) fn tidy(name: &str, text: &str) -> Result<String, Refusal> {
     within_limit(name, text.len())?;

@@ -38,6 +38,16 @@ impl Repo {
         known.map(str::to_owned).or_else(|| remotes.pop().filter(|_| remotes.is_empty()))
     }
 
+    /// The remote that `git push` on this branch goes to.
+    pub fn push_remote(&self, branch: &str) -> Option<String> {
+        let keys =
+            [format!("branch.{branch}.pushRemote"), "remote.pushDefault".to_owned(), format!("branch.{branch}.remote")];
+        let configured = keys.iter().filter_map(|key| self.config(key)).find(|remote| remote != ".");
+        configured
+            .or_else(|| self.remotes().into_iter().find(|remote| remote == "origin"))
+            .or_else(|| self.main_remote())
+    }
+
     pub fn branch(&self, remote: Option<&str>, name: &str) -> Result<Option<Branch>> {
         let tip = self.find_ref(&format!("{}{name}", namespace(remote)))?;
         Ok(tip.map(|tip| Branch { remote: remote.map(str::to_owned), name: name.to_owned(), tip }))

@@ -62,6 +62,11 @@ impl Checkouts {
         Ok(checkout)
     }
 
+    /// A message without this machine's path to the checkouts, so that it can be recorded.
+    pub fn without_home(&self, message: &str) -> String {
+        message.replace(&*self.home.to_string_lossy(), "<cache>")
+    }
+
     fn reserve(&self, user: &str) -> Result<Checkout> {
         let user = user.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         for number in 1.. {

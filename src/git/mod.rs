@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 pub use branches::Branch;
-pub use checkout::Checkouts;
+pub use checkout::{Checkout, Checkouts};
 pub use command::Git;
 pub use diff::{Changed, path_name};
 pub use gix::ObjectId as Oid;

@@ -247,6 +247,10 @@ impl Repo {
         self.write(Kind::Commit, &encode(&commit)?)
     }
 
+    pub fn has_good_signature(&self, commit: Oid) -> Result<bool> {
+        Ok(self.git().args(["verify-commit", &commit.to_string()]).output()?.status.success())
+    }
+
     /// Through git, which knows the user's keys and signing programs.
     pub fn write_signed_commit(&self, commit: &Commit) -> Result<Oid> {
         let (name, email) = self.identity();

@@ -24,6 +24,19 @@ impl Repo {
         Ok(self.merge(base, tree, onto)?.0)
     }
 
+    /// The tree of the clean merge of these commits, one after another; none if they conflict.
+    pub fn merge_commits(&self, commits: &[Oid]) -> Result<Option<Oid>> {
+        let Some(&first) = commits.first() else { return Ok(Some(self.empty_tree())) };
+        let mut merged = self.tree_of(first)?;
+        for (index, &next) in commits.iter().enumerate().skip(1) {
+            // After criss-cross merges the ancestor is itself a merge, of all the merge bases.
+            let Some(base) = self.merge_commits(&self.merge_bases(next, &commits[..index])?)? else { return Ok(None) };
+            let Some(tree) = self.replay(base, self.tree_of(next)?, merged)? else { return Ok(None) };
+            merged = tree;
+        }
+        Ok(Some(merged))
+    }
+
     fn merge(&self, base: Oid, tree: Oid, onto: Oid) -> Result<(Oid, bool)> {
         if base == onto || tree == onto {
             return Ok((tree, true));

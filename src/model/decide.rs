@@ -61,7 +61,7 @@ impl Ledger {
             }
             Action::FollowedBy { next } => _ = self.followed_by.insert(next.clone()),
             Action::Rename { branch } => self.contract.branch = branch.clone(),
-            Action::Confirm | Action::Note => {}
+            Action::Confirm | Action::Note | Action::Fix(_) => {}
         }
         let can_approve =
             matches!(decision.action, Action::Mark(_) | Action::Accept { .. } | Action::Carry { .. } | Action::Confirm);

@@ -46,8 +46,8 @@ pub struct CheckRun {
     pub snapshot: EventId,
     pub name: String,
     pub command: String,
-    /// A hash of the command and the files in its `paths`: a pass holds while it is the same.
-    pub inputs: String,
+    /// A pass holds while the command and the files in these are the same. Empty means all.
+    pub paths: Vec<String>,
     pub result: CheckResult,
     pub optional: bool,
     /// The result is that of an earlier run with the same inputs.
@@ -62,6 +62,18 @@ pub struct CheckRun {
 }
 
 impl CheckRun {
+    /// The command, the end of its output, and how it ended.
+    pub fn transcript(&self) -> String {
+        let omitted = if self.omitted_lines > 0 {
+            format!("[{} left out]\n", super::count(self.omitted_lines, "earlier line"))
+        } else {
+            String::new()
+        };
+        let end = self.exit_code.map_or(self.end.clone(), |code| format!("exit code {code}"));
+        let newline = if self.output.is_empty() || self.output.ends_with('\n') { "" } else { "\n" };
+        format!("$ {}\n{omitted}{}{newline}[{end}]\n", self.command, self.output)
+    }
+
     pub fn blocks(&self) -> bool {
         match self.result {
             CheckResult::Passed | CheckResult::Skipped => false,
@@ -153,6 +165,25 @@ pub struct Review {
     pub outcome: Outcome,
 }
 
+impl Review {
+    pub fn judgement(&self) -> Option<&Judgement> {
+        if let Outcome::Reviewed(judgement) = &self.outcome { Some(judgement) } else { None }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Outcome::Failed(failure) = &self.outcome { Some(failure) } else { None }
+    }
+
+    /// Its verdict, or that it failed.
+    pub fn summary(&self) -> &'static str {
+        match self.judgement().map(|judgement| judgement.verdict) {
+            Some(Verdict::Approve) => "approve",
+            Some(Verdict::Changes) => "changes",
+            None => "failed",
+        }
+    }
+}
+
 /// What came back from one reviewer for one snapshot. A failure has no verdict to misread.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
@@ -237,6 +268,8 @@ pub enum Action {
         text: String,
     },
     Note,
+    /// A pass of the fixer ended.
+    Fix(FixPass),
     Abandon,
     /// The branch's next loop.
     FollowedBy {
@@ -245,6 +278,26 @@ pub enum Action {
     Rename {
         branch: String,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FixPass {
+    /// Counted from 1 over the whole loop.
+    pub pass: u32,
+    /// What ran, in words.
+    pub runs: String,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    pub seconds: f64,
+    /// The findings that it was given.
+    pub findings: Vec<FindingKey>,
+    /// What it changed.
+    pub size: super::Size,
+    /// The commit that the tool made of it.
+    pub commit: Option<String>,
+    /// Why the run stopped here.
+    pub error: Option<String>,
+    pub exchange: Exchange,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -67,10 +67,7 @@ pub struct Reviewed {
 
 impl Reviewed {
     pub fn verdict(&self) -> Option<Verdict> {
-        match &self.review.outcome {
-            Outcome::Reviewed(judgement) => Some(judgement.verdict),
-            Outcome::Failed(_) => None,
-        }
+        self.review.judgement().map(|judgement| judgement.verdict)
     }
 
     pub fn covers(&self, candidate: &Candidate) -> bool {
@@ -109,6 +106,11 @@ impl Ledger {
         &self.snapshots[self.snapshots.len() - 1]
     }
 
+    /// The newest snapshot, unless the base or the paths were amended after it.
+    pub fn snapshot_since_reshaped(&self) -> Option<&Rc<Snapshot>> {
+        self.snapshots.last().filter(|newest| self.reshaped < self.place_of.get(&newest.id).copied())
+    }
+
     /// The changes that the rules would like to know a candidate to be a replay of.
     pub fn changes_in_play(&self) -> Vec<&Change> {
         let reviews = self.newest_reviews.values().flatten().map(|&index| &self.reviews[index]);
@@ -133,6 +135,18 @@ impl Ledger {
 
     pub fn seat(&self, name: &str) -> Option<&Seat> {
         self.contract.reviewers.iter().find(|seat| seat.name == name)
+    }
+
+    pub fn require_seat(&self, name: &str) -> Result<&Seat, Refusal> {
+        let seats = &self.contract.reviewers;
+        if let Some(seat) = self.seat(name).or_else(|| seats.iter().find(|seat| seat.name.eq_ignore_ascii_case(name))) {
+            return Ok(seat);
+        }
+        let names = some_of(&seats.iter().map(|seat| &seat.name).collect::<Vec<_>>());
+        refuse!(
+            "{name} does not review this loop, whose reviewers are: {names}",
+            "name one of those, or have a person run `git review-loop amend --add {name} -m WHY`"
+        )
     }
 
     pub fn finding_by_key(&self, key: &str) -> Option<&Finding> {
@@ -181,6 +195,18 @@ impl Ledger {
         self.newest_reviews.get(reviewer).into_iter().flatten().map(|&index| &self.reviews[index])
     }
 
+    /// A reviewer's review of this candidate; while a round waits for one, its last failed attempt.
+    pub fn last_word(&self, reviewer: &str, candidate: &Candidate) -> Option<&Reviewed> {
+        if self.missing(candidate).iter().any(|name| name == reviewer) {
+            return self
+                .reviews
+                .iter()
+                .rfind(|review| review.review.reviewer == reviewer && review.round + 1 == self.rounds.len());
+        }
+        let covering = self.newest_reviews(reviewer).filter(|review| review.covers(candidate));
+        covering.max_by_key(|review| review.verdict())
+    }
+
     /// The newest run of a check on this candidate. A failure does not outlast a rebase, which may have cured it.
     pub fn check(&self, name: &str, candidate: &Candidate) -> Option<&CheckRun> {
         let mut runs = self.check_runs().rev();
@@ -213,6 +239,18 @@ impl Ledger {
             (printed.assignment.reviewer == reviewer && !answered(place)).then_some((event, start, printed))
         });
         printed.collect()
+    }
+
+    /// The replies to parts of a split brief on this candidate, since the reviewer's last readable review.
+    pub fn parts_of_failed_attempts(&self, reviewer: &str, candidate: &Candidate) -> Vec<&Part> {
+        let since = self.newest_reviews(reviewer).map(|review| review.place).max().unwrap_or(0);
+        let is_on_candidate = |part: &Part| {
+            self.round_of.get(&part.round).is_some_and(|&round| candidate.is(&self.rounds[round].snapshot))
+        };
+        let parts = self.events[since..]
+            .iter()
+            .filter_map(|event| if let Body::Part(part) = &event.body { Some(part) } else { None });
+        parts.filter(|part| part.reviewer == reviewer && is_on_candidate(part)).collect()
     }
 
     /// The size of the change at the budget's first round, if `size` has outgrown it.

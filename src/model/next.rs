@@ -28,6 +28,27 @@ impl Next {
         Self { actor: Actor::Person, ..Self::author(command, reason) }
     }
 
+    /// The reason, with the command in it.
+    pub fn sentence(&self) -> String {
+        let Self { command, reason, .. } = self;
+        if reason.contains(&format!("`{command}`")) { reason.clone() } else { format!("{reason}: `{command}`") }
+    }
+
+    /// Points the commands that act on a loop at the one that the user named.
+    pub fn name_loop(&mut self, id: &str) {
+        const TOOL: &str = "git review-loop ";
+        let name = |command: &str| {
+            let Some(rest) = command.strip_prefix(TOOL) else { return command.to_owned() };
+            let (verb, arguments) = rest.split_at(rest.find(' ').unwrap_or(rest.len()));
+            if ["run", "start", "list"].contains(&verb) || arguments.contains("--loop ") {
+                return command.to_owned();
+            }
+            format!("{TOOL}{verb} --loop {id}{arguments}")
+        };
+        self.command = name(&self.command);
+        self.reason = self.reason.split('`').map(name).collect::<Vec<_>>().join("`");
+    }
+
     pub fn new_loop(reason: impl Into<String>) -> Self {
         Self::author("git review-loop run", reason)
     }

@@ -31,10 +31,14 @@ pub enum Turn {
     Check,
     /// Record that the rules are met.
     Confirm,
-    Ask {
-        number: u32,
-        reviewers: Vec<String>,
-    },
+    Ask(Call),
+}
+
+/// A round, new or resumed, and whom it asks.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Call {
+    pub number: u32,
+    pub reviewers: Vec<String>,
 }
 
 impl Ledger {
@@ -81,17 +85,8 @@ impl Ledger {
     pub fn turn(&self, candidate: &Candidate, checked: bool) -> Turn {
         match self.state(candidate) {
             State::ChecksFailed | State::Incomplete | State::NeedsReview if !checked => Turn::Check,
-            State::Incomplete => {
-                let number = self.rounds.last().map_or(1, |round| round.number);
-                let missing = self.missing(candidate);
-                let reviewers = self.owed(candidate).into_iter();
-                let reviewers = reviewers.filter(|name| missing.contains(name) || !self.has_seen(name, candidate));
-                Turn::Ask { number, reviewers: reviewers.collect() }
-            }
             State::NeedsReview if self.rules_are_met(candidate) => Turn::Confirm,
-            State::NeedsReview => {
-                Turn::Ask { number: self.last_round_number().saturating_add(1), reviewers: self.owed(candidate) }
-            }
+            State::Incomplete | State::NeedsReview => Turn::Ask(self.call(candidate)),
             State::None
             | State::Abandoned
             | State::Delivered
@@ -102,6 +97,19 @@ impl Ledger {
             | State::Plateau
             | State::Exhausted
             | State::NeedsFixes => Turn::Wait,
+        }
+    }
+
+    /// The round that would run on this candidate, if the state let one.
+    pub fn call(&self, candidate: &Candidate) -> Call {
+        let (missing, mut reviewers) = (self.missing(candidate), self.owed(candidate));
+        match self.rounds.last().filter(|_| !missing.is_empty()) {
+            Some(round) => {
+                // A dispute that was made since waits for a round of its own.
+                reviewers.retain(|name| missing.contains(name) || !self.has_seen(name, candidate));
+                Call { number: round.number, reviewers }
+            }
+            None => Call { number: self.last_round_number().saturating_add(1), reviewers },
         }
     }
 

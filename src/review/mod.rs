@@ -1,5 +1,16 @@
 //! Briefs, reviewers, replies, checks, the round and the fixer.
 
 pub mod agents;
-pub mod redact;
+mod brief;
+mod cast;
+mod checks;
+mod conclude;
+mod hearing;
+pub mod manual;
+mod progress;
 pub mod reply;
+mod round;
+
+pub use checks::carry;
+pub use progress::{Happening, Observer};
+pub use round::{Ran, RoundOptions, round};

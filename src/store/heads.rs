@@ -84,6 +84,40 @@ impl Store<'_> {
         Ok(())
     }
 
+    /// Each state commit, with the blobs that it has and none of its parents has. A commit at a shallow clone's
+    /// boundary introduces nothing, as nobody can tell what it inherited.
+    pub fn introductions(&self) -> Result<Vec<(Oid, HashSet<Oid>)>> {
+        let repo = self.repo;
+        let (mut queue, mut seen) = (self.heads.clone(), HashSet::new());
+        let mut introductions = Vec::new();
+        while let Some(id) = queue.pop() {
+            let commit = repo.commit(id)?;
+            if depth(&commit, &self.id).is_none() || !commit.parents.iter().all(|&parent| repo.has(parent)) {
+                continue;
+            }
+            let new_since = |tree| {
+                anyhow::Ok(
+                    repo.changes(tree, commit.tree)?
+                        .into_iter()
+                        .filter_map(|change| Some(change.new?.id))
+                        .collect::<HashSet<Oid>>(),
+                )
+            };
+            let mut new: Option<HashSet<Oid>> = None;
+            for &parent in &commit.parents {
+                let parent_commit = repo.commit(parent)?;
+                // A snapshot's tree is large and holds no state, unless someone made it look like one.
+                if repo.file_at(parent_commit.tree, super::write::CONTRACT)?.is_some() {
+                    let since = new_since(parent_commit.tree)?;
+                    new = Some(new.map_or(since.clone(), |new| &new & &since));
+                    queue.extend(seen.insert(parent).then_some(parent));
+                }
+            }
+            introductions.push((id, new.map_or_else(|| new_since(repo.empty_tree()), Ok)?));
+        }
+        Ok(introductions)
+    }
+
     /// Files the loop under a branch's new name too.
     pub fn alias(&mut self, branch: &str) -> Result<()> {
         let refs: Vec<Ref> =

@@ -51,11 +51,11 @@ fn bounded_json(value: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 impl<'r> Store<'r> {
-    /// A new loop, which its first commit records as this clone's own.
-    pub fn create(repo: &'r Repo, contract: Contract) -> Result<Self> {
+    /// A new loop, which exists once it is committed.
+    pub fn create(repo: &'r Repo, contract: Contract, is_own: bool) -> Result<Self> {
         let bytes = bounded_json(&contract)?;
         let id = repo.hash(&bytes).to_hex_with_len(ID_LENGTH).to_string();
-        let refs = LoopRefs { id: id.clone(), is_own: true, ..LoopRefs::default() };
+        let refs = LoopRefs { id: id.clone(), is_own, ..LoopRefs::default() };
         let staged = vec![(CONTRACT.to_owned(), bytes)];
         Ok(Self { repo, id, contract, refs, heads: Vec::new(), events: HashMap::new(), staged, kept: Vec::new() })
     }
@@ -129,7 +129,7 @@ impl<'r> Store<'r> {
         let head = if signs { repo.write_signed_commit(&commit) } else { repo.write_commit(&commit) }?;
 
         let refs = names::refs_for(&self.contract.branch, &self.id, head);
-        let own = if self.is_recorded() { None } else { Some(self.own_ref(head)?) };
+        let own = if self.is_recorded() || !self.refs.is_own { None } else { Some(self.own_ref(head)?) };
         repo.set_refs(&refs.iter().cloned().chain(own).collect::<Vec<_>>()).context("cannot record to the loop")?;
         self.refs.refs.extend(refs);
         self.heads = vec![head];

@@ -1,1 +1,4 @@
+//! The tool as its users meet it: the real binary, real repositories and real child processes.
 
+mod first_look;
+mod support;

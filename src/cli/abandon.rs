@@ -1,0 +1,23 @@
+use anyhow::Result;
+
+use super::{Context, Exit, words};
+use crate::model::Action;
+
+/// End the loop unapproved
+///
+/// This is a person's decision. The loop's approvals end with it, and the branch's next loop mentions its
+/// unresolved findings.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Why
+    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    message: String,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    current.ledger.require_live()?;
+    current.stage_decision(Action::Abandon, Some(args.message), None)?;
+    current.commit("abandon")?;
+    cx.show_done(&current)
+}

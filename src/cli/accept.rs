@@ -1,0 +1,22 @@
+use anyhow::Result;
+
+use super::{Context, Exit, words};
+
+/// Take the risk of a finding that stays unfixed
+///
+/// This is a person's decision. The loop can then end only as accepted, never as converged.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The findings
+    #[arg(value_name = "ID", required = true)]
+    ids: Vec<String>,
+    /// Why the risk is worth taking
+    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    message: String,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    current.decide("accept", Some(args.message), |ledger, _| ledger.accept(&args.ids))?;
+    cx.show_done(&current)
+}

@@ -1,0 +1,56 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Context, Exit, start, words};
+use crate::engine::{TargetRequest, settings};
+use crate::model::{Amendment, Replacement, Seat, redact};
+
+/// Change the contract, and keep the ledger
+///
+/// This is a person's decision. A new reviewer takes over the old one's unresolved findings, and whoever has not
+/// seen the whole of the new change gets it in full.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Why
+    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    message: String,
+    /// Measure the change against REV
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Measure the change against the empty tree
+    #[arg(long, conflicts_with = "base")]
+    root: bool,
+    /// Add a reviewer (repeatable)
+    #[arg(long, value_name = "NAME")]
+    add: Vec<String>,
+    /// Hand a reviewer's seat and findings to another (repeatable)
+    #[arg(long, value_name = "OLD=NEW", value_parser = pair)]
+    replace: Vec<(String, String)>,
+    /// The paths to review from now on; :/ is all of them
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (old, new) = text.split_once('=').ok_or("expected OLD=NEW, as in codex=claude")?;
+    Ok((words(old)?, words(new)?))
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    let seat = |name: &String| {
+        let seat = settings::in_worktree(current.repo)?.seat(name)?;
+        anyhow::Ok(Seat { runs: redact(&seat.runs), ..seat })
+    };
+    let replacement = |(old, new): &(String, String)| Ok(Replacement { old: old.clone(), new: seat(new)? });
+    let target = Some(start::target(args.base, args.root)).filter(|target| *target != TargetRequest::Nearest);
+    let amendment = Amendment {
+        target: target.map(|target| current.choose_target(&target)).transpose()?,
+        paths: cx.owned_paths(&args.paths)?,
+        add: args.add.iter().map(seat).collect::<Result<_>>()?,
+        replace: args.replace.iter().map(replacement).collect::<Result<_>>()?,
+    };
+    current.amend(amendment, args.message)?;
+    cx.show_done(&current)
+}

@@ -1,0 +1,34 @@
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{Context, Exit};
+use crate::engine::guard;
+use crate::model::refuse;
+
+/// Stop the running round and its reviewers
+///
+/// Reviews that have arrived are kept, and the next `round` asks only for the others.
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(cx: &Context, _: Args) -> Result<Exit> {
+    guard::refuse_inside_child(cx.repo()?)?;
+    let mut current = cx.open_loop()?;
+    let (began, mut signalled) = (Instant::now(), None);
+    while current.is_running() {
+        let runner = current.runner().and_then(|pid| Pid::from_raw(i32::try_from(pid).ok()?));
+        if let (None, Some(runner)) = (signalled, runner) {
+            _ = kill_process(runner, Signal::TERM);
+            signalled = Some(runner);
+        }
+        if began.elapsed() > Duration::from_secs(30) {
+            refuse!("the round did not stop within 30 s", "run `git review-loop cancel` again, which ends it at once");
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    cx.say(if signalled.is_some() { "The round was cancelled." } else { "No round is running." });
+    current.refresh()?;
+    cx.show_done(&current)
+}

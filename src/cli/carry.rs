@@ -1,0 +1,24 @@
+use anyhow::Result;
+
+use super::progress::Progress;
+use super::{Context, Exit, words};
+use crate::{process, review};
+
+/// Carry an approval over a change of comments, docs or formatting
+///
+/// It rests on your word, runs the checks, and is listed in every report. It is refused beyond 200 changed lines
+/// since the last review, and for files that instruct agents or CI.
+#[derive(clap::Args)]
+pub struct Args {
+    /// What changed
+    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    message: String,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    process::catch_interrupts();
+    let mut progress = Progress::new(cx, &current);
+    review::carry(&mut current, args.message, &mut progress)?;
+    cx.show_status(&current)
+}

@@ -1,0 +1,87 @@
+//! What every command is handed: the global flags, the repository, and the loop to act on.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Exit, Globals};
+use crate::engine::{self, Loop};
+use crate::git::Repo;
+use crate::model::refuse;
+use crate::report::Status;
+
+pub struct Context {
+    pub(super) globals: Globals,
+    repo: OnceCell<Repo>,
+}
+
+impl Context {
+    pub(super) fn new(globals: Globals) -> Self {
+        Self { globals, repo: OnceCell::new() }
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        if let Some(repo) = self.repo.get() {
+            return Ok(repo);
+        }
+        let repo = Repo::discover()?;
+        Ok(self.repo.get_or_init(|| repo))
+    }
+
+    pub fn find_loop(&self) -> Result<Option<Loop<'_>>> {
+        engine::open_loop(self.repo()?, self.globals.selector.as_deref())
+    }
+
+    pub fn open_loop(&self) -> Result<Loop<'_>> {
+        if let Some(current) = self.find_loop()? {
+            return Ok(current);
+        }
+        engine::guard::refuse_inside_child(self.repo()?)?;
+        let branch = self.repo()?.current_branch()?;
+        refuse!("{branch} has no loop", "start one with `git review-loop run`, or name another with --loop")
+    }
+
+    /// Prints a loop's status, and gives its state's exit code.
+    pub fn show_status(&self, current: &Loop<'_>) -> Result<Exit> {
+        self.print_status(&Status::new(current.id(), &current.ledger, &current.situation()?))
+    }
+
+    pub fn print_status(&self, status: &Status) -> Result<Exit> {
+        status.warnings.iter().for_each(|warning| self.warn(warning));
+        self.report(status, || status.text())?;
+        Ok(status.state.into())
+    }
+
+    /// For a command that recorded what it was asked to, whatever the state is now.
+    pub fn show_done(&self, current: &Loop<'_>) -> Result<Exit> {
+        self.show_status(current).map(|_| Exit::Done)
+    }
+
+    /// A path as typed, from the top of the repository. `:/` starts at the top, as it does for git.
+    pub fn path(&self, typed: &Path) -> Result<String> {
+        let repo = self.repo()?;
+        match typed.to_str().and_then(|typed| typed.strip_prefix(":/")) {
+            Some(from_top) => repo.path_from_top(&repo.require_top()?.join(from_top)),
+            None => repo.path_from_top(typed),
+        }
+    }
+
+    /// Owned paths; none if none were typed, and an empty list if they take in everything.
+    pub fn owned_paths(&self, typed: &[PathBuf]) -> Result<Option<Vec<String>>> {
+        if let Some(magic) = typed
+            .iter()
+            .filter_map(|path| path.to_str())
+            .find(|path| [":!", ":^", ":("].iter().any(|magic| path.starts_with(magic)))
+        {
+            refuse!("{magic} is a kind of pathspec that a loop cannot own", "name files, folders or globs");
+        }
+        let mut paths = typed.iter().map(|path| self.path(path)).collect::<Result<Vec<_>>>()?;
+        paths.sort();
+        paths.dedup();
+        if paths.iter().any(String::is_empty) {
+            paths.clear();
+        }
+        Ok((!typed.is_empty()).then_some(paths))
+    }
+}

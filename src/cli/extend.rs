@@ -1,0 +1,22 @@
+use anyhow::Result;
+
+use super::{Context, Exit, words};
+
+/// Grant more rounds
+///
+/// This is a person's decision. At least N rounds are then left.
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many
+    #[arg(value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    rounds: u32,
+    /// Why they are worth it
+    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    message: String,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    current.decide("extend", Some(args.message), |ledger, _| ledger.extend(args.rounds))?;
+    cx.show_done(&current)
+}

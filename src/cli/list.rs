@@ -1,0 +1,48 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::engine;
+use crate::model::{count, short};
+use crate::report::{plain, table};
+
+/// List the loops of this repository, newest first
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(cx: &Context, _: Args) -> Result<Exit> {
+    let (mut loops, mut damaged) = (Vec::new(), Vec::new());
+    for found in engine::all_loops(cx.repo()?)? {
+        let current = match found {
+            Ok(current) => current,
+            Err(fault) => {
+                cx.warn(fault.refusal().cause);
+                damaged.push(json!({ "loop": fault.id, "branch": fault.branch, "error": fault.cause }));
+                continue;
+            }
+        };
+        let (ledger, state) = (&current.ledger, current.state());
+        let (used, budget, open) = (ledger.rounds_used(), ledger.rounds_allowed(), ledger.blocking().count());
+        let intent = ledger.contract.intent.lines().next().unwrap_or_default();
+        let row = vec![
+            short(current.id()).to_owned(),
+            current.branch.clone(),
+            state.to_string(),
+            format!("round {used} of {budget}"),
+            if open > 0 { count(open, "finding") } else { String::new() },
+            intent.to_owned(),
+        ];
+        let value = json!({
+            "loop": current.id(), "branch": current.branch, "state": state, "preset": ledger.contract.preset,
+            "rounds": { "used": used, "budget": budget }, "unresolved": open, "started": ledger.contract.at, "intent": intent,
+        });
+        loops.push((std::cmp::Reverse((ledger.contract.at.clone(), ledger.followed_by.is_empty())), row, value));
+    }
+    loops.sort_by(|a, b| a.0.cmp(&b.0));
+    if loops.is_empty() && damaged.is_empty() {
+        cx.say("No loops here. Start one with `git review-loop run`.");
+    }
+    let (rows, values): (Vec<_>, Vec<_>) = loops.into_iter().map(|(_, row, value)| (row, value)).unzip();
+    cx.report_versioned(&json!({ "loops": values, "damaged": damaged }), || plain(&table("", &rows)))?;
+    Ok(Exit::Done)
+}

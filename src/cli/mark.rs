@@ -1,0 +1,56 @@
+use anyhow::Result;
+
+use super::{Context, Exit, words};
+use crate::model::{FindingState, MarkRequest, Severity, refuse};
+
+/// Give the author's answer to a finding
+///
+/// STATE is open, fix-applied, declined, out-of-scope or duplicate; for a finding of your own, also resolved.
+/// Declining a material finding, or lowering it so that it would not block, is a dispute: it stays unresolved
+/// until its reviewer resolves it in the next round.
+#[derive(clap::Args)]
+#[command(override_usage = "git review-loop mark [OPTIONS] <ID>... [STATE]")]
+pub struct Args {
+    /// The findings, then their new state; only a regrade may leave the state out
+    #[arg(value_name = "ID", required = true)]
+    words: Vec<String>,
+    /// Why; needed for a dispute
+    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    message: Option<String>,
+    /// The finding that a duplicate repeats
+    #[arg(long, value_name = "ID")]
+    of: Option<String>,
+    /// Regrade as blocker, should or nit
+    #[arg(long)]
+    severity: Option<Severity>,
+    /// Regrade, as in security or data-loss
+    #[arg(long, value_parser = words)]
+    category: Option<String>,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    let mut ids = args.words;
+    let state = ids.last().and_then(|last| last.parse::<FindingState>().ok());
+    ids.truncate(ids.len() - usize::from(state.is_some()));
+    match ids.as_slice() {
+        [] => refuse!("no finding was named", "give its id before the state; `git review-loop status` lists them"),
+        [first, .., last] if state.is_none() && !last.contains(|c: char| c.is_ascii_digit()) => refuse!(
+            "{last} is not a state",
+            "use open, fix-applied, declined, out-of-scope or duplicate, as in `git review-loop mark {first} fix-applied`"
+        ),
+        _ => {}
+    }
+    let has_reason = args.message.is_some();
+    let request = MarkRequest {
+        ids,
+        state,
+        of: args.of,
+        severity: args.severity,
+        category: args.category,
+        has_reason,
+        by_fixer: false,
+    };
+    current.decide("mark", args.message, |ledger, candidate| ledger.mark(&request, candidate))?;
+    cx.show_done(&current)
+}

@@ -1,0 +1,124 @@
+//! The command line: one file per command, whose doc comment is its help.
+
+mod abandon;
+mod accept;
+mod amend;
+mod brief;
+mod cancel;
+mod carry;
+mod context;
+mod detach;
+mod diff;
+mod exit;
+mod extend;
+mod list;
+mod log;
+mod mark;
+mod note;
+mod output;
+mod progress;
+mod raise;
+mod round;
+mod run;
+mod show;
+mod start;
+mod status;
+mod submit;
+mod verify;
+mod wait;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::Parser;
+
+use context::Context;
+use exit::Exit;
+
+/// Declares each command's variant and its dispatch, in the order of the help.
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)+) => {
+        #[derive(clap::Subcommand)]
+        enum Command {
+            $($variant($module::Args),)+
+        }
+
+        impl Command {
+            fn run(self, cx: &Context) -> Result<Exit> {
+                match self {
+                    $(Self::$variant(args) => $module::run(cx, args),)+
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Run => run,
+    Start => start,
+    Round => round,
+    Wait => wait,
+    Cancel => cancel,
+    Status => status,
+    Show => show,
+    Diff => diff,
+    Mark => mark,
+    Raise => raise,
+    Accept => accept,
+    Extend => extend,
+    Amend => amend,
+    Carry => carry,
+    Note => note,
+    Abandon => abandon,
+    Brief => brief,
+    Submit => submit,
+    List => list,
+    Log => log,
+    Verify => verify,
+}
+
+/// Code review by AI agents, as a loop whose rules are enforced and whose record is kept in git
+#[derive(Parser)]
+#[command(name = "git-review-loop", bin_name = "git review-loop", version, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Global options")]
+struct Globals {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    directory: Option<PathBuf>,
+    /// Act on this loop, by the start of its id or by its branch
+    #[arg(long = "loop", value_name = "ID", global = true)]
+    selector: Option<String>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Print no progress and no warnings
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    /// Set on the process that `--detach` starts.
+    #[arg(long, hide = true)]
+    detached_as: Option<PathBuf>,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { globals, command } = Cli::parse();
+    let cx = Context::new(globals);
+    let enter = || match cx.globals.directory.as_ref().filter(|_| cx.globals.detached_as.is_none()) {
+        Some(dir) => std::env::set_current_dir(dir).with_context(|| format!("cannot change to {}", dir.display())),
+        None => Ok(()),
+    };
+    enter().and_then(|()| command.run(&cx)).unwrap_or_else(|error| cx.fail(&error)).into()
+}
+
+/// For `-m`: a reason that says nothing is none.
+fn words(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it must not be empty")
+}

@@ -1,0 +1,19 @@
+use anyhow::Result;
+
+use super::{Context, Exit, words};
+use crate::model::Action;
+
+/// Leave a note for whoever picks the loop up
+#[derive(clap::Args)]
+pub struct Args {
+    /// The note
+    #[arg(short, long, value_name = "TEXT", value_parser = words)]
+    message: String,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    current.stage_decision(Action::Note, Some(args.message), None)?;
+    current.commit("note")?;
+    cx.show_done(&current)
+}

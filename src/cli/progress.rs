@@ -1,0 +1,124 @@
+//! Tells what a round is doing. On a terminal, each reviewer has a line with its elapsed time.
+
+use std::io::{IsTerminal, Write};
+use std::time::Instant;
+
+use super::{Context, detach};
+use crate::engine::Loop;
+use crate::model::{CheckResult, Snapshot, Target, count, short, some_of};
+use crate::report::{plain, seconds};
+use crate::review::{Happening, Observer};
+
+pub struct Progress<'a> {
+    cx: &'a Context,
+    log: std::path::PathBuf,
+    is_live: bool,
+    began: Instant,
+    /// The reviewers that are at work, and on what.
+    working: Vec<(String, String)>,
+    drawn: usize,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(cx: &'a Context, current: &Loop<'_>) -> Self {
+        let is_live = !cx.globals.quiet
+            && std::io::stderr().is_terminal()
+            && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        Self { cx, log: current.run_file("log"), is_live, began: Instant::now(), working: Vec::new(), drawn: 0 }
+    }
+
+    fn say(&mut self, line: String) {
+        self.erase();
+        self.cx.say(line);
+    }
+
+    fn erase(&mut self) {
+        if self.drawn > 0 {
+            _ = write!(std::io::stderr(), "\x1b[{}A\r\x1b[J", std::mem::take(&mut self.drawn));
+        }
+    }
+
+    fn draw(&mut self) {
+        if self.is_live && !self.working.is_empty() {
+            self.erase();
+            let elapsed = seconds(self.began.elapsed().as_secs_f64());
+            let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
+            for (name, doing) in &self.working {
+                // A line that wrapped could not be erased by counting lines.
+                let line: String = plain(&format!("  {name}: {doing}, {elapsed}"))
+                    .chars()
+                    .take(columns.checked_sub(1).unwrap_or(79))
+                    .collect();
+                _ = writeln!(std::io::stderr(), "{line}");
+            }
+            self.drawn = self.working.len();
+        }
+    }
+}
+
+/// The base and the size of a change, and the untracked files that go to the reviewers with it.
+pub fn describe(snapshot: &Snapshot, target: &Target) -> String {
+    let base = match target {
+        Target::Branch { .. } => format!("{} ({target})", short(&snapshot.change().base)),
+        Target::Commit { .. } => short(&snapshot.change().base).to_owned(),
+        Target::Root => target.to_string(),
+    };
+    let mut lines = vec![format!("Base {base}: {}", snapshot.size)];
+    lines.extend(
+        (!snapshot.untracked.is_empty()).then(|| format!("Untracked files taken in: {}", some_of(&snapshot.untracked))),
+    );
+    lines.extend(
+        (!snapshot.summarized.is_empty())
+            .then(|| format!("Shown by name and size only: {}", some_of(&snapshot.summarized))),
+    );
+    lines.join("\n")
+}
+
+impl Observer for Progress<'_> {
+    fn see(&mut self, happening: Happening<'_>) {
+        match happening {
+            Happening::Frozen { snapshot, target } => {
+                self.say(describe(snapshot, target));
+                detach::announce_start(self.cx, &self.log);
+            }
+            Happening::CheckBegan { name } => self.say(format!("Running the check {name}")),
+            Happening::CheckRepeats { name, changed } => {
+                let changed = if changed.is_empty() { "The working tree".to_owned() } else { some_of(changed) };
+                self.say(format!("{changed} changed while {name} ran, so it runs again in a frozen checkout"));
+            }
+            Happening::CheckEnded(run) => {
+                let how = match run.result {
+                    CheckResult::Skipped | CheckResult::Pending => "the change touches none of its paths".to_owned(),
+                    CheckResult::Passed | CheckResult::Failed if run.reused => "reused".to_owned(),
+                    CheckResult::Passed | CheckResult::Failed => seconds(run.seconds),
+                };
+                self.say(format!("  check {}: {} ({how})", run.name, run.result));
+            }
+            Happening::RoundBegan { number, reviewers } => {
+                self.say(format!("Round {number}: asking {}", reviewers.join(", ")));
+                self.began = Instant::now();
+                self.working = reviewers.iter().map(|name| (name.clone(), "reviewing".to_owned())).collect();
+            }
+            Happening::PartBegan { reviewer, part, parts } => {
+                for (_, doing) in self.working.iter_mut().filter(|(name, _)| name == reviewer && parts > 1) {
+                    *doing = format!("reviewing part {part} of {parts}");
+                }
+            }
+            Happening::Retrying { reviewer, reason } => {
+                self.say(format!("  {reviewer}: unreadable reply ({reason}); asking once more"))
+            }
+            Happening::Reviewed(review) => {
+                self.working.retain(|(name, _)| *name != review.reviewer);
+                let new = review.judgement().map(|judgement| judgement.findings.len()).filter(|&new| new > 0);
+                let new = new.map(|new| format!(", {}", count(new, "new finding"))).unwrap_or_default();
+                self.say(format!(
+                    "  {}: {}{new} ({})",
+                    review.reviewer,
+                    review.summary(),
+                    seconds(review.seconds.unwrap_or(0.0))
+                ));
+            }
+            Happening::Tick => self.draw(),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+use anyhow::Result;
+
+use super::progress::Progress;
+use super::{Context, Exit, detach};
+use crate::engine::{Loop, Work};
+use crate::review::{self, Ran, RoundOptions};
+
+/// Freeze the work, run the checks, and have the reviewers read it
+///
+/// With nothing new to review, nothing runs and nothing is spent. After a reviewer failed, only the missing
+/// reviews are asked for. The exit code is that of the state that the loop is left in.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run only this reviewer here; the round still waits for the others (repeatable)
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// Make a loop from another clone or a pull request your own, so that the change's commands may run
+    #[arg(long)]
+    adopt: bool,
+    /// Return once the snapshot is taken; `wait` gives the result
+    #[arg(long)]
+    detach: bool,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    if detach::is_asked(cx, args.detach) {
+        return detach::start(cx);
+    }
+    let mut current = cx.open_loop()?;
+    let options = RoundOptions { only: args.only, adopt: args.adopt };
+    detach::under_lock(cx, &mut current, |current| one(cx, current, None, &options).map(|_| None))?;
+    cx.show_status(&current)
+}
+
+/// One round, under the loop's lock.
+pub fn one(cx: &Context, current: &mut Loop<'_>, work: Option<Work>, options: &RoundOptions) -> Result<Ran> {
+    let mut progress = Progress::new(cx, current);
+    let ran = review::round(current, work, options, &mut progress)?;
+    if ran == Ran::Nothing {
+        cx.say("Nothing to run: no reviewer was started, and no round was spent.");
+    }
+    Ok(ran)
+}

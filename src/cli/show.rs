@@ -1,0 +1,34 @@
+use anyhow::Result;
+
+use super::{Context, Exit};
+use crate::report::{FindingDetail, RoundDetail};
+
+/// Show a finding with its code and its exchange, or a round with its briefs and raw replies
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Args {
+    /// A finding, such as codex-1
+    id: Option<String>,
+    /// A round [default: the last]
+    #[arg(long, value_name = "N")]
+    round: Option<Option<u32>>,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let current = cx.open_loop()?;
+    if let Some(id) = &args.id {
+        let finding = current.ledger.finding(id)?;
+        // `prune` may have dropped the snapshot.
+        let file = finding
+            .claim
+            .file
+            .as_ref()
+            .and_then(|file| current.lines_of(&finding.cites.change().tree, file).ok().flatten());
+        let detail = FindingDetail::new(&current.ledger, finding, &file.unwrap_or_default());
+        cx.report_versioned(&detail, || detail.text())?;
+    } else {
+        let detail = RoundDetail::new(&current.ledger, args.round.flatten(), |id| current.store.text(id))?;
+        cx.report_versioned(&detail, || detail.text())?;
+    }
+    Ok(Exit::Done)
+}

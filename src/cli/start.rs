@@ -1,0 +1,119 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Context, Exit, progress, words};
+use crate::config::{self, Flags};
+use crate::engine::{self, StartRequest, TargetRequest, settings};
+use crate::model::{CandidateMode, refuse};
+use crate::review::agents;
+
+/// Freeze the contract and the first snapshot of a new loop
+///
+/// The contract holds the base, the paths, the intent, the reviewers and the rules; later edits to [loop] in the
+/// config do not change it. No reviewer runs until `round`. Refused while the branch has a loop that is not settled.
+#[derive(clap::Args)]
+pub struct Args {
+    /// What the change is for [default: the commit subjects]
+    #[arg(short, long = "message", value_name = "INTENT", value_parser = words)]
+    message: Option<String>,
+    /// Measure the change against REV [default: the nearest of the default branch, `targets` and a stack's parent]
+    #[arg(long, value_name = "REV", group = "target")]
+    base: Option<String>,
+    /// Measure the change against the empty tree
+    #[arg(long, group = "target")]
+    root: bool,
+    /// Take HEAD with all uncommitted changes and untracked files (the default)
+    #[arg(long, group = "candidate")]
+    worktree: bool,
+    /// Take the index
+    #[arg(long, group = "candidate")]
+    staged: bool,
+    /// Take HEAD
+    #[arg(long, group = "candidate")]
+    commits: bool,
+    /// Review the paths' files as they stand, changed or not
+    #[arg(long)]
+    whole: bool,
+    /// What reviewers should leave alone (repeatable)
+    #[arg(long, value_name = "TEXT", value_parser = words)]
+    out_of_scope: Vec<String>,
+    /// What must hold for the change to be done (repeatable)
+    #[arg(long, value_name = "TEXT", value_parser = words)]
+    acceptance: Vec<String>,
+    /// What reviewers should look at most
+    #[arg(long, value_name = "TEXT", value_parser = words)]
+    focus: Option<String>,
+    /// The same, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "focus")]
+    focus_file: Option<PathBuf>,
+    /// A Markdown plan with the intent, conventions and completion criteria
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// An audit that states VERIFIED PASS
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
+    /// A reviewer: codex, claude, gemini, opencode, manual or one of the config's (repeatable)
+    #[arg(long = "reviewer", value_name = "NAME")]
+    reviewers: Vec<String>,
+    /// The model to ask for; for several agents, NAME=MODEL,NAME=MODEL
+    #[arg(long)]
+    model: Option<String>,
+    /// The budget of rounds [default: 3]
+    #[arg(long, value_name = "N")]
+    rounds: Option<u32>,
+    /// standard, dual, second-opinion, autofix or one of the config's
+    #[arg(long, value_name = "NAME")]
+    preset: Option<String>,
+    /// Review only the changes inside these
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+impl Args {
+    pub fn request(self, cx: &Context) -> Result<StartRequest> {
+        cx.repo()?.require_top()?;
+        let read = |flag, path: &PathBuf| anyhow::Ok((path.display().to_string(), settings::read_text(flag, path)?));
+        let plan = self.plan.as_ref().map(|path| read("--plan", path)).transpose()?;
+        let audit = self.audit.as_ref().map(|path| read("--audit", path)).transpose()?;
+        let focus = self.focus_file.as_ref().map(|path| settings::read_text("--focus-file", path)).transpose()?;
+        let modes = [
+            (self.worktree, CandidateMode::Worktree),
+            (self.staged, CandidateMode::Staged),
+            (self.commits, CandidateMode::Commits),
+        ];
+        Ok(StartRequest {
+            intent: self.message,
+            target: target(self.base, self.root),
+            pr: None,
+            paths: cx.owned_paths(&self.paths)?,
+            whole: self.whole,
+            out_of_scope: self.out_of_scope,
+            acceptance: self.acceptance,
+            focus: self.focus.or(focus),
+            plan: plan.map(|(name, text)| config::read_plan(&name, &text)).transpose()?,
+            audit: audit.map(|(name, text)| config::read_audit(&name, &text)).transpose()?,
+            flags: Flags {
+                preset: self.preset,
+                reviewers: self.reviewers,
+                model: self.model,
+                rounds: self.rounds,
+                candidate: modes.into_iter().find_map(|(is_asked, mode)| is_asked.then_some(mode)),
+            },
+        })
+    }
+}
+
+pub fn target(base: Option<String>, root: bool) -> TargetRequest {
+    base.map_or(if root { TargetRequest::Root } else { TargetRequest::Nearest }, TargetRequest::Revision)
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    if cx.globals.selector.is_some() {
+        refuse!("a loop starts on the current branch, so --loop has no meaning here", "drop --loop");
+    }
+    let mut current = engine::start(cx.repo()?, &args.request(cx)?, &agents::installed)?.current;
+    current.commit("start")?;
+    cx.say(progress::describe(current.ledger.newest_snapshot(), &current.ledger.contract.target));
+    cx.show_done(&current)
+}

@@ -1,0 +1,21 @@
+use anyhow::Result;
+
+use super::{Context, Exit};
+use crate::engine;
+use crate::report::Status;
+
+/// Show the state, the reviewers, the unresolved findings and the next command
+#[derive(clap::Args)]
+pub struct Args {
+    /// Exit with the state's code, as `round` does
+    #[arg(long)]
+    exit_code: bool,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let exit = match cx.find_loop()? {
+        Some(current) => cx.show_status(&current)?,
+        None => cx.print_status(&Status::without_loop(&engine::without_loop(cx.repo()?)?))?,
+    };
+    Ok(if args.exit_code { exit } else { Exit::Done })
+}

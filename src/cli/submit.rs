@@ -1,0 +1,44 @@
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+
+use super::{Context, Exit};
+use crate::config;
+use crate::model::refuse;
+use crate::review::agents::MAX_REPLY;
+use crate::review::manual;
+
+/// Record a manual reviewer's reply
+///
+/// The reply counts for the snapshot whose brief was printed, and never approves edits made since.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The reviewer
+    name: String,
+    /// The reply [default: stdin]
+    file: Option<PathBuf>,
+    /// The brief that it answers, as `brief` named it [default: the last one printed]
+    #[arg(long, value_name = "ID")]
+    brief: Option<String>,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let mut current = cx.open_loop()?;
+    manual::awaited(&current, &args.name, args.brief.as_deref())?;
+    let source: Box<dyn Read> = match args.file.filter(|file| file != "-") {
+        Some(file) => Box::new(std::fs::File::open(&file).with_context(|| format!("cannot read {}", file.display()))?),
+        None => Box::new(std::io::stdin()),
+    };
+    let mut bytes = Vec::new();
+    source.take(MAX_REPLY as u64 + 1).read_to_end(&mut bytes).context("cannot read the reply")?;
+    if bytes.len() > MAX_REPLY {
+        refuse!("the reply is over the limit of 4 MB", "submit a shorter one");
+    }
+    // Typing a reply takes a while, and the brief may have been answered meanwhile.
+    current.refresh()?;
+    let awaited = manual::awaited(&current, &args.name, args.brief.as_deref())?;
+    let review = manual::submit(&mut current, &awaited, &config::decode_lossy(&bytes))?;
+    let exit = cx.show_status(&current)?;
+    Ok(if review.failure().is_some() { Exit::Incomplete } else { exit })
+}

@@ -1,0 +1,51 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::engine::gate::{Checkpoint, Denial};
+use crate::model::{refuse, some_of};
+use crate::report::plain;
+
+/// Ask whether a commit could be pushed to the default branch
+///
+/// It reads state only: no reviewer, no check, no network. Exit 0 allows, and 1 refuses.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The commit
+    #[arg(value_name = "REV", default_value = "HEAD")]
+    revision: String,
+    /// Trust the history of REV, not that of the default branch
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let (repo, revision) = (cx.repo()?, &args.revision);
+    repo.stay_offline();
+    let Some(commit) = repo.resolve(revision)? else {
+        refuse!("{revision} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
+    };
+    let named = if revision == "HEAD" { None } else { repo.branch_named(revision)? };
+    let branch = named.map_or_else(|| repo.current_branch(), |branch| Ok(branch.name))?;
+    let checkpoint = Checkpoint::to_default(repo, &branch, args.base.as_deref())?;
+    if checkpoint.allows(commit)? {
+        cx.report_versioned(&json!({ "commit": commit.to_string(), "verified": true }), || {
+            format!("{revision} is verified.\n")
+        })?;
+        return Ok(Exit::Done);
+    }
+    let Denial { refusal, files } = checkpoint.explain(commit)?;
+    let value = json!({
+        "commit": commit.to_string(), "verified": false, "cause": refusal.cause, "files": files,
+        "next": { "command": refusal.command(), "reason": refusal.hint },
+    });
+    cx.report_versioned(&value, || {
+        plain(&format!(
+            "{revision} is refused: {}\n  files: {}\nNext: {}.\n",
+            refusal.cause,
+            some_of(&files),
+            refusal.hint
+        ))
+    })?;
+    Ok(Exit::WorkRemains)
+}

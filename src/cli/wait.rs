@@ -1,0 +1,42 @@
+use std::io::{BufRead, BufReader};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Context, Exit, detach};
+use crate::engine::guard;
+
+/// Wait for a detached round, and end as it would have
+///
+/// If the time is up first, the exit code is 1 and the status says that the round is still running.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Give up after this long, as in 90s or 5m; the round goes on
+    #[arg(long, value_name = "T", value_parser = duration)]
+    timeout: Option<Duration>,
+}
+
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(text).or_else(|error| humantime::parse_duration(&format!("{text}s")).map_err(|_| error))
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    // It would wait for itself.
+    guard::refuse_inside_child(cx.repo()?)?;
+    let mut current = cx.open_loop()?;
+    let (began, mut log) = (Instant::now(), std::fs::File::open(current.run_file("log")).ok().map(BufReader::new));
+    let is_running = loop {
+        let is_running = current.is_running();
+        log.iter_mut().flat_map(|log| log.lines()).map_while(Result::ok).for_each(|line| cx.say(line));
+        if !is_running || args.timeout.is_some_and(|timeout| began.elapsed() >= timeout) {
+            break is_running;
+        }
+        std::thread::sleep(Duration::from_millis(25));
+    };
+    current.refresh()?;
+    let mut situation = current.situation()?;
+    // The round may have ended since, but this answer must agree with its exit code.
+    situation.running |= is_running;
+    let exit = cx.print_status(&crate::report::Status::new(current.id(), &current.ledger, &situation))?;
+    Ok(if situation.running { Exit::WorkRemains } else { detach::take_ending(&current).unwrap_or(exit) })
+}

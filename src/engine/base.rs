@@ -1,0 +1,203 @@
+//! The target that a change is measured against, and the base that follows from it.
+
+use anyhow::Result;
+
+use super::{Loop, newest_loops};
+use crate::config::branch_matches;
+use crate::git::{Branch, Oid, Repo, oid};
+use crate::model::{Target, refuse};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum TargetRequest {
+    #[default]
+    Nearest,
+    Revision(String),
+    Root,
+}
+
+/// The target for a change at `head` on `branch`. `targets` are the patterns of `[loop] targets`.
+pub fn choose_target(
+    repo: &Repo,
+    request: &TargetRequest,
+    branch: &str,
+    head: Option<Oid>,
+    targets: &[String],
+) -> Result<Target> {
+    let (followed, tip) = match request {
+        TargetRequest::Root => return Ok(Target::Root),
+        TargetRequest::Revision(revision) => {
+            let Some(tip) = repo.resolve(revision)? else {
+                refuse!(
+                    "{revision} is not a commit in this repository",
+                    "check its spelling, or get it with `git fetch`"
+                )
+            };
+            (repo.branch_named(revision)?, tip)
+        }
+        TargetRequest::Nearest => {
+            let Some(head) = head else { return Ok(Target::Root) };
+            let nearest = nearest(repo, branch, head, targets)?;
+            let tip = nearest.as_ref().map_or(head, |nearest| nearest.tip);
+            (nearest, tip)
+        }
+    };
+    let base = shared_history(repo, head, tip, "the target")?;
+    // The branch itself is not followed: its next commit would slide unreviewed work under the base.
+    Ok(match followed.filter(|followed| followed.remote.is_some() || followed.name != branch) {
+        Some(Branch { remote, name, .. }) => Target::Branch { remote, name },
+        None => Target::Commit { commit: base.to_string() },
+    })
+}
+
+fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<Option<Branch>> {
+    let default = repo.default_branch()?;
+    let mut shared: Vec<Branch> = default.into_iter().collect();
+    if let Some(remote) = repo.main_remote() {
+        shared.extend(repo.branches(Some(&remote))?.into_iter().filter(|found| branch_matches(targets, &found.name)));
+    }
+    let mut best: Option<(Branch, Oid)> = None;
+    let is_nearer = |base: Oid, best: &Option<(Branch, Oid)>| match best {
+        Some((_, best)) => anyhow::Ok(base != *best && repo.is_ancestor(*best, base)?),
+        None => Ok(true),
+    };
+    for candidate in shared {
+        match repo.merge_base(head, candidate.tip)? {
+            Some(base) if is_nearer(base, &best)? => best = Some((candidate, base)),
+            // Falling back to HEAD would quietly leave the branch's commits out of the review.
+            None if best.is_none() && repo.is_shallow() => {
+                _ = shared_history(repo, Some(head), candidate.tip, &candidate.name)?
+            }
+            Some(_) | None => {}
+        }
+    }
+    for parent in repo.branches(None)?.into_iter().filter(|other| other.name != branch) {
+        let tip = parent.tip;
+        let loops = newest_loops(repo, &parent.name)?.loops;
+        let Some(theirs) = loops.first().filter(|theirs| theirs.ledger.abandoned.is_none()) else { continue };
+        if repo.is_ancestor(tip, head)? && is_nearer(tip, &best)? && !theirs.is_delivered()? {
+            best = Some((parent, tip));
+        }
+    }
+    Ok(best.map(|(branch, _)| branch))
+}
+
+fn shared_history(repo: &Repo, head: Option<Oid>, tip: Oid, name: &str) -> Result<Oid> {
+    match head.map(|head| repo.merge_base(head, tip)).transpose()?.flatten() {
+        Some(base) => Ok(base),
+        None if repo.is_shallow() => refuse!(
+            "this shallow clone lacks the history that the branch shares with {name}",
+            "deepen it with `git fetch --unshallow`"
+        ),
+        None => refuse!(
+            "the branch shares no history with {name}",
+            "name another base with --base REV, or review all with --root"
+        ),
+    }
+}
+
+/// Where a target stands in this clone, which may know the branch under another remote than the one that started.
+pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Option<Oid>> {
+    let (remote, name) = match target {
+        Target::Root => return Ok(Some(repo.empty_tree())),
+        Target::Commit { commit } => return Ok(Some(oid(commit)?).filter(|&commit| repo.has(commit))),
+        Target::Branch { remote, name } => (remote.as_deref(), name),
+    };
+    let main_remote = repo.main_remote();
+    let is_known_here = remote.is_none_or(|remote| repo.remotes().iter().any(|known| known == remote));
+    let places = [Some(remote), main_remote.as_deref().map(Some), (!is_known_here).then_some(None)];
+    for place in places.into_iter().flatten().filter(|place| place.is_some() || name != branch) {
+        if let Some(found) = repo.branch(place, name)? {
+            return Ok(Some(found.tip));
+        }
+    }
+    Ok(None)
+}
+
+/// The base of a change at `head`. `last` is the base of the last snapshot with this target.
+pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<Oid>, last: Option<Oid>) -> Result<Oid> {
+    let amend = || {
+        let default = repo.default_branch()?.filter(|default| default.remote.is_some() || default.name != branch);
+        let default = default.map(|Branch { remote, name, .. }| Target::Branch { remote, name });
+        anyhow::Ok(
+            default
+                .filter(|default| default != target)
+                .map_or("git review-loop amend --root -m WHY".to_owned(), |default| {
+                    format!("git review-loop amend --base {default} -m WHY")
+                }),
+        )
+    };
+    let Some(tip) = tip_of(repo, target, branch)? else {
+        let amend = amend()?;
+        refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with `{amend}`")
+    };
+    if tip.is_empty_tree() {
+        return Ok(tip);
+    }
+    let base = match shared_history(repo, head, tip, &target.to_string()) {
+        Ok(base) => base,
+        Err(error) if repo.is_shallow() => return Err(error),
+        Err(_) => {
+            let amend = amend()?;
+            refuse!(
+                "the branch no longer shares any history with {target}",
+                "give the loop another base with `{amend}`"
+            )
+        }
+    };
+    let (Target::Branch { remote, .. }, Some(head), Some(last)) = (target, head, last) else { return Ok(base) };
+    if last == base || last.is_empty_tree() || !repo.is_ancestor(last, head)? || repo.is_ancestor(last, tip)? {
+        return Ok(base);
+    }
+    // Another clone has fetched more of the target than this one.
+    if remote.is_some() && base == tip {
+        return Ok(last);
+    }
+    let last = last.to_hex_with_len(12);
+    refuse!(
+        "the target {target} was rewritten, and the branch still stands on its old commits",
+        "move the branch with `git rebase --onto {target} {last}`, or review those commits too with \
+         `git review-loop amend --base {target} -m WHY`"
+    )
+}
+
+impl Loop<'_> {
+    /// The target that `request` names, for this loop's work.
+    pub fn choose_target(&self, request: &TargetRequest) -> Result<Target> {
+        let head = if self.repo.current_branch()? == self.branch {
+            self.repo.head()?
+        } else {
+            let recorded = self.ledger.newest_snapshot().head.as_deref().map(oid).transpose()?;
+            self.tip_past(recorded)?.or(recorded)
+        };
+        choose_target(self.repo, request, &self.branch, head, &[])
+    }
+
+    /// The loop is settled, and the branch that it follows has its change, squashed or not.
+    pub fn is_delivered(&self) -> Result<bool> {
+        let (repo, target) = (self.repo, &self.ledger.contract.target);
+        let (Some(approval), Target::Branch { .. }) = (self.ledger.settled(), target) else { return Ok(false) };
+        let Some(tip) = tip_of(repo, target, &self.branch)? else { return Ok(false) };
+        let change = approval.snapshot.change();
+        let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
+        let base_tree = repo.tree_of(base)?;
+        if base == tip || base_tree == tree {
+            return Ok(false);
+        }
+        let tip_tree = repo.tree_of(tip)?;
+        if let Some(replayed) = repo.replay(base_tree, tree, tip_tree)? {
+            return Ok(replayed == tip_tree);
+        }
+        // The target has changed the same lines since. It had the change if one of its commits did.
+        let Some(witness) = repo.first_changes(base_tree, tree, 0)?.into_iter().next() else { return Ok(false) };
+        let mut tried = vec![witness.old];
+        for commit in repo.commits_since(&[base], tip, 1000)?.into_iter().rev() {
+            let there = repo.tree_of(commit)?;
+            let version = repo.entry_at(there, &witness.path)?;
+            if there == tree || (!tried.contains(&version) && repo.replay(base_tree, tree, there)? == Some(there)) {
+                return Ok(true);
+            }
+            tried.push(version);
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,158 @@
+//! Finds the loop that a command acts on.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+
+use super::{Loop, guard};
+use crate::git::Repo;
+use crate::model::{Refusal, refuse, some_of};
+use crate::store::{self, LoopRefs};
+
+/// A loop that cannot be read. It approves nothing, and disturbs no other.
+#[derive(Debug, Clone)]
+pub struct Damaged {
+    pub id: String,
+    pub branch: String,
+    pub cause: String,
+    /// What may repair it, where that is known.
+    pub remedy: Option<String>,
+}
+
+impl Damaged {
+    pub fn new(refs: &LoopRefs, error: &anyhow::Error) -> Self {
+        Self {
+            id: refs.id.clone(),
+            branch: refs.branches().first().copied().unwrap_or_default().to_owned(),
+            cause: format!("{error:#}"),
+            remedy: error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()),
+        }
+    }
+
+    pub fn refusal(&self) -> Refusal {
+        let remedy = self.remedy.as_ref().map(|remedy| format!("{remedy}; or ")).unwrap_or_default();
+        Refusal::new(
+            format!("loop {} on {} cannot be read: {}", self.id, self.branch, self.cause),
+            format!("{remedy}leave it behind with `git review-loop start`"),
+        )
+    }
+}
+
+/// The loops of a branch that no other follows: one, unless clones started theirs at the same time.
+pub struct Newest<'r> {
+    /// The one to act on comes first.
+    pub loops: Vec<Loop<'r>>,
+    pub damaged: Vec<Damaged>,
+}
+
+fn read<'r>(repo: &'r Repo, refs: &LoopRefs) -> Result<Loop<'r>, Damaged> {
+    Loop::read(repo, refs.clone()).map_err(|error| Damaged::new(refs, &error))
+}
+
+/// Puts back a head that a fetch pruned, and drops those that another contains.
+fn tidied(mut found: Loop<'_>) -> Loop<'_> {
+    if !guard::is_inside_child(found.repo) {
+        // Reading works in a repository that cannot be written to.
+        _ = found.store.tidy();
+    }
+    found
+}
+
+pub fn all_loops(repo: &Repo) -> Result<impl Iterator<Item = Result<Loop<'_>, Damaged>>> {
+    Ok(store::list(repo, None)?.into_iter().map(|refs| read(repo, &refs).map(tidied)))
+}
+
+/// The refs of every loop that was filed under a branch, or under a name that it had before, and those names.
+pub(super) fn filed_under(repo: &Repo, branch: &str) -> Result<(Vec<LoopRefs>, Vec<String>)> {
+    let mut names = repo.former_names(branch)?;
+    names.insert(0, branch.to_owned());
+    let mut filed: BTreeMap<String, LoopRefs> = BTreeMap::new();
+    for name in &names {
+        for refs in store::list(repo, Some(name))? {
+            filed.entry(refs.id.clone()).or_insert(refs);
+        }
+    }
+    Ok((filed.into_values().collect(), names))
+}
+
+pub fn newest_loops<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>> {
+    let Newest { loops, damaged } = read_newest(repo, branch)?;
+    Ok(Newest { loops: loops.into_iter().map(tidied).collect(), damaged })
+}
+
+/// Writes nothing, so the gate can use it.
+pub(super) fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>> {
+    let (filed, names) = filed_under(repo, branch)?;
+    let contracts = filed.iter().filter(|_| filed.len() > 1).filter_map(|refs| store::read_contract(repo, refs).ok());
+    let followed: HashSet<String> = contracts.flat_map(|contract| contract.follows).collect();
+
+    let mut newest = Newest { loops: Vec::new(), damaged: Vec::new() };
+    for refs in filed.iter().filter(|refs| !followed.contains(&refs.id)) {
+        match read(repo, refs) {
+            Ok(found) if !found.ledger.followed_by.is_empty() || !names.contains(&found.branch) => {}
+            Ok(found) if found.branch != branch && !was_started_before_rename(&found, branch)? => {}
+            Ok(found) => newest.loops.push(Loop { branch: branch.to_owned(), ..found }),
+            Err(damaged) => newest.damaged.push(damaged),
+        }
+    }
+    newest.loops.sort_by_key(|found| (found.ledger.abandoned.is_some(), !found.store.refs.is_own));
+    let live = newest.loops.iter().filter(|found| found.ledger.abandoned.is_none());
+    let live: Vec<String> = live.map(|found| found.id().to_owned()).collect();
+    for found in &mut newest.loops {
+        found.twins = live.iter().filter(|id| *id != found.id()).cloned().collect();
+    }
+    Ok(newest)
+}
+
+/// A new branch may have taken the old name since. The loop then goes with whichever holds its work.
+fn was_started_before_rename(found: &Loop<'_>, branch: &str) -> Result<bool> {
+    let repo = found.repo;
+    let (Some(namesake), Some(renamed)) = (repo.branch(None, &found.branch)?, repo.branch(None, branch)?) else {
+        return Ok(true);
+    };
+    let Some(head) = found.ledger.newest_snapshot().head.as_deref().map(crate::git::oid).transpose()? else {
+        return Ok(false);
+    };
+    Ok(repo.is_ancestor(head, renamed.tip)? && !repo.is_ancestor(head, namesake.tip)?)
+}
+
+fn newest_loop<'r>(repo: &'r Repo, branch: &str) -> Result<Option<Loop<'r>>> {
+    let Newest { loops, damaged } = newest_loops(repo, branch)?;
+    match (loops.into_iter().next(), damaged.first()) {
+        (None, Some(damaged)) => Err(damaged.refusal().into()),
+        (found, _) => Ok(found),
+    }
+}
+
+/// The loop that `selector` names by branch or by the start of its id; without one, the current branch's newest.
+pub fn open_loop<'r>(repo: &'r Repo, selector: Option<&str>) -> Result<Option<Loop<'r>>> {
+    let Some(selector) = selector else { return newest_loop(repo, &repo.current_branch()?) };
+    let by_branch = if repo.is_branch_name(selector) { newest_loop(repo, selector)? } else { None };
+    let found = match by_branch {
+        Some(found) => found,
+        None => by_id(repo, selector)?,
+    };
+    Ok(Some(Loop { is_named: true, ..found }))
+}
+
+fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
+    let mut matches = store::list(repo, None)?;
+    matches.retain(|refs| !prefix.is_empty() && refs.id.starts_with(&prefix.to_ascii_lowercase()));
+    let refs = match matches.as_slice() {
+        [refs] => refs,
+        [] => refuse!("no loop has the id or the branch {prefix}", "`git review-loop list` shows the loops here"),
+        several => {
+            let ids = some_of(&several.iter().map(|refs| &refs.id).collect::<Vec<_>>());
+            refuse!(
+                "{prefix} is the start of several loops' ids: {ids}",
+                "give more of the id; `git review-loop list` shows them"
+            )
+        }
+    };
+    // As the current branch's own, it knows of its twins and of a rename.
+    let mut here = newest_loops(repo, &repo.current_branch()?)?.loops.into_iter();
+    match here.find(|found| found.id() == refs.id) {
+        Some(found) => Ok(found),
+        None => Ok(tidied(read(repo, refs).map_err(|damaged| damaged.refusal())?)),
+    }
+}

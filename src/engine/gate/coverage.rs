@@ -1,0 +1,180 @@
+//! Whether a commit is covered: trusted, the replay of an approval on a covered ancestor, or a clean merge of
+//! covered parents. Only its content is judged, never the commits on the way to it.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::approvals::Digest;
+use super::{Checkpoint, signatures};
+use crate::config::Gate;
+use crate::git::{Changed, Oid, oid};
+use crate::model::{Approval, Paths};
+
+/// Coverage that rests on a longer chain than this is not looked for.
+const MAX_DEPTH: usize = 400;
+/// Nor is an approval's base among more commits than this, unless it is the very one that was reviewed.
+const MAX_ANCESTORS: usize = 2000;
+
+/// Why `[gate]` does not take an approval.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Shortfall {
+    TooFewReviewers,
+    Reviewer(String),
+    Check(String),
+    AcceptedRisk,
+    Carried,
+}
+
+pub fn shortfall(gate: &Gate, approval: &Approval) -> Option<Shortfall> {
+    let lacking = |required: &[String], have: &[String]| {
+        required.iter().find(|name| !have.iter().any(|other| other.eq_ignore_ascii_case(name))).cloned()
+    };
+    (lacking(&gate.require_reviewers, &approval.reviewers).map(Shortfall::Reviewer))
+        .or((approval.reviewers.len() < gate.min_reviewers).then_some(Shortfall::TooFewReviewers))
+        .or(lacking(&gate.require_checks, &approval.checks).map(Shortfall::Check))
+        .or((approval.accepted_risk && !gate.allow_accepted_risk).then_some(Shortfall::AcceptedRisk))
+        .or((approval.carried && !gate.allow_carry).then_some(Shortfall::Carried))
+}
+
+/// An approval that the gate may use.
+struct Usable<'a> {
+    digest: &'a Digest,
+    approval: &'a Approval,
+    base: Oid,
+    base_tree: Oid,
+    tree: Oid,
+    paths: HashSet<String>,
+}
+
+pub struct Search<'a, 'r> {
+    checkpoint: &'a Checkpoint<'r>,
+    usable: Vec<Usable<'a>>,
+    known: HashMap<Oid, bool>,
+    depth: usize,
+}
+
+impl<'a, 'r> Search<'a, 'r> {
+    pub fn new(checkpoint: &'a Checkpoint<'r>, loops: &'a [Digest]) -> Result<Self> {
+        let repo = checkpoint.repo;
+        let usable = |digest: &'a Digest, approval: &'a Approval| {
+            let change = approval.snapshot.change();
+            let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
+            let base_tree = repo.tree_of(base)?;
+            let paths: HashSet<String> =
+                repo.changes(base_tree, tree)?.into_iter().map(|changed| changed.name).collect();
+            let owned = Paths::owned(&change.paths);
+            let is_usable =
+                paths.iter().all(|path| owned.contains(path)) && shortfall(&checkpoint.config.gate, approval).is_none();
+            anyhow::Ok(is_usable.then_some(Usable { digest, approval, base, base_tree, tree, paths }))
+        };
+        let approvals = loops.iter().flat_map(|digest| digest.approvals.iter().map(move |approval| (digest, approval)));
+        // One whose objects cannot be read approves nothing, and does not disturb the others.
+        let usable = approvals.filter_map(|(digest, approval)| usable(digest, approval).ok().flatten()).collect();
+        Ok(Self { checkpoint, usable, known: HashMap::new(), depth: 0 })
+    }
+
+    pub fn covers(&mut self, commit: Oid) -> Result<bool> {
+        if let Some(&known) = self.known.get(&commit) {
+            return Ok(known);
+        }
+        if self.depth > MAX_DEPTH || !self.checkpoint.repo.has(commit) {
+            return Ok(false);
+        }
+        self.depth += 1;
+        let is_covered = self.checkpoint.trusts(commit)? || self.is_replay(commit)? || self.is_clean_merge(commit)?;
+        self.depth -= 1;
+        self.known.insert(commit, is_covered);
+        Ok(is_covered)
+    }
+
+    fn is_replay(&mut self, commit: Oid) -> Result<bool> {
+        let repo = self.checkpoint.repo;
+        let Some(largest) = self.usable.iter().map(|usable| usable.paths.len()).max() else { return Ok(false) };
+        let tree = repo.tree_of(commit)?;
+        let floor = self.checkpoint.merge_bases(commit)?;
+        for index in 0..self.usable.len() {
+            let Usable { base, tree: approved, .. } = self.usable[index];
+            if approved == tree
+                && base != commit
+                && repo.is_ancestor(base, commit)?
+                && self.stands_on(index, base, &floor)?
+            {
+                return Ok(true);
+            }
+        }
+
+        let mut ancestors = floor.clone();
+        ancestors.extend(repo.commits_since(&floor, commit, MAX_ANCESTORS)?.into_iter().skip(1));
+        for ancestor in ancestors.into_iter().filter(|&ancestor| ancestor != commit) {
+            let onto = repo.tree_of(ancestor)?;
+            let changes = repo.first_changes(onto, tree, largest)?;
+            for index in 0..self.usable.len() {
+                if self.replays_to(&self.usable[index], onto, tree, &changes)?
+                    && self.stands_on(index, ancestor, &floor)?
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// `changes` lead from `onto` to `tree`. They are compared before anything is merged.
+    fn replays_to(&self, usable: &Usable<'_>, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<bool> {
+        let repo = self.checkpoint.repo;
+        if changes.is_empty()
+            || changes.len() > usable.paths.len()
+            || (onto != usable.base_tree && !self.checkpoint.config.gate.allow_rebase)
+        {
+            return Ok(false);
+        }
+        for changed in changes.iter().filter(|changed| !usable.paths.contains(&changed.name)) {
+            // Only a file that was renamed under the change can be new to it.
+            if changed.old.is_none() || repo.entry_at(usable.base_tree, &changed.path)?.is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(repo.replay(usable.base_tree, usable.tree, onto)? == Some(tree))
+    }
+
+    /// The ancestor is covered, and has all that the commit shares with the destination: nobody's work is undone.
+    fn stands_on(&mut self, index: usize, ancestor: Oid, floor: &[Oid]) -> Result<bool> {
+        let repo = self.checkpoint.repo;
+        for &shared in floor {
+            if ancestor.is_empty_tree() || !repo.is_ancestor(shared, ancestor)? {
+                return Ok(false);
+            }
+        }
+        let Usable { digest, approval, .. } = self.usable[index];
+        Ok((ancestor.is_empty_tree() || self.covers(ancestor)?)
+            && (!self.checkpoint.config.gate.require_signed || signatures::vouch_for(repo, &digest.refs, approval)?))
+    }
+
+    fn is_clean_merge(&mut self, commit: Oid) -> Result<bool> {
+        let repo = self.checkpoint.repo;
+        let commit = repo.commit(commit)?;
+        let Some((&first, others)) = commit.parents.split_first() else { return Ok(false) };
+        if !repo.has(first) || (others.is_empty() && repo.tree_of(first)? != commit.tree) {
+            return Ok(false);
+        }
+        for &parent in commit.parents.iter().rev() {
+            if !self.covers(parent)? {
+                return Ok(false);
+            }
+        }
+        let Some(merged) = repo.merge_commits(&commit.parents)? else { return Ok(false) };
+        // A merge that makes a tree which no parent has is a replay by another name.
+        let is_a_parents =
+            || commit.parents.iter().any(|&parent| repo.tree_of(parent).is_ok_and(|tree| tree == merged));
+        Ok(merged == commit.tree && (self.checkpoint.config.gate.allow_rebase || is_a_parents()))
+    }
+}
+
+impl Checkpoint<'_> {
+    /// Where a commit meets the guarded branches.
+    pub(super) fn merge_bases(&self, commit: Oid) -> Result<Vec<Oid>> {
+        let tips: Vec<Oid> = self.guarded.iter().map(|(_, tip)| *tip).collect();
+        self.repo.merge_bases(commit, &tips)
+    }
+}

@@ -1,0 +1,42 @@
+//! Keeps a reviewer, a check or the fixer from approving itself or recursing.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::Loop;
+use crate::git::Repo;
+use crate::model::{Snapshot, refuse};
+
+/// The keys of the repositories whose loops are running above this process. A check may well run the tool in
+/// other repositories, as this project's own tests do.
+const INSIDE: &str = "REVIEW_LOOP_INSIDE";
+
+pub fn is_inside_child(repo: &Repo) -> bool {
+    repo.is_frozen_checkout() || std::env::var(INSIDE).is_ok_and(|keys| keys.split(':').any(|key| key == repo.key()))
+}
+
+pub fn refuse_inside_child(repo: &Repo) -> Result<()> {
+    if is_inside_child(repo) {
+        refuse!(
+            "a reviewer, check or fixer cannot write to the loop that runs it",
+            "answer on stdout instead; commands that only read, such as `git review-loop status`, are allowed"
+        );
+    }
+    Ok(())
+}
+
+impl Loop<'_> {
+    /// What every child is told of the loop.
+    pub fn child_env(&self, round: u32, snapshot: &Snapshot) -> Vec<(String, OsString)> {
+        let inside = std::env::var(INSIDE).into_iter().chain([self.repo.key()]).collect::<Vec<_>>().join(":");
+        let variables = [
+            ("REVIEW_LOOP_ID", self.id().to_owned()),
+            ("REVIEW_LOOP_ROUND", round.to_string()),
+            ("REVIEW_LOOP_BASE", snapshot.change().base.clone()),
+            ("REVIEW_LOOP_SNAPSHOT", snapshot.commit.clone()),
+            (INSIDE, inside),
+        ];
+        variables.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! One round at a time for each loop of a clone.
+//!
+//! The lock saves reviews that would be paid for twice; the record is right without it. The system drops it
+//! when its holder ends, however that happens.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::{Loop, guard};
+use crate::model::refuse;
+
+/// Held until it is dropped.
+pub struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        _ = self.0.set_len(0);
+    }
+}
+
+impl Loop<'_> {
+    /// One of the files that tell of this loop's running round.
+    pub fn run_file(&self, extension: &str) -> PathBuf {
+        self.repo.own_dir().join("runs").join(format!("{}.{extension}", self.id()))
+    }
+
+    pub fn lock(&mut self) -> Result<Lock> {
+        guard::refuse_inside_child(self.repo)?;
+        let path = self.run_file("lock");
+        let open = || {
+            fs::create_dir_all(self.repo.own_dir().join("runs"))?;
+            File::options().create(true).append(true).open(&path)
+        };
+        let mut file = open().with_context(|| format!("cannot write {}", path.display()))?;
+        // `is_running` holds the lock for an instant.
+        for _ in 0..20 {
+            match file.try_lock() {
+                Ok(()) => {
+                    file.set_len(0)?;
+                    write!(file, "{}", std::process::id())?;
+                    self.refresh()?;
+                    return Ok(Lock(file));
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
+                Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the loop"),
+            }
+        }
+        refuse!(
+            "a round is already running on this loop",
+            "run `git review-loop wait`, or stop it with `git review-loop cancel`"
+        )
+    }
+
+    pub fn is_running(&self) -> bool {
+        File::open(self.run_file("lock"))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// The process that holds the lock.
+    pub fn runner(&self) -> Option<u32> {
+        fs::read_to_string(self.run_file("lock")).ok()?.parse().ok().filter(|_| self.is_running())
+    }
+}

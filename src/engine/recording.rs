@@ -1,0 +1,129 @@
+//! Reads a stored loop into its ledger, and records events to it.
+
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Loop, guard};
+use crate::git::Repo;
+use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger, short};
+use crate::store::{LoopRefs, Store};
+
+pub(super) fn nonce() -> String {
+    // The generator's own seed is little more than the clock, so the system's randomness goes in too.
+    let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+    format!("{random:016x}")
+}
+
+pub(super) fn now() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+}
+
+pub(super) fn author(repo: &Repo) -> String {
+    let (name, email) = repo.identity();
+    format!("{name} <{email}>")
+}
+
+impl<'r> Loop<'r> {
+    /// Writes nothing, so the gate can use it.
+    pub fn read(repo: &'r Repo, refs: LoopRefs) -> Result<Self> {
+        let store = Store::open(repo, refs)?;
+        let ledger = Ledger::fold(store.contract.clone(), store.events())?;
+        Ok(Self::new(repo, store, ledger))
+    }
+
+    pub(super) fn new(repo: &'r Repo, store: Store<'r>, ledger: Ledger) -> Self {
+        let branch = ledger.contract.branch.clone();
+        Self { repo, store, ledger, is_named: false, branch, twins: Vec::new(), predecessors: Vec::new() }
+    }
+
+    /// Takes in what other commands recorded meanwhile.
+    pub fn refresh(&mut self) -> Result<()> {
+        if self.store.is_recorded() && self.store.refresh()? {
+            self.ledger = Ledger::fold(self.store.contract.clone(), self.store.events())?;
+        }
+        Ok(())
+    }
+
+    /// Adds an event to the ledger, for the next [`commit`](Self::commit) to record.
+    pub fn stage(&mut self, body: Body) -> Result<EventId> {
+        guard::refuse_inside_child(self.repo)?;
+        let (clock, parents) = self.ledger.next_stamp();
+        let event = Event {
+            id: String::new(),
+            unsigned: false,
+            clock,
+            parents,
+            nonce: nonce(),
+            at: now(),
+            by: author(self.repo),
+            body,
+        };
+        let event = self.store.stage(event)?;
+        self.ledger.append(event.clone())?;
+        Ok(event.id.clone())
+    }
+
+    /// Stages a decision. With the candidate at hand, it can be the one that approves it.
+    pub fn stage_decision(
+        &mut self,
+        action: Action,
+        why: Option<String>,
+        candidate: Option<&Candidate>,
+    ) -> Result<EventId> {
+        let mut snapshots = self.ledger.snapshots.iter().rev();
+        let current = candidate.and_then(|candidate| snapshots.find(|snapshot| candidate.counts_as(snapshot)));
+        let snapshot = current.unwrap_or(self.ledger.newest_snapshot()).id.clone();
+        self.stage(Body::Decision(Decision { snapshot, current: current.is_some(), why, action }))
+    }
+
+    pub fn commit(&mut self, summary: &str) -> Result<()> {
+        if !self.store.has_staged() {
+            return Ok(());
+        }
+        let is_renamed = self.branch != self.ledger.contract.branch && self.store.require_room(1).is_ok();
+        if is_renamed {
+            self.stage_decision(Action::Rename { branch: self.branch.clone() }, None, None)?;
+        }
+        self.refresh()?;
+        self.store.commit(&format!("review-loop {}: {summary}", short(self.id())), &self.plain_ledger())?;
+        if !self.store.refs.branches().contains(self.branch.as_str()) {
+            self.store.alias(&self.branch)?;
+        }
+        for mut earlier in std::mem::take(&mut self.predecessors) {
+            earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;
+            earlier.commit("followed by a new loop")?;
+        }
+        Ok(())
+    }
+
+    /// `ledger.json`: for readers with plain git, and never read back.
+    fn plain_ledger(&self) -> serde_json::Value {
+        let ledger = &self.ledger;
+        let findings = ledger.findings.iter().map(|finding| {
+            let claim = &finding.claim;
+            json!({
+                "id": finding.id, "key": finding.key, "reviewer": finding.reviewer, "severity": claim.severity,
+                "state": finding.state(), "file": claim.file, "line": claim.line, "title": claim.title,
+            })
+        });
+        let approvals = ledger.approvals.iter().filter(|approval| approval.stands).map(|approval| {
+            let change = approval.snapshot.change();
+            json!({
+                "base": change.base, "tree": change.tree, "paths": change.paths, "reviewers": approval.reviewers,
+                "accepted_risk": approval.accepted_risk, "carried": approval.carried,
+            })
+        });
+        let newest = ledger.newest_snapshot();
+        json!({
+            "loop": self.id(),
+            "branch": ledger.contract.branch,
+            "state": ledger.state(&newest.candidate),
+            "snapshot": { "base": newest.change().base, "tree": newest.change().tree, "commit": newest.commit },
+            "rounds": { "used": ledger.rounds_used(), "budget": ledger.rounds_allowed() },
+            "findings": findings.collect::<Vec<_>>(),
+            "approvals": approvals.collect::<Vec<_>>(),
+        })
+    }
+}

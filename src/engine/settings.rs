@@ -1,0 +1,79 @@
+//! Gathers the config's layers. Which copy of the repository's file is read decides whose commands can run.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::config::{self, Config, Layer, MAX_FILE};
+use crate::git::{Oid, Repo};
+use crate::model::{refuse, short};
+
+pub const REPOSITORY_FILE: &str = ".review-loop.toml";
+
+pub fn user_file() -> Option<PathBuf> {
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let home = absolute("XDG_CONFIG_HOME").or_else(|| Some(absolute("HOME")?.join(".config")))?;
+    Some(home.join("git-review-loop/config.toml"))
+}
+
+pub fn clone_file(repo: &Repo) -> PathBuf {
+    repo.own_dir().join("config.toml")
+}
+
+/// With the repository's file as the working tree has it.
+pub fn in_worktree(repo: &Repo) -> Result<Config> {
+    let file = repo.top().map(|top| layer(&top.join(REPOSITORY_FILE), REPOSITORY_FILE.to_owned()));
+    load(repo, file.transpose()?.flatten())
+}
+
+/// With the repository's file as a commit has it, or without one.
+pub fn at(repo: &Repo, commit: Option<Oid>) -> Result<Config> {
+    let Some(commit) = commit else { return load(repo, None) };
+    let name = format!("{}:{REPOSITORY_FILE}", short(&commit.to_string()));
+    let Some(blob) = repo.file_at(repo.tree_of(commit)?, REPOSITORY_FILE)? else { return load(repo, None) };
+    if repo.size(blob)? > MAX_FILE as u64 {
+        refuse!("{name} is over the limit of 1 MB for a config", "make it smaller");
+    }
+    load(repo, Some(Layer { name, bytes: repo.blob(blob)? }))
+}
+
+/// For a change that someone else wrote. Its base is their claim too, so the repository's file comes from the
+/// newest commit under that base which the default branch has.
+pub fn under(repo: &Repo, base: Oid) -> Result<Config> {
+    let default = repo.default_branch()?.filter(|_| !base.is_empty_tree());
+    at(repo, default.map(|default| repo.merge_base(base, default.tip)).transpose()?.flatten())
+}
+
+fn load(repo: &Repo, repository: Option<Layer>) -> Result<Config> {
+    let on_disk = |path: PathBuf| layer(&path, path.display().to_string());
+    let user = user_file().map(on_disk).transpose()?.flatten();
+    let layers: Vec<Layer> = [user, repository, on_disk(clone_file(repo))?].into_iter().flatten().collect();
+    Ok(Config::load(&layers)?)
+}
+
+fn layer(path: &Path, name: String) -> Result<Option<Layer>> {
+    match bounded(path) {
+        Ok(bytes) => Ok(Some(Layer { name, bytes })),
+        Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) => Err(error).with_context(|| format!("cannot read {name}")),
+    }
+}
+
+/// One byte past the limit, so that the reader can tell.
+fn bounded(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file that a flag names: a plan, an audit or a focus.
+pub fn read_text(flag: &str, path: &Path) -> Result<String> {
+    let name = path.display().to_string();
+    match bounded(path) {
+        Ok(bytes) => Ok(config::decode(&name, &bytes)?),
+        Err(error) => refuse!("cannot read {name}: {error}", "give {flag} a file that exists"),
+    }
+}

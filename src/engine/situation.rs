@@ -1,0 +1,226 @@
+//! Where the work at hand stands, and the command that leads on.
+
+use anyhow::Result;
+
+use super::start::pathspecs;
+use super::{Loop, Work, base, gate};
+use crate::git::Repo;
+use crate::model::*;
+
+/// The situation of a branch that has no loop.
+pub fn without_loop(repo: &Repo) -> Result<Situation> {
+    Ok(Situation {
+        branch: repo.current_branch()?,
+        state: State::None,
+        candidate: None,
+        next: Next::new_loop("start a loop on this work"),
+        running: false,
+        verified: gate::allows_head(repo),
+        committed: false,
+        pushed: false,
+        twins: Vec::new(),
+        warnings: Vec::new(),
+    })
+}
+
+fn from_refusal(refusal: &Refusal) -> Next {
+    let command = refusal.command().unwrap_or("git review-loop status");
+    let is_for_a_person = ["amend", "abandon", "accept", "extend"]
+        .iter()
+        .any(|verb| command.starts_with(&format!("git review-loop {verb}")));
+    let next = if is_for_a_person { Next::person } else { Next::author };
+    next(command.to_owned(), format!("{}; {}", refusal.cause, refusal.hint))
+}
+
+impl Loop<'_> {
+    /// The loop was delivered, and the branch holds new work, which has no loop.
+    pub fn is_outgrown(&self) -> Result<bool> {
+        Ok(self.is_delivered()? && self.work().is_ok_and(|work| self.holds_new_work(&work).unwrap_or(true)))
+    }
+
+    fn holds_new_work(&self, work: &Work) -> Result<bool> {
+        if self.ledger.approval_of(&work.candidate).is_some() {
+            return Ok(false);
+        }
+        let tip = base::tip_of(self.repo, &self.ledger.contract.target, &self.branch)?.unwrap_or(work.base);
+        let ((base, tree), target) = (self.trees(&work.candidate.change)?, self.repo.tree_of(tip)?);
+        Ok(self.repo.replay(base, tree, target)? != Some(target))
+    }
+
+    /// The candidate, unless it is empty.
+    pub fn work_to_review(&self) -> Result<Work> {
+        let work = self.work()?;
+        if self.under_review(&work.candidate.change)?.is_empty() {
+            let target = &self.ledger.contract.target;
+            if work.is_here && self.is_yet_to_restore(work.head, work.taken.tree)? {
+                refuse!(
+                    "the work under review is in another clone's snapshot",
+                    "bring it here with `git review-loop restore`"
+                );
+            }
+            refuse!(
+                "nothing is left to review against {target}",
+                "end the loop with `git review-loop abandon -m WHY`, or give it an older base with `git review-loop amend --base REV -m WHY`"
+            );
+        }
+        Ok(work)
+    }
+
+    /// The state alone, for a list. A loop that another follows is left as it was at its last snapshot.
+    pub fn state(&self) -> State {
+        if self.is_delivered().unwrap_or(false) {
+            State::Delivered
+        } else if self.ledger.abandoned.is_some() || !self.ledger.followed_by.is_empty() {
+            self.ledger.state(&self.ledger.newest_snapshot().candidate)
+        } else {
+            self.work_to_review().map_or(State::NeedsReview, |work| self.ledger.state(&work.candidate))
+        }
+    }
+
+    pub fn situation(&self) -> Result<Situation> {
+        let ledger = &self.ledger;
+        let is_delivered = self.is_delivered()?;
+        let work = match if is_delivered { self.work() } else { self.work_to_review() } {
+            Ok(work) => Ok(work),
+            Err(error) => Err(error.downcast::<Refusal>()?),
+        };
+        let state = match &work {
+            _ if ledger.abandoned.is_some() => State::Abandoned,
+            Ok(work) if is_delivered && !self.is_named && self.holds_new_work(work)? => State::None,
+            _ if is_delivered => State::Delivered,
+            Ok(work) => ledger.state(&work.candidate),
+            Err(_) => State::NeedsReview,
+        };
+        let verified = gate::allows_head(self.repo);
+        let (committed, pushed) = match &work {
+            Ok(work) => self.is_committed_and_pushed(work)?,
+            Err(_) => (false, false),
+        };
+
+        let running = self.is_running();
+        let mut next = match (state, &work) {
+            _ if running => Next::author("git review-loop wait", "a round is running"),
+            (State::None, _) => {
+                Next::new_loop(format!("loop {} was delivered, and this work is new", short(self.id())))
+            }
+            (State::Abandoned, _) => Next::new_loop("this loop was abandoned; start a new one"),
+            (State::Delivered, _) => {
+                Next::author("git review-loop report", "the target has this change; see how its review went")
+            }
+            _ if !ledger.followed_by.is_empty() => {
+                Next::author("git review-loop list", "a newer loop follows this one")
+            }
+            (_, Err(refusal)) => from_refusal(refusal),
+            (_, Ok(work)) if work.is_here && self.is_yet_to_restore(work.head, work.taken.tree)? => {
+                Next::author("git review-loop restore", "another clone's snapshot is ahead of this working tree")
+            }
+            (_, Ok(work)) => match ledger.next(&work.candidate) {
+                Some(next) => next,
+                None => self.after_approval(work, verified, committed, pushed)?,
+            },
+        };
+        if self.is_named {
+            next.name_loop(short(self.id()));
+        }
+        Ok(Situation {
+            branch: self.branch.clone(),
+            state,
+            warnings: self.warnings(work.as_ref().ok()),
+            candidate: work.ok().map(|work| work.candidate),
+            next,
+            running,
+            verified,
+            committed,
+            pushed,
+            twins: self.twins.clone(),
+        })
+    }
+
+    fn is_committed_and_pushed(&self, work: &Work) -> Result<(bool, bool)> {
+        let Some(head) = work.head else { return Ok((false, false)) };
+        let committed = self.repo.tree_of(head)? == work.taken.tree;
+        for remote in self.repo.remotes().iter().filter(|_| committed) {
+            if let Some(theirs) = self.repo.branch(Some(remote), &self.branch)?
+                && self.repo.is_ancestor(head, theirs.tip)?
+            {
+                return Ok((true, true));
+            }
+        }
+        Ok((committed, false))
+    }
+
+    fn after_approval(&self, work: &Work, verified: bool, committed: bool, pushed: bool) -> Result<Next> {
+        let (repo, branch) = (self.repo, &self.branch);
+        let report = || Next::author("git review-loop report", "see how the review went");
+        if !work.is_here {
+            return Ok(report());
+        }
+        if !committed {
+            return Ok(self.commit_step(work));
+        }
+        if let Some(head) = work.head.filter(|_| !verified && !repo.remotes().is_empty()) {
+            let denial =
+                gate::Checkpoint::to_default(repo, branch, None).and_then(|checkpoint| checkpoint.explain(head));
+            return Ok(from_refusal(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.refusal))?));
+        }
+        Ok(match repo.push_remote(branch).filter(|_| !pushed && branch != "HEAD") {
+            Some(_) if repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}")) => {
+                Next::author("git push", "the approved tree is committed; push it")
+            }
+            Some(remote) => {
+                Next::author(format!("git push -u {remote} HEAD"), "the approved tree is committed; push it")
+            }
+            None => report(),
+        })
+    }
+
+    /// The command that makes HEAD's tree the candidate's.
+    pub(super) fn commit_step(&self, work: &Work) -> Next {
+        let contract = &self.ledger.contract;
+        let untracked = &work.taken.untracked;
+        if !untracked.is_empty() {
+            let command = format!("git add -- {}", pathspecs(untracked));
+            return Next::author(command, "the approved tree has untracked files; add them, then commit");
+        }
+        let is_first = work.head.is_none_or(|head| head == work.base);
+        let subject = contract.intent.lines().next().filter(|subject| is_first && !subject.contains('`'));
+        let subject = subject.unwrap_or(if is_first { "Add the reviewed change" } else { "Address review findings" });
+        let subject = shlex::try_quote(subject).unwrap_or_default();
+        let command = match contract.candidate {
+            CandidateMode::Staged | CandidateMode::Commits => format!("git commit -m {subject}"),
+            CandidateMode::Worktree if contract.paths.is_empty() => format!("git commit -a -m {subject}"),
+            CandidateMode::Worktree => format!("git commit -m {subject} -- {}", pathspecs(&contract.paths)),
+        };
+        Next::author(command, "commit the approved tree as it is")
+    }
+
+    fn warnings(&self, work: Option<&Work>) -> Vec<String> {
+        let (ledger, newest) = (&self.ledger, self.ledger.newest_snapshot());
+        let mut warnings = ledger.contract.warnings.clone();
+        for twin in self.twins.iter().map(|twin| short(twin)) {
+            warnings.push(format!(
+                "another clone started the loop {twin} on this branch too; its unresolved findings count, \
+                 and `git review-loop status --loop {twin}` shows them"
+            ));
+        }
+        if let Some(first) = ledger.outgrown(newest.size) {
+            let (from, to) = (first.lines(), newest.size.lines());
+            warnings.push(format!("the diff has grown from {from} to {to} lines since round 1: cut before adding"));
+        }
+        if newest.edits_config {
+            warnings.push("this change edits .review-loop.toml".to_owned());
+        }
+        let left_out = work.map_or(&newest.left_out, |work| &work.taken.left_out);
+        for why in [Omission::Secret, Omission::NestedRepository, Omission::Large] {
+            let paths: Vec<&String> = left_out.iter().filter(|left| left.why == why).map(|left| &left.path).collect();
+            if !paths.is_empty() {
+                warnings.push(format!(
+                    "left out {}: {}; name it as a path to take it in",
+                    some_of(&paths),
+                    why.explanation()
+                ));
+            }
+        }
+        warnings
+    }
+}

@@ -1,0 +1,265 @@
+//! Starts a loop, or decides that `run` continues the one that is there.
+
+use anyhow::Result;
+
+use super::base::{TargetRequest, base_of, choose_target};
+use super::recording::{author, nonce, now};
+use super::{Loop, Work, guard, newest_loops, settings};
+use crate::config::{AgentKind, Flags};
+use crate::git::{Oid, Repo};
+use crate::model::*;
+use crate::store::Store;
+
+/// What `start` was asked for. Whatever is absent comes from the config, or is left as a running loop has it.
+#[derive(Debug, Clone, Default)]
+pub struct StartRequest {
+    pub intent: Option<String>,
+    pub target: TargetRequest,
+    /// The pull request that `target` is the base of.
+    pub pr: Option<u64>,
+    pub paths: Option<Vec<String>>,
+    pub whole: bool,
+    pub out_of_scope: Vec<String>,
+    pub acceptance: Vec<String>,
+    pub focus: Option<String>,
+    pub plan: Option<(Plan, Vec<CheckTerm>)>,
+    pub audit: Option<String>,
+    pub flags: Flags,
+}
+
+/// A loop with what is staged for it, and the work that it was opened on if it is new.
+pub struct Opening<'r> {
+    pub current: Loop<'r>,
+    pub first_work: Option<Work>,
+}
+
+type Installed<'a> = &'a dyn Fn(AgentKind) -> bool;
+
+/// Stages a new loop on the current branch. Nothing is recorded until it is committed.
+pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_>) -> Result<Opening<'r>> {
+    guard::refuse_inside_child(repo)?;
+    repo.require_top()?;
+    let (branch, head) = (repo.current_branch()?, repo.head()?);
+    let earlier = newest_loops(repo, &branch)?;
+    for other in &earlier.loops {
+        if other.ledger.abandoned.is_none() && other.ledger.settled().is_none() {
+            let id = short(other.id());
+            let named = if earlier.loops.len() > 1 { format!(" --loop {id}") } else { String::new() };
+            refuse!(
+                "{branch} has the loop {id}, which is not settled",
+                "continue it with `git review-loop round{named}`, or end it with `git review-loop abandon{named} -m WHY`"
+            );
+        }
+    }
+
+    let own_config = if request.pr.is_none() { Some(settings::in_worktree(repo)?) } else { None };
+    let targets = own_config.as_ref().map(|config| config.targets()).unwrap_or_default();
+    let target = choose_target(repo, &request.target, &branch, head, &targets)?;
+    let base = base_of(repo, &target, &branch, head, None)?;
+    let config = own_config.map_or_else(|| settings::at(repo, Some(base)), Ok)?;
+    let mut terms = config.terms(&request.flags, installed)?;
+    let preset = &terms.preset;
+    for (is_lacking, flag) in
+        [(terms.needs_plan && request.plan.is_none(), "plan"), (terms.needs_audit && request.audit.is_none(), "audit")]
+    {
+        if is_lacking {
+            refuse!("the preset {preset} needs --{flag} FILE", "give it the {flag}, or choose another --preset");
+        }
+    }
+
+    let (plan, plan_checks) = request.plan.clone().unzip();
+    terms.checks.extend(plan_checks.unwrap_or_default());
+    terms.warnings.extend(earlier.loops.iter().filter_map(left_behind));
+    terms.warnings.extend(earlier.damaged.iter().map(|damaged| damaged.refusal().cause));
+    let intents: Vec<String> =
+        request.intent.iter().chain(plan.as_ref().and_then(|plan| plan.intent.as_ref())).cloned().collect();
+    let contract = Contract {
+        format: FORMAT,
+        nonce: nonce(),
+        at: now(),
+        by: author(repo),
+        follows: earlier
+            .loops
+            .iter()
+            .map(|other| other.id().to_owned())
+            .chain(earlier.damaged.into_iter().map(|damaged| damaged.id))
+            .collect(),
+        branch,
+        target,
+        pr: request.pr,
+        candidate: terms.candidate,
+        paths: request.paths.clone().unwrap_or_default(),
+        whole: request.whole,
+        intent: if intents.is_empty() { subjects(repo, base, head)? } else { intents.join("\n\n") },
+        out_of_scope: request.out_of_scope.clone(),
+        acceptance: request.acceptance.clone(),
+        focus: request.focus.clone(),
+        plan,
+        audit: request.audit.clone(),
+        preset: terms.preset,
+        reviewers: terms.reviewers,
+        checks: terms.checks,
+        policy: terms.policy,
+        warnings: terms.warnings,
+    };
+    let contract = redacted(contract);
+
+    // A pull request is someone else's work, and stays so until it is adopted.
+    let store = Store::create(repo, contract.clone(), request.pr.is_none())?;
+    let mut current = Loop { predecessors: earlier.loops, ..Loop::new(repo, store, Ledger::empty(contract)) };
+    let work = current.work()?;
+    if current.under_review(&work.candidate.change)?.is_empty() {
+        return Err(nothing_to_review(&current.ledger.contract, &work).into());
+    }
+    current.freeze(&work)?;
+    Ok(Opening { current, first_work: Some(work) })
+}
+
+/// A command may hold a key, and the contract is pushed.
+fn redacted(mut contract: Contract) -> Contract {
+    let seats = contract.reviewers.iter_mut().map(|seat| &mut seat.runs);
+    let checks = contract.checks.iter_mut().filter(|term| !term.from_plan).map(|term| &mut term.runs);
+    seats.chain(checks).for_each(|runs| *runs = redact(runs));
+    contract
+}
+
+fn nothing_to_review(contract: &Contract, work: &Work) -> Refusal {
+    let inside = if contract.paths.is_empty() { String::new() } else { format!(" in {}", some_of(&contract.paths)) };
+    let taken = match contract.candidate {
+        CandidateMode::Worktree => "the working tree",
+        CandidateMode::Staged => "the index",
+        CandidateMode::Commits => "HEAD",
+    };
+    let mut cause = format!("nothing to review: {taken} has no change{inside} against {}", contract.target);
+    if let Some(LeftOut { path, why }) = work.taken.left_out.first() {
+        cause += &format!("; {path} is left out, as {}", why.explanation());
+    }
+    Refusal::new(
+        cause,
+        "make a change, name an older base as in --base HEAD~1, or review files as they stand with --whole -- PATH",
+    )
+}
+
+/// Starting over does not make an abandoned loop's findings go away unmentioned.
+fn left_behind(earlier: &Loop<'_>) -> Option<String> {
+    earlier.ledger.abandoned.as_ref()?;
+    let unresolved = earlier.ledger.findings.iter().filter(|finding| finding.is_unresolved());
+    let unresolved: Vec<String> =
+        unresolved.map(|finding| format!("{} ({})", finding.id, finding.claim.title)).collect();
+    let left = if unresolved.is_empty() {
+        String::new()
+    } else {
+        format!(", with unresolved findings: {}", some_of(&unresolved))
+    };
+    Some(format!("the branch's last loop, {}, was abandoned{left}", short(earlier.id())))
+}
+
+fn subjects(repo: &Repo, base: Oid, head: Option<Oid>) -> Result<String> {
+    let commits = head.map(|head| repo.commits_since(&[base], head, 50)).transpose()?.unwrap_or_default();
+    let mut subjects = Vec::new();
+    for commit in commits.into_iter().rev() {
+        let commit = repo.commit(commit)?;
+        subjects.extend(commit.message.lines().next().filter(|_| commit.parents.len() < 2).map(str::to_owned));
+    }
+    Ok(subjects.join("\n"))
+}
+
+/// For `run`: continues `live` with any new intent, unless the request asks for another contract.
+pub fn open_or_start<'r>(
+    repo: &'r Repo,
+    live: Option<Loop<'r>>,
+    request: &StartRequest,
+    installed: Installed<'_>,
+) -> Result<Opening<'r>> {
+    let Some(mut current) = live else { return start(repo, request, installed) };
+    let is_over = current.ledger.abandoned.is_some() || current.is_outgrown()?;
+    let difference = current.difference(request)?;
+    let is_here = current.branch == repo.current_branch()?;
+    if (is_over && !current.is_named) || (difference.is_some() && current.ledger.settled().is_some() && is_here) {
+        return start(repo, request, installed);
+    }
+    if let Some((flag, amendment)) = difference {
+        let id = short(current.id());
+        match amendment {
+            Some(amendment) => refuse!(
+                "{flag} differs from the contract of loop {id}, which is not settled",
+                "change the contract with `git review-loop amend -m WHY {amendment}`, or drop {flag}"
+            ),
+            None => refuse!(
+                "{flag} differs from the contract of loop {id}, which is not settled",
+                "end the loop with `git review-loop abandon -m WHY` and run this again, or drop {flag}"
+            ),
+        }
+    }
+    let intent = &current.ledger.contract.intent;
+    if let Some(text) =
+        request.intent.as_ref().filter(|text| !is_over && !format!("\n{intent}\n").contains(&format!("\n{text}\n")))
+    {
+        current.stage_decision(Action::Intent { text: text.clone() }, None, None)?;
+    }
+    Ok(Opening { current, first_work: None })
+}
+
+impl Loop<'_> {
+    /// The first flag that asks for another contract, with the flags of `amend` that grant it, if any do.
+    fn difference(&self, request: &StartRequest) -> Result<Option<(&'static str, Option<String>)>> {
+        let (repo, contract, flags) = (self.repo, &self.ledger.contract, &request.flags);
+        let target = match &request.target {
+            TargetRequest::Nearest => None,
+            TargetRequest::Root => Some(("--root", "--root".to_owned())),
+            TargetRequest::Revision(revision) => Some(("--base", format!("--base {}", quote(revision)))),
+        };
+        if let Some((flag, amendment)) = target
+            && self.choose_target(&request.target)? != contract.target
+        {
+            return Ok(Some((flag, Some(amendment))));
+        }
+        if let Some(paths) = request.paths.as_ref().filter(|paths| **paths != contract.paths) {
+            return Ok(Some(("the list of paths", Some(format!("-- {}", pathspecs(paths))))));
+        }
+        let seated = |name: &String| contract.reviewers.iter().any(|seat| seat.name.eq_ignore_ascii_case(name));
+        let mut new = flags.reviewers.iter().filter(|name| !seated(name));
+        let old = contract
+            .reviewers
+            .iter()
+            .filter(|seat| !flags.reviewers.iter().any(|name| seat.name.eq_ignore_ascii_case(name)));
+        if let Some(first) = flags.reviewers.first() {
+            let mut moves: Vec<String> =
+                old.map(|old| format!("--replace {}={}", old.name, new.next().unwrap_or(first))).collect();
+            moves.extend(new.map(|name| format!("--add {name}")));
+            if !moves.is_empty() {
+                return Ok(Some(("--reviewer", Some(moves.join(" ")))));
+            }
+        }
+
+        let preset = flags.preset.as_ref().filter(|name| **name != contract.preset);
+        let preset = preset.map(|name| anyhow::Ok(settings::in_worktree(repo)?.preset_name(name)?)).transpose()?;
+        let differs = |asked: &[String], agreed: &[String]| !asked.is_empty() && asked != agreed;
+        let fixed = [
+            ("--preset", preset.is_some_and(|name| name != contract.preset)),
+            ("--pr", request.pr.is_some() && request.pr != contract.pr),
+            ("--whole", request.whole && !contract.whole),
+            ("the candidate mode", flags.candidate.is_some_and(|mode| mode != contract.candidate)),
+            ("--rounds", flags.rounds.is_some_and(|rounds| rounds != contract.policy.rounds)),
+            ("--model", flags.model.is_some() && contract.reviewers.iter().all(|seat| seat.model != flags.model)),
+            ("--out-of-scope", differs(&request.out_of_scope, &contract.out_of_scope)),
+            ("--acceptance", differs(&request.acceptance, &contract.acceptance)),
+            ("--focus", request.focus.is_some() && request.focus != contract.focus),
+            ("--plan", request.plan.as_ref().is_some_and(|(plan, _)| Some(plan) != contract.plan.as_ref())),
+            ("--audit", request.audit.is_some() && request.audit != contract.audit),
+        ];
+        Ok(fixed.into_iter().find(|(_, differs)| *differs).map(|(flag, _)| (flag, None)))
+    }
+}
+
+fn quote(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), |quoted| quoted.into_owned())
+}
+
+/// Paths from the top of the repository, as arguments that mean the same in any of its folders.
+pub(super) fn pathspecs(paths: &[String]) -> String {
+    let is_at_top =
+        std::env::var_os("GIT_PREFIX").is_none_or(|prefix| prefix.is_empty()) && std::path::Path::new(".git").exists();
+    let spell = |path: &String| quote(&if is_at_top { path.clone() } else { format!(":/{path}") });
+    if paths.is_empty() { ":/".to_owned() } else { paths.iter().map(spell).collect::<Vec<_>>().join(" ") }
+}

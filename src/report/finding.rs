@@ -1,0 +1,210 @@
+//! A finding, as a line of `status` and in full for `show`.
+
+use std::fmt::Write;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::text::{indented, plain};
+use crate::model::*;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct FindingView {
+    pub id: String,
+    /// Who can resolve it.
+    pub reviewer: String,
+    pub raised_by: String,
+    pub severity: Severity,
+    pub category: Option<String>,
+    pub state: FindingState,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub title: String,
+    pub detail: Option<String>,
+    pub fix: Option<String>,
+    /// The round that raised it.
+    pub round: u32,
+    /// At or above the loop's `blocking` severity.
+    pub material: bool,
+    pub unresolved: bool,
+    /// The reason given with the last decision on it.
+    pub reason: Option<String>,
+    pub dispute: Option<Dispute>,
+    pub duplicate_of: Option<String>,
+    /// Other reviewers' findings about the same thing.
+    pub agrees_with: Vec<String>,
+    /// It cites a place that the snapshot does not have.
+    pub outside_snapshot: bool,
+    /// It is on a line that the last fix wrote.
+    pub caused_by_fix: bool,
+}
+
+/// Both positions.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Dispute {
+    pub author: String,
+    /// The grade that the author asks for.
+    pub severity: Option<Severity>,
+    /// Null until the reviewer has answered.
+    pub reviewer: Option<String>,
+    pub stuck: bool,
+}
+
+impl FindingView {
+    pub fn all(ledger: &Ledger, candidate: Option<&Candidate>) -> Vec<Self> {
+        let findings = ledger.findings.iter().zip(ledger.agreement());
+        findings.map(|(finding, agreeing)| Self::new(ledger, finding, &agreeing, candidate)).collect()
+    }
+
+    fn new(ledger: &Ledger, finding: &Finding, agreeing: &[&Finding], candidate: Option<&Candidate>) -> Self {
+        let Claim { severity, category, file, line, title, detail, fix } = finding.claim.clone();
+        let dispute = finding.dispute().map(|position| {
+            let answer = finding.history.iter().rfind(|entry| entry.upholds && entry.event > position.event);
+            Dispute {
+                author: position.why.clone().unwrap_or_default(),
+                severity: position.lowers_to,
+                reviewer: answer.map(|answer| answer.why.clone().unwrap_or("still open".to_owned())),
+                stuck: candidate.is_some_and(|candidate| finding.is_stuck(candidate)),
+            }
+        });
+        Self {
+            id: finding.id.clone(),
+            reviewer: finding.reviewer.clone(),
+            raised_by: finding.raised_by.clone(),
+            severity,
+            category,
+            state: finding.state(),
+            file,
+            line,
+            title,
+            detail,
+            fix,
+            round: finding.history.first().map_or(0, |entry| entry.round),
+            material: finding.is_material(),
+            unresolved: finding.is_unresolved(),
+            reason: finding.history.iter().skip(1).next_back().and_then(|entry| entry.why.clone()),
+            dispute,
+            duplicate_of: finding
+                .duplicate_of
+                .as_ref()
+                .and_then(|key| ledger.finding_by_key(key))
+                .map(|original| original.id.clone()),
+            agrees_with: agreeing.iter().map(|other| other.id.clone()).collect(),
+            outside_snapshot: finding.outside_snapshot,
+            caused_by_fix: finding.caused_by_fix,
+        }
+    }
+
+    pub fn is_risk_taken(&self) -> bool {
+        self.state == FindingState::AcceptedRisk
+    }
+
+    pub fn place(&self) -> String {
+        let file = self.file.clone().unwrap_or_default();
+        self.line.map_or(file.clone(), |line| format!("{file}:{line}"))
+    }
+
+    /// What a reader should know beside its claim.
+    pub fn flags(&self) -> Vec<String> {
+        let lowering = self
+            .dispute
+            .as_ref()
+            .and_then(|dispute| dispute.severity)
+            .map(|severity| format!("disputed as a {severity}"));
+        let flags = [
+            self.category.clone(),
+            lowering.or(self
+                .dispute
+                .as_ref()
+                .filter(|_| self.state == FindingState::Open)
+                .map(|_| "disputed".to_owned())),
+            self.caused_by_fix.then(|| "caused by a fix".to_owned()),
+            self.outside_snapshot.then(|| "place not in the snapshot".to_owned()),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
+    pub(super) fn row(&self, lead: &str) -> Vec<String> {
+        let flags = self.flags();
+        let title =
+            if flags.is_empty() { self.title.clone() } else { format!("{} ({})", self.title, flags.join(", ")) };
+        vec![format!("{lead}{}", self.id), self.severity.to_string(), self.state.to_string(), self.place(), title]
+    }
+}
+
+/// A finding with its code and its exchange.
+#[derive(Debug, Clone, Serialize)]
+pub struct FindingDetail {
+    #[serde(flatten)]
+    pub finding: FindingView,
+    /// The lines around its place, in the snapshot that it cites.
+    pub code: Vec<CodeLine>,
+    pub history: Vec<EntryView>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CodeLine {
+    pub line: u32,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct EntryView {
+    pub role: Speaker,
+    pub by: String,
+    pub at: String,
+    pub round: u32,
+    pub snapshot: String,
+    pub state: FindingState,
+    pub why: Option<String>,
+}
+
+impl FindingDetail {
+    /// `file` is the cited file's lines.
+    pub fn new(ledger: &Ledger, finding: &Finding, file: &[String]) -> Self {
+        let agreeing = ledger.findings.iter().zip(ledger.agreement()).find(|(other, _)| other.key == finding.key);
+        let is_near = |code: &CodeLine| finding.claim.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
+        let history = finding.history.iter().map(|entry| EntryView {
+            role: entry.speaker,
+            by: entry.by.clone(),
+            at: entry.at.clone(),
+            round: entry.round,
+            snapshot: entry.snapshot.commit.clone(),
+            state: entry.state,
+            why: entry.why.clone(),
+        });
+        Self {
+            finding: FindingView::new(
+                ledger,
+                finding,
+                &agreeing.map(|(_, agreeing)| agreeing).unwrap_or_default(),
+                None,
+            ),
+            code: (1..).zip(file).map(|(line, text)| CodeLine { line, text: text.clone() }).filter(is_near).collect(),
+            history: history.collect(),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let finding = &self.finding;
+        let mut text = super::table("", &[finding.row("")]);
+        text.extend(finding.detail.iter().map(|detail| format!("\n{}", indented("  ", detail))));
+        text.extend(finding.fix.iter().map(|fix| format!("\n{}", indented("  ", &format!("Fix: {fix}")))));
+        text.extend(finding.duplicate_of.iter().map(|original| format!("\n  Duplicate of {original}\n")));
+        if !finding.agrees_with.is_empty() {
+            _ = writeln!(text, "\n  Also found as {}", finding.agrees_with.join(", "));
+        }
+        text += if self.code.is_empty() { "" } else { "\n" };
+        for CodeLine { line, text: code } in &self.code {
+            let pointer = if Some(*line) == finding.line { ">" } else { " " };
+            _ = writeln!(text, "{}", format!("{pointer} {line:>5} | {code}").trim_end());
+        }
+        text.push('\n');
+        for (index, EntryView { role, by, at, round, state, why, .. }) in self.history.iter().enumerate() {
+            let did = if index == 0 { "raised".to_owned() } else { state.to_string() };
+            _ = writeln!(text, "  round {round}, {at}, {role} {by}: {did}");
+            text.extend(why.iter().map(|why| indented("    ", why)));
+        }
+        plain(&text)
+    }
+}

@@ -1,0 +1,106 @@
+//! What `status` prints.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use super::status::{ReviewerView, Status};
+use super::text::{indented, model, seconds, table, tokens};
+use super::{FindingView, plain};
+use crate::model::{State, short};
+
+impl Status {
+    pub fn text(&self) -> String {
+        let mut sections =
+            vec![self.headline() + &self.reviewers_and_checks(), self.unresolved(), self.failures(), self.deadlocks()];
+        sections.retain(|section| !section.is_empty());
+        sections.push(format!("Next: {}.\n", self.next.sentence()));
+        plain(&sections.join("\n"))
+    }
+
+    fn headline(&self) -> String {
+        let (Some(id), Some(rounds)) = (&self.id, &self.rounds) else {
+            let verified = if self.verified { " HEAD passes the gate." } else { "" };
+            return format!("No loop on {}.{verified}\n", self.branch);
+        };
+        let mut notes = vec![format!("round {} of {}", rounds.used, rounds.budget)];
+        notes.extend(self.running.then(|| "running".to_owned()));
+        if let Some(snapshot) =
+            self.snapshot.as_ref().filter(|snapshot| !snapshot.current && self.state == State::NeedsReview)
+        {
+            notes.extend((!snapshot.replayed).then(|| "edited since the last snapshot".to_owned()));
+        }
+        let state = self.state.to_string().replace('-', " ");
+        format!("Loop {} on {}: {state} ({})\n", short(id), self.branch, notes.join(", "))
+    }
+
+    fn reviewers_and_checks(&self) -> String {
+        let reviewers = self.reviewers.iter().map(|reviewer| {
+            vec![
+                reviewer.name.clone(),
+                reviewer.verdict.to_string(),
+                model(reviewer.model.as_deref(), reviewer.requested_model.as_deref()).unwrap_or_default(),
+                reviewer.seconds.map(seconds).unwrap_or_default(),
+                reviewer.usage.as_ref().map(|usage| tokens(usage.total_tokens)).unwrap_or_default(),
+            ]
+        });
+        let checks = self.checks.iter().map(|check| {
+            vec![
+                format!("check {}", check.name),
+                check.result.to_string(),
+                if check.optional { "optional" } else { "" }.to_owned(),
+            ]
+        });
+        table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
+    }
+
+    /// Findings about the same thing stand together.
+    fn unresolved(&self) -> String {
+        let mut shown: Vec<&FindingView> =
+            self.findings.iter().filter(|finding| finding.unresolved || finding.is_risk_taken()).collect();
+        shown.sort_by_key(|finding| (finding.duplicate_of.is_some(), std::cmp::Reverse(finding.severity)));
+        let (mut rows, mut placed) = (Vec::new(), HashSet::new());
+        let is_linked = |finding: &&&FindingView| finding.duplicate_of.is_some() || !finding.agrees_with.is_empty();
+        let linked: Vec<&FindingView> = shown.iter().filter(is_linked).copied().collect();
+        for finding in &shown {
+            if placed.insert(&finding.id) {
+                rows.push(finding.row(""));
+            }
+            for other in &linked {
+                let belongs =
+                    other.duplicate_of.as_ref() == Some(&finding.id) || finding.agrees_with.contains(&other.id);
+                if belongs && placed.insert(&other.id) {
+                    rows.push(other.row("= "));
+                }
+            }
+        }
+        table("  ", &rows)
+    }
+
+    fn failures(&self) -> String {
+        let mut text = String::new();
+        for ReviewerView { name, error, hint, .. } in &self.reviewers {
+            text.extend(error.iter().map(|error| indented("  ", &format!("{name}: {error}"))));
+            text.extend(hint.iter().map(|hint| indented("    ", &format!("hint: {hint}"))));
+        }
+        let evidence = self.checks.iter().filter(|check| !check.optional).filter_map(|check| check.evidence.as_ref());
+        text.extend(evidence.map(|evidence| indented("  ", evidence)));
+        text
+    }
+
+    /// Both positions, for the person who must decide.
+    fn deadlocks(&self) -> String {
+        let mut text = String::new();
+        let needs_a_person = matches!(self.state, State::Stuck | State::Plateau | State::Exhausted);
+        for finding in self.findings.iter().filter(|_| needs_a_person) {
+            if let Some(dispute) = &finding.dispute {
+                _ = writeln!(text, "  {} is in dispute:", finding.id);
+                text += &indented("    ", &format!("author: {}", dispute.author));
+                text += &indented(
+                    "    ",
+                    &format!("{}: {}", finding.reviewer, dispute.reviewer.as_deref().unwrap_or("has yet to answer")),
+                );
+            }
+        }
+        text
+    }
+}

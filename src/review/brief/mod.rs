@@ -1,0 +1,218 @@
+//! The brief: all that a reviewer is told. The same input gives the same text.
+
+mod earlier;
+mod parts;
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+pub use parts::{DiffPart, split};
+
+use crate::engine::Loop;
+use crate::git::oid;
+use crate::model::*;
+
+const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "REVIEW.md"];
+const CONVENTION_BYTES: usize = 32 << 10;
+
+/// One reviewer's task in one round.
+pub struct Task<'a> {
+    pub snapshot: &'a Snapshot,
+    pub round: u32,
+    pub assignment: &'a Assignment,
+    pub focus: Option<&'a str>,
+    pub form: ReplyForm,
+}
+
+#[derive(Debug, Clone)]
+pub struct Brief {
+    pub text: String,
+    /// The reviewer's earlier findings that it shows, and whether each is material.
+    pub earlier: Vec<(String, bool)>,
+    /// The material ones that an approval must answer.
+    pub must_answer: Vec<String>,
+    /// Those that only other parts of a split brief ask about.
+    pub elsewhere: Vec<String>,
+}
+
+/// One brief for each part of the diff.
+pub fn write(current: &Loop<'_>, task: &Task<'_>, parts: &[DiffPart]) -> Result<Vec<Brief>> {
+    let (ledger, name) = (&current.ledger, &task.assignment.reviewer);
+    let mut head = include_str!("rules.md").replace("{name}", name);
+    head += &contract(&ledger.contract, task);
+    head += &conventions(current, task.snapshot)?;
+    head += &rubric(current, task.snapshot)?;
+    head += &evidence(ledger, task.snapshot);
+
+    let brief = |(index, part): (usize, &DiffPart)| {
+        // A finding is answered beside its file, or else in the first part.
+        let is_asked_here = |finding: &Finding| {
+            let holds = |part: &DiffPart| finding.claim.file.as_ref().is_some_and(|file| part.files.contains(file));
+            holds(part) || (index == 0 && !parts.iter().any(holds))
+        };
+        let earlier = earlier::section(ledger, task, is_asked_here);
+        let text =
+            [head.clone(), earlier.text, diff(task, part, index, parts.len()), reply_format(task, &earlier.asked)];
+        let elsewhere = ledger
+            .assigned(task.assignment)
+            .filter(|finding| !is_asked_here(finding))
+            .map(|finding| finding.id.clone());
+        Brief {
+            text: text.concat(),
+            earlier: earlier.shown,
+            must_answer: earlier.must_answer,
+            elsewhere: elsewhere.collect(),
+        }
+    };
+    Ok(parts.iter().enumerate().map(brief).collect())
+}
+
+/// Fences text with more backticks than it holds in a row, so that it cannot close its own fence.
+pub fn fenced(kind: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{kind}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
+}
+
+fn contract(contract: &Contract, task: &Task<'_>) -> String {
+    let mut text = String::from("\n## Contract\n");
+    let mut add = |title: &str, body: &str| {
+        if !body.trim().is_empty() {
+            _ = write!(text, "\n{title}:\n{}", fenced("", body));
+        }
+    };
+    add(
+        "Intent",
+        if contract.intent.is_empty() { "None was given; judge it from the change." } else { &contract.intent },
+    );
+    add("Only these paths are under review", &contract.paths.join("\n"));
+    add("Out of scope", &contract.out_of_scope.join("\n"));
+    add("Acceptance", &contract.acceptance.join("\n"));
+    add("Focus", contract.focus.as_deref().unwrap_or_default());
+    add("Your own focus", task.focus.unwrap_or_default());
+    if let Some(plan) = &contract.plan {
+        add("Intentional conventions, which are no defects", plan.conventions.as_deref().unwrap_or_default());
+        let item = |PlanItem { tag, text, check }: &PlanItem| match (check, tag.as_str()) {
+            (Some(check), _) => format!("[{tag}] {text} (already run as the check {check}: do not run it again)"),
+            (None, "outcome") => format!("[{tag}] {text} (a result of this review: do not run or judge it)"),
+            (None, _) => format!("[{tag}] {text}"),
+        };
+        add("The plan's completion criteria", &plan.criteria.iter().map(item).collect::<Vec<_>>().join("\n"));
+    }
+    if let Some(guidance) = &contract.policy.guidance {
+        _ = write!(text, "\n{}\n", guidance.trim());
+    }
+    if contract.policy.blocking != Severity::Should {
+        _ = write!(text, "\nA finding of the severity {} or above withholds approval.\n", contract.policy.blocking);
+    }
+    if task.snapshot.edits_config {
+        text += "\nThis change edits `.review-loop.toml`, which sets how changes are reviewed. Look at that closely.\n";
+    }
+    text
+}
+
+/// From the base, so that the change cannot instruct its own review.
+pub fn conventions(current: &Loop<'_>, snapshot: &Snapshot) -> Result<String> {
+    let repo = current.repo;
+    let base = repo.tree_of(oid(&snapshot.change().base)?)?;
+    let (mut text, mut seen) = (String::new(), Vec::new());
+    for name in CONVENTION_FILES {
+        let Some(blob) = repo.file_at(base, name)?.filter(|blob| !seen.contains(blob)) else { continue };
+        seen.push(blob);
+        let content = String::from_utf8_lossy(&repo.blob(blob)?).into_owned();
+        // Often one is a link to another.
+        if !content.trim().is_empty() && !CONVENTION_FILES.contains(&content.trim().trim_start_matches('@')) {
+            let kept = &content[..content.floor_char_boundary(CONVENTION_BYTES)];
+            let cut = if kept.len() < content.len() { ", its first 32 KB" } else { "" };
+            _ = write!(text, "\n{name}{cut}:\n{}", fenced("", kept));
+        }
+    }
+    Ok(if text.is_empty() {
+        text
+    } else {
+        format!("\n## The project's conventions\n\nHold the change to these.\n{text}")
+    })
+}
+
+fn rubric(current: &Loop<'_>, snapshot: &Snapshot) -> Result<String> {
+    let contract = &current.ledger.contract;
+    let (always, by_file): (Vec<&Criterion>, Vec<&Criterion>) =
+        contract.policy.rubric.iter().partition(|row| row.paths.is_empty());
+    let changes = if by_file.is_empty() { Vec::new() } else { current.under_review(snapshot.change())? };
+    let applies = |row: &&Criterion| {
+        let paths = Paths::patterns(&row.paths);
+        changes.iter().any(|changed| paths.contains(&changed.name))
+    };
+    let rows = |rows: &[&Criterion]| {
+        rows.iter().map(|row| format!("- {}: {}\n", row.name, row.pass.trim())).collect::<Vec<_>>().concat()
+    };
+    let mut layers = vec![rows(&always)];
+    layers.extend(
+        contract
+            .audit
+            .iter()
+            .map(|audit| format!("This audit settled completeness. Do not judge that again.\n{}", fenced("", audit))),
+    );
+    layers.push(rows(&by_file.into_iter().filter(applies).collect::<Vec<_>>()));
+    layers.retain(|layer| !layer.is_empty());
+    Ok(if layers.is_empty() {
+        String::new()
+    } else {
+        format!("\n## Rubric\n\nJudge each with `file:line` evidence.\n\n{}", layers.join("\n"))
+    })
+}
+
+fn evidence(ledger: &Ledger, snapshot: &Snapshot) -> String {
+    let runs: Vec<&CheckRun> =
+        ledger.contract.checks.iter().filter_map(|term| ledger.check(&term.name, &snapshot.candidate)).collect();
+    if runs.is_empty() {
+        return "\nNo checks were run.\n".to_owned();
+    }
+    let mut text = String::from("\n## Checks\n\nThese have been run; do not run them again.\n");
+    for run in runs {
+        if run.result == CheckResult::Skipped {
+            _ = write!(text, "\n{}: skipped, as the change touches none of its paths.\n", run.name);
+        } else {
+            let optional = if run.optional { " (optional)" } else { "" };
+            _ = write!(text, "\n{}{optional}: {}\n{}", run.name, run.result, fenced("", &run.transcript()));
+        }
+    }
+    text
+}
+
+fn diff(task: &Task<'_>, part: &DiffPart, index: usize, parts: usize) -> String {
+    let title = if task.assignment.since.is_some() { "What changed since your last review" } else { "The change" };
+    if part.text.is_empty() {
+        return format!("\n## {title}\n\nNothing.\n");
+    }
+    let which = if parts > 1 {
+        format!("Part {} of {parts}. You get the others separately; judge this one.\n\n", index + 1)
+    } else {
+        String::new()
+    };
+    format!("\n## {title}\n\n{which}{}", fenced("diff", &part.text))
+}
+
+fn reply_format(task: &Task<'_>, asked: &[String]) -> String {
+    let format = match task.form {
+        ReplyForm::Lines => include_str!("reply-lines.md"),
+        ReplyForm::Json => include_str!("reply-json.md"),
+        ReplyForm::Markdown => include_str!("reply-markdown.md"),
+        ReplyForm::Diagnostics => return String::new(),
+    };
+    let ids = asked.join(", ");
+    let answers = match (asked, task.form) {
+        ([], _) => String::new(),
+        (_, ReplyForm::Json) => {
+            format!(
+                "\nAnswer each of {ids} in `\"previous\": [{{\"id\": <id>, \"state\": <resolved or still open>, \"reason\": <why>}}]`.\n"
+            )
+        }
+        (_, _) => format!(
+            "\nFirst answer each of {ids} on a line of its own: `<id> resolved`, or `<id> still open: <reason>`.\n"
+        ),
+    };
+    let format = format.replace("{name}", &task.assignment.reviewer);
+    format!("\n## Your reply\n{answers}\n{format}\nIf you cannot judge the change, reply `VERDICT: UNABLE <why>`.\n")
+}

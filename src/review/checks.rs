@@ -1,0 +1,159 @@
+//! Runs a loop's checks on a snapshot, and records their evidence.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::cast::Cast;
+use super::{Happening, Observer};
+use crate::config::Check;
+use crate::engine::{Loop, Work};
+use crate::git::oid;
+use crate::model::*;
+use crate::process::{self, End, Keep, Setting};
+
+const EVIDENCE_LINES: usize = 50;
+
+/// Stops at the first required check that fails. False if it was interrupted.
+pub fn run(
+    current: &mut Loop<'_>,
+    work: &Work,
+    snapshot: &Snapshot,
+    cast: &Cast,
+    observer: &mut dyn Observer,
+) -> Result<bool> {
+    // Build caches make the user's own tree the quicker place, as long as it is the snapshot.
+    let mut in_worktree = work.is_here && work.taken.is_whole_worktree;
+    for (name, check) in &cast.checks {
+        let blank = CheckRun {
+            snapshot: snapshot.id.clone(),
+            name: name.clone(),
+            command: redact(&check.command.to_string()),
+            paths: check.paths.clone(),
+            result: CheckResult::Skipped,
+            optional: check.optional,
+            reused: false,
+            exit_code: None,
+            end: String::new(),
+            output: String::new(),
+            omitted_lines: 0,
+            seconds: 0.0,
+        };
+        let run = match known_result(current, snapshot, &blank)? {
+            Some(run) => run,
+            None => {
+                observer.see(Happening::CheckBegan { name });
+                let Some(run) = execute(current, snapshot, check, blank, &mut in_worktree, observer)? else {
+                    return Ok(false);
+                };
+                run
+            }
+        };
+        observer.see(Happening::CheckEnded(&run));
+        let blocks = run.blocks();
+        let is_on_record =
+            |last: &CheckRun| last.snapshot == run.snapshot && last.result == run.result && last.command == run.command;
+        if run.result == CheckResult::Failed
+            || !current.ledger.check(name, &snapshot.candidate).is_some_and(is_on_record)
+        {
+            current.stage(Body::Check(run))?;
+            current.commit(&format!("check {name}"))?;
+        }
+        if blocks {
+            break;
+        }
+    }
+    Ok(true)
+}
+
+/// A skip, or a pass whose command and files are unchanged.
+fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Result<Option<CheckRun>> {
+    let paths = Paths::patterns(&blank.paths);
+    let (base, tree) = current.trees(snapshot.change())?;
+    let differs = |from| {
+        let limit = if blank.paths.is_empty() { 0 } else { usize::MAX };
+        let changes = current.repo.first_changes(from, tree, limit)?;
+        anyhow::Ok(changes.iter().any(|changed| blank.paths.is_empty() || paths.contains(&changed.name)))
+    };
+    let is_reviewed_whole =
+        || anyhow::Ok(current.under_review(snapshot.change())?.iter().any(|changed| paths.contains(&changed.name)));
+    if !(blank.paths.is_empty() || differs(base)? || (current.ledger.contract.whole && is_reviewed_whole()?)) {
+        return Ok(Some(blank.clone()));
+    }
+    let same_check =
+        |run: &CheckRun| run.name == blank.name && run.command == blank.command && run.result != CheckResult::Skipped;
+    for (earlier, run) in current.ledger.check_runs().rev().filter(|(_, run)| same_check(run)) {
+        if !differs(oid(&earlier.change().tree)?)? {
+            let reused =
+                CheckRun { snapshot: snapshot.id.clone(), optional: blank.optional, reused: true, ..run.clone() };
+            return Ok((run.result == CheckResult::Passed).then_some(reused));
+        }
+    }
+    Ok(None)
+}
+
+fn execute(
+    current: &Loop<'_>,
+    snapshot: &Snapshot,
+    check: &Check,
+    blank: CheckRun,
+    in_worktree: &mut bool,
+    observer: &mut dyn Observer,
+) -> Result<Option<CheckRun>> {
+    let env = current.child_env(current.ledger.call(&snapshot.candidate).number, snapshot);
+    let run_in = |dir: &Path| {
+        let (setting, began) =
+            (Setting { dir: dir.to_owned(), env: env.clone(), timeout: check.timeout }, Instant::now());
+        let finished = process::run(&check.command.os(), b"", &setting, Keep::LastLines(EVIDENCE_LINES));
+        (finished.end != End::Interrupted).then(|| CheckRun {
+            result: if finished.end.succeeded() { CheckResult::Passed } else { CheckResult::Failed },
+            exit_code: if let End::Exited(code) = finished.end { Some(code) } else { None },
+            end: finished.end.to_string(),
+            output: for_the_record(&String::from_utf8_lossy(&finished.stdout), dir),
+            omitted_lines: finished.omitted_lines,
+            seconds: began.elapsed().as_secs_f64(),
+            ..blank.clone()
+        })
+    };
+    if *in_worktree {
+        let Some(run) = run_in(current.repo.require_top()?) else { return Ok(None) };
+        let tree = oid(&snapshot.change().tree)?;
+        let after = current.work().ok().filter(|after| after.is_here);
+        *in_worktree = after.as_ref().is_some_and(|after| after.taken.is_whole_worktree && after.taken.tree == tree);
+        if *in_worktree {
+            return Ok(Some(run));
+        }
+        let changed = current.repo.changes(tree, after.map_or(tree, |after| after.taken.tree))?;
+        let changed: Vec<String> = changed.into_iter().map(|changed| changed.name).collect();
+        observer.see(Happening::CheckRepeats { name: &blank.name, changed: &changed });
+    }
+    let checkout = current.repo.checkouts()?.freeze("checks", oid(&snapshot.commit)?)?;
+    Ok(run_in(&checkout.dir()))
+}
+
+/// A child's words without secrets, and without the path of the folder that it ran in.
+pub fn for_the_record(text: &str, dir: &Path) -> String {
+    redact(&without_dir(text, dir))
+}
+
+pub fn without_dir(text: &str, dir: &Path) -> String {
+    let dir = dir.to_string_lossy();
+    if dir.len() < 2 { text.to_owned() } else { text.replace(&format!("{dir}/"), "").replace(&*dir, ".") }
+}
+
+/// Extends the approval to the candidate, on the author's word and once the checks pass on it.
+pub fn carry(current: &mut Loop<'_>, why: String, observer: &mut dyn Observer) -> Result<()> {
+    current.require_live()?;
+    let _lock = current.lock()?;
+    let work = current.work_to_review()?;
+    let from = current.carry_source(&work)?;
+    let cast = Cast::find(current, &work, &[], false)?;
+    let snapshot = current.freeze(&work)?;
+    if run(current, &work, &snapshot, &cast, observer)?
+        && current.ledger.failed_checks(&work.candidate).next().is_none()
+    {
+        current.stage_decision(Action::Carry { from }, Some(why), Some(&work.candidate))?;
+    }
+    current.commit("carry")
+}

@@ -1,0 +1,135 @@
+//! Turns what was heard from a reviewer into its recorded review.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::cast;
+use super::hearing::{Heard, Said};
+use crate::config::{Program, Reviewer};
+use crate::engine::Loop;
+use crate::git::{Changed, Patch};
+use crate::model::*;
+use crate::process::End;
+use crate::store::MAX_EVENT;
+
+const MAX_FINDINGS: usize = 1000;
+
+/// A reviewer's place in one round.
+pub struct Sitting<'a> {
+    pub round: &'a EventId,
+    pub snapshot: &'a Snapshot,
+    pub assignment: &'a Assignment,
+    pub reviewer: &'a Reviewer,
+}
+
+pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: Heard) -> Result<Review> {
+    current.refresh()?;
+    let reply = match heard.said {
+        Ok(Said::Reply(reply)) => Ok(reply),
+        Ok(Said::Diagnostics { claims, end }) => on_changed_lines(current, sitting.snapshot, claims, &end)?,
+        Err(failure) => Err(failure),
+    };
+    let too_much =
+        |what: &str| Outcome::Failed(Failure { error: format!("its review is over the limit of {what}"), hint: None });
+    let outcome = match reply {
+        Ok(reply) if reply.claims.len() > MAX_FINDINGS => too_much("1,000 findings"),
+        Ok(reply) => Outcome::Reviewed(judge(current, sitting, reply)?),
+        Err(failure) => Outcome::Failed(failure),
+    };
+    // The event's other fields need some room too.
+    let outcome = if serde_json::to_vec_pretty(&outcome)?.len() > MAX_EVENT / 10 * 9 {
+        too_much("4 MB for an event")
+    } else {
+        outcome
+    };
+
+    let mut exchanges = Vec::new();
+    for (brief, reply) in &heard.exchanges {
+        exchanges.push(Exchange { brief: current.store.stage_text(brief)?, reply: current.store.stage_text(reply)? });
+    }
+    let name = &sitting.assignment.reviewer;
+    let review = Review {
+        round: sitting.round.clone(),
+        reviewer: name.clone(),
+        runs: redact(&cast::runs(sitting.reviewer)),
+        model: heard.model,
+        requested_model: if let Some(Program::Agent(agent)) = &sitting.reviewer.program {
+            agent.model.clone()
+        } else {
+            None
+        },
+        usage: heard.usage,
+        seconds: heard.seconds,
+        since: sitting.assignment.since.clone(),
+        exchanges,
+        outcome,
+    };
+    current.stage(Body::Review(review.clone()))?;
+    current.commit(&format!("review by {name}"))?;
+    Ok(review)
+}
+
+fn judge(current: &Loop<'_>, sitting: &Sitting<'_>, mut reply: Reply) -> Result<Judgement> {
+    let (ledger, change) = (&current.ledger, sitting.snapshot.change());
+    for claim in &mut reply.claims {
+        // A reviewer may copy the path from the diff's header.
+        let bare = claim.file.as_ref().and_then(|file| file.strip_prefix("b/").or(file.strip_prefix("a/")));
+        let bare = Claim { file: bare.map(str::to_owned), line: None, ..claim.clone() };
+        if bare.file.is_some() && current.is_outside(&change.tree, claim) && !current.is_outside(&change.tree, &bare) {
+            claim.file = bare.file;
+        }
+    }
+    // Edits are a fix only if the round before them left something to fix.
+    let before = ledger.rounds.iter().rfind(|round| !round.answered.is_empty() && round.snapshot.change() != change);
+    let fix = before.filter(|round| !round.left.is_empty()).map(|round| current.delta(round.snapshot.change(), change));
+    let fix = patches_cited(current, &fix.transpose()?.unwrap_or_default(), &reply.claims)?;
+    Ok(ledger.judge(sitting.assignment, &reply, |claim| Placement {
+        outside_snapshot: current.is_outside(&change.tree, claim),
+        caused_by_fix: claim
+            .file
+            .as_ref()
+            .and_then(|file| fix.get(file))
+            .zip(claim.line)
+            .is_some_and(|(patch, line)| patch.wrote(line)),
+    }))
+}
+
+fn patches_cited(current: &Loop<'_>, changes: &[Changed], claims: &[Claim]) -> Result<HashMap<String, Patch>> {
+    let cited: std::collections::HashSet<&String> = claims.iter().filter_map(|claim| claim.file.as_ref()).collect();
+    let mut patches = HashMap::new();
+    for changed in changes.iter().filter(|changed| cited.contains(&changed.name)) {
+        // With --whole a file comes twice, first as it stands.
+        if !patches.contains_key(&changed.name) {
+            patches.insert(changed.name.clone(), Patch { text: Vec::new(), ..current.repo.patch(changed)? });
+        }
+    }
+    Ok(patches)
+}
+
+/// Keeps a linter's diagnostics where they touch the change. A failure that they do not explain is no approval.
+fn on_changed_lines(
+    current: &Loop<'_>,
+    snapshot: &Snapshot,
+    claims: Vec<Claim>,
+    end: &End,
+) -> Result<Result<Reply, Failure>> {
+    let patches = patches_cited(current, &current.under_review(snapshot.change())?, &claims)?;
+    let touches = |claim: &Claim| {
+        let patch = claim.file.as_ref().and_then(|file| patches.get(file));
+        patch.is_some_and(|patch| current.ledger.contract.whole || claim.line.is_none_or(|line| patch.touches(line)))
+    };
+    let (kept, dropped): (Vec<Claim>, Vec<Claim>) = claims.into_iter().partition(touches);
+    let error = dropped.iter().find(|claim| claim.severity == Severity::Blocker);
+    let would_approve = kept.iter().all(|claim| claim.severity < current.ledger.contract.policy.blocking);
+    if !end.succeeded() && (kept.is_empty() || (would_approve && error.is_some())) {
+        let elsewhere = error
+            .or(dropped.first())
+            .map(|claim| format!(" (elsewhere: {} {})", claim.place().unwrap_or_default(), claim.title));
+        return Ok(Err(Failure {
+            error: format!("{end}, and nothing on a changed line says why{}", elsewhere.unwrap_or_default()),
+            hint: Some("the build may be broken; `git review-loop show --round` prints its output".to_owned()),
+        }));
+    }
+    Ok(Ok(Reply { claims: kept, words: Vec::new() }))
+}

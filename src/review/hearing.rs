@@ -1,0 +1,217 @@
+//! Asks one reviewer, part by part, in its frozen checkout. It runs on a thread of its own and records nothing.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::agents::{self, MAX_REPLY, Role};
+use super::brief::Brief;
+use super::checks::{for_the_record, without_dir};
+use super::reply::{self, Asked, Unreadable};
+use crate::config::{Pipeline, Program};
+use crate::git::{Checkout, Checkouts, Oid};
+use crate::model::*;
+use crate::process::{self, End, Keep, Setting};
+
+pub struct Hearing {
+    pub reviewer: String,
+    pub program: Program,
+    pub form: ReplyForm,
+    pub timeout: Duration,
+    pub blocking: Severity,
+    /// Each with the readable reply that an earlier attempt got to the same brief.
+    pub briefs: Vec<(Brief, Option<String>)>,
+    pub env: Vec<(String, OsString)>,
+    pub checkouts: Checkouts,
+    pub commit: Oid,
+}
+
+/// What a hearing says while it goes on.
+pub enum News {
+    PartBegan(usize),
+    Retrying(String),
+    /// A readable reply to this part, with more parts to come.
+    PartAnswered(usize, String),
+}
+
+pub struct Heard {
+    pub said: Result<Said, Failure>,
+    /// Briefs and their replies, redacted, unreadable ones too.
+    pub exchanges: Vec<(String, String)>,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    pub seconds: Option<f64>,
+}
+
+pub enum Said {
+    Reply(Reply),
+    /// Not yet narrowed to the changed lines.
+    Diagnostics {
+        claims: Vec<Claim>,
+        end: End,
+    },
+}
+
+fn failure(error: impl Into<String>, hint: Option<&str>) -> Failure {
+    Failure { error: error.into(), hint: hint.map(str::to_owned) }
+}
+
+impl From<Unreadable> for Failure {
+    fn from(unreadable: Unreadable) -> Self {
+        match unreadable {
+            Unreadable::Unable(why) => failure(format!("could not judge the change: {why}"), None),
+            Unreadable::Malformed(why) => failure(
+                format!("its reply is unreadable: {why}"),
+                Some("`git review-loop show --round` prints the reply"),
+            ),
+        }
+    }
+}
+
+impl Hearing {
+    pub fn hold(&self, tell: impl Fn(News)) -> Heard {
+        let began = Instant::now();
+        let mut heard = Heard {
+            said: Ok(Said::Reply(Reply::default())),
+            exchanges: Vec::new(),
+            model: None,
+            usage: None,
+            seconds: None,
+        };
+        heard.said = match self.checkouts.freeze(&format!("reviewer-{}", self.reviewer), self.commit) {
+            Ok(checkout) => {
+                let dir = checkout.dir();
+                let said = match (&self.program, self.form) {
+                    (Program::Command(linter), ReplyForm::Diagnostics) => self.lint(linter, &checkout, &mut heard),
+                    (_, _) => self.ask_all(&checkout, &mut heard, &tell).map(Said::Reply),
+                };
+                said.map_err(|failure| Failure { error: for_the_record(&failure.error, &dir), ..failure })
+            }
+            Err(error) => Err(failure(self.checkouts.without_home(&format!("{error:#}")), None)),
+        };
+        Heard { seconds: Some(began.elapsed().as_secs_f64()), ..heard }
+    }
+
+    fn setting(&self, checkout: &Checkout) -> Setting {
+        let name = ("REVIEW_LOOP_REVIEWER".to_owned(), self.reviewer.clone().into());
+        Setting { dir: checkout.dir(), env: self.env.iter().cloned().chain([name]).collect(), timeout: self.timeout }
+    }
+
+    fn ask_all(&self, checkout: &Checkout, heard: &mut Heard, tell: &impl Fn(News)) -> Result<Reply, Failure> {
+        let mut all = Reply::default();
+        for (index, (brief, earlier)) in self.briefs.iter().enumerate() {
+            let reused = earlier.as_ref().and_then(|text| Some((read(text, brief, self.blocking).ok()?, text)));
+            let reply = if let Some((reply, text)) = reused {
+                heard.exchanges.push((brief.text.clone(), text.clone()));
+                reply
+            } else {
+                tell(News::PartBegan(index));
+                let reply = self.ask(brief, checkout, heard, tell)?;
+                if let Some((_, text)) = heard.exchanges.last().filter(|_| index + 1 < self.briefs.len()) {
+                    tell(News::PartAnswered(index, text.clone()));
+                }
+                reply
+            };
+            // Several parts may notice one defect.
+            let new: Vec<Claim> = reply.claims.into_iter().filter(|claim| !all.claims.contains(claim)).collect();
+            all.claims.extend(new);
+            all.words.extend(reply.words);
+        }
+        Ok(all)
+    }
+
+    /// An unreadable reply gets one more try, with the reason.
+    fn ask(
+        &self,
+        brief: &Brief,
+        checkout: &Checkout,
+        heard: &mut Heard,
+        tell: &impl Fn(News),
+    ) -> Result<Reply, Failure> {
+        let reason = match self.ask_once(brief, checkout, heard)? {
+            Err(Unreadable::Malformed(reason)) => redact(&reason),
+            read => return Ok(read?),
+        };
+        tell(News::Retrying(reason.clone()));
+        let text = format!(
+            "{}\nYour last reply to this brief could not be read: {reason}\nReply again in full, in the form above.\n",
+            brief.text
+        );
+        Ok(self.ask_once(&Brief { text, ..brief.clone() }, checkout, heard)??)
+    }
+
+    fn ask_once(
+        &self,
+        brief: &Brief,
+        checkout: &Checkout,
+        heard: &mut Heard,
+    ) -> Result<Result<Reply, Unreadable>, Failure> {
+        let dir = checkout.dir();
+        let answer = agents::ask(&self.program, Role::Reviewer, &brief.text, &self.setting(checkout));
+        heard.model = answer.model.or(heard.model.take());
+        heard.usage = Usage::total(heard.usage.iter().chain(&answer.usage));
+        let printed = answer.reply.as_ref().map_or_else(|fault| &fault.output, |reply| reply);
+        heard.exchanges.push((brief.text.clone(), for_the_record(printed, &dir)));
+        let reply = answer.reply.map_err(|fault| Failure { error: fault.cause, hint: fault.hint })?;
+        require_untouched(checkout)?;
+        Ok(read(&without_dir(&reply, &dir), brief, self.blocking))
+    }
+
+    fn lint(&self, linter: &Pipeline, checkout: &Checkout, heard: &mut Heard) -> Result<Said, Failure> {
+        let (dir, brief) =
+            (checkout.dir(), self.briefs.first().map(|(brief, _)| brief.text.clone()).unwrap_or_default());
+        let finished = process::run(&linter.os(), brief.as_bytes(), &self.setting(checkout), Keep::Both(MAX_REPLY));
+        let (stdout, stderr) = (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
+        heard.exchanges.push((brief, for_the_record(&[&*stdout, &*stderr].concat(), &dir)));
+        if !matches!(finished.end, End::Exited(code) if code < 126) {
+            return Err(failure(finished.end.to_string(), None));
+        }
+        require_untouched(checkout)?;
+        let claims = reply::diagnostics(&stdout, &stderr, &dir.to_string_lossy())?;
+        Ok(Said::Diagnostics {
+            claims: claims.into_iter().map(|claim| redacted(claim, &dir)).collect(),
+            end: finished.end,
+        })
+    }
+}
+
+fn require_untouched(checkout: &Checkout) -> Result<(), Failure> {
+    match checkout.touched() {
+        Ok(touched) if touched.is_empty() => Ok(()),
+        Ok(touched) => {
+            Err(failure(format!("it changed {} in its checkout", some_of(&touched)), Some("a reviewer may only read")))
+        }
+        Err(error) => Err(failure(format!("it damaged its checkout: {error:#}"), None)),
+    }
+}
+
+/// Reads a reply to a brief. It is redacted after it is read, as redaction could change its meaning.
+pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unreadable> {
+    let Reply { claims, words } = reply::read(text, &Asked { blocking, earlier: &brief.earlier, brief: &brief.text })?;
+    let is_material = |id: &String| brief.earlier.iter().any(|(earlier, is_material)| earlier == id && *is_material);
+    let approves = claims.iter().all(|claim| claim.severity < blocking)
+        && words.iter().all(|word| word.resolved || !is_material(&word.id));
+    let unanswered: Vec<&String> =
+        brief.must_answer.iter().filter(|id| words.iter().all(|word| word.id != **id)).collect();
+    if approves && !unanswered.is_empty() {
+        return Err(Unreadable::Malformed(format!("it approves, and does not answer {}", some_of(&unanswered))));
+    }
+    // In a split brief, only the part that was asked about a finding can resolve it.
+    let counts = |word: &Word| !word.resolved || !brief.elsewhere.contains(&word.id);
+    let words =
+        words.into_iter().filter(counts).map(|word| Word { reason: word.reason.as_deref().map(redact), ..word });
+    Ok(Reply {
+        claims: claims.into_iter().map(|claim| redacted(claim, Path::new(""))).collect(),
+        words: words.collect(),
+    })
+}
+
+fn redacted(claim: Claim, dir: &Path) -> Claim {
+    let clean = |text: &str| for_the_record(text, dir);
+    Claim {
+        title: clean(&claim.title),
+        detail: claim.detail.as_deref().map(clean),
+        fix: claim.fix.as_deref().map(clean),
+        ..claim
+    }
+}

@@ -1,0 +1,130 @@
+//! Reviewers that the tool does not start: a person, or a host agent's subagent.
+
+use anyhow::{Context, Result};
+
+use super::brief::{Brief, DiffPart};
+use super::cast::Cast;
+use super::conclude::{self, Sitting};
+use super::hearing::{self, Heard, Said};
+use super::round::{self, Diffs, Prepared, RoundOptions};
+use super::{Observer, checks};
+use crate::config::Reviewer;
+use crate::engine::Loop;
+use crate::model::*;
+
+pub struct Handout {
+    pub text: String,
+    /// What `submit --brief` knows it by; none for a reviewer that the tool starts itself.
+    pub id: Option<EventId>,
+}
+
+/// A manual reviewer's brief is recorded, which ties the reply to its snapshot. None if the checks failed.
+pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) -> Result<Option<Handout>> {
+    let seat = current.ledger.require_seat(name)?.clone();
+    if !seat.manual {
+        return preview(current, &seat).map(Some);
+    }
+    current.require_live()?;
+    let work = current.work_to_review()?;
+    let name = &seat.name;
+    let is_asked = current.ledger.call(&work.candidate).reviewers.contains(name);
+    if let (state, Turn::Wait, _) | (state, _, false) =
+        (current.ledger.state(&work.candidate), current.ledger.turn(&work.candidate, false), is_asked)
+    {
+        let next = current
+            .ledger
+            .next(&work.candidate)
+            .map_or("see `git review-loop status`".to_owned(), |next| next.sentence());
+        refuse!(
+            "{name} has nothing to review while the loop is {state}: nobody is asked twice about the same code",
+            "{next}"
+        );
+    }
+    // Joining a round that is running needs no lock, and its checks have passed.
+    let is_joining = current.ledger.missing(&work.candidate).contains(name) && current.is_running();
+    let _lock = if is_joining { None } else { Some(current.lock()?) };
+    let options = RoundOptions { only: vec![name.clone()], adopt: false };
+    let Ok(Prepared { snapshot, call, seats }) = round::prepare(current, Some(work), &options, observer)? else {
+        return Ok(None);
+    };
+    let Some(briefed) = seats.into_iter().next() else { return Ok(None) };
+    let text: String = briefed.briefs.into_iter().map(|brief| brief.text).collect();
+    let printed = Printed { brief: current.store.stage_text(&text)?, assignment: briefed.assignment };
+    let start = RoundStart {
+        number: call.number,
+        snapshot: snapshot.id.clone(),
+        asked: call.reviewers,
+        printed: Some(printed),
+    };
+    let id = current.stage(Body::Round(start))?;
+    current.commit(&format!("brief for {name}"))?;
+    Ok(Some(Handout { text, id: Some(id) }))
+}
+
+/// What the next round would tell this reviewer, but for checks that have yet to run. Nothing is recorded.
+fn preview(current: &mut Loop<'_>, seat: &Seat) -> Result<Handout> {
+    let work = current.work_to_review()?;
+    let reviewer = Cast::reviewer(current, &work, seat)?;
+    let snapshot = current.describe(&work)?;
+    let assignment = round::assign(current, seat, &reviewer);
+    let parts = Diffs::default().of(current, snapshot.change(), &assignment, &reviewer)?;
+    let briefs = round::write_briefs(
+        current,
+        &snapshot,
+        current.ledger.call(&work.candidate).number,
+        &assignment,
+        &reviewer,
+        &parts,
+    )?;
+    Ok(Handout { text: briefs.into_iter().map(|brief| brief.text).collect::<Vec<_>>().join("\n"), id: None })
+}
+
+/// A brief that waits for its reply.
+pub struct Awaited {
+    round: EventId,
+    start: RoundStart,
+    printed: Printed,
+}
+
+/// The brief that `id` starts the id of; without one, the last that was printed.
+pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Awaited> {
+    current.require_live()?;
+    let Seat { name, manual, .. } = current.ledger.require_seat(name)?;
+    if !manual {
+        refuse!(
+            "{name} is not a manual reviewer, and nobody else can answer for it",
+            "have it answer with `git review-loop round`"
+        );
+    }
+    let briefs = current.ledger.unanswered_briefs(name);
+    let Some((event, start, printed)) =
+        briefs.into_iter().rfind(|(event, ..)| id.is_none_or(|id| event.id.starts_with(id)))
+    else {
+        let which = id.map(|id| format!(" {id}")).unwrap_or_default();
+        refuse!(
+            "no brief{which} awaits a reply from {name}, and a reply counts only for its brief",
+            "print one with `git review-loop brief {name}`"
+        )
+    };
+    Ok(Awaited { round: event.id.clone(), start: start.clone(), printed: printed.clone() })
+}
+
+pub fn submit(current: &mut Loop<'_>, awaited: &Awaited, reply: &str) -> Result<Review> {
+    let Awaited { round, start, printed: Printed { brief, assignment } } = awaited;
+    let snapshot = current.ledger.snapshot(&start.snapshot).context("the brief's snapshot is missing")?.clone();
+    let reviewer = Reviewer { program: None, focus: None, timeout: Default::default(), reply: None, rereview: None };
+    let text = current.store.text(brief)?.context("the brief is missing")?;
+    let asked =
+        round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);
+    let top = current.repo.top().unwrap_or(std::path::Path::new(""));
+    let brief = Brief { text: text.clone(), ..asked };
+    let said = hearing::read(&checks::without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
+    let heard = Heard {
+        said: said.map(Said::Reply).map_err(Failure::from),
+        exchanges: vec![(text, checks::for_the_record(reply, top))],
+        model: None,
+        usage: None,
+        seconds: None,
+    };
+    conclude::record(current, &Sitting { round, snapshot: &snapshot, assignment, reviewer: &reviewer }, heard)
+}

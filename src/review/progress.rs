@@ -1,0 +1,40 @@
+//! What a round can tell the user while it runs. The command line words it.
+
+use crate::model::{CheckRun, Review, Snapshot, Target};
+
+pub enum Happening<'a> {
+    /// The snapshot is taken and nothing can refuse the round any more, so the user may edit again.
+    Frozen {
+        snapshot: &'a Snapshot,
+        target: &'a Target,
+    },
+    CheckBegan {
+        name: &'a str,
+    },
+    /// The working tree changed under it, so it runs again in a frozen checkout.
+    CheckRepeats {
+        name: &'a str,
+        changed: &'a [String],
+    },
+    CheckEnded(&'a CheckRun),
+    RoundBegan {
+        number: u32,
+        reviewers: &'a [String],
+    },
+    PartBegan {
+        reviewer: &'a str,
+        part: usize,
+        parts: usize,
+    },
+    Retrying {
+        reviewer: &'a str,
+        reason: &'a str,
+    },
+    Reviewed(&'a Review),
+    /// Time has passed.
+    Tick,
+}
+
+pub trait Observer {
+    fn see(&mut self, happening: Happening<'_>);
+}

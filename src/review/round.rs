@@ -1,0 +1,298 @@
+//! A round: snapshot, checks, reviewers, ledger.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::brief::{self, Brief, DiffPart, Task};
+use super::cast::{self, Cast};
+use super::conclude::{self, Sitting};
+use super::hearing::{Heard, Hearing, News};
+use super::{Happening, Observer, checks};
+use crate::config::Reviewer;
+use crate::engine::{Loop, Work};
+use crate::git::oid;
+use crate::model::*;
+
+#[derive(Debug, Clone, Default)]
+pub struct RoundOptions {
+    /// Of the reviewers that are asked, run only these here. Empty means all.
+    pub only: Vec<String>,
+    pub adopt: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ran {
+    /// The rules let nothing run.
+    Nothing,
+    /// At most checks.
+    NoReviewer,
+    Reviewers,
+}
+
+/// A round whose checks have passed, and that is not recorded yet.
+pub(super) struct Prepared {
+    pub snapshot: Rc<Snapshot>,
+    pub call: Call,
+    pub seats: Vec<Briefed>,
+}
+
+pub(super) struct Briefed {
+    pub assignment: Assignment,
+    pub reviewer: Reviewer,
+    pub briefs: Vec<Brief>,
+}
+
+/// The caller holds the loop's lock. `work` is the candidate, if it was just taken.
+pub fn round(
+    current: &mut Loop<'_>,
+    work: Option<Work>,
+    options: &RoundOptions,
+    observer: &mut dyn Observer,
+) -> Result<Ran> {
+    let Prepared { snapshot, call, mut seats } = match prepare(current, work, options, observer)? {
+        Ok(prepared) => prepared,
+        Err(ran) => return Ok(ran),
+    };
+    seats.retain(|seat| seat.reviewer.program.is_some());
+    let is_on_record = call.reviewers.iter().all(|name| current.ledger.missing(&snapshot.candidate).contains(name));
+    if seats.is_empty() && is_on_record {
+        current.commit("snapshot")?;
+        return Ok(Ran::NoReviewer);
+    }
+
+    let checkouts = current.repo.checkouts()?;
+    let mut hearings = Vec::new();
+    for Briefed { assignment, reviewer, briefs } in &seats {
+        let Some(program) = reviewer.program.clone() else { continue };
+        let policy = &current.ledger.contract.policy;
+        let with_reply =
+            |brief: &Brief| Ok((brief.clone(), earlier_reply(current, &assignment.reviewer, &snapshot, brief)?));
+        hearings.push(Hearing {
+            reviewer: assignment.reviewer.clone(),
+            program,
+            form: cast::form(policy, reviewer),
+            timeout: reviewer.timeout,
+            blocking: policy.blocking,
+            briefs: briefs.iter().map(with_reply).collect::<Result<_>>()?,
+            env: current.child_env(call.number, &snapshot),
+            checkouts: checkouts.clone(),
+            commit: oid(&snapshot.commit)?,
+        });
+    }
+    let start = RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, printed: None };
+    let round = current.stage(Body::Round(start))?;
+    current.commit(&format!("round {}", call.number))?;
+    if hearings.is_empty() {
+        return Ok(Ran::NoReviewer);
+    }
+
+    let names: Vec<String> = hearings.iter().map(|hearing| hearing.reviewer.clone()).collect();
+    observer.see(Happening::RoundBegan { number: call.number, reviewers: &names });
+    let sittings = seats.iter().map(|Briefed { assignment, reviewer, .. }| Sitting {
+        round: &round,
+        snapshot: &snapshot,
+        assignment,
+        reviewer,
+    });
+    hear_all(current, &hearings, &sittings.collect::<Vec<_>>(), observer)?;
+    Ok(Ran::Reviewers)
+}
+
+/// Everything that can refuse the round comes before anything is recorded.
+pub(super) fn prepare(
+    current: &mut Loop<'_>,
+    work: Option<Work>,
+    options: &RoundOptions,
+    observer: &mut dyn Observer,
+) -> Result<Result<Prepared, Ran>> {
+    let mut only = Vec::new();
+    for name in &options.only {
+        only.push(current.ledger.require_seat(name)?.name.clone());
+    }
+    if current.is_outgrown()? {
+        current.require_live()?;
+    }
+    if current.ledger.abandoned.is_some() || current.is_delivered()? {
+        return Ok(Err(Ran::Nothing));
+    }
+    current.require_live()?;
+    let work = work.map_or_else(|| current.work_to_review(), Ok)?;
+    let runs_here = |name: &String| only.is_empty() || only.contains(name);
+    let owed = current.ledger.call(&work.candidate).reviewers;
+    let names: Vec<String> = owed.iter().filter(|name| runs_here(name)).cloned().collect();
+    if current.ledger.turn(&work.candidate, false) == Turn::Wait || (names.is_empty() && !owed.is_empty()) {
+        if options.adopt {
+            current.store.adopt()?;
+        }
+        current.commit("intent")?;
+        return Ok(Err(Ran::Nothing));
+    }
+
+    let cast = Cast::find(current, &work, &names, options.adopt)?;
+    let mut diffs = Diffs::default();
+    for (seat, reviewer) in &cast.reviewers {
+        diffs.of(current, &work.candidate.change, &assign(current, seat, reviewer), reviewer)?;
+    }
+    current
+        .store
+        .require_room(2 + cast.checks.len() + names.len() * current.ledger.contract.policy.max_parts.min(100))?;
+    let snapshot = current.freeze(&work)?;
+    if options.adopt {
+        current.store.adopt()?;
+    }
+    current.commit("snapshot")?;
+    observer.see(Happening::Frozen { snapshot: &snapshot, target: &current.ledger.contract.target });
+
+    if !checks::run(current, &work, &snapshot, &cast, observer)? {
+        return Ok(Err(Ran::NoReviewer));
+    }
+    current.refresh()?;
+    let call = match current.ledger.turn(&work.candidate, true) {
+        Turn::Ask(call) => call,
+        Turn::Confirm => {
+            current.stage_decision(Action::Confirm, None, Some(&work.candidate))?;
+            current.commit("confirm")?;
+            return Ok(Err(Ran::NoReviewer));
+        }
+        Turn::Wait | Turn::Check => return Ok(Err(Ran::NoReviewer)),
+    };
+    let mut seats = Vec::new();
+    for (seat, reviewer) in cast.reviewers.into_iter().filter(|(seat, _)| call.reviewers.contains(&seat.name)) {
+        let assignment = assign(current, &seat, &reviewer);
+        let parts = diffs.of(current, snapshot.change(), &assignment, &reviewer)?;
+        let briefs = write_briefs(current, &snapshot, call.number, &assignment, &reviewer, &parts)?;
+        seats.push(Briefed { assignment, reviewer, briefs });
+    }
+    Ok(Ok(Prepared { snapshot, call, seats }))
+}
+
+pub(super) fn assign(current: &Loop<'_>, seat: &Seat, reviewer: &Reviewer) -> Assignment {
+    current.ledger.assign(&seat.name, cast::manner(&current.ledger.contract.policy, reviewer))
+}
+
+pub(super) fn write_briefs(
+    current: &Loop<'_>,
+    snapshot: &Snapshot,
+    round: u32,
+    assignment: &Assignment,
+    reviewer: &Reviewer,
+    parts: &[DiffPart],
+) -> Result<Vec<Brief>> {
+    let form = cast::form(&current.ledger.contract.policy, reviewer);
+    brief::write(current, &Task { snapshot, round, assignment, focus: reviewer.focus.as_deref(), form }, parts)
+}
+
+/// The diffs of a round. Reviewers who have seen the same get the same one.
+#[derive(Default)]
+pub(super) struct Diffs(HashMap<(Option<Change>, bool), Rc<Vec<DiffPart>>>);
+
+impl Diffs {
+    pub fn of(
+        &mut self,
+        current: &Loop<'_>,
+        change: &Change,
+        assignment: &Assignment,
+        reviewer: &Reviewer,
+    ) -> Result<Rc<Vec<DiffPart>>> {
+        if assignment.manner == Manner::Linter {
+            // A linter reads the files, so no change is too large for it.
+            let parts = brief::split(current, &current.under_review(change)?, true);
+            return Ok(Rc::new(parts.unwrap_or_else(|_| vec![DiffPart::default()])));
+        }
+        let key =
+            (current.ledger.delta_start(assignment).map(|seen| seen.change().clone()), reviewer.program.is_none());
+        if let Some(parts) = self.0.get(&key) {
+            return Ok(parts.clone());
+        }
+        let changes = match &key.0 {
+            Some(seen) => current.delta(seen, change)?,
+            None => current.under_review(change)?,
+        };
+        let parts = Rc::new(brief::split(current, &changes, key.1)?);
+        self.0.insert(key, parts.clone());
+        Ok(parts)
+    }
+}
+
+/// The readable reply that a failed attempt on this snapshot got to the same brief.
+fn earlier_reply(current: &Loop<'_>, reviewer: &str, snapshot: &Snapshot, brief: &Brief) -> Result<Option<String>> {
+    let parts = current.ledger.parts_of_failed_attempts(reviewer, &snapshot.candidate);
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    let id = current.store.text_id(&brief.text)?;
+    Ok(parts
+        .into_iter()
+        .find(|part| part.exchange.brief == id)
+        .map(|part| current.store.text(&part.exchange.reply))
+        .transpose()?
+        .flatten())
+}
+
+enum Message {
+    News(News),
+    Done(Box<Heard>),
+}
+
+/// Runs all at once, and records each review the moment it arrives.
+fn hear_all(
+    current: &mut Loop<'_>,
+    hearings: &[Hearing],
+    sittings: &[Sitting<'_>],
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::scope(|scope| {
+        for (index, hearing) in hearings.iter().enumerate() {
+            let sender = sender.clone();
+            scope.spawn(move || {
+                let heard = hearing.hold(|news| _ = sender.send((index, Message::News(news))));
+                _ = sender.send((index, Message::Done(Box::new(heard))));
+            });
+        }
+        drop(sender);
+        // What could not be written stays staged, and goes in with the next write that works.
+        let mut failed_write = None;
+        loop {
+            let taken = match receiver.recv_timeout(Duration::from_millis(250)) {
+                Ok((index, message)) => take(current, &hearings[index], &sittings[index], message, observer),
+                Err(RecvTimeoutError::Timeout) => Ok(()),
+                Err(RecvTimeoutError::Disconnected) => break,
+            };
+            failed_write = failed_write.or(taken.err());
+            observer.see(Happening::Tick);
+        }
+        match failed_write {
+            Some(error) if !current.store.has_staged() => Err(error),
+            Some(_) | None => current.commit("reviews"),
+        }
+    })
+}
+
+fn take(
+    current: &mut Loop<'_>,
+    hearing: &Hearing,
+    sitting: &Sitting<'_>,
+    message: Message,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let reviewer = &hearing.reviewer;
+    match message {
+        Message::News(News::PartBegan(index)) => {
+            observer.see(Happening::PartBegan { reviewer, part: index + 1, parts: hearing.briefs.len() })
+        }
+        Message::News(News::Retrying(reason)) => observer.see(Happening::Retrying { reviewer, reason: &reason }),
+        Message::News(News::PartAnswered(index, reply)) => {
+            let brief = current.store.stage_text(&hearing.briefs[index].0.text)?;
+            let exchange = Exchange { brief, reply: current.store.stage_text(&reply)? };
+            current.stage(Body::Part(Part { round: sitting.round.clone(), reviewer: reviewer.clone(), exchange }))?;
+            current.commit(&format!("part {} by {reviewer}", index + 1))?;
+        }
+        Message::Done(heard) => observer.see(Happening::Reviewed(&conclude::record(current, sitting, *heard)?)),
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! The loop from start to finish, with its whole output.
+
+use crate::support::*;
+
+#[test]
+fn a_finding_is_fixed_and_the_loop_converges() {
+    let (repo, reviewer) = changed(&[BLOCKER, RESOLVED]);
+    repo.publish();
+    repo.run("start -m 'Count the items'").exits(0).says("(origin/main): 1 file, +1 -1");
+    let id = repo.status()["loop"].as_str().unwrap()[..8].to_owned();
+
+    let round = repo.run("round").exits(1).stdout;
+    let lines: Vec<&str> = round.lines().collect();
+    assert_eq!(lines[0], format!("Loop {id} on work: needs fixes (round 1 of 3)"));
+    assert!(lines[1].starts_with("  a  changes  "), "{round}");
+    assert_eq!(
+        lines[2..],
+        [
+            "",
+            "  a-1  blocker  open  app.py:10  The count starts at one.",
+            "",
+            "Next: fix these and run `git review-loop round`, or answer with `git review-loop mark`."
+        ]
+    );
+    assert!(reviewer.brief(1).contains("-app 10\n+count = 1\n"));
+
+    repo.change("count = 0");
+    assert_eq!(repo.state(), "needs-review");
+    repo.run("round").exits(0).says("converged (round 2 of 3)");
+    assert!(reviewer.brief(2).contains("-count = 1\n+count = 0\n"));
+    assert_eq!(repo.findings(), ["a-1 blocker resolved"]);
+
+    for expected in ["git commit -a -m 'Count the items'", "git push -u origin HEAD"] {
+        assert_eq!(repo.status()["next"]["command"], expected);
+        repo.sh(expected).exits(0);
+        assert_eq!(repo.status()["verified"], true);
+    }
+}
