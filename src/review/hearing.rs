@@ -150,7 +150,7 @@ impl Hearing {
         let answer = agents::ask(&self.program, Role::Reviewer, &brief.text, &self.setting(checkout));
         heard.model = answer.model.or(heard.model.take());
         heard.usage = Usage::total(heard.usage.iter().chain(&answer.usage));
-        let printed = answer.reply.as_ref().map_or_else(|fault| &fault.output, |reply| reply);
+        let printed = answer.reply.as_ref().unwrap_or_else(|fault| &fault.output);
         heard.exchanges.push((brief.text.clone(), for_the_record(printed, &dir)));
         let reply = answer.reply.map_err(|fault| Failure { error: fault.cause, hint: fault.hint })?;
         require_untouched(checkout)?;
