@@ -82,8 +82,11 @@ fn error(error: &Value, logs: &Logs) -> String {
         let (_, rest) = stderr.split_once(&format!("ref={reference} error=\""))?;
         Some(rest.split_once("\" cause=")?.0.to_owned())
     });
-    let message = error["data"]["message"].as_str().or(error["name"].as_str());
-    logged.unwrap_or_else(|| message.unwrap_or("the turn failed").to_owned())
+    let message = error["data"]["message"].as_str().or(error["name"].as_str()).unwrap_or("the turn failed");
+    logged.unwrap_or_else(|| match error["data"]["statusCode"].as_u64() {
+        Some(status) => format!("status {status}: {message}"),
+        None => message.to_owned(),
+    })
 }
 
 fn usage(step: &Value) -> Option<Usage> {
