@@ -230,9 +230,9 @@ impl Ledger {
             .filter_map(|event| if let Body::Decision(decision) = &event.body { Some((event, decision)) } else { None })
     }
 
-    /// The briefs that were printed for a manual reviewer since its last readable review, oldest first.
+    /// The briefs that were printed for a manual reviewer since the last one that it answered, oldest first.
     pub fn unanswered_briefs<'a>(&'a self, reviewer: &str) -> Vec<(&'a Rc<Event>, &'a RoundStart, &'a Printed)> {
-        let answered = |place| self.newest_reviews(reviewer).any(|review| self.order.knew(review.place, place));
+        let answered = |place| self.newest_reviews(reviewer).any(|review| self.order.knew(review.briefed, place));
         let printed = self.events.iter().enumerate().filter_map(|(place, event)| {
             let Body::Round(start) = &event.body else { return None };
             let printed = start.printed.as_ref()?;

@@ -98,7 +98,7 @@ impl fmt::Display for End {
             },
             End::TimedOut(timeout) => write!(f, "timed out after {}", humantime::format_duration(*timeout)),
             End::Interrupted => write!(f, "was interrupted"),
-            End::TooMuchOutput(limit) => write!(f, "printed more than {limit} bytes"),
+            End::TooMuchOutput(limit) => write!(f, "printed more than the limit of {} MB", limit >> 20),
             End::NotStarted { program, reason } => write!(f, "could not start `{program}`: {reason}"),
         }
     }

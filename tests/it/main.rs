@@ -1,5 +1,16 @@
 //! The tool as its users meet it: the real binary, real repositories and real child processes.
 
+mod budget;
+mod candidate;
+mod checks;
+mod detached;
 mod first_look;
+mod history;
+mod large;
+mod ledger;
+mod manual;
 mod real_agents;
+mod refusals;
+mod reviewers;
 mod support;
+mod untouched;

@@ -1,0 +1,51 @@
+//! `--detach`, `wait` and `cancel`.
+
+use crate::reviewers::wait_for;
+use crate::support::*;
+
+fn held(reply: &str) -> String {
+    format!("#!\nuntil [ -e $HOME/go ]; do sleep 0.02; done\necho '{reply}'")
+}
+
+#[test]
+fn a_detached_round_returns_at_once_and_wait_ends_as_it_would_have() {
+    let (repo, a) = changed(&[&held(BLOCKER)]);
+    assert_eq!(repo.run("run --detach --json").exits(0).json()["running"], true);
+    assert_eq!(repo.run("wait --timeout 50ms --json").exits(1).json()["running"], true);
+    assert_eq!(repo.status()["next"]["command"], "git review-loop wait");
+    for second in ["round", "round --detach"] {
+        repo.run(second).exits(2).says("already running").says("git review-loop wait");
+    }
+    repo.sh("touch $HOME/go").exits(0);
+    repo.run("wait").exits(1).says("a: changes, 1 new finding").says("needs fixes");
+    repo.run("round --detach").exits(1).says("Nothing to run");
+    assert_eq!(a.calls(), 1);
+}
+
+#[test]
+fn edits_after_detach_are_not_approved() {
+    let (repo, a) = changed(&[&held(APPROVE)]);
+    repo.run("run --detach").exits(0);
+    repo.change("count = 2");
+    repo.sh("touch $HOME/go").exits(0);
+    repo.run("wait").exits(1).says("needs review");
+    assert!(a.brief(1).contains("+count = 1"));
+}
+
+#[test]
+fn cancel_stops_the_round_and_spends_nothing() {
+    let (repo, a) = changed(&[&held(APPROVE), APPROVE]);
+    repo.run("run --detach").exits(0);
+    wait_for("the reviewer", || a.calls() == 1);
+    repo.run("cancel").exits(0).says("incomplete (round 0 of 3)");
+    repo.run("wait").exits(4);
+    repo.run("cancel").exits(0).says("No round is running");
+    repo.run("round").exits(0);
+}
+
+#[test]
+fn a_refusal_reaches_whoever_asked_to_detach() {
+    let repo = World::new().project();
+    repo.reviewer("a", &[APPROVE]);
+    repo.run("run --detach").exits(2).says("error: nothing to review");
+}

@@ -1,0 +1,59 @@
+//! Every hunk of a large change is in a brief.
+
+use std::collections::HashSet;
+
+use crate::support::*;
+
+#[test]
+fn every_line_of_two_megabytes_reaches_every_reviewer_and_the_last_part_can_block() {
+    let judge = format!(
+        "#!\nif grep -q 'the very end'; then echo '[blocker] z.py:1 Wrong'; echo 'VERDICT: CHANGES'; else echo '{APPROVE}'; fi"
+    );
+    let (repo, a) = changed(&[&judge]);
+    let b = repo.reviewer("b", &[APPROVE]);
+    let padding = "x".repeat(80);
+    let files =
+        [("one.py", lines(&format!("one {padding}"), 12_000)), ("two.py", lines(&format!("two {padding}"), 11_000))];
+    files.iter().for_each(|(name, text)| repo.write(name, text));
+    repo.write("z.py", "the very end\n");
+    assert!(files.iter().map(|(_, text)| text.len()).sum::<usize>() > 2_000_000);
+
+    repo.run("run").exits(1).says("needs fixes (round 1 of 3)");
+    assert_eq!(repo.findings(), ["a-1 blocker open"]);
+    assert!(a.brief(a.calls()).contains("the very end"));
+    for reviewer in [a, b] {
+        let briefs: Vec<String> = (1..=reviewer.calls()).map(|call| reviewer.brief(call)).collect();
+        assert!(briefs.len() > 10 && briefs.iter().all(|brief| brief.len() < 210_000));
+        let seen: HashSet<&str> =
+            briefs.iter().flat_map(|brief| brief.lines()).filter_map(|line| line.strip_prefix('+')).collect();
+        assert!(files.iter().flat_map(|(_, text)| text.lines()).all(|line| seen.contains(line)));
+    }
+}
+
+fn in_three_parts(replies: &[&str]) -> (Repo, Scripted) {
+    let (repo, reviewer) = changed(replies);
+    repo.configure("[loop]\nbrief_limit = 2000\nmax_parts = 4");
+    repo.write("b.py", lines("b", 260));
+    repo.write("c.py", lines("c", 260));
+    repo.write("d.py", lines("d", 260));
+    (repo, reviewer)
+}
+
+#[test]
+fn a_failed_part_is_no_approval_and_answered_parts_are_not_paid_for_twice() {
+    let (repo, a) = in_three_parts(&[BLOCKER, APPROVE, "#!\nexit 1", APPROVE]);
+    repo.run("run").exits(4);
+    assert!(a.brief(3).contains("Part 3 of 3"));
+    repo.run("round").exits(1);
+    assert_eq!((a.calls(), repo.findings()), (4, vec!["a-1 blocker open".to_owned()]));
+}
+
+#[test]
+fn past_max_parts_the_round_is_refused_with_the_largest_paths() {
+    let (repo, a) = in_three_parts(&[APPROVE]);
+    repo.write("generated.py", lines("generated", 900));
+    repo.run("run").exits(2).says("max_parts = 4").says("the largest paths are generated.py");
+    assert_eq!((a.calls(), repo.refs()), (0, String::new()));
+    repo.configure("summarize = [\"generated.py\"]");
+    assert_eq!(repo.run("run --json").exits(0).json()["snapshot"]["summarized"][0], "generated.py");
+}
