@@ -57,14 +57,17 @@ impl Config {
     /// file is refused here, and what depends on the others (an unknown reviewer, say) by [`Config::terms`].
     pub fn load(layers: &[Layer]) -> Result<Self, Refusal> {
         let (mut file, mut loops, mut reviewers) = (File::default(), Vec::new(), roles::built_in_reviewers());
+        let mut baseline = Vec::new();
         for layer in layers {
             let mut later: File = setting::parse(&layer.name, &decode(&layer.name, &layer.bytes)?)?;
+            // A clone's own baseline adds to the repository's.
+            baseline.extend(later.gate.iter().flat_map(|gate| values::texts(&gate.baseline)));
             loops.extend(later.r#loop.take());
             reviewers.merge(later.reviewer.take().unwrap_or_default());
             file.merge(later);
         }
         let gate = Gate::new(file.gate.take().unwrap_or_default(), &reviewers, file.check.as_ref());
-        Ok(Self { gate, loops, reviewers, file })
+        Ok(Self { gate: Gate { baseline, ..gate }, loops, reviewers, file })
     }
 
     /// The patterns of `[loop] targets`: the branches, beside the default one, that changes are merged into.

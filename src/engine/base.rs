@@ -104,8 +104,10 @@ pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Optio
     };
     let main_remote = repo.main_remote();
     let is_known_here = remote.is_none_or(|remote| repo.remotes().iter().any(|known| known == remote));
-    let places = [Some(remote), main_remote.as_deref().map(Some), (!is_known_here).then_some(None)];
-    for place in places.into_iter().flatten().filter(|place| place.is_some() || name != branch) {
+    // On a server, the branches that others know under a remote are its own.
+    let is_bare = repo.top().is_none();
+    let places = [Some(remote), main_remote.as_deref().map(Some), (is_bare || !is_known_here).then_some(None)];
+    for place in places.into_iter().flatten().filter(|place| is_bare || place.is_some() || name != branch) {
         if let Some(found) = repo.branch(place, name)? {
             return Ok(Some(found.tip));
         }

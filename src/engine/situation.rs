@@ -25,7 +25,7 @@ pub fn without_loop(repo: &Repo) -> Result<Situation> {
 
 fn from_refusal(refusal: &Refusal) -> Next {
     let command = refusal.command().unwrap_or("git review-loop status");
-    let is_for_a_person = ["amend", "abandon", "accept", "extend"]
+    let is_for_a_person = ["amend", "abandon", "accept", "extend", "baseline"]
         .iter()
         .any(|verb| command.starts_with(&format!("git review-loop {verb}")));
     let next = if is_for_a_person { Next::person } else { Next::author };

@@ -255,7 +255,7 @@ impl Ledger {
 
     /// The size of the change at the budget's first round, if `size` has outgrown it.
     pub fn outgrown(&self, size: Size) -> Option<Size> {
-        let first = self.spent_rounds().next().filter(|_| self.settled().is_none())?.snapshot.size;
+        let first = self.spent_rounds().next()?.snapshot.size;
         let growth = size.lines().saturating_sub(first.lines());
         (growth > 20 && growth > first.lines() / 2).then_some(first)
     }

@@ -152,7 +152,10 @@ impl Hearing {
         heard.usage = Usage::total(heard.usage.iter().chain(&answer.usage));
         let printed = answer.reply.as_ref().unwrap_or_else(|fault| &fault.output);
         heard.exchanges.push((brief.text.clone(), for_the_record(printed, &dir)));
-        let reply = answer.reply.map_err(|fault| Failure { error: fault.cause, hint: fault.hint })?;
+        let reply = answer.reply.map_err(|fault| Failure {
+            error: fault.cause,
+            hint: fault.hint.map(|hint| hint.replace("OLD=", &format!("{}=", self.reviewer))),
+        })?;
         require_untouched(checkout)?;
         Ok(read(&without_dir(&reply, &dir), brief, self.blocking))
     }

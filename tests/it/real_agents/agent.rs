@@ -61,8 +61,6 @@ impl RealAgent {
         agent.write_settings(&world.path("home"));
         let program = shlex::try_quote(program.to_str().unwrap()).unwrap();
         world.script(kind.name(), &format!("export {}\nexec {program} \"$@\"", agent.variables()));
-        // OpenCode wants the name of the script's draft for a folder.
-        drop(fs::remove_file(world.path("tmp").join(kind.name())));
         Some(agent)
     }
 

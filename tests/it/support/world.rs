@@ -48,7 +48,7 @@ impl World {
 
     /// Puts a shell script on the PATH.
     pub fn script(&self, name: &str, body: &str) -> PathBuf {
-        let (path, draft) = (self.path("bin").join(name), self.path("tmp").join(name));
+        let (path, draft) = (self.path("bin").join(name), self.path("tmp").join(format!("{name}.draft")));
         fs::write(&draft, format!("#!/bin/sh\n{body}\n")).unwrap();
         fs::set_permissions(&draft, fs::Permissions::from_mode(0o755)).unwrap();
         // A file that this process wrote can be "busy" while another test's fork holds it; a copy by `cp` is not.
