@@ -62,7 +62,12 @@ fn hint_for(cause: &str) -> Option<String> {
         .iter()
         .any(|sign| cause.contains(sign))
     {
-        "the loop is kept in .git; in an agent's sandbox, allow this command to write there and to reach the network"
+        if std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some() {
+            "Codex's sandbox keeps .git read-only and has no network: run this command alone, with no pipe, and ask \
+             for escalated permissions with the prefix rule [\"git\", \"review-loop\"]"
+        } else {
+            "the loop is kept in .git; in an agent's sandbox, allow this command to write there and to reach the network"
+        }
     } else if cause.contains("No space left") {
         "free some space, and run the command again"
     } else {

@@ -24,8 +24,10 @@ pub fn supervise_if_asked() -> Option<ExitCode> {
         _ => return None,
     };
     let parent = io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
-    // Only a socket has an address: typed by hand, the argument is as unknown as any other.
-    let parent = parent.ok().filter(|socket| socket.local_addr().is_ok())?;
+    // Typed by hand, the argument is as unknown as any other. Codex's sandbox forbids asking a socket for its address.
+    let is_socket =
+        |stat: rustix::fs::Stat| rustix::fs::FileType::from_raw_mode(stat.st_mode) == rustix::fs::FileType::Socket;
+    let parent = parent.ok().filter(|socket| rustix::fs::fstat(socket).is_ok_and(is_socket))?;
     Some(match role(&parent) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
