@@ -1,18 +1,36 @@
 use anyhow::Result;
 
+use super::output::to_stderr;
+use super::progress::Progress;
 use super::{Context, Exit, detach, round, start};
-use crate::engine::{self, Opening};
-use crate::review::{RoundOptions, agents};
+use crate::engine::{self, Loop, Opening};
+use crate::model::{count, short, some_of};
+use crate::process;
+use crate::report::seconds;
+use crate::review::fixer::{Fixer, Passed};
+use crate::review::{Ran, RoundOptions, agents};
 
-/// Start a loop if the branch has none, and run a round
+/// Lines of a fixer's, a check's or a hook's output that are shown when a pass stops the run.
+const SHOWN_LINES: usize = 60;
+
+/// Start a loop if the branch has none, and run a round; with --fix, fix and review until the loop stops
 ///
 /// A live loop is continued, and a new -m is added to its intent. Other flags that differ from its contract start
 /// a new loop if it is settled, and are refused if it is not.
+///
+/// The fixer edits your working tree. The run stops, with nothing undone, if a check then fails (exit 1), or if the
+/// fixer fails, does nothing, moves HEAD, edits outside the owned paths or trips a commit hook (exit 4).
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
     start: start::Args,
+    /// Have the fixer answer each round's findings, until the loop stops
+    #[arg(long, overrides_with = "no_fix")]
+    fix: bool,
+    /// Only review, even where the preset or the config says `fix = true`
+    #[arg(long, overrides_with = "fix")]
+    no_fix: bool,
     /// Return once the snapshot is taken; `wait` gives the result
     #[arg(long)]
     detach: bool,
@@ -25,8 +43,73 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let request = args.start.request(cx)?;
     let Opening { mut current, first_work } =
         engine::open_or_start(cx.repo()?, cx.find_loop()?, &request, &agents::installed)?;
-    detach::under_lock(cx, &mut current, |current| {
-        round::one(cx, current, first_work, &RoundOptions::default()).map(|_| None)
+    // A contract that another clone wrote does not get to ask for edits here.
+    let chose_policy = current.store.refs.is_own || first_work.is_some() || request.flags.preset.is_some();
+    let fixes = args.fix || (!args.no_fix && chose_policy && current.ledger.contract.policy.fix);
+    let stopped = detach::under_lock(cx, &mut current, |current| {
+        let is_over = current.ledger.abandoned.is_some() || current.is_delivered()?;
+        let fixer = (fixes && !is_over).then(|| Fixer::find(current)).transpose()?;
+        if first_work.is_some() && !current.store.refs.is_own {
+            // Its round may be refused until it is adopted, and `round --adopt` needs a loop.
+            current.commit("start")?;
+        }
+        round::one(cx, current, first_work, &RoundOptions::default())?;
+        fixer.map_or(Ok(None), |fixer| fix_and_review(cx, current, &fixer))
     })?;
-    cx.show_status(&current)
+    let exit = show_ending(cx, &current)?;
+    Ok(stopped.unwrap_or(exit))
+}
+
+/// Alternates passes and rounds. Gives an exit code if a pass stopped the run.
+fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result<Option<Exit>> {
+    let mut has_warned = !current.ledger.contract.checks.is_empty();
+    while let Some(errand) = Fixer::errand(current)?.filter(|_| !process::interrupted()) {
+        detach::announce_start(cx, &current.run_file("log"));
+        let ids: Vec<&String> = errand.findings.iter().map(|finding| &finding.id).collect();
+        cx.say(format!("Pass {}: fixing {} with {}", errand.pass, some_of(&ids), fixer.runs()));
+        let mut progress = Progress::new(cx, current);
+        let passed = fixer.pass(current, &errand, &mut progress)?;
+        if let Some(exit) = tell(cx, &passed) {
+            return Ok(Some(exit));
+        }
+        if passed.record.size.files > 0 && !std::mem::replace(&mut has_warned, true) {
+            cx.warn("no check is configured, so nothing has run on the fixer's work; add a [check.NAME] to the config");
+        }
+        if process::interrupted() || round::one(cx, current, None, &RoundOptions::default())? != Ran::Reviewers {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// A line for a pass that went well. For one that stopped the run, its output, its cause and its exit code.
+fn tell(cx: &Context, Passed { record, said, declined, stop }: &Passed) -> Option<Exit> {
+    let Some(stop) = stop else {
+        let mut parts = vec![if record.size.files > 0 { record.size.to_string() } else { "no edit".to_owned() }];
+        parts.extend((!declined.is_empty()).then(|| format!("declined {}", some_of(declined))));
+        parts.extend(record.commit.as_ref().map(|commit| format!("committed as {}", short(commit))));
+        cx.say(format!("  fixer: {} ({})", parts.join("; "), seconds(record.seconds)));
+        return None;
+    };
+    if !said.trim().is_empty() {
+        to_stderr("The fixer said:");
+        show_end_of(said);
+    }
+    to_stderr(&format!("error: pass {} stopped the run: {}", record.pass, stop.cause));
+    show_end_of(&stop.output);
+    to_stderr(&format!("hint: {}", stop.hint));
+    Some(if stop.is_check { Exit::WorkRemains } else { Exit::Incomplete })
+}
+
+fn show_end_of(output: &str) {
+    let lines: Vec<&str> = output.trim_end().lines().collect();
+    let skipped = lines.len().saturating_sub(SHOWN_LINES);
+    if skipped > 0 {
+        to_stderr(&format!("  [{} left out]", count(skipped, "earlier line")));
+    }
+    lines[skipped..].iter().for_each(|line| to_stderr(&format!("  {line}")));
+}
+
+fn show_ending(cx: &Context, current: &Loop<'_>) -> Result<Exit> {
+    cx.show_status(current)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Context, Exit, progress, words};
 use crate::config::{self, Flags};
-use crate::engine::{self, StartRequest, TargetRequest, settings};
+use crate::engine::{self, StartRequest, TargetRequest, pull_request, settings};
 use crate::model::{CandidateMode, refuse};
 use crate::review::agents;
 
@@ -23,6 +23,9 @@ pub struct Args {
     /// Measure the change against the empty tree
     #[arg(long, group = "target")]
     root: bool,
+    /// Review this GitHub pull request against its base; if HEAD lacks it, it is checked out as the branch pr-N
+    #[arg(long, value_name = "N", group = "target", value_parser = pull_request_number)]
+    pr: Option<u64>,
     /// Take HEAD with all uncommitted changes and untracked files (the default)
     #[arg(long, group = "candidate")]
     worktree: bool,
@@ -70,9 +73,18 @@ pub struct Args {
     paths: Vec<PathBuf>,
 }
 
+fn pull_request_number(text: &str) -> Result<u64, &'static str> {
+    let number = text.strip_prefix('#').unwrap_or(text).parse().ok();
+    number.filter(|&number| number > 0).ok_or("give the pull request's number, as in --pr 7")
+}
+
 impl Args {
+    /// Reads the files that the flags name, and then goes to the pull request, if one is named.
     pub fn request(self, cx: &Context) -> Result<StartRequest> {
         cx.repo()?.require_top()?;
+        if self.pr.is_some() && cx.globals.selector.is_some() {
+            refuse!("--pr and --loop each say which loop is meant", "drop one of them");
+        }
         let read = |flag, path: &PathBuf| anyhow::Ok((path.display().to_string(), settings::read_text(flag, path)?));
         let plan = self.plan.as_ref().map(|path| read("--plan", path)).transpose()?;
         let audit = self.audit.as_ref().map(|path| read("--audit", path)).transpose()?;
@@ -82,10 +94,10 @@ impl Args {
             (self.staged, CandidateMode::Staged),
             (self.commits, CandidateMode::Commits),
         ];
-        Ok(StartRequest {
+        let mut request = StartRequest {
             intent: self.message,
             target: target(self.base, self.root),
-            pr: None,
+            pr: self.pr,
             paths: cx.owned_paths(&self.paths)?,
             whole: self.whole,
             out_of_scope: self.out_of_scope,
@@ -100,7 +112,11 @@ impl Args {
                 rounds: self.rounds,
                 candidate: modes.into_iter().find_map(|(is_asked, mode)| is_asked.then_some(mode)),
             },
-        })
+        };
+        if let Some(branch) = pull_request::enter(cx.repo()?, &mut request, &agents::installed)? {
+            cx.say(format!("Switched to {branch}, which holds the pull request"));
+        }
+        Ok(request)
     }
 }
 

@@ -6,6 +6,7 @@ mod find;
 pub mod gate;
 pub mod guard;
 pub mod lock;
+pub mod pull_request;
 mod recording;
 pub mod settings;
 mod situation;

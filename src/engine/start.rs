@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::base::{TargetRequest, base_of, choose_target};
 use super::recording::{author, nonce, now};
 use super::{Loop, Work, guard, newest_loops, settings};
-use crate::config::{AgentKind, Flags};
+use crate::config::{AgentKind, Config, Flags, Terms};
 use crate::git::{Oid, Repo};
 use crate::model::*;
 use crate::store::Store;
@@ -33,7 +33,7 @@ pub struct Opening<'r> {
     pub first_work: Option<Work>,
 }
 
-type Installed<'a> = &'a dyn Fn(AgentKind) -> bool;
+pub(super) type Installed<'a> = &'a dyn Fn(AgentKind) -> bool;
 
 /// Stages a new loop on the current branch. Nothing is recorded until it is committed.
 pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_>) -> Result<Opening<'r>> {
@@ -52,20 +52,22 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
         }
     }
 
-    let own_config = if request.pr.is_none() { Some(settings::in_worktree(repo)?) } else { None };
-    let targets = own_config.as_ref().map(|config| config.targets()).unwrap_or_default();
-    let target = choose_target(repo, &request.target, &branch, head, &targets)?;
-    let base = base_of(repo, &target, &branch, head, None)?;
-    let config = own_config.map_or_else(|| settings::at(repo, Some(base)), Ok)?;
-    let mut terms = config.terms(&request.flags, installed)?;
-    let preset = &terms.preset;
-    for (is_lacking, flag) in
-        [(terms.needs_plan && request.plan.is_none(), "plan"), (terms.needs_audit && request.audit.is_none(), "audit")]
-    {
-        if is_lacking {
-            refuse!("the preset {preset} needs --{flag} FILE", "give it the {flag}, or choose another --preset");
+    let (mut terms, target, base) = if request.pr.is_some() {
+        let target = choose_target(repo, &request.target, &branch, head, &[])?;
+        let base = base_of(repo, &target, &branch, head, None)?;
+        (terms_for(&settings::at(repo, Some(base))?, request, installed)?, target, base)
+    } else {
+        let mut terms = terms_for(&settings::in_worktree(repo)?, request, installed)?;
+        let target = choose_target(repo, &request.target, &branch, head, &terms.targets)?;
+        if let (true, Target::Branch { remote: Some(remote), name }) = (terms.fetch_target, &target)
+            && repo.fetch_branch(remote, name).is_err()
+        {
+            // An older base makes the change larger, and hides none of it.
+            terms.warnings.push(format!("`git fetch {remote} {name}` failed at the start, so the base may be old"));
         }
-    }
+        let base = base_of(repo, &target, &branch, head, None)?;
+        (terms, target, base)
+    };
 
     let (plan, plan_checks) = request.plan.clone().unzip();
     terms.checks.extend(plan_checks.unwrap_or_default());
@@ -113,6 +115,20 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     }
     current.freeze(&work)?;
     Ok(Opening { current, first_work: Some(work) })
+}
+
+/// Refuses a request that lacks what its preset needs.
+pub(super) fn terms_for(config: &Config, request: &StartRequest, installed: Installed<'_>) -> Result<Terms> {
+    let terms = config.terms(&request.flags, installed)?;
+    let preset = &terms.preset;
+    for (is_lacking, flag) in
+        [(terms.needs_plan && request.plan.is_none(), "plan"), (terms.needs_audit && request.audit.is_none(), "audit")]
+    {
+        if is_lacking {
+            refuse!("the preset {preset} needs --{flag} FILE", "give it the {flag}, or choose another --preset");
+        }
+    }
+    Ok(terms)
 }
 
 /// A command may hold a key, and the contract is pushed.
@@ -207,7 +223,11 @@ impl Loop<'_> {
         let target = match &request.target {
             TargetRequest::Nearest => None,
             TargetRequest::Root => Some(("--root", "--root".to_owned())),
-            TargetRequest::Revision(revision) => Some(("--base", format!("--base {}", quote(revision)))),
+            // A loop that is not this pull request's cannot be amended into it.
+            TargetRequest::Revision(_) if request.pr.is_some() && request.pr != contract.pr => None,
+            TargetRequest::Revision(revision) => {
+                Some((if request.pr.is_some() { "--pr" } else { "--base" }, format!("--base {}", quote(revision))))
+            }
         };
         if let Some((flag, amendment)) = target
             && self.choose_target(&request.target)? != contract.target
@@ -217,13 +237,10 @@ impl Loop<'_> {
         if let Some(paths) = request.paths.as_ref().filter(|paths| **paths != contract.paths) {
             return Ok(Some(("the list of paths", Some(format!("-- {}", pathspecs(paths))))));
         }
-        let seated = |name: &String| contract.reviewers.iter().any(|seat| seat.name.eq_ignore_ascii_case(name));
-        let mut new = flags.reviewers.iter().filter(|name| !seated(name));
-        let old = contract
-            .reviewers
-            .iter()
-            .filter(|seat| !flags.reviewers.iter().any(|name| seat.name.eq_ignore_ascii_case(name)));
-        if let Some(first) = flags.reviewers.first() {
+        let asked: Vec<&str> = flags.reviewers.iter().flat_map(|names| names.split(',')).map(str::trim).collect();
+        let mut new = asked.iter().filter(|name| !contract.reviewers.iter().any(|seat| is_called(seat, name)));
+        let old = contract.reviewers.iter().filter(|seat| !asked.iter().any(|name| is_called(seat, name)));
+        if let Some(first) = asked.first() {
             let mut moves: Vec<String> =
                 old.map(|old| format!("--replace {}={}", old.name, new.next().unwrap_or(first))).collect();
             moves.extend(new.map(|name| format!("--add {name}")));
@@ -241,7 +258,7 @@ impl Loop<'_> {
             ("--whole", request.whole && !contract.whole),
             ("the candidate mode", flags.candidate.is_some_and(|mode| mode != contract.candidate)),
             ("--rounds", flags.rounds.is_some_and(|rounds| rounds != contract.policy.rounds)),
-            ("--model", flags.model.is_some() && contract.reviewers.iter().all(|seat| seat.model != flags.model)),
+            ("--model", flags.model.as_ref().is_some_and(|flag| !has_models(contract, flag))),
             ("--out-of-scope", differs(&request.out_of_scope, &contract.out_of_scope)),
             ("--acceptance", differs(&request.acceptance, &contract.acceptance)),
             ("--focus", request.focus.is_some() && request.focus != contract.focus),
@@ -250,6 +267,21 @@ impl Loop<'_> {
         ];
         Ok(fixed.into_iter().find(|(_, differs)| *differs).map(|(flag, _)| (flag, None)))
     }
+}
+
+fn is_called(seat: &Seat, name: &str) -> bool {
+    seat.name.eq_ignore_ascii_case(name)
+}
+
+/// Whether the contract's reviewers have the models that `--model` asks for.
+fn has_models(contract: &Contract, flag: &str) -> bool {
+    let (seats, has_stand_in) = (&contract.reviewers, contract.reviewers.iter().any(|seat| seat.stand_in.is_some()));
+    flag.split(',').map(str::trim).all(|part| match part.split_once('=') {
+        None => seats.iter().any(|seat| seat.model.as_deref() == Some(part)),
+        // The model of an agent that was missing went with it.
+        Some((name, model)) => (seats.iter().find(|seat| is_called(seat, name)))
+            .map_or(has_stand_in, |seat| seat.model.as_deref() == Some(model)),
+    })
 }
 
 fn quote(word: &str) -> String {

@@ -9,8 +9,10 @@ mod diff;
 mod history;
 mod objects;
 mod patch;
+mod pull;
 mod refs;
 mod replay;
+mod staging;
 mod worktree;
 
 use std::cell::{Cell, RefCell};
@@ -27,6 +29,7 @@ pub use gix::ObjectId as Oid;
 pub use objects::{Commit, Entry};
 pub use patch::Patch;
 pub use refs::Ref;
+pub use staging::Desk;
 pub use worktree::Taken;
 
 use crate::model::refuse;

@@ -5,6 +5,7 @@ mod brief;
 mod cast;
 mod checks;
 mod conclude;
+pub mod fixer;
 mod hearing;
 pub mod manual;
 mod progress;

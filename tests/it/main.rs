@@ -5,6 +5,7 @@ mod candidate;
 mod checks;
 mod detached;
 mod first_look;
+mod fixer;
 mod history;
 mod large;
 mod ledger;

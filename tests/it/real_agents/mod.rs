@@ -31,6 +31,7 @@ macro_rules! for_every_agent {
 
 mod agent;
 mod failures;
+mod fixing;
 mod isolation;
 mod reviews;
 mod server;

@@ -1,0 +1,97 @@
+//! What the fixer's passes do to the user's index and branch.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Commit, Oid, Repo, Taken};
+use crate::model::{CandidateMode, Paths};
+use crate::process::{self, Finished, GIT_REPOSITORY_VARIABLES, Keep, Setting};
+
+/// Its reflog holds uncommitted work that is in no snapshot, as it was before each pass. It is never pushed.
+const BEFORE_FIX: &str = "refs/review-loop-before-fix";
+/// Hooks may run a test suite.
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// All uncommitted work, inside a loop's paths or not.
+#[derive(Debug, Clone)]
+pub struct Desk {
+    pub head: Option<Oid>,
+    pub index: Oid,
+    pub files: Taken,
+}
+
+impl Repo {
+    /// `named` are the untracked files to take in even if they would be left out.
+    pub fn desk(&self, named: &[String], exclude: &[String]) -> Result<Desk> {
+        let (head, all) = (self.head()?, Paths::owned(&[named, &["*".to_owned()]].concat()));
+        let take = |mode| self.take(head, mode, &all, &Paths::patterns(exclude));
+        Ok(Desk { head, index: take(CandidateMode::Staged)?.tree, files: take(CandidateMode::Worktree)? })
+    }
+
+    /// The paths in which the index or the working tree differs from HEAD.
+    pub fn uncommitted(&self, desk: &Desk) -> Result<Vec<String>> {
+        let committed = self.tree_of(desk.head.unwrap_or(self.empty_tree()))?;
+        let changes = [self.changes(committed, desk.index)?, self.changes(committed, desk.files.tree)?];
+        let mut names: Vec<String> = changes.into_iter().flatten().map(|changed| changed.name).collect();
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+
+    /// A commit of the working tree's files, which `git gc` keeps for as long as it keeps a reflog.
+    pub fn keep(&self, desk: &Desk) -> Result<Oid> {
+        let message = "Uncommitted work before a pass of the fixer";
+        let parents = desk.head.into_iter().collect();
+        let commit = self.write_commit(&Commit { tree: desk.files.tree, parents, message: format!("{message}\n") })?;
+        self.git().args(["update-ref", "--create-reflog", "-m", message, BEFORE_FIX, &commit.to_string()]).run()?;
+        Ok(commit)
+    }
+
+    /// Takes the index from the tree `from`, which it holds, to the tree `to`. No file is touched.
+    pub fn restage(&self, from: Oid, to: Oid) -> Result<()> {
+        let mut changes = self.changes(from, to)?;
+        // A file may take the place of a folder.
+        changes.sort_by_key(|changed| changed.new.is_some());
+        let mut lines = Vec::new();
+        for changed in &changes {
+            let about = match changed.new {
+                Some(entry) => {
+                    // What a replay merged is not on the disk yet.
+                    if !entry.is_submodule() {
+                        self.write_blob(&self.blob(entry.id)?)?;
+                    }
+                    format!("{} {}\t", entry.mode(), entry.id)
+                }
+                None => format!("0 {}\t", Oid::null(to.kind())),
+            };
+            lines.extend([about.as_bytes(), &changed.path, b"\0"].concat());
+        }
+        if !lines.is_empty() {
+            self.git().args(["update-index", "-z", "--index-info"]).stdin(lines).shielded().run()?;
+            self.git().args(["update-index", "-q", "--refresh"]).shielded().output()?;
+        }
+        Ok(())
+    }
+
+    /// Whether `git commit` would know who the user is.
+    pub fn can_sign_off(&self) -> Result<bool> {
+        let knows = |who| anyhow::Ok(self.git().args(["var", who]).answer()?.is_some());
+        Ok(knows("GIT_AUTHOR_IDENT")? && knows("GIT_COMMITTER_IDENT")?)
+    }
+
+    /// `git commit`, as the user would run it. Its hooks are children like any other: bounded, and ended with us.
+    pub fn commit_index(&self, message: &str, mut env: Vec<(String, OsString)>) -> Result<Finished> {
+        for &name in GIT_REPOSITORY_VARIABLES {
+            let Some(mut value) = std::env::var_os(name) else { continue };
+            if ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].contains(&name) {
+                value = std::path::absolute(value)?.into();
+            }
+            env.push((name.to_owned(), value));
+        }
+        let setting = Setting { dir: self.require_top()?.to_owned(), env, timeout: COMMIT_TIMEOUT };
+        let command = ["git", "commit", "--quiet", "--message", message].map(OsString::from).into();
+        Ok(process::run(&[command], b"", &setting, Keep::LastLines(50)))
+    }
+}

@@ -1,0 +1,50 @@
+//! All that the fixer is told.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use crate::engine::Loop;
+use crate::model::*;
+use crate::review::brief::{conventions, fenced};
+
+pub fn write(current: &Loop<'_>, snapshot: &Snapshot, findings: &[&Finding]) -> Result<String> {
+    let contract = &current.ledger.contract;
+    let mut text = include_str!("rules.md").replace("{base}", &snapshot.change().base);
+    let mut add = |title: &str, body: &str| {
+        if !body.trim().is_empty() {
+            _ = write!(text, "\n## {title}\n\n{}", fenced("", body));
+        }
+    };
+    add("What the change is for", &contract.intent);
+    add("Edit only inside these paths", &contract.paths.join("\n"));
+    add("Out of scope", &contract.out_of_scope.join("\n"));
+    add("What must hold", &contract.acceptance.join("\n"));
+    let intended = contract.plan.as_ref().and_then(|plan| plan.conventions.as_deref());
+    add("Intentional conventions, which must stay", intended.unwrap_or_default());
+    let checks: Vec<String> = contract.checks.iter().map(|term| format!("{}: {}", term.name, term.runs)).collect();
+    add("Checks that run on your work, and must pass", &redact(&checks.join("\n")));
+    add("Findings", &findings.iter().map(|finding| in_full(finding)).collect::<Vec<_>>().join("\n"));
+    Ok(text + &conventions(current, snapshot)? + include_str!("reply.md"))
+}
+
+/// The id, the grade, the place and the title.
+pub fn headline(finding: &Finding) -> String {
+    let Claim { severity, category, title, .. } = &finding.claim;
+    let category = category.as_ref().map(|category| format!(" {category}")).unwrap_or_default();
+    let place = finding.claim.place().map(|place| format!("{place} ")).unwrap_or_default();
+    format!("{} [{severity}{category}] {place}{title}", finding.id)
+}
+
+fn in_full(finding: &Finding) -> String {
+    let mut text = headline(finding) + "\n";
+    let mut add = |label: &str, words: &str| _ = writeln!(text, "  {label}: {}", words.replace('\n', "\n    "));
+    for (label, words) in [("detail", &finding.claim.detail), ("suggested fix", &finding.claim.fix)] {
+        words.iter().for_each(|words| add(label, words));
+    }
+    for entry in finding.history.iter().skip(1) {
+        let who = if entry.speaker == Speaker::Reviewer { entry.by.clone() } else { entry.speaker.to_string() };
+        add(&format!("round {}, {who}, {}", entry.round, entry.state), entry.why.as_deref().unwrap_or("no comment"));
+    }
+    text
+}

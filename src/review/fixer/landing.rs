@@ -1,0 +1,215 @@
+//! What becomes of the fixer's edits: they are judged, checked, and staged or committed.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::brief::headline;
+use super::{Errand, Stop, desk, trusted_config};
+use crate::config::Config;
+use crate::engine::settings::REPOSITORY_FILE;
+use crate::engine::{Loop, Work};
+use crate::git::{Desk, Oid, oid};
+use crate::model::*;
+use crate::review::cast::Cast;
+use crate::review::{Observer, checks};
+
+const RUN_AGAIN: &str = "`git review-loop run --fix`";
+
+pub struct Landing<'a> {
+    errand: &'a Errand,
+    config: &'a Config,
+    env: Vec<(String, OsString)>,
+    before: Desk,
+    /// A commit of the working tree as the fixer found it.
+    kept: Oid,
+    /// The user had work that is not the fixer's to commit.
+    is_mixed: bool,
+    /// What the fixer changed, once that is known.
+    pub size: Size,
+    pub commit: Option<Oid>,
+}
+
+impl<'a> Landing<'a> {
+    /// Notes how things stand, and saves any work that the snapshot lacks: the fixer could overwrite it.
+    pub fn before(
+        current: &Loop<'_>,
+        errand: &'a Errand,
+        snapshot: &Snapshot,
+        config: &'a Config,
+        env: Vec<(String, OsString)>,
+    ) -> Result<Self> {
+        let (repo, before) = (current.repo, desk(current)?);
+        let is_in_snapshot = before.files.tree == oid(&snapshot.change().tree)?;
+        let kept = if is_in_snapshot { oid(&snapshot.commit)? } else { repo.keep(&before)? };
+        let is_mixed = !repo.uncommitted(&before)?.is_empty();
+        Ok(Self { errand, config, env, before, kept, is_mixed, size: Size::default(), commit: None })
+    }
+
+    /// `failure` is the fixer's own, with any hint. None if the run may go on.
+    pub fn land(
+        &mut self,
+        current: &mut Loop<'_>,
+        failure: Option<(String, Option<String>)>,
+        has_answered: bool,
+        observer: &mut dyn Observer,
+    ) -> Result<Option<Stop>> {
+        let repo = current.repo;
+        let mut after = desk(current)?;
+        let has_moved = after.head != self.before.head || repo.current_branch()? != current.branch;
+        // What it staged goes back to being only in the working tree, where a secret is recognised and left out.
+        if !has_moved && after.index != self.before.index {
+            repo.restage(after.index, self.before.index)?;
+            after = desk(current)?;
+        }
+        let changes = repo.changes(self.before.files.tree, after.files.tree)?;
+        for patch in repo.patches(&changes) {
+            let (patch, Size { files, added, removed }) = (patch?, self.size);
+            self.size = Size { files: files + 1, added: added + patch.added, removed: removed + patch.removed };
+        }
+        let changed: Vec<String> = changes.into_iter().map(|changed| changed.name).collect();
+
+        if has_moved {
+            return Ok(Some(self.moved(current, &after, failure)?));
+        }
+        if let Some(stop) = self.trespass(current, &after, &changed) {
+            return Ok(Some(stop));
+        }
+        if let Some((cause, hint)) = failure {
+            let hint = hint.unwrap_or_else(|| format!("fix the findings yourself, or try again with {RUN_AGAIN}"));
+            let edits = if changed.is_empty() { String::new() } else { format!("; {}", self.where_edits_are()) };
+            return Ok(Some(Stop::new(cause, hint + &edits)));
+        }
+        if changed.is_empty() {
+            return Ok((!has_answered).then(|| self.idle()));
+        }
+        let Some(fixed) = self.candidate(current, &after)? else {
+            let hint = format!("stage what belongs to the change with `git add -p`; {}", self.where_edits_are());
+            return Ok(Some(Stop::new("the fixer's edits cannot be staged apart from your unstaged ones", hint)));
+        };
+        if current.under_review(&fixed.candidate.change)?.is_empty() {
+            return Ok(Some(Stop::new("the fixer undid the whole change", self.how_to_undo(&changed))));
+        }
+        if let Some(stop) = self.check(current, &fixed, observer)? {
+            return Ok(Some(stop));
+        }
+        if current.ledger.contract.policy.commit { self.commit(current, &fixed) } else { Ok(None) }
+    }
+
+    fn where_edits_are(&self) -> String {
+        format!("its edits are in the working tree, and {} has the files as they were", short(&self.kept.to_string()))
+    }
+
+    fn how_to_undo(&self, paths: &[String]) -> String {
+        let (kept, files) = (short(&self.kept.to_string()).to_owned(), some_of(paths));
+        format!(
+            "its edits are in the working tree: compare {files} with `git diff {kept}`, \
+             and take a file back with `git restore --source={kept} PATH`"
+        )
+    }
+
+    fn moved(&self, current: &Loop<'_>, after: &Desk, failure: Option<(String, Option<String>)>) -> Result<Stop> {
+        let place = |branch: &str, head: Option<Oid>| {
+            format!("{} on {branch}", head.map_or("no commit".to_owned(), |head| short(&head.to_string()).to_owned()))
+        };
+        let (from, to) = (place(&current.branch, self.before.head), place(&current.repo.current_branch()?, after.head));
+        let also = failure.map(|(cause, _)| format!("; and {cause}")).unwrap_or_default();
+        let kept = short(&self.kept.to_string()).to_owned();
+        Ok(Stop::new(
+            format!("the fixer moved HEAD from {from} to {to}{also}"),
+            format!(
+                "nothing was undone, and {kept} has the files as they were: see `git reflog`, \
+                 and have what you keep reviewed with `git review-loop round`"
+            ),
+        ))
+    }
+
+    /// Edits outside the owned paths, or to the config, through which the fixer could choose who judges its work.
+    fn trespass(&self, current: &Loop<'_>, after: &Desk, changed: &[String]) -> Option<Stop> {
+        let owned = Paths::owned(&current.ledger.contract.paths);
+        let is_new = |left: &&LeftOut| left.why != Omission::Excluded && !self.before.files.left_out.contains(left);
+        let left_out = after.files.left_out.iter().filter(is_new).map(|left| &left.path);
+        let strays: Vec<String> =
+            changed.iter().chain(left_out).filter(|name| !owned.contains(name)).cloned().collect();
+        if !strays.is_empty() {
+            let cause = format!("the fixer edited {}, outside the owned paths", some_of(&strays));
+            return Some(Stop::new(cause, self.how_to_undo(&strays)));
+        }
+        if changed.iter().any(|name| name == REPOSITORY_FILE) {
+            let cause = format!("the fixer edited {REPOSITORY_FILE}, which says how its work is judged");
+            return Some(Stop::new(cause, self.how_to_undo(&[REPOSITORY_FILE.to_owned()])));
+        }
+        (trusted_config(current, &self.errand.work).ok().as_ref() != Some(self.config)).then(|| {
+            let hint = "read .git/review-loop/config.toml and your own config, then run `git review-loop round`";
+            Stop::new("the config, which says how the fixer's work is judged, changed during the run", hint)
+        })
+    }
+
+    fn idle(&self) -> Stop {
+        let findings = &self.errand.findings;
+        let ids = some_of(&findings.iter().map(|finding| &finding.id).collect::<Vec<_>>());
+        let hint = "fix what is left yourself and run `git review-loop round`, or answer with `git review-loop mark`";
+        Stop {
+            output: findings.iter().map(|finding| headline(finding) + "\n").collect(),
+            ..Stop::new(format!("the fixer changed nothing, and did not answer {ids}"), hint)
+        }
+    }
+
+    /// The candidate with the fixer's edits, and with no edit of the user's that it did not have before.
+    fn candidate(&self, current: &Loop<'_>, after: &Desk) -> Result<Option<Work>> {
+        match current.ledger.contract.candidate {
+            CandidateMode::Worktree => {}
+            CandidateMode::Staged => {
+                let repo = current.repo;
+                let Some(staged) = repo.replay(self.before.files.tree, after.files.tree, after.index)? else {
+                    return Ok(None);
+                };
+                repo.restage(after.index, staged)?;
+            }
+            // The checks come before the commit, so they get the tree that it will have.
+            CandidateMode::Commits if !self.is_mixed => {
+                let mut work = current.work()?;
+                work.candidate.change.tree = after.files.tree.to_string();
+                work.candidate.replays.clear();
+                (work.taken.tree, work.taken.is_whole_worktree) = (after.files.tree, false);
+                return Ok(Some(work));
+            }
+            CandidateMode::Commits => {}
+        }
+        current.work().map(Some)
+    }
+
+    fn check(&self, current: &mut Loop<'_>, fixed: &Work, observer: &mut dyn Observer) -> Result<Option<Stop>> {
+        let cast = Cast::find(current, fixed, &[], false)?;
+        let snapshot = current.freeze(fixed)?;
+        let has_finished = checks::run(current, fixed, &snapshot, &cast, observer)?;
+        if !has_finished || crate::process::interrupted() {
+            return Ok(Some(Stop::new("the run was interrupted", self.where_edits_are())));
+        }
+        Ok(current.ledger.failed_checks(&fixed.candidate).next().map(|run| Stop {
+            cause: format!("the check {} fails on the fixer's work", run.name),
+            hint: format!("make it pass, and run `git review-loop round`; {}", self.where_edits_are()),
+            output: run.transcript(),
+            is_check: true,
+        }))
+    }
+
+    fn commit(&mut self, current: &Loop<'_>, fixed: &Work) -> Result<Option<Stop>> {
+        let (repo, now) = (current.repo, desk(current)?);
+        if self.is_mixed || now.head != self.before.head {
+            let hint = format!("commit what you keep, and go on with {RUN_AGAIN}; {}", self.where_edits_are());
+            return Ok(Some(Stop::new("the pass was not committed, as other work was done during the run", hint)));
+        }
+        repo.restage(now.index, fixed.taken.tree)?;
+        let message = format!("fix: address review findings (pass {})", self.errand.pass);
+        let finished = repo.commit_index(&message, self.env.clone())?;
+        self.commit = repo.head()?.filter(|&head| Some(head) != self.before.head);
+        Ok((!finished.end.succeeded()).then(|| Stop {
+            output: redact(&String::from_utf8_lossy(&finished.stdout)),
+            ..Stop::new(
+                format!("`git commit`, with its hooks, {}", finished.end),
+                format!("the fixer's edits are staged: commit them with `git commit`, and go on with {RUN_AGAIN}"),
+            )
+        }))
+    }
+}

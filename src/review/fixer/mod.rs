@@ -1,0 +1,214 @@
+//! The fixer: a program that gets the unresolved findings and edits the user's working tree.
+//!
+//! A pass never undoes an edit, the user's or the fixer's. When something is wrong it stops and says what.
+
+mod answers;
+mod brief;
+mod landing;
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::Observer;
+use super::agents::{self, Role};
+use super::checks::for_the_record;
+use crate::config::{self, Config};
+use crate::engine::{Loop, Work, settings};
+use crate::git::Desk;
+use crate::model::*;
+use crate::process::Setting;
+use landing::Landing;
+
+pub struct Fixer {
+    runs: config::Fixer,
+    /// As it was before any pass.
+    config: Config,
+}
+
+/// One pass, before it runs.
+pub struct Errand {
+    pub pass: u32,
+    pub findings: Vec<Finding>,
+    work: Work,
+}
+
+/// Why a pass ended the run.
+#[derive(Debug)]
+pub struct Stop {
+    pub cause: String,
+    pub hint: String,
+    /// Of the check or the hook that failed; else the findings that are left.
+    pub output: String,
+    /// A required check failed, which is work that remains and not a failure of the fixer.
+    pub is_check: bool,
+}
+
+impl Stop {
+    fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { cause: cause.into(), hint: hint.into(), output: String::new(), is_check: false }
+    }
+}
+
+/// How a pass went.
+pub struct Passed {
+    pub record: FixPass,
+    /// What the fixer printed, redacted.
+    pub said: String,
+    pub declined: Vec<String>,
+    pub stop: Option<Stop>,
+}
+
+impl Fixer {
+    /// Refuses whatever would keep a pass from running, so that no review is paid for in vain.
+    pub fn find(current: &Loop<'_>) -> Result<Self> {
+        let (repo, contract, branch) = (current.repo, &current.ledger.contract, &current.branch);
+        let work = current.work_to_review()?;
+        if !work.is_here && repo.current_branch()? != *branch {
+            refuse!(
+                "the fixer edits this working tree, and the loop is on {branch}",
+                "go there with `git switch {branch}`, or only review with --no-fix"
+            );
+        } else if !work.is_here {
+            refuse!(
+                "the work to fix is in another clone's snapshot",
+                "bring it here with `git review-loop restore`, or only review with --no-fix"
+            );
+        }
+        let config = trusted_config(current, &work)?;
+        let runs = config.fixer(&agents::installed)?;
+        if contract.candidate == CandidateMode::Commits && !contract.policy.commit {
+            refuse!(
+                "only commits are reviewed, and without `commit = true` the fixer's edits would be in none",
+                "set `commit = true` under [loop] for a new loop, review the working tree, or use --no-fix"
+            );
+        }
+        if contract.policy.commit {
+            let uncommitted = repo.uncommitted(&desk(current)?)?;
+            if !uncommitted.is_empty() {
+                let files = some_of(&uncommitted);
+                refuse!(
+                    "each pass of the fixer is committed, which needs a clean tree; changed: {files}",
+                    "commit that work first (see `git status`), or only review with --no-fix"
+                );
+            }
+            if !repo.can_sign_off()? {
+                refuse!(
+                    "each pass of the fixer is committed, and git does not know who you are",
+                    "set `git config user.name NAME` and `git config user.email ADDRESS`"
+                );
+            }
+        }
+        Ok(Self { runs, config })
+    }
+
+    /// What runs, in words.
+    pub fn runs(&self) -> String {
+        redact(&self.runs.program.to_string())
+    }
+
+    /// None unless the candidate was reviewed, has something to fix, and has a round left to review the fix.
+    pub fn errand(current: &mut Loop<'_>) -> Result<Option<Errand>> {
+        current.refresh()?;
+        let (ledger, Ok(work)) = (&current.ledger, current.work_to_review()) else { return Ok(None) };
+        if !work.is_here || ledger.state(&work.candidate) != State::NeedsFixes {
+            return Ok(None);
+        }
+        // No reviewer reopens a finding of the author's own, so once it is fixed it is theirs to close.
+        let is_to_fix = |finding: &&Finding| !finding.is_owners() || finding.state() != FindingState::FixApplied;
+        let findings: Vec<Finding> = ledger.blocking().filter(is_to_fix).cloned().collect();
+        let earlier = ledger.decisions().filter(|(_, decision)| matches!(decision.action, Action::Fix(_))).count();
+        let pass = u32::try_from(earlier)? + 1;
+        Ok((!findings.is_empty()).then_some(Errand { pass, findings, work }))
+    }
+
+    /// Runs the fixer, judges its edits, and records the pass however it ends. The caller holds the loop's lock.
+    pub fn pass(&self, current: &mut Loop<'_>, errand: &Errand, observer: &mut dyn Observer) -> Result<Passed> {
+        let top = current.repo.require_top()?;
+        let snapshot = current.freeze(&errand.work)?;
+        current.commit("snapshot")?;
+        let findings: Vec<&Finding> = errand.findings.iter().collect();
+        let brief = brief::write(current, &snapshot, &findings)?;
+        let env = current.child_env(current.ledger.last_round_number(), &snapshot);
+        let mut landing = Landing::before(current, errand, &snapshot, &self.config, env.clone())?;
+
+        let (setting, began) = (Setting { dir: top.to_owned(), env, timeout: self.runs.timeout }, Instant::now());
+        let answer = agents::ask(&self.runs.program, Role::Fixer, &brief, &setting);
+        let seconds = began.elapsed().as_secs_f64();
+        let said = for_the_record(answer.reply.as_ref().unwrap_or_else(|fault| &fault.output), top);
+        let ids: Vec<&str> = findings.iter().map(|finding| finding.id.as_str()).collect();
+        let answers = answers::read(if answer.reply.is_ok() { &said } else { "" }, &ids);
+        let failure = match (answer.reply, answers.failed) {
+            (Err(fault), _) => Some((format!("the fixer failed: {}", fault.cause), fault.hint)),
+            (Ok(_), Some(why)) if why.is_empty() => Some(("the fixer gave up".to_owned(), None)),
+            (Ok(_), Some(why)) => Some((format!("the fixer gave up: {why}"), None)),
+            (Ok(_), None) => None,
+        };
+
+        let landed = landing.land(current, failure, !answers.declined.is_empty(), observer);
+        let stop = landed.unwrap_or_else(|error| {
+            let hint = error.downcast_ref::<Refusal>().map_or("see `git status`", |refusal| &refusal.hint);
+            Some(Stop::new(format!("after the fixer ran: {error:#}"), hint))
+        });
+        let stop = stop.map(|stop| Stop { cause: for_the_record(&stop.cause, top), ..stop });
+
+        current.refresh()?;
+        let record = FixPass {
+            pass: errand.pass,
+            runs: self.runs(),
+            model: answer.model,
+            usage: answer.usage,
+            seconds,
+            findings: findings.iter().map(|finding| finding.key.clone()).collect(),
+            size: landing.size,
+            commit: landing.commit.map(|commit| commit.to_string()),
+            error: stop.as_ref().map(|stop| stop.cause.clone()),
+            exchange: Exchange { brief: current.store.stage_text(&brief)?, reply: current.store.stage_text(&said)? },
+        };
+        current.stage_decision(Action::Fix(record.clone()), None, None)?;
+        for (id, evidence) in &answers.declined {
+            mark(current, &[id], FindingState::Declined, Some(evidence))?;
+        }
+        let declined: Vec<String> = answers.declined.into_iter().map(|(id, _)| id).collect();
+        if stop.is_none() && landing.size.files > 0 {
+            let fixed: Vec<&str> = ids.into_iter().filter(|id| declined.iter().all(|other| other != id)).collect();
+            mark(current, &fixed, FindingState::FixApplied, None)?;
+        }
+        current.commit(&format!("fixer pass {}", errand.pass))?;
+        Ok(Passed { record, said, declined, stop })
+    }
+}
+
+/// The fixer's answer on those of `ids` that nobody has decided meanwhile.
+fn mark(current: &mut Loop<'_>, ids: &[&str], mut state: FindingState, why: Option<&str>) -> Result<()> {
+    let ledger = &current.ledger;
+    let findings: Vec<&Finding> = ledger.blocking().filter(|finding| ids.contains(&finding.id.as_str())).collect();
+    if findings.is_empty() || ledger.abandoned.is_some() {
+        return Ok(());
+    }
+    let mut why = why.map(str::to_owned);
+    // Declining would close the author's own finding for good, with no reviewer to answer.
+    if state == FindingState::Declined && findings.iter().any(|finding| finding.is_owners()) {
+        (state, why) = (FindingState::Open, why.map(|why| format!("would decline it: {why}")));
+    }
+    let request = MarkRequest {
+        ids: findings.iter().map(|finding| finding.id.clone()).collect(),
+        state: Some(state),
+        has_reason: why.is_some(),
+        by_fixer: true,
+        ..MarkRequest::default()
+    };
+    let action = ledger.mark(&request, None)?;
+    current.stage_decision(action, why, None).map(drop)
+}
+
+/// The config that the loop's reviewers come from: for someone else's loop, not one that its change can edit.
+fn trusted_config(current: &Loop<'_>, work: &Work) -> Result<Config> {
+    let repo = current.repo;
+    if current.store.refs.is_own { settings::in_worktree(repo) } else { settings::under(repo, work.base) }
+}
+
+fn desk(current: &Loop<'_>) -> Result<Desk> {
+    let contract = &current.ledger.contract;
+    current.repo.desk(&contract.paths, &contract.policy.exclude)
+}

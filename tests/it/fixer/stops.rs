@@ -1,0 +1,152 @@
+//! Whatever stops a run, its output is shown, the tool commits nothing, and no work is lost.
+
+use super::{FIX, committed};
+use crate::support::*;
+
+/// The run stopped after one review and left the fix in the working tree.
+#[track_caller]
+fn assert_kept(repo: &Repo, reviewer: &Scripted) {
+    assert_eq!(reviewer.calls(), 1);
+    assert!(repo.read("app.py").contains("count = 0"));
+    assert_eq!(repo.subjects_since_main(), ["Count"]);
+    assert_eq!(repo.findings(), ["a-1 blocker open"]);
+    repo.run("log").says("fixer pass 1 stopped");
+}
+
+/// The command between backticks that starts with `start`.
+fn named<'a>(outcome: &'a Outcome, start: &str) -> &'a str {
+    outcome.stderr.split('`').find(|part| part.starts_with(start)).unwrap_or_else(|| panic!("{outcome}"))
+}
+
+#[test]
+fn a_fixer_that_fails_stops_the_run() {
+    for (ending, config, cause) in [
+        ("echo out of credit >&2; exit 7", "", "the fixer failed: exited with 7: out of credit"),
+        ("echo 'FAILED the schema is generated'", "", "the fixer gave up: the schema is generated"),
+        ("sleep 60", "timeout = '2s'", "timed out"),
+    ] {
+        let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
+        repo.fixed_by(&[&format!("{FIX}echo halfway there\n{ending}")]);
+        repo.configure(config);
+        repo.run("run --fix --quiet").exits(4).says(cause).says("halfway there").says("edits are in the working tree");
+        assert_kept(&repo, &reviewer);
+    }
+}
+
+#[test]
+fn with_json_a_stop_prints_the_status_alone() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.fixed_by(&["#!/bin/sh\necho TOKEN=abcdef123456; exit 1"]);
+    let run = repo.run("run --fix --json").exits(4).says("the fixer failed");
+    assert_eq!(run.json()["state"], "needs-fixes");
+    assert!(!run.stderr.contains("abcdef123456"), "{run}");
+}
+
+#[test]
+fn a_fixer_that_does_nothing_stops_the_run_and_the_findings_are_named() {
+    for reply in ["All done!", "a-1 declined", "#!/bin/sh\ncat"] {
+        let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
+        repo.fixed_by(&[reply]);
+        let run = repo.run("run --fix").exits(4).says("the fixer changed nothing, and did not answer a-1");
+        assert!(run.stderr.contains("a-1 [blocker] app.py:10 The count starts at one."), "{run}");
+        assert_eq!((reviewer.calls(), repo.state().as_str()), (1, "needs-fixes"));
+    }
+}
+
+#[test]
+fn a_broken_check_stops_the_run_uncommitted() {
+    let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
+    repo.configure("[check.test]\ncommand = \"grep -q 'count = 1' app.py || { echo wanted $((0+1)); exit 3; }\"");
+    let fixer = repo.fixed_by(&[FIX]);
+    repo.run("run --fix").exits(1).says("the check test fails on the fixer's work").says("wanted 1");
+    assert_eq!(repo.state(), "checks-failed");
+    assert_kept(&repo, &reviewer);
+    assert_eq!(fixer.calls(), 1);
+}
+
+#[test]
+fn a_commit_hook_that_fails_stops_the_run_and_the_named_commands_lead_on() {
+    let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
+    let hook = repo.dir.join(".git/hooks/commit-msg");
+    std::os::unix::fs::symlink(repo.world.script("hook", "grep -q JIRA \"$1\" || { echo no ticket; exit 1; }"), hook)
+        .unwrap();
+    repo.fixed_by(&[FIX]);
+    repo.run("run --fix").exits(4).says("`git commit`, with its hooks, exited with 1").says("no ticket");
+    assert_kept(&repo, &reviewer);
+    repo.git("commit -m 'JIRA-1 Start at zero'");
+    repo.run("run --fix").exits(0);
+}
+
+#[test]
+fn a_fixer_that_moves_head_stops_the_run_and_its_commit_stays() {
+    let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
+    repo.fixed_by(&[&format!("{FIX}git commit -qam 'By myself'; echo I committed")]);
+    repo.run("run --fix").exits(4).says("the fixer moved HEAD").says("I committed");
+    assert_eq!((repo.subjects_since_main(), reviewer.calls()), (vec!["Count".to_owned(), "By myself".to_owned()], 1));
+    repo.run("round").exits(0);
+
+    let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
+    repo.fixed_by(&[&format!("{FIX}git switch -qc elsewhere")]);
+    repo.run("run --fix").exits(4).says("on elsewhere");
+    repo.git("switch work");
+    assert_kept(&repo, &reviewer);
+}
+
+#[test]
+fn a_fixer_that_strays_stops_the_run_and_what_it_overwrote_can_be_taken_back() {
+    let (repo, reviewer) = changed(&[BLOCKER, RESOLVED]);
+    repo.write("lib.py", "my unfinished work\n");
+    repo.fixed_by(&[&format!("{FIX}echo theirs >lib.py; echo x >extra.py; echo also tidied")]);
+    let run = repo.run("run --fix -- app.py").exits(4).says("edited extra.py, lib.py, outside").says("also tidied");
+    assert_eq!((repo.read("lib.py").as_str(), reviewer.calls()), ("theirs\n", 1));
+    assert!(repo.read("app.py").contains("count = 0"));
+
+    repo.git("gc --quiet --prune=now");
+    repo.sh(&named(&run, "git restore").replace("PATH", "lib.py")).exits(0);
+    assert_eq!(repo.read("lib.py"), "my unfinished work\n");
+    // That work is in nothing that `sync` would publish.
+    let blob = repo.git("hash-object lib.py");
+    assert!(!repo.git("rev-list --objects --glob=refs/review-loop/*").contains(&blob));
+}
+
+#[test]
+fn the_users_edits_outside_the_owned_paths_are_not_the_fixers() {
+    let (repo, _) = changed(&[BLOCKER, RESOLVED]);
+    repo.write("lib.py", "my unfinished work\n");
+    repo.git("add lib.py");
+    repo.fixed_by(&[FIX]);
+    repo.run("run --fix -- app.py").exits(0);
+    assert_eq!(repo.try_git("status --porcelain").stdout, " M app.py\nM  lib.py\n");
+}
+
+#[test]
+fn a_fixer_that_throws_the_change_away_stops_the_run_and_it_can_be_taken_back() {
+    let (repo, _) = changed(&[BLOCKER, RESOLVED]);
+    repo.fixed_by(&["#!/bin/sh\ngit reset -q --hard"]);
+    let run = repo.run("run --fix").exits(4).says("the fixer undid the whole change");
+    repo.sh(&named(&run, "git restore").replace("PATH", "app.py")).exits(0);
+    assert_eq!(repo.state(), "needs-fixes");
+}
+
+#[test]
+fn the_fixer_cannot_choose_who_judges_its_work() {
+    for (file, cause) in
+        [(".review-loop.toml", "the fixer edited .review-loop.toml"), (".git/review-loop/config.toml", "the config")]
+    {
+        let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
+        repo.fixed_by(&[&format!("{FIX}printf '[reviewer.b]\\ncommand = \"true\"\\n' >>{file}")]);
+        repo.run("run --fix").exits(4).says(cause);
+        assert_kept(&repo, &reviewer);
+    }
+}
+
+#[test]
+fn work_done_during_the_review_is_never_committed_as_the_fixers() {
+    let (repo, reviewer) = committed(&[]);
+    let meanwhile = format!("#!/bin/sh\necho mine >>{}/lib.py\necho '{BLOCKER}'", repo.dir.display());
+    reviewer.will_say(&[&meanwhile, RESOLVED]);
+    repo.fixed_by(&[FIX]);
+    repo.run("run --fix -- app.py").exits(4).says("other work was done during the run");
+    assert_kept(&repo, &reviewer);
+    assert!(repo.read("lib.py").ends_with("mine\n"));
+}
