@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::pager::Pager;
 use super::{Exit, Globals};
 use crate::engine::{self, Loop};
 use crate::git::Repo;
@@ -13,12 +14,18 @@ use crate::report::Status;
 
 pub struct Context {
     pub(super) globals: Globals,
+    pub(super) pager: Pager,
     repo: OnceCell<Repo>,
 }
 
 impl Context {
-    pub(super) fn new(globals: Globals) -> Self {
-        Self { globals, repo: OnceCell::new() }
+    pub(super) fn new(globals: Globals, is_paged: bool) -> Self {
+        Self { pager: Pager::new(is_paged && !globals.no_pager), globals, repo: OnceCell::new() }
+    }
+
+    /// The repository, if the command has had a use for it.
+    pub(super) fn repo_if_open(&self) -> Option<&Repo> {
+        self.repo.get()
     }
 
     pub fn repo(&self) -> Result<&Repo> {
@@ -49,7 +56,7 @@ impl Context {
 
     pub fn print_status(&self, status: &Status) -> Result<Exit> {
         status.warnings.iter().for_each(|warning| self.warn(warning));
-        self.report(status, || status.text())?;
+        self.report_painted(status, |look| status.text_in(look))?;
         Ok(status.state.into())
     }
 

@@ -16,14 +16,18 @@ mod log;
 mod mark;
 mod note;
 mod output;
+mod pager;
 mod progress;
 mod raise;
+mod report;
 mod round;
 mod run;
 mod show;
 mod start;
+mod stats;
 mod status;
 mod submit;
+mod terminal;
 mod verify;
 mod wait;
 
@@ -75,7 +79,16 @@ commands! {
     Submit => submit,
     List => list,
     Log => log,
+    Report => report,
+    Stats => stats,
     Verify => verify,
+}
+
+impl Command {
+    /// Only these, which are there to be read: a pager after `run` or `status` would keep an agent waiting.
+    fn is_paged(&self) -> bool {
+        matches!(self, Self::Show(_) | Self::Diff(_) | Self::List(_) | Self::Log(_) | Self::Report(_) | Self::Stats(_))
+    }
 }
 
 /// Code review by AI agents, as a loop whose rules are enforced and whose record is kept in git
@@ -103,6 +116,12 @@ struct Globals {
     /// Print no progress and no warnings
     #[arg(short, long, global = true)]
     quiet: bool,
+    /// Say more: every finding, in full, and the commands that ran
+    #[arg(short, long, global = true)]
+    verbose: bool,
+    /// Do not send long output through git's pager
+    #[arg(long, global = true)]
+    no_pager: bool,
     /// Set on the process that `--detach` starts.
     #[arg(long, hide = true)]
     detached_as: Option<PathBuf>,
@@ -110,12 +129,14 @@ struct Globals {
 
 pub fn main() -> ExitCode {
     let Cli { globals, command } = Cli::parse();
-    let cx = Context::new(globals);
+    let cx = Context::new(globals, command.is_paged());
     let enter = || match cx.globals.directory.as_ref().filter(|_| cx.globals.detached_as.is_none()) {
         Some(dir) => std::env::set_current_dir(dir).with_context(|| format!("cannot change to {}", dir.display())),
         None => Ok(()),
     };
-    enter().and_then(|()| command.run(&cx)).unwrap_or_else(|error| cx.fail(&error)).into()
+    let ending = enter().and_then(|()| command.run(&cx));
+    cx.pager.close();
+    ending.unwrap_or_else(|error| cx.fail(&error)).into()
 }
 
 /// For `-m`: a reason that says nothing is none.

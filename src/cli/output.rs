@@ -6,15 +6,45 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Context, Exit};
+use super::{Context, Exit, terminal};
 use crate::model::Refusal;
-use crate::report::{SCHEMA, plain};
+use crate::report::{self, Look, SCHEMA, Tone, plain, spelled_out};
+
+#[derive(Serialize)]
+struct Versioned<'a, T> {
+    schema: u32,
+    #[serde(flatten)]
+    value: &'a T,
+}
 
 impl Context {
-    /// A closed pipe ends the output quietly, and leaves the exit code what it would have been.
+    /// Into a file or a pipe, these very bytes. On a terminal, nothing that it would act on.
     pub fn print(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
-        let mut stdout = std::io::stdout().lock();
-        match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
+        if terminal::shows_stdout() {
+            self.write(spelled_out(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
+        } else {
+            self.write(bytes.as_ref())
+        }
+    }
+
+    /// Text whose only escapes are those that the look gave it.
+    pub fn print_painted(&self, text: impl FnOnce(&Look) -> String) -> Result<()> {
+        self.write(text(&self.look("color.review-loop")).as_bytes())
+    }
+
+    /// One file's diff. Without colour, a pipe gets what `git apply` needs.
+    pub fn print_patch(&self, patch: &[u8]) -> Result<()> {
+        let look = self.look("color.diff");
+        if look.colour { self.write(look.patch(patch).as_bytes()) } else { self.print(patch) }
+    }
+
+    /// A closed pipe ends the output quietly, and leaves the exit code what it would have been.
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        let written = self.pager.write(self.repo_if_open(), bytes).unwrap_or_else(|| {
+            let mut stdout = std::io::stdout().lock();
+            stdout.write_all(bytes).and_then(|()| stdout.flush())
+        });
+        match written {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             written => written.context("cannot write the result"),
         }
@@ -22,18 +52,21 @@ impl Context {
 
     /// `value` with `--json`, else the text.
     pub fn report(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        self.print(if self.globals.json { serde_json::to_string_pretty(value)? + "\n" } else { text() })
+        self.print(if self.globals.json { report::json(value)? } else { text() })
     }
 
     /// The same for a value that does not carry the schema's version itself.
     pub fn report_versioned(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        #[derive(Serialize)]
-        struct Versioned<'a, T> {
-            schema: u32,
-            #[serde(flatten)]
-            value: &'a T,
-        }
         self.report(&Versioned { schema: SCHEMA, value }, text)
+    }
+
+    /// The same for text that takes colour and links.
+    pub fn report_painted(&self, value: &impl Serialize, text: impl FnOnce(&Look) -> String) -> Result<()> {
+        if self.globals.json { self.print(report::json(value)?) } else { self.print_painted(text) }
+    }
+
+    pub fn report_versioned_painted(&self, value: &impl Serialize, text: impl FnOnce(&Look) -> String) -> Result<()> {
+        self.report_painted(&Versioned { schema: SCHEMA, value }, text)
     }
 
     pub fn say(&self, line: impl AsRef<str>) {
@@ -43,16 +76,22 @@ impl Context {
     }
 
     pub fn warn(&self, warning: impl AsRef<str>) {
-        self.say(format!("warning: {}", warning.as_ref()));
+        if !self.globals.quiet {
+            self.announce(Tone::Doubtful, "warning:", warning.as_ref());
+        }
     }
 
     pub fn fail(&self, error: &anyhow::Error) -> Exit {
         let cause = format!("{error:#}");
         let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()).or_else(|| hint_for(&cause));
-        to_stderr(&format!("error: {cause}"));
-        hint.iter().for_each(|hint| to_stderr(&format!("hint: {hint}")));
+        self.announce(Tone::Bad, "error:", &cause);
+        hint.iter().for_each(|hint| self.announce(Tone::Doubtful, "hint:", hint));
         _ = self.report(&json!({ "schema": SCHEMA, "error": cause, "hint": hint }), String::new);
         Exit::Error
+    }
+
+    fn announce(&self, tone: Tone, label: &str, text: &str) {
+        _ = writeln!(std::io::stderr(), "{} {}", self.look_of_stderr().paint(tone, label), plain(text));
     }
 }
 

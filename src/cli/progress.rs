@@ -32,6 +32,13 @@ impl<'a> Progress<'a> {
         self.cx.say(line);
     }
 
+    /// With `-v`.
+    fn say_command(&mut self, command: &str) {
+        if self.cx.globals.verbose {
+            self.say(format!("    ran: {command}"));
+        }
+    }
+
     fn erase(&mut self) {
         if self.drawn > 0 {
             _ = write!(std::io::stderr(), "\x1b[{}A\r\x1b[J", std::mem::take(&mut self.drawn));
@@ -53,6 +60,13 @@ impl<'a> Progress<'a> {
             }
             self.drawn = self.working.len();
         }
+    }
+}
+
+/// A round that is cut short leaves no line that says a reviewer is at work.
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.erase();
     }
 }
 
@@ -93,6 +107,9 @@ impl Observer for Progress<'_> {
                     CheckResult::Passed | CheckResult::Failed => seconds(run.seconds),
                 };
                 self.say(format!("  check {}: {} ({how})", run.name, run.result));
+                if run.result != CheckResult::Skipped && !run.reused {
+                    self.say_command(&run.command);
+                }
             }
             Happening::RoundBegan { number, reviewers } => {
                 self.say(format!("Round {number}: asking {}", reviewers.join(", ")));
@@ -117,6 +134,7 @@ impl Observer for Progress<'_> {
                     review.summary(),
                     seconds(review.seconds.unwrap_or(0.0))
                 ));
+                self.say_command(&review.runs);
             }
             Happening::Tick => self.draw(),
         }

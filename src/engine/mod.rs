@@ -8,6 +8,7 @@ pub mod guard;
 pub mod lock;
 pub mod pull_request;
 mod recording;
+mod report;
 pub mod settings;
 mod situation;
 mod start;

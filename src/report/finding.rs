@@ -5,7 +5,9 @@ use std::fmt::Write;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::look::Painted;
 use super::text::{indented, plain};
+use super::{Look, Tone};
 use crate::model::*;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -124,11 +126,20 @@ impl FindingView {
         flags.into_iter().flatten().collect()
     }
 
-    pub(super) fn row(&self, lead: &str) -> Vec<String> {
+    /// Its title, with its flags.
+    pub fn headline(&self) -> String {
         let flags = self.flags();
-        let title =
-            if flags.is_empty() { self.title.clone() } else { format!("{} ({})", self.title, flags.join(", ")) };
-        vec![format!("{lead}{}", self.id), self.severity.to_string(), self.state.to_string(), self.place(), title]
+        if flags.is_empty() { self.title.clone() } else { format!("{} ({})", self.title, flags.join(", ")) }
+    }
+
+    pub(super) fn row(&self, look: &Look, lead: &str) -> Vec<Painted> {
+        vec![
+            look.paint(Tone::Strong, format!("{lead}{}", self.id)),
+            look.paint(self.severity.into(), self.severity),
+            look.plain(self.state),
+            look.place(self.file.as_deref(), self.line, !self.outside_snapshot),
+            look.plain(self.headline()),
+        ]
     }
 }
 
@@ -159,12 +170,9 @@ pub struct EntryView {
     pub why: Option<String>,
 }
 
-impl FindingDetail {
-    /// `file` is the cited file's lines.
-    pub fn new(ledger: &Ledger, finding: &Finding, file: &[String]) -> Self {
-        let agreeing = ledger.findings.iter().zip(ledger.agreement()).find(|(other, _)| other.key == finding.key);
-        let is_near = |code: &CodeLine| finding.claim.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
-        let history = finding.history.iter().map(|entry| EntryView {
+impl From<&Entry> for EntryView {
+    fn from(entry: &Entry) -> Self {
+        Self {
             role: entry.speaker,
             by: entry.by.clone(),
             at: entry.at.clone(),
@@ -172,7 +180,15 @@ impl FindingDetail {
             snapshot: entry.snapshot.commit.clone(),
             state: entry.state,
             why: entry.why.clone(),
-        });
+        }
+    }
+}
+
+impl FindingDetail {
+    /// `file` is the cited file's lines.
+    pub fn new(ledger: &Ledger, finding: &Finding, file: &[String]) -> Self {
+        let agreeing = ledger.findings.iter().zip(ledger.agreement()).find(|(other, _)| other.key == finding.key);
+        let is_near = |code: &CodeLine| finding.claim.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
         Self {
             finding: FindingView::new(
                 ledger,
@@ -181,13 +197,16 @@ impl FindingDetail {
                 None,
             ),
             code: (1..).zip(file).map(|(line, text)| CodeLine { line, text: text.clone() }).filter(is_near).collect(),
-            history: history.collect(),
+            history: finding.history.iter().map(EntryView::from).collect(),
         }
     }
 
     pub fn text(&self) -> String {
-        let finding = &self.finding;
-        let mut text = super::table("", &[finding.row("")]);
+        self.text_in(&Look::default())
+    }
+
+    pub fn text_in(&self, look: &Look) -> String {
+        let (finding, mut text) = (&self.finding, String::new());
         text.extend(finding.detail.iter().map(|detail| format!("\n{}", indented("  ", detail))));
         text.extend(finding.fix.iter().map(|fix| format!("\n{}", indented("  ", &format!("Fix: {fix}")))));
         text.extend(finding.duplicate_of.iter().map(|original| format!("\n  Duplicate of {original}\n")));
@@ -205,6 +224,6 @@ impl FindingDetail {
             _ = writeln!(text, "  round {round}, {at}, {role} {by}: {did}");
             text.extend(why.iter().map(|why| indented("    ", why)));
         }
-        plain(&text)
+        look.table("", &[finding.row(look, "")]) + &plain(&text)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{plain, table};
+use super::text::{person, plain, table};
 use crate::model::*;
 
 #[derive(Debug, Clone, Serialize)]
@@ -19,14 +19,18 @@ pub fn log(ledger: &Ledger) -> Vec<LogEntry<'_>> {
 }
 
 pub fn log_text(entries: &[LogEntry<'_>]) -> String {
-    let name = |by: &str| by.split(" <").next().unwrap_or(by).to_owned();
     let row = |entry: &LogEntry<'_>| {
-        vec![short(entry.id).to_owned(), entry.event.at.clone(), name(&entry.event.by), entry.summary.clone()]
+        vec![
+            short(entry.id).to_owned(),
+            entry.event.at.clone(),
+            person(&entry.event.by).to_owned(),
+            entry.summary.clone(),
+        ]
     };
     plain(&table("", &entries.iter().map(row).collect::<Vec<_>>()))
 }
 
-fn summary(ledger: &Ledger, body: &Body) -> String {
+pub(super) fn summary(ledger: &Ledger, body: &Body) -> String {
     match body {
         Body::Snapshot(snapshot) => {
             format!("snapshot {} on {} ({})", short(&snapshot.commit), short(&snapshot.change().base), snapshot.size)

@@ -157,7 +157,14 @@ impl Status {
 
 impl ReviewerView {
     fn new(ledger: &Ledger, seat: &Seat, candidate: &Candidate) -> Self {
-        let review = ledger.last_word(&seat.name, candidate);
+        Self::of(&seat.name, Some(seat), ledger.last_word(&seat.name, candidate))
+    }
+
+    pub(super) fn has_judged(&self) -> bool {
+        matches!(self.verdict, Standing::Approve | Standing::Changes)
+    }
+
+    pub(super) fn of(name: &str, seat: Option<&Seat>, review: Option<&Reviewed>) -> Self {
         let verdict = match review.map(Reviewed::verdict) {
             Some(Some(Verdict::Approve)) => Standing::Approve,
             Some(Some(Verdict::Changes)) => Standing::Changes,
@@ -167,15 +174,15 @@ impl ReviewerView {
         let review = review.map(|reviewed| &reviewed.review);
         let failure = review.and_then(Review::failure);
         Self {
-            name: seat.name.clone(),
+            name: name.to_owned(),
             verdict,
             error: failure.map(|failure| failure.error.clone()),
             hint: failure.and_then(|failure| failure.hint.clone()),
             model: review.and_then(|review| review.model.clone()),
-            requested_model: review.map_or(&seat.model, |review| &review.requested_model).clone(),
+            requested_model: review.map_or_else(|| seat?.model.clone(), |review| review.requested_model.clone()),
             usage: review.and_then(|review| review.usage.clone()),
             seconds: review.and_then(|review| review.seconds),
-            manual: seat.manual,
+            manual: seat.is_some_and(|seat| seat.manual),
         }
     }
 }

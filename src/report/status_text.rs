@@ -4,23 +4,32 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::status::{ReviewerView, Status};
-use super::text::{indented, model, seconds, table, tokens};
-use super::{FindingView, plain};
+use super::text::{indented, model, seconds, tokens};
+use super::{FindingView, Look, Tone, plain};
 use crate::model::{State, short};
 
 impl Status {
     pub fn text(&self) -> String {
-        let mut sections =
-            vec![self.headline() + &self.reviewers_and_checks(), self.unresolved(), self.failures(), self.deadlocks()];
-        sections.retain(|section| !section.is_empty());
-        sections.push(format!("Next: {}.\n", self.next.sentence()));
-        plain(&sections.join("\n"))
+        self.text_in(&Look::default())
     }
 
-    fn headline(&self) -> String {
+    pub fn text_in(&self, look: &Look) -> String {
+        let mut sections = vec![
+            self.headline(look) + &self.reviewers_and_checks(look),
+            self.unresolved(look),
+            plain(&self.failures()),
+            plain(&self.deadlocks()),
+        ];
+        sections.retain(|section| !section.is_empty());
+        sections.push(format!("Next: {}.\n", look.sentence(&self.next.sentence())));
+        sections.join("\n")
+    }
+
+    fn headline(&self, look: &Look) -> String {
+        let branch = look.plain(&self.branch);
         let (Some(id), Some(rounds)) = (&self.id, &self.rounds) else {
             let verified = if self.verified { " HEAD passes the gate." } else { "" };
-            return format!("No loop on {}.{verified}\n", self.branch);
+            return format!("No loop on {branch}.{verified}\n");
         };
         let mut notes = vec![format!("round {} of {}", rounds.used, rounds.budget)];
         notes.extend(self.running.then(|| "running".to_owned()));
@@ -29,51 +38,52 @@ impl Status {
         {
             notes.extend((!snapshot.replayed).then(|| "edited since the last snapshot".to_owned()));
         }
-        let state = self.state.to_string().replace('-', " ");
-        format!("Loop {} on {}: {state} ({})\n", short(id), self.branch, notes.join(", "))
+        let state = look.paint(self.state.into(), self.state.to_string().replace('-', " "));
+        format!("Loop {} on {branch}: {state} ({})\n", short(id), notes.join(", "))
     }
 
-    fn reviewers_and_checks(&self) -> String {
+    fn reviewers_and_checks(&self, look: &Look) -> String {
+        let faint = |text: Option<String>| look.paint(Tone::Faint, text.unwrap_or_default());
         let reviewers = self.reviewers.iter().map(|reviewer| {
             vec![
-                reviewer.name.clone(),
-                reviewer.verdict.to_string(),
-                model(reviewer.model.as_deref(), reviewer.requested_model.as_deref()).unwrap_or_default(),
-                reviewer.seconds.map(seconds).unwrap_or_default(),
-                reviewer.usage.as_ref().map(|usage| tokens(usage.total_tokens)).unwrap_or_default(),
+                look.plain(&reviewer.name),
+                look.paint(reviewer.verdict.into(), reviewer.verdict),
+                faint(model(reviewer.model.as_deref(), reviewer.requested_model.as_deref())),
+                faint(reviewer.seconds.map(seconds)),
+                faint(reviewer.usage.as_ref().map(|usage| tokens(usage.total_tokens))),
             ]
         });
         let checks = self.checks.iter().map(|check| {
             vec![
-                format!("check {}", check.name),
-                check.result.to_string(),
-                if check.optional { "optional" } else { "" }.to_owned(),
+                look.plain(format!("check {}", check.name)),
+                look.paint(check.result.into(), check.result),
+                faint(check.optional.then(|| "optional".to_owned())),
             ]
         });
-        table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
+        look.table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
     }
 
     /// Findings about the same thing stand together.
-    fn unresolved(&self) -> String {
-        let mut shown: Vec<&FindingView> =
-            self.findings.iter().filter(|finding| finding.unresolved || finding.is_risk_taken()).collect();
+    fn unresolved(&self, look: &Look) -> String {
+        let is_shown = |finding: &&FindingView| look.verbose || finding.unresolved || finding.is_risk_taken();
+        let mut shown: Vec<&FindingView> = self.findings.iter().filter(is_shown).collect();
         shown.sort_by_key(|finding| (finding.duplicate_of.is_some(), std::cmp::Reverse(finding.severity)));
         let (mut rows, mut placed) = (Vec::new(), HashSet::new());
         let is_linked = |finding: &&&FindingView| finding.duplicate_of.is_some() || !finding.agrees_with.is_empty();
         let linked: Vec<&FindingView> = shown.iter().filter(is_linked).copied().collect();
         for finding in &shown {
             if placed.insert(&finding.id) {
-                rows.push(finding.row(""));
+                rows.push(finding.row(look, ""));
             }
             for other in &linked {
                 let belongs =
                     other.duplicate_of.as_ref() == Some(&finding.id) || finding.agrees_with.contains(&other.id);
                 if belongs && placed.insert(&other.id) {
-                    rows.push(other.row("= "));
+                    rows.push(other.row(look, "= "));
                 }
             }
         }
-        table("  ", &rows)
+        look.table("  ", &rows)
     }
 
     fn failures(&self) -> String {

@@ -1,26 +1,83 @@
 //! Small pieces of plain text.
 
+use std::fmt::Write;
+
+/// A terminal would act on it, or it would reorder the text around it.
+fn is_active(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text from a reviewer or another clone, with nothing left that a terminal would act on.
 pub fn plain(text: &str) -> String {
-    let is_active = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     text.replace("\r\n", "\n").replace(is_active, "\u{fffd}")
+}
+
+/// The same, on one line.
+pub fn one_line(text: &str) -> String {
+    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The same for code, where it matters which character it was: `^[`, `^M`, `<U+202E>`.
+pub fn spelled_out(text: &str) -> String {
+    respelled(text, |c| match u8::try_from(c) {
+        Ok(byte) if byte.is_ascii() => format!("^{}", char::from(byte ^ 0x40)),
+        Ok(_) | Err(_) => format!("<U+{:04X}>", u32::from(c)),
+    })
+}
+
+/// JSON that is safe to print. serde leaves the controls from DEL upwards as they are.
+pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    Ok(respelled(&serde_json::to_string_pretty(value)?, |c| format!("\\u{:04x}", u32::from(c))) + "\n")
+}
+
+fn respelled(text: &str, spell: impl Fn(char) -> String) -> String {
+    let mut safe = String::with_capacity(text.len());
+    text.chars().for_each(|c| if is_active(c) { safe += &spell(c) } else { safe.push(c) });
+    safe
+}
+
+/// A path as part of a URL.
+pub fn url_path(path: &str) -> String {
+    path.bytes().fold(String::new(), |mut url, byte| {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            url.push(char::from(byte));
+        } else {
+            _ = write!(url, "%{byte:02X}");
+        }
+        url
+    })
 }
 
 /// Rows as aligned columns. A column that is empty throughout takes no room.
 pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-    };
+    aligned(indent, rows, |cell| (cell.replace('\n', " "), cell.chars().count()))
+}
+
+/// `show` gives a cell's text, and the columns that it takes.
+pub(super) fn aligned<C>(indent: &str, rows: &[Vec<C>], show: impl Fn(&C) -> (String, usize)) -> String {
+    const WIDEST: usize = 60;
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell| show(cell).1).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).filter(|(_, width)| **width > 0);
+    let line = |row: &Vec<C>| {
+        let cells = row.iter().map(&show).zip(&widths).filter(|(_, width)| **width > 0);
         let cells: Vec<String> =
-            cells.map(|(cell, width)| format!("{:1$}", cell.replace('\n', " "), (*width).min(60))).collect();
+            cells.map(|((text, taken), width)| text + &" ".repeat(WIDEST.min(*width).saturating_sub(taken))).collect();
         format!("{indent}{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        Some(_) | None => items.concat(),
+    }
+}
+
+/// `Ann`, of `Ann <ann@example.com>`.
+pub fn person(by: &str) -> &str {
+    by.split(" <").next().unwrap_or(by)
 }
 
 pub fn indented(indent: &str, text: &str) -> String {

@@ -1,0 +1,60 @@
+//! Whether output gets colour and links, by git's rules. No process is started to find out.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use super::Context;
+use crate::report::Look;
+
+/// Stdout is a terminal, or the pager that `git -p` started on one.
+pub fn shows_stdout() -> bool {
+    std::io::stdout().is_terminal() || std::env::var("GIT_PAGER_IN_USE").is_ok_and(|value| value == "true")
+}
+
+/// The terminal understands escapes.
+pub fn is_capable() -> bool {
+    std::env::var("TERM").is_ok_and(|term| term != "dumb")
+}
+
+impl Context {
+    /// For stdout. `key` is the config key that overrides `color.ui`.
+    pub(super) fn look(&self, key: &str) -> Look {
+        let (is_terminal, repo) = (shows_stdout(), self.repo_if_open());
+        let colour = self.wants_colour(key, is_terminal);
+        let top = repo.and_then(|repo| repo.top()).filter(|_| colour && is_terminal);
+        Look {
+            colour,
+            verbose: self.globals.verbose,
+            here: repo.and_then(|repo| repo.path_from_top(Path::new(".")).ok()).unwrap_or_default(),
+            top: top.and_then(Path::to_str).map(str::to_owned),
+        }
+    }
+
+    /// Never coloured off a terminal: a detached round's stderr is a log that is printed again.
+    pub(super) fn look_of_stderr(&self) -> Look {
+        Look {
+            colour: std::io::stderr().is_terminal() && self.wants_colour("color.review-loop", true),
+            ..Look::default()
+        }
+    }
+
+    fn wants_colour(&self, key: &str, is_terminal: bool) -> bool {
+        let setting = self.git_setting(key).or_else(|| self.git_setting("color.ui"));
+        match setting.map(|setting| setting.to_ascii_lowercase()).as_deref() {
+            Some("always") => self.globals.detached_as.is_none(),
+            Some("never" | "false" | "no" | "off" | "0") => false,
+            Some(_) | None => {
+                is_terminal && is_capable() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            }
+        }
+    }
+
+    /// gix does not read what `git -c` passes on.
+    fn git_setting(&self, key: &str) -> Option<String> {
+        let passed = std::env::var("GIT_CONFIG_PARAMETERS").ok().and_then(|pairs| shlex::split(&pairs));
+        let value = |pair: &String| {
+            pair.split_once('=').filter(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.to_owned())
+        };
+        passed.iter().flatten().rev().find_map(value).or_else(|| self.repo_if_open()?.config(key))
+    }
+}

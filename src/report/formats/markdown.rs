@@ -1,0 +1,131 @@
+//! The report for a pull request.
+
+use std::fmt::Write;
+
+use super::NO_CHECKS;
+use crate::model::short;
+use crate::report::Report;
+use crate::report::text::{one_line, plain};
+use crate::report::whole::{Fate, ReportedFinding};
+
+/// Others' text as one line of Markdown that shows just that text: no markup, link, mention or table cell.
+pub fn escaped(text: &str) -> String {
+    let (text, mut safe) = (one_line(text), String::new());
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let is_in_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+        let is_markup = match c {
+            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '#' | '$' => true,
+            '_' => !is_in_word,
+            // These would start a list or a heading.
+            '-' | '+' | '=' => at == 0,
+            '.' | ')' if at <= 9 && at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()) => true,
+            // These would make a bare address a link.
+            ':' => after.starts_with("//"),
+            '.' => before.as_bytes().last_chunk::<3>().is_some_and(|end| end.eq_ignore_ascii_case(b"www")),
+            _ => false,
+        };
+        match c {
+            '<' => safe += "&lt;",
+            '>' => safe += "&gt;",
+            '&' => safe += "&amp;",
+            _ if is_markup => safe.extend(['\\', c]),
+            _ => safe.push(c),
+        }
+        // Forges look for mentions and issue numbers after they have undone every escape. A word joiner is invisible.
+        if c == '@' || (c == '#' && after.starts_with(|c: char| c.is_ascii_digit())) {
+            safe.push('\u{2060}');
+        }
+    }
+    safe
+}
+
+/// A block that its text cannot close.
+fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n", plain(text).trim_end())
+}
+
+fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut text = format!("| {} |\n|{}\n", head.join(" | "), "---|".repeat(N));
+    rows.for_each(|row| _ = writeln!(text, "| {} |", row.map(|cell| escaped(&cell)).join(" | ")));
+    text
+}
+
+fn bullets(indent: &str, items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().map(|item| format!("{indent}- {}\n", escaped(&item))).collect::<Vec<_>>().concat()
+}
+
+impl Report {
+    pub fn markdown(&self) -> String {
+        let section = |title: &str, body: String| if body.is_empty() { body } else { format!("### {title}\n\n{body}") };
+        let facts = [
+            Some(format!("Loop {} on {}, against {}", short(&self.id), self.branch, self.target)),
+            self.intent.lines().next().map(|intent| format!("Intent: {intent}")),
+            Some(format!("Change: {}", self.size)),
+            Some(format!("Round {} of {}; {}", self.rounds.used, self.rounds.budget, self.tally())),
+            self.agreement.as_ref().map(|agreement| format!("Agreement: {agreement}")),
+            Some(self.delivery().to_owned()),
+        ];
+        let reviewers = self.reviewers.iter().map(|reviewer| {
+            let time = reviewer.total.time().unwrap_or_default();
+            [reviewer.view.name.clone(), reviewer.verdict().1, reviewer.model(), time, reviewer.usage()]
+        });
+        let steps = self.timeline.iter().map(|step| format!("{}: {}", step.label, step.summary));
+        let mut sections = vec![
+            format!(
+                "## Review: {}\n\n{}\n\n{}",
+                self.outcome(),
+                escaped(&self.why),
+                bullets("", facts.into_iter().flatten())
+            ),
+            table(["Reviewer", "Verdict", "Model", "Time", "Usage"], reviewers),
+            section("Rounds", bullets("", steps)),
+        ];
+        for (fate, findings) in self.by_fate() {
+            sections
+                .push(section(&format!("{} ({})", fate.heading(), findings.len()), findings_table(fate, &findings)));
+        }
+        let dispute = |finding: &ReportedFinding| {
+            bullets("", [format!("{}: {}", finding.view.id, finding.view.title)]) + &bullets("  ", finding.said())
+        };
+        sections.extend([
+            section("Disputes", self.disputes().map(dispute).collect()),
+            section("Checks", self.markdown_checks()),
+            section("Limitations", bullets("", self.limitations.iter().map(|limit| limit.text.clone()))),
+            section("Notes", bullets("", self.notes.iter().map(|note| format!("{}: {}", note.by, note.text)))),
+            format!("Next: {}.\n\n{}", escaped(&self.next.reason.replace('`', "")), fenced(&self.next.command)),
+        ]);
+        sections.retain(|section| !section.is_empty());
+        sections.join("\n")
+    }
+
+    fn markdown_checks(&self) -> String {
+        if self.checks.is_empty() {
+            return format!("- {NO_CHECKS}\n");
+        }
+        let views = || self.checks.iter().map(|check| &check.view);
+        let lines = views().map(|check| {
+            format!("{}: {}{}", check.name, check.result, if check.optional { " (optional)" } else { "" })
+        });
+        let evidence = views().filter_map(|check| check.evidence.as_deref()).map(fenced);
+        [bullets("", lines)].into_iter().chain(evidence).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn findings_table(fate: Fate, findings: &[&ReportedFinding]) -> String {
+    let wants_fix = matches!(fate, Fate::Open | Fate::Deferred);
+    let rows = findings.iter().map(|finding| {
+        let view = &finding.view;
+        let last = if wants_fix { view.fix.as_deref() } else { finding.reason() };
+        [
+            view.id.clone(),
+            view.severity.to_string(),
+            finding.place(),
+            finding.headline(),
+            last.unwrap_or_default().to_owned(),
+        ]
+    });
+    table(["Id", "Severity", "Place", "Finding", if wants_fix { "Fix" } else { "Reason" }], rows)
+}

@@ -1,0 +1,36 @@
+//! One sentence for a pull request.
+
+use super::markdown::escaped;
+use crate::model::count;
+use crate::report::Report;
+use crate::report::text::listed;
+use crate::report::whole::LimitationKind;
+
+impl Report {
+    pub fn pr_line(&self) -> String {
+        let rounds = self.counted_rounds().count();
+        let has_reviewed = |name: &String| {
+            let mut words = self.counted_rounds().flat_map(|round| &round.reviewers);
+            words.any(|word| word.name == *name && word.has_judged())
+        };
+        let reviewers = self.reviewers.iter().filter(|reviewer| has_reviewed(&reviewer.view.name));
+        let reviewers: Vec<String> = reviewers
+            .map(|reviewer| {
+                format!("{} ({})", reviewer.view.name, reviewer.model().replace(" (requested)", ", requested"))
+            })
+            .collect();
+        let opening = match rounds {
+            0 => "Not reviewed".to_owned(),
+            _ => format!("Reviewed in {} by {}", count(rounds, "round"), listed(&reviewers)),
+        };
+        let outcome = if self.approved { self.outcome() } else { format!("not approved ({})", self.outcome()) };
+        let mut clauses = vec![format!("{opening}: {outcome}")];
+        clauses.extend((rounds > 0).then(|| self.tally()));
+        let of = |kind| self.limitations.iter().filter(move |limit| limit.kind == kind);
+        let carries = of(LimitationKind::Carry).count();
+        clauses.extend((carries > 0).then(|| format!("approval carried over {}", count(carries, "unreviewed edit"))));
+        let kinds = [LimitationKind::Summarized, LimitationKind::Scope, LimitationKind::Warning];
+        clauses.extend(kinds.into_iter().flat_map(of).map(|limit| limit.text.trim_end_matches('.').to_owned()));
+        escaped(&clauses.join("; ")) + ".\n"
+    }
+}

@@ -1,0 +1,92 @@
+//! SARIF 2.1.0.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::TOOL;
+use super::markdown::escaped;
+use crate::model::{Severity, State};
+use crate::report::Report;
+use crate::report::text::{plain, url_path};
+use crate::report::whole::{Fate, ReportedFinding};
+
+impl Report {
+    pub fn sarif(&self) -> Value {
+        let severities: BTreeSet<Severity> = self.outstanding().map(|finding| finding.view.severity).collect();
+        let notification = |level: &str, text: &str| json!({ "level": level, "message": message(&[text.to_owned()]) });
+        let refusal = (!self.approved).then(|| notification("error", &format!("Not approved. {}", self.why)));
+        let limitations = self.limitations.iter().map(|limit| notification("note", &limit.text));
+        // No results mean a clean review only if there was a review.
+        let was_reviewed = match self.state {
+            State::Converged | State::Accepted | State::Delivered => true,
+            State::NeedsFixes | State::Stuck | State::Plateau => true,
+            State::Exhausted => self.findings.iter().any(|finding| finding.fate == Fate::Open),
+            State::None | State::Abandoned | State::ChecksFailed | State::Incomplete | State::NeedsReview => false,
+        };
+        json!({
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{
+                "tool": { "driver": {
+                    "name": TOOL,
+                    "version": env!("CARGO_PKG_VERSION"),
+                    "rules": severities.into_iter().map(rule).collect::<Vec<_>>(),
+                } },
+                "invocations": [{
+                    "executionSuccessful": was_reviewed,
+                    "toolExecutionNotifications": refusal.into_iter().chain(limitations).collect::<Vec<_>>(),
+                }],
+                "results": self.outstanding().map(|finding| self.sarif_result(finding)).collect::<Vec<_>>(),
+                "properties": { "loop": self.id, "state": self.state, "approved": self.approved },
+            }],
+        })
+    }
+
+    fn sarif_result(&self, finding: &ReportedFinding) -> Value {
+        let view = &finding.view;
+        let mut result = json!({
+            "ruleId": view.severity,
+            "level": level(view.severity),
+            "message": message(&finding.paragraphs()),
+            "partialFingerprints": { "reviewLoopFinding/v1": format!("{}/{}", self.id, finding.key) },
+            "properties": { "id": view.id, "reviewer": view.raised_by, "state": view.state, "fate": finding.fate },
+        });
+        if let Some(now) = &finding.now {
+            let mut location = json!({ "artifactLocation": { "uri": url_path(&now.file), "uriBaseId": "%SRCROOT%" } });
+            if let Some(line) = now.line {
+                location["region"] = json!({ "startLine": line });
+            }
+            result["locations"] = json!([{ "physicalLocation": location }]);
+        }
+        if finding.fate == Fate::Accepted {
+            let justification = plain(finding.reason().unwrap_or_default());
+            result["suppressions"] = json!([{ "kind": "external", "justification": justification }]);
+        }
+        result
+    }
+}
+
+fn rule(severity: Severity) -> Value {
+    let meaning = match severity {
+        Severity::Blocker => "The intended case is wrong.",
+        Severity::Should => "A real defect that a caller can hit.",
+        Severity::Nit => "Style, or another small thing.",
+    };
+    json!({ "id": severity, "shortDescription": { "text": meaning }, "defaultConfiguration": { "level": level(severity) } })
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Blocker => "error",
+        Severity::Should => "warning",
+        Severity::Nit => "note",
+    }
+}
+
+/// Even in SARIF's plain text, `{0}` is a placeholder and `[text](target)` is a link.
+fn message(paragraphs: &[String]) -> Value {
+    let literal = |text: String| text.replace('{', "{{").replace('}', "}}");
+    let markdown: Vec<String> = paragraphs.iter().map(|text| escaped(text)).collect();
+    json!({ "text": literal(plain(&paragraphs.join("\n\n")).replace("](", "] (")), "markdown": literal(markdown.join("\n\n")) })
+}

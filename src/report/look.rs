@@ -1,0 +1,191 @@
+//! Colour and links. Text is made harmless before it is painted, so the only escapes in it are ours.
+
+use std::fmt::Write;
+
+use super::text::{aligned, plain, url_path};
+use crate::model::{CheckResult, Severity, State};
+
+/// How text is shown. The default is plain, with paths from the top of the repository.
+#[derive(Debug, Clone, Default)]
+pub struct Look {
+    pub colour: bool,
+    pub verbose: bool,
+    /// The current directory, from the top of the repository.
+    pub here: String,
+    /// The top of the repository, where places are to be links.
+    pub top: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Doubtful,
+    Bad,
+    Place,
+}
+
+/// Text that is safe to print, and the columns that it takes.
+#[derive(Debug, Clone, Default)]
+pub struct Painted {
+    text: String,
+    width: usize,
+}
+
+impl std::fmt::Display for Painted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Look {
+    /// As one line.
+    pub fn paint(&self, tone: Tone, text: impl ToString) -> Painted {
+        let text = plain(&text.to_string()).replace('\n', " ");
+        let width = text.chars().count();
+        let code = match tone {
+            Tone::Plain => None,
+            Tone::Strong => Some(1),
+            Tone::Faint => Some(2),
+            Tone::Bad => Some(31),
+            Tone::Good => Some(32),
+            Tone::Doubtful => Some(33),
+            Tone::Place => Some(36),
+        };
+        match code.filter(|_| self.colour && width > 0) {
+            Some(code) => Painted { text: format!("\x1b[{code}m{text}\x1b[m"), width },
+            None => Painted { text, width },
+        }
+    }
+
+    pub fn plain(&self, text: impl ToString) -> Painted {
+        self.paint(Tone::Plain, text)
+    }
+
+    /// A path from the top of the repository, as it is reached from the current directory.
+    pub fn path(&self, file: &str) -> String {
+        if file.starts_with('/') {
+            return file.to_owned();
+        }
+        let here: Vec<&str> = self.here.split('/').filter(|part| !part.is_empty()).collect();
+        let parts: Vec<&str> = file.split('/').collect();
+        let shared = here.iter().zip(&parts[..parts.len() - 1]).take_while(|(a, b)| a == b).count();
+        "../".repeat(here.len() - shared) + &parts[shared..].join("/")
+    }
+
+    /// `file:line`. Only a file that is known to be in the repository becomes a link.
+    pub fn place(&self, file: Option<&str>, line: Option<u32>, is_known: bool) -> Painted {
+        let Some(file) = file else { return Painted::default() };
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let Painted { text, width } = self.paint(Tone::Place, self.path(file) + &line);
+        match self.top.as_ref().filter(|_| is_known && !file.split('/').any(|part| part == "..")) {
+            Some(top) => {
+                let url = url_path(&format!("{top}/{file}"));
+                Painted { text: format!("\x1b]8;;file://{url}\x1b\\{text}\x1b]8;;\x1b\\"), width }
+            }
+            None => Painted { text, width },
+        }
+    }
+
+    /// Rows as aligned columns.
+    pub fn table(&self, indent: &str, rows: &[Vec<Painted>]) -> String {
+        aligned(indent, rows, |cell| (cell.text.clone(), cell.width))
+    }
+
+    /// A sentence whose `commands` stand out.
+    pub fn sentence(&self, text: &str) -> String {
+        let piece = |(index, piece): (usize, &str)| {
+            if index % 2 == 1 { self.paint(Tone::Strong, piece).text } else { plain(piece) }
+        };
+        text.split('`').enumerate().map(piece).collect::<Vec<_>>().join("`")
+    }
+
+    /// One file's unified diff, in git's colours.
+    pub fn patch(&self, patch: &[u8]) -> String {
+        let (mut text, mut in_hunks) = (String::new(), false);
+        for line in String::from_utf8_lossy(patch).split_terminator('\n') {
+            in_hunks |= line.starts_with("@@");
+            let tone = match line.chars().next() {
+                _ if !in_hunks => Tone::Strong,
+                Some('@') => Tone::Place,
+                Some('+') => Tone::Good,
+                Some('-') => Tone::Bad,
+                _ => Tone::Plain,
+            };
+            _ = writeln!(text, "{}", self.paint(tone, super::spelled_out(line)));
+        }
+        text
+    }
+}
+
+impl From<State> for Tone {
+    fn from(state: State) -> Self {
+        match state {
+            State::Converged | State::Delivered => Self::Good,
+            State::Accepted | State::NeedsReview | State::NeedsFixes | State::None => Self::Doubtful,
+            State::ChecksFailed
+            | State::Incomplete
+            | State::Stuck
+            | State::Plateau
+            | State::Exhausted
+            | State::Abandoned => Self::Bad,
+        }
+    }
+}
+
+impl From<Severity> for Tone {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Blocker => Self::Bad,
+            Severity::Should => Self::Doubtful,
+            Severity::Nit => Self::Faint,
+        }
+    }
+}
+
+impl From<CheckResult> for Tone {
+    fn from(result: CheckResult) -> Self {
+        match result {
+            CheckResult::Passed => Self::Good,
+            CheckResult::Failed => Self::Bad,
+            CheckResult::Skipped | CheckResult::Pending => Self::Faint,
+        }
+    }
+}
+
+impl From<super::status::Standing> for Tone {
+    fn from(standing: super::status::Standing) -> Self {
+        use super::status::Standing;
+        match standing {
+            Standing::Approve => Self::Good,
+            Standing::Changes => Self::Doubtful,
+            Standing::Failed => Self::Bad,
+            Standing::Pending => Self::Faint,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_works_from_the_current_directory() {
+        let from = |here: &str, file: &str| Look { here: here.into(), ..Look::default() }.path(file);
+        assert_eq!(from("", "src/a.rs"), "src/a.rs");
+        assert_eq!(from("src", "src/a.rs"), "a.rs");
+        assert_eq!(from("src/deep", "src/a.rs"), "../a.rs");
+        assert_eq!(from("src", "srcs/a.rs"), "../srcs/a.rs");
+        assert_eq!(from("src", "src"), "../src");
+    }
+
+    #[test]
+    fn a_file_name_cannot_end_its_link_or_point_it_outside() {
+        let look = Look { top: Some("/my repo".into()), ..Look::default() };
+        let link = |file| look.place(Some(file), Some(3), true).text;
+        assert_eq!(link("a\x07b"), "\x1b]8;;file:///my%20repo/a%07b\x1b\\a\u{fffd}b:3\x1b]8;;\x1b\\");
+        assert_eq!(link("../secret"), "../secret:3");
+    }
+}
