@@ -8,6 +8,7 @@ mod model;
 mod process;
 mod report;
 mod review;
+mod setup;
 mod store;
 
 fn main() -> std::process::ExitCode {

@@ -3,6 +3,7 @@
 mod abandon;
 mod accept;
 mod amend;
+mod baseline;
 mod brief;
 mod cancel;
 mod carry;
@@ -11,6 +12,7 @@ mod detach;
 mod diff;
 mod exit;
 mod extend;
+mod hook;
 mod list;
 mod log;
 mod mark;
@@ -82,6 +84,8 @@ commands! {
     Report => report,
     Stats => stats,
     Verify => verify,
+    Hook => hook,
+    Baseline => baseline,
 }
 
 impl Command {

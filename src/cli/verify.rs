@@ -40,12 +40,8 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         "next": { "command": refusal.command(), "reason": refusal.hint },
     });
     cx.report_versioned(&value, || {
-        plain(&format!(
-            "{revision} is refused: {}\n  files: {}\nNext: {}.\n",
-            refusal.cause,
-            some_of(&files),
-            refusal.hint
-        ))
+        let files = if files.is_empty() { String::new() } else { format!("  files: {}\n", some_of(&files)) };
+        plain(&format!("{revision} is refused: {}\n{files}Next: {}.\n", refusal.cause, refusal.hint))
     })?;
     Ok(Exit::WorkRemains)
 }

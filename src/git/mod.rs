@@ -7,6 +7,7 @@ mod checkout;
 mod command;
 mod diff;
 mod history;
+mod hooks;
 mod objects;
 mod patch;
 mod pull;

@@ -11,7 +11,8 @@ mod write;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-pub use names::{LoopRefs, list};
+pub use heads::contains;
+pub use names::{LoopRefs, group, list};
 pub use read::read_contract;
 
 use crate::git::{Oid, Repo};

@@ -1,11 +1,13 @@
 //! The approvals that stand, once every loop that follows theirs has had its say.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::engine::{Loop, find};
-use crate::git::Repo;
+use crate::engine::find::{self, Newest};
+use crate::engine::{Damaged, Loop};
+use crate::git::{Ref, Repo};
 use crate::model::Approval;
 use crate::store::{self, LoopRefs};
 
@@ -44,17 +46,64 @@ impl Digest {
     }
 }
 
-/// Those of a branch's newest loops: the common case, which reads no other loop.
-pub fn of_branch(repo: &Repo, branch: &str) -> Result<Vec<Digest>> {
-    Ok(standing(find::read_newest(repo, branch)?.loops.iter().map(Digest::of).collect()))
+/// The loops that the gate can see: those that have refs, and on a server those that arrive with the push.
+pub struct Loops<'r> {
+    repo: &'r Repo,
+    arriving: Vec<Ref>,
+    /// Read once, however many refs a push has.
+    all: OnceCell<Vec<Digest>>,
 }
 
-pub fn of_all(repo: &Repo) -> Result<Vec<Digest>> {
-    let digest = |refs: LoopRefs| match Loop::read(repo, refs.clone()) {
-        Ok(found) => Digest::of(&found),
-        Err(_) => Digest::of_damaged(repo, refs),
-    };
-    Ok(standing(store::list(repo, None)?.into_iter().map(digest).collect()))
+impl<'r> Loops<'r> {
+    pub fn new(repo: &'r Repo, arriving: Vec<Ref>) -> Self {
+        Self { repo, arriving, all: OnceCell::new() }
+    }
+
+    /// The standing approvals of a branch's newest loops: the common case, which reads no other loop.
+    pub fn of_branch(&self, branch: &str) -> Result<Vec<Digest>> {
+        Ok(standing(self.newest(branch)?.loops.iter().map(Digest::of).collect()))
+    }
+
+    pub fn of_all(&self) -> Result<&[Digest]> {
+        if let Some(all) = self.all.get() {
+            return Ok(all);
+        }
+        let digest = |refs: LoopRefs| match Loop::read(self.repo, refs.clone()) {
+            Ok(found) => Digest::of(&found),
+            Err(_) => Digest::of_damaged(self.repo, refs),
+        };
+        let all = standing(self.list(None)?.into_iter().map(digest).collect());
+        Ok(self.all.get_or_init(|| all))
+    }
+
+    /// A branch's loops that no other follows.
+    pub fn newest(&self, branch: &str) -> Result<Newest<'r>> {
+        if self.arriving.is_empty() {
+            return find::read_newest(self.repo, branch);
+        }
+        let listed = self.list(Some(branch))?;
+        let contracts = listed.iter().filter_map(|refs| store::read_contract(self.repo, refs).ok());
+        let followed: HashSet<String> = contracts.flat_map(|contract| contract.follows).collect();
+        let mut newest = Newest { loops: Vec::new(), damaged: Vec::new() };
+        for refs in listed.into_iter().filter(|refs| refs.branches().contains(branch) && !followed.contains(&refs.id)) {
+            match Loop::read(self.repo, refs.clone()) {
+                Ok(found) if !found.ledger.followed_by.is_empty() || found.branch != branch => {}
+                Ok(found) => newest.loops.push(found),
+                Err(error) => newest.damaged.push(Damaged::new(&refs, &error)),
+            }
+        }
+        newest.loops.sort_by_key(|found| found.ledger.abandoned.is_some());
+        Ok(newest)
+    }
+
+    /// With all that arrive, whatever their branch.
+    pub fn list(&self, branch: Option<&str>) -> Result<Vec<LoopRefs>> {
+        let listed = store::list(self.repo, branch)?;
+        if self.arriving.is_empty() {
+            return Ok(listed);
+        }
+        Ok(store::group(listed.into_iter().flat_map(|refs| refs.refs).chain(self.arriving.iter().cloned()), None))
+    }
 }
 
 /// The loops whose approvals no other loop has ended.

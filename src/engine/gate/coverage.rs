@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::Checkpoint;
 use super::approvals::Digest;
-use super::{Checkpoint, signatures};
 use crate::config::Gate;
 use crate::git::{Changed, Oid, oid};
-use crate::model::{Approval, Paths};
+use crate::model::{Approval, Paths, refuse};
 
 /// Coverage that rests on a longer chain than this is not looked for.
 const MAX_DEPTH: usize = 400;
@@ -55,7 +55,7 @@ pub struct Search<'a, 'r> {
 }
 
 impl<'a, 'r> Search<'a, 'r> {
-    pub fn new(checkpoint: &'a Checkpoint<'r>, loops: &'a [Digest]) -> Result<Self> {
+    pub fn new(checkpoint: &'a Checkpoint<'r>, loops: &'a [Digest]) -> Self {
         let repo = checkpoint.repo;
         let usable = |digest: &'a Digest, approval: &'a Approval| {
             let change = approval.snapshot.change();
@@ -71,7 +71,7 @@ impl<'a, 'r> Search<'a, 'r> {
         let approvals = loops.iter().flat_map(|digest| digest.approvals.iter().map(move |approval| (digest, approval)));
         // One whose objects cannot be read approves nothing, and does not disturb the others.
         let usable = approvals.filter_map(|(digest, approval)| usable(digest, approval).ok().flatten()).collect();
-        Ok(Self { checkpoint, usable, known: HashMap::new(), depth: 0 })
+        Self { checkpoint, usable, known: HashMap::new(), depth: 0 }
     }
 
     pub fn covers(&mut self, commit: Oid) -> Result<bool> {
@@ -148,7 +148,7 @@ impl<'a, 'r> Search<'a, 'r> {
         }
         let Usable { digest, approval, .. } = self.usable[index];
         Ok((ancestor.is_empty_tree() || self.covers(ancestor)?)
-            && (!self.checkpoint.config.gate.require_signed || signatures::vouch_for(repo, &digest.refs, approval)?))
+            && (!self.checkpoint.config.gate.require_signed || self.checkpoint.is_signed(&digest.refs, approval)?))
     }
 
     fn is_clean_merge(&mut self, commit: Oid) -> Result<bool> {
@@ -174,7 +174,19 @@ impl<'a, 'r> Search<'a, 'r> {
 impl Checkpoint<'_> {
     /// Where a commit meets the guarded branches.
     pub(super) fn merge_bases(&self, commit: Oid) -> Result<Vec<Oid>> {
-        let tips: Vec<Oid> = self.guarded.iter().map(|(_, tip)| *tip).collect();
-        self.repo.merge_bases(commit, &tips)
+        let tips: Vec<Oid> = self.guarded.iter().map(|guarded| guarded.tip).collect();
+        let mut bases = self.repo.merge_bases(commit, &tips)?;
+        // A merge of the default branch into a release has no ancestor that holds both, so the destination counts.
+        if bases.len() > 1 && tips.len() > 1 {
+            bases = self.repo.merge_bases(commit, &tips[..1])?;
+        }
+        if bases.is_empty() && !tips.is_empty() && self.repo.is_shallow() {
+            let destination = &self.guarded[0].revision;
+            refuse!(
+                "this shallow clone lacks the history that the commit shares with {destination}",
+                "deepen it with `git fetch --unshallow`"
+            );
+        }
+        Ok(bases)
     }
 }

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::coverage::{Search, Shortfall, shortfall};
-use super::{Checkpoint, approvals, signatures};
-use crate::engine::{Loop, find};
+use super::Checkpoint;
+use crate::engine::{Loop, Work};
 use crate::git::{Oid, oid};
-use crate::model::{Approval, Paths, Refusal, count, short, some_of};
+use crate::model::{Approval, Refusal, Target, count, short, some_of};
 
 #[derive(Debug, Clone)]
 pub struct Denial {
@@ -16,215 +15,247 @@ pub struct Denial {
 }
 
 const RUN: &str = "git review-loop run";
-const START_OVER: &str = "git review-loop start && git review-loop round";
+const SYNC: &str = "git review-loop sync";
 
 impl Checkpoint<'_> {
     /// For a commit that [`allows`](Self::allows) refused.
     pub fn explain(&self, commit: Oid) -> Result<Denial> {
+        let Denial { refusal, files } = self.diagnose(commit)?;
+        let refusal = if self.is_server { with_sync(refusal) } else { self.starting_from(commit, refusal)? };
+        Ok(Denial { refusal, files })
+    }
+
+    fn diagnose(&self, commit: Oid) -> Result<Denial> {
         let repo = self.repo;
         let floor = self.merge_bases(commit)?.first().copied().unwrap_or(repo.empty_tree());
-        let tree = repo.tree_of(commit)?;
-        let differing = |from: Oid| {
-            anyhow::Ok(repo.changes(from, tree)?.into_iter().map(|changed| changed.name).collect::<Vec<_>>())
-        };
-        let unreviewed = differing(repo.tree_of(floor)?)?;
+        let unreviewed = self.differing(repo.tree_of(floor)?, commit)?;
+        let is_empty = unreviewed.is_empty() && !floor.is_empty_tree();
+        let deny = |refusal| Ok(Denial { refusal, files: unreviewed.clone() });
+        if is_empty {
+            // No loop can start on an empty change.
+            let hint = format!("drop them with `git reset --soft {}`", floor.to_hex_with_len(12));
+            return deny(Refusal::new("its commits are unreviewed, and together they change nothing", hint));
+        }
 
-        let newest = find::read_newest(repo, &self.branch)?;
-        let (refusal, files) = match (newest.loops.first(), newest.damaged.first()) {
-            (Some(current), _) if !current.is_delivered()? => match current.ledger.approvals.last() {
-                Some(approval) if approval.stands => {
-                    let (base, approved) = current.trees(approval.snapshot.change())?;
-                    let moved =
-                        repo.is_ancestor(oid(&approval.snapshot.change().base)?, floor)? && !floor.is_empty_tree();
-                    let expected =
-                        if moved { repo.replay_what_applies(base, approved, repo.tree_of(floor)?)? } else { approved };
-                    let files = differing(expected)?;
-                    match self.fault_of_approval(current, approval, commit, floor, &newest.loops[1..])? {
-                        Some(refusal) => (refusal, unreviewed),
-                        None => (self.content_differs(current)?, files),
-                    }
+        let newest = self.loops.newest(&self.branch)?;
+        match (newest.loops.split_first(), newest.damaged.first()) {
+            (Some((current, twins)), _) if !current.is_delivered()? => {
+                let Some(approval) = current.ledger.approvals.last().filter(|approval| approval.stands) else {
+                    return deny(self.not_approved(current, commit)?);
+                };
+                match self.fault_of_approval(current, approval, commit, twins)? {
+                    Some(refusal) => deny(refusal),
+                    None => self.content_differs(current, approval, commit, floor),
                 }
-                Some(_) | None => (self.not_approved(current)?, unreviewed),
-            },
-            (None, Some(damaged)) => {
-                (Refusal::new(damaged.refusal().cause, format!("have it reviewed anew: `{START_OVER}`")), unreviewed)
             }
-            (_, _) => (self.no_loop(commit), unreviewed),
-        };
-        Ok(Denial { refusal: self.starting_from(commit, refusal)?, files })
+            (None, Some(damaged)) => {
+                let start = format!("git review-loop start{} && git review-loop round", self.base_flag(commit)?);
+                deny(Refusal::new(damaged.refusal().cause, format!("have it reviewed anew: `{start}`")))
+            }
+            (_, _) => self.no_loop(commit, unreviewed),
+        }
+    }
+
+    fn differing(&self, tree: Oid, commit: Oid) -> Result<Vec<String>> {
+        Ok(self.repo.changes(tree, self.repo.tree_of(commit)?)?.into_iter().map(|changed| changed.name).collect())
     }
 
     /// Commands act on what is checked out, so they may need a switch before them.
     fn starting_from(&self, commit: Oid, refusal: Refusal) -> Result<Refusal> {
         let repo = self.repo;
-        let is_tip = repo.branch(None, &self.branch)?.is_some_and(|branch| branch.tip == commit);
-        if repo.top().is_none() || (repo.head()? == Some(commit) && repo.current_branch()? == self.branch) {
+        let is_here = repo.top().is_none() || (repo.head()? == Some(commit) && repo.current_branch()? == self.branch);
+        if is_here || refusal.command().is_some_and(is_baseline) {
             return Ok(refusal);
         }
+        let is_tip = repo.branch(None, &self.branch)?.is_some_and(|branch| branch.tip == commit);
         let hint = match refusal.command().filter(|_| is_tip) {
-            Some(command) => refusal.hint.replacen(command, &format!("git switch {} && {command}", self.branch), 1),
+            Some(command) => {
+                let branch = shlex::try_quote(&self.branch)?;
+                refusal.hint.replacen(&format!("`{command}"), &format!("`git switch {branch} && {command}"), 1)
+            }
             None => {
-                format!("have this very commit reviewed: `git switch --detach {} && {RUN}`", commit.to_hex_with_len(12))
+                let (hash, base) = (commit.to_hex_with_len(12), self.base_flag(commit)?);
+                format!("have this very commit reviewed: `git switch --detach {hash} && {RUN}{base}`")
             }
         };
         Ok(Refusal { hint, ..refusal })
     }
 
-    fn no_loop(&self, commit: Oid) -> Refusal {
-        if self.guarded.is_empty() && self.trusted.is_empty() {
-            return self.old_history("no loop has approved this history", commit, &format!("{RUN} --root"));
+    /// What a new loop must be told, where it would not find the base that the gate needs.
+    fn base_flag(&self, commit: Oid) -> Result<String> {
+        Ok(match self.guarded.first() {
+            Some(guarded) if !self.merge_bases(commit)?.is_empty() => {
+                if guarded.is_usual_target {
+                    String::new()
+                } else {
+                    format!(" --base {}", guarded.argument())
+                }
+            }
+            Some(_) | None => match self.repo.merge_bases(commit, &self.trusted)?.first() {
+                Some(base) => format!(" --base {}", base.to_hex_with_len(12)),
+                None => " --root".to_owned(),
+            },
+        })
+    }
+
+    fn no_loop(&self, commit: Oid, files: Vec<String>) -> Result<Denial> {
+        let review = format!("{RUN}{}", self.base_flag(commit)?);
+        let hint = match (self.is_server, self.repo.remotes().is_empty()) {
+            (false, false) => {
+                format!("have it reviewed with `{review}`; if another clone did, get its loop with `{SYNC}`")
+            }
+            (_, _) => format!("have it reviewed with `{review}`"),
+        };
+        if let Some(fault) = self.fault_elsewhere(commit)? {
+            // Its commands are for the loop's own branch, which is where the sender of a push tends to be.
+            return Ok(Denial { refusal: if self.is_server { fault } else { Refusal { hint, ..fault } }, files });
         }
-        Refusal::new("no loop has approved this content", format!("have it reviewed with `{RUN}`"))
+        if self.trusted.is_empty() {
+            return Ok(Denial {
+                refusal: self.old_history("no loop has approved this history", commit, &review),
+                files,
+            });
+        }
+        Ok(match self.added_in_merge(commit)? {
+            Some(files) => Denial { refusal: Refusal::new("the merge commit has changes of its own", hint), files },
+            None => Denial { refusal: Refusal::new("no loop has approved this content", hint), files },
+        })
     }
 
-    fn old_history(&self, cause: &str, last: Oid, review: &str) -> Refusal {
-        let last = last.to_hex_with_len(12);
-        Refusal::new(
-            cause,
-            format!(
-                "trust the history up to {last} with `git review-loop baseline {last}`, or review all of it with `{review}`"
-            ),
-        )
+    /// Why the gate does not take another branch's approval of this very tree.
+    fn fault_elsewhere(&self, commit: Oid) -> Result<Option<Refusal>> {
+        let tree = self.repo.tree_of(commit)?.to_string();
+        for digest in self.loops.of_all()? {
+            if let Some(approval) = digest.approvals.iter().find(|approval| approval.snapshot.change().tree == tree) {
+                return self.fault_of_terms(&Loop::read(self.repo, digest.refs.clone())?, approval);
+            }
+        }
+        Ok(None)
     }
 
-    fn not_approved(&self, current: &Loop<'_>) -> Result<Refusal> {
+    /// The files in which a merge of covered commits is not their clean merge.
+    fn added_in_merge(&self, commit: Oid) -> Result<Option<Vec<String>>> {
+        let parents = self.repo.commit(commit)?.parents;
+        if parents.len() < 2 {
+            return Ok(None);
+        }
+        let mut search = self.search_all()?;
+        for &parent in &parents {
+            if !search.covers(parent)? {
+                return Ok(None);
+            }
+        }
+        let files = self.repo.merge_commits(&parents)?.map(|clean| self.differing(clean, commit)).transpose()?;
+        Ok(files.filter(|files| !files.is_empty()))
+    }
+
+    pub(super) fn old_history(&self, cause: &str, last: Oid, review: &str) -> Refusal {
+        // A server does not have the commit yet, so it needs the whole hash.
+        let trust = match self.is_server {
+            true => format!("`git review-loop baseline {last}` on the server"),
+            false => format!("`git review-loop baseline {}`", last.to_hex_with_len(12)),
+        };
+        let hint = format!("have a person trust the old history with {trust}, or review all of it with `{review}`");
+        Refusal::new(cause, hint)
+    }
+
+    fn not_approved(&self, current: &Loop<'_>, commit: Oid) -> Result<Refusal> {
         let (ledger, id) = (&current.ledger, short(current.id()));
         if ledger.abandoned.is_some() {
-            return Ok(Refusal::new(format!("its loop {id} was abandoned"), format!("start a new one with `{RUN}`")));
+            let hint = format!("start a new one with `{RUN}{}`", self.base_flag(commit)?);
+            return Ok(Refusal::new(format!("its loop {id} was abandoned"), hint));
         }
         let open: Vec<&String> = ledger.blocking().map(|finding| &finding.id).collect();
         let cause = match open.len() {
             0 => format!("its loop {id} has not approved it"),
             findings => format!("its loop {id} has {}: {}", count(findings, "unresolved finding"), some_of(&open)),
         };
-        Ok(Refusal::new(cause, next_step(current)))
+        Ok(Refusal::new(cause, self.next_step(current)))
     }
 
-    /// What keeps an approval from covering even the content that it was given for.
-    fn fault_of_approval(
-        &self,
-        current: &Loop<'_>,
-        approval: &Approval,
-        commit: Oid,
-        floor: Oid,
-        twins: &[Loop<'_>],
-    ) -> Result<Option<Refusal>> {
-        let (repo, gate, change) = (self.repo, &self.config.gate, approval.snapshot.change());
-        let amend = |flags: &str| format!("git review-loop amend -m WHY {flags} && git review-loop round");
-        if let Some(twin) = twins.iter().find(|twin| twin.ledger.blocking().next().is_some()) {
-            let id = short(twin.id());
-            let end_it = if twin.ledger.abandoned.is_none() {
-                format!("git review-loop abandon --loop {id} -m WHY && ")
-            } else {
-                String::new()
-            };
-            return Ok(Some(Refusal::new(
-                format!("loop {id}, which another clone started on this branch, has unresolved findings"),
-                format!("resolve them in that loop, or have one loop follow both: `{end_it}{START_OVER}`"),
-            )));
-        }
-        let (base_tree, tree) = current.trees(change)?;
-        let owned = Paths::owned(&change.paths);
-        let outside: Vec<String> = repo
-            .changes(base_tree, tree)?
-            .into_iter()
-            .map(|changed| changed.name)
-            .filter(|name| !owned.contains(name))
-            .collect();
-        if !outside.is_empty() {
-            let cause = format!(
-                "the approved snapshot also changes {}, outside the paths that were reviewed",
-                some_of(&outside)
-            );
-            return Ok(Some(Refusal::new(cause, format!("widen the loop: `{}`", amend("-- :/")))));
-        }
-        if let Some(shortfall) = shortfall(gate, approval) {
-            let taken = current
-                .ledger
-                .findings
-                .iter()
-                .filter(|finding| finding.is_risk_taken())
-                .map(|finding| finding.id.as_str());
-            let (cause, hint) = match shortfall {
-                Shortfall::Reviewer(name) => {
-                    (format!("requires a review by {name}"), format!("run `{}`", amend(&format!("--add {name}"))))
-                }
-                Shortfall::TooFewReviewers => {
-                    (format!("requires {} reviewers", gate.min_reviewers), format!("run `{}`", amend("--add NAME")))
-                }
-                Shortfall::Check(name) => (
-                    format!("requires the check {name} to pass"),
-                    format!("define it under [check.{name}], then run `{START_OVER}`"),
-                ),
-                Shortfall::AcceptedRisk => {
-                    let ids = taken.collect::<Vec<_>>().join(" ");
-                    (
-                        "takes no accepted risk".to_owned(),
-                        format!("reopen it with `git review-loop mark {ids} open`, and fix it"),
-                    )
-                }
-                Shortfall::Carried => {
-                    ("takes no carried approval".to_owned(), format!("have it reviewed: `{START_OVER}`"))
-                }
-            };
-            return Ok(Some(Refusal::new(format!("the gate {cause}"), hint)));
-        }
-        if gate.require_signed && !signatures::vouch_for(repo, &current.store.refs, approval)? {
-            return Ok(Some(Refusal::new(
-                "the gate requires signed state, and this approval has no signature that git accepts here",
-                format!("with a key that is allowed, run `git config commit.gpgSign true && {START_OVER}`"),
-            )));
-        }
-
-        let base = oid(&change.base)?;
-        let Some((destination, _)) = self.guarded.first() else {
-            let is_sound = base.is_empty_tree() || Search::new(self, &approvals::of_all(repo)?)?.covers(base)?;
-            return Ok((!is_sound).then(|| {
-                self.old_history("the history under the loop's base was never reviewed", base, &amend("--root"))
-            }));
-        };
-        let onto_destination =
-            format!("measure the change against {destination}: `{}`", amend(&format!("--base {destination}")));
-        let base_now = current.work().map_or(base, |work| work.base);
-        if !floor.is_empty_tree() && (base_now.is_empty_tree() || !repo.is_ancestor(floor, base_now)?) {
-            return Ok(Some(Refusal::new(format!("{destination} has moved past the loop's base"), onto_destination)));
-        }
-        if !base_now.is_empty_tree()
-            && repo.is_ancestor(base_now, commit)?
-            && !Search::new(self, &approvals::of_all(repo)?)?.covers(base_now)?
-        {
-            return Ok(Some(Refusal::new("there are unreviewed commits under the loop's base", onto_destination)));
-        }
-        Ok(None)
-    }
-
-    fn content_differs(&self, current: &Loop<'_>) -> Result<Refusal> {
-        let cause = format!("it is not the tree that loop {} approved", short(current.id()));
-        let Ok(work) = current.work_to_review() else { return Ok(Refusal::new(cause, next_step(current))) };
-        let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.taken.tree);
-        let hint = match current.ledger.next(&work.candidate) {
-            None if work.is_here && !is_committed => {
-                let step = current.commit_step(&work);
-                format!("{}: `{}`", step.reason, step.command)
+    fn content_differs(&self, current: &Loop<'_>, approval: &Approval, commit: Oid, floor: Oid) -> Result<Denial> {
+        let (repo, change, id) = (self.repo, approval.snapshot.change(), short(current.id()));
+        let (base, approved) = current.trees(change)?;
+        let has_moved = !floor.is_empty_tree() && repo.is_ancestor(oid(&change.base)?, floor)?;
+        let expected =
+            if has_moved { repo.replay_what_applies(base, approved, repo.tree_of(floor)?)? } else { approved };
+        let mut cause = format!("it is not the tree that loop {id} approved");
+        let mut files = self.differing(expected, commit)?;
+        if files.is_empty() {
+            files = self.differing(approved, commit)?;
+            if !self.config.gate.allow_rebase {
+                cause = format!("it was rebased since loop {id} approved it, and the gate takes no rebased approval");
             }
-            None => format!("have it reviewed as it is now: `{START_OVER}`"),
+        } else if approved == repo.tree_of(commit)? {
+            cause = format!("it undoes work that the destination gained since loop {id} approved this tree");
+        }
+        Ok(Denial { refusal: Refusal::new(cause, self.way_to_approved_tree(current)?), files })
+    }
+
+    fn way_to_approved_tree(&self, current: &Loop<'_>) -> Result<String> {
+        let Some(work) = current.work_to_review().ok().filter(|work| work.is_here) else {
+            return Ok(self.next_step(current));
+        };
+        let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.taken.tree);
+        Ok(match current.ledger.next(&work.candidate) {
+            None if !is_committed => commit_steps(current, work),
+            None => format!("have it reviewed as it is now: `{}`", start_over(current)),
             Some(_) if self.config.gate.allow_carry && current.carry_source(&work).is_ok() => format!(
                 "{}; or, if only comments, docs or formatting changed, `git review-loop carry -m WHY`",
-                next_step(current)
+                self.next_step(current)
             ),
-            Some(_) => next_step(current),
-        };
-        Ok(Refusal::new(cause, hint))
+            Some(_) => self.next_step(current),
+        })
+    }
+
+    /// What `status` would name. A server does not know the sender's work, nor whether it has sent all its state.
+    fn next_step(&self, current: &Loop<'_>) -> String {
+        let review = || format!("have it reviewed with `{RUN}`");
+        if self.is_server {
+            return review();
+        }
+        match current.work_to_review().map(|work| current.ledger.next(&work.candidate)) {
+            Ok(Some(next)) => next.sentence(),
+            Ok(None) => review(),
+            Err(error) => error.downcast::<Refusal>().map_or_else(|_| review(), |refusal| refusal.hint),
+        }
     }
 }
 
-/// What `status` would name.
-fn next_step(current: &Loop<'_>) -> String {
-    match current.work_to_review().map(|work| current.ledger.next(&work.candidate)) {
-        Ok(Some(next)) => next.sentence(),
-        Ok(None) => "see `git review-loop status`".to_owned(),
-        Err(error) => {
-            error.downcast::<Refusal>().map_or("see `git review-loop status`".to_owned(), |refusal| refusal.hint)
-        }
+impl super::Guarded {
+    pub(super) fn argument(&self) -> String {
+        shlex::try_quote(&self.revision).map_or_else(|_| self.tip.to_string(), Into::into)
     }
+}
+
+fn commit_steps(current: &Loop<'_>, mut work: Work) -> String {
+    let first = current.commit_step(&work);
+    if std::mem::take(&mut work.taken.untracked).is_empty() {
+        return format!("{}: `{}`", first.reason, first.command);
+    }
+    format!("{}: `{} && {}`", first.reason, first.command, current.commit_step(&work).command)
+}
+
+/// The commands that review the work in a new loop, against the same target.
+pub(super) fn start_over(current: &Loop<'_>) -> String {
+    let end = if current.ledger.settled().is_none() { "git review-loop abandon -m WHY && " } else { "" };
+    let target = match &current.ledger.contract.target {
+        Target::Root => " --root".to_owned(),
+        Target::Commit { commit } => format!(" --base {}", short(commit)),
+        Target::Branch { .. } => String::new(),
+    };
+    format!("{end}git review-loop start{target} && git review-loop round")
+}
+
+fn is_baseline(command: &str) -> bool {
+    command.starts_with("git review-loop baseline")
+}
+
+/// What is done in the sender's clone counts on a server once it is sent there.
+fn with_sync(refusal: Refusal) -> Refusal {
+    let add = |part: &str| match part.starts_with("git ") && !is_baseline(part) {
+        true => format!("{part} && {SYNC}"),
+        false => part.to_owned(),
+    };
+    Refusal { hint: refusal.hint.split('`').map(add).collect::<Vec<_>>().join("`"), ..refusal }
 }

@@ -1,29 +1,69 @@
 //! `require_signed`: an event helps an approval only if a commit with a good signature introduced it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::Checkpoint;
 use crate::git::Repo;
 use crate::model::{Approval, Event, Ledger};
-use crate::store::{LoopRefs, Store};
+use crate::store::{self, LoopRefs, Store};
 
-/// Whether the approval stands when unsigned events can only withhold it.
-pub fn vouch_for(repo: &Repo, refs: &LoopRefs, approval: &Approval) -> Result<bool> {
-    let store = Store::open(repo, refs.clone())?;
-    let mut signed = HashSet::new();
-    for (commit, files) in store.introductions()? {
-        if repo.has_good_signature(commit)? {
-            signed.extend(files.iter().map(ToString::to_string));
+/// A loop, read so that its unsigned events can only withhold approval.
+struct Signed {
+    ledger: Ledger,
+    /// The blobs that a signed commit introduced.
+    blobs: HashSet<String>,
+    has_signed_contract: bool,
+}
+
+impl Signed {
+    fn read(repo: &Repo, refs: &LoopRefs) -> Result<Self> {
+        let store = Store::open(repo, refs.clone())?;
+        let mut blobs = HashSet::new();
+        for (commit, files) in store.introductions()? {
+            if repo.has_good_signature(commit)? {
+                blobs.extend(files.iter().map(ToString::to_string));
+            }
         }
+        let marked = |event: Rc<Event>| Rc::new(Event { unsigned: !blobs.contains(&event.id), ..(*event).clone() });
+        let ledger = Ledger::fold(store.contract.clone(), store.events().into_iter().map(marked).collect())?;
+        Ok(Self { ledger, has_signed_contract: blobs.iter().any(|blob| blob.starts_with(&store.id)), blobs })
     }
-    if !signed.iter().any(|blob| blob.starts_with(&store.id)) || !signed.contains(&approval.snapshot.id) {
-        return Ok(false);
+}
+
+impl Checkpoint<'_> {
+    /// Whether the approval stands on signed events alone.
+    pub(super) fn is_signed(&self, refs: &LoopRefs, approval: &Approval) -> Result<bool> {
+        let signed = Signed::read(self.repo, refs)?;
+        Ok(signed.has_signed_contract
+            && signed.blobs.contains(&approval.snapshot.id)
+            && signed.ledger.approvals.contains(approval)
+            && !self.has_blocking_twin(&refs.id, &signed.ledger.contract.branch)?)
     }
-    let events = store
-        .events()
-        .into_iter()
-        .map(|event| Rc::new(Event { unsigned: !signed.contains(&event.id), ..(*event).clone() }));
-    Ok(Ledger::fold(store.contract.clone(), events.collect())?.approvals.contains(approval))
+
+    /// A loop that another clone started on the branch blocks until signed events resolve its findings, or a signed
+    /// loop follows it.
+    fn has_blocking_twin(&self, id: &str, branch: &str) -> Result<bool> {
+        let mut listed = self.loops.list(Some(branch))?;
+        listed.retain(|refs| refs.branches().contains(branch));
+        let follows = |refs: &LoopRefs| store::read_contract(self.repo, refs).map(|contract| contract.follows);
+        let follows: HashMap<&str, Vec<String>> =
+            listed.iter().map(|refs| (refs.id.as_str(), follows(refs).unwrap_or_default())).collect();
+        // A contract cannot change, and this one is signed, so what it follows needs no more proof.
+        let (mut earlier, mut queue) = (HashSet::from([id]), vec![id]);
+        while let Some(next) = queue.pop() {
+            let ids = follows.get(next).into_iter().flatten().map(String::as_str);
+            queue.extend(ids.filter(|id| earlier.insert(id)));
+        }
+        let others = listed.iter().filter(|refs| !earlier.contains(refs.id.as_str()));
+        let others: Vec<(&str, Signed)> =
+            others.filter_map(|refs| Some((refs.id.as_str(), Signed::read(self.repo, refs).ok()?))).collect();
+        let is_followed = |id: &str| {
+            let mut signed = others.iter().filter(|(_, other)| other.has_signed_contract);
+            signed.any(|(_, other)| other.ledger.contract.follows.iter().any(|earlier| earlier == id))
+        };
+        Ok(others.iter().any(|(id, other)| other.ledger.blocking().next().is_some() && !is_followed(id)))
+    }
 }

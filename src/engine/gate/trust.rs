@@ -1,40 +1,194 @@
 //! Which history a destination already has, and so needs no review.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 
-use super::Checkpoint;
+use super::approvals::Loops;
+use super::{Checkpoint, Guarded};
+use crate::config::{Config, branch_matches};
 use crate::engine::settings;
-use crate::git::{Branch, Oid, Repo};
+use crate::git::{Branch, Oid, Repo, oid};
 use crate::model::{Target, refuse};
+
+/// The repository that a push goes to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Receiver {
+    /// Seen from a clone, through its tracking refs.
+    Remote(String),
+    /// A URL that no remote has: only the tips that git reports are known of it.
+    Unknown,
+    /// This very repository.
+    Server,
+}
+
+/// What a ref is to its repository, which decides what is trusted on the way there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rank {
+    Default,
+    /// It matches `targets`.
+    Target,
+    Lesser,
+    Tag,
+}
+
+/// One ref of a push.
+pub struct Destination<'a> {
+    pub receiver: &'a Receiver,
+    /// None for a tag.
+    pub branch: Option<&'a str>,
+    /// Where the branch really stands, if it exists and this repository has that commit.
+    pub old: Option<Oid>,
+}
+
+impl From<Branch> for Guarded {
+    fn from(Branch { remote, name, tip }: Branch) -> Self {
+        Self { revision: Target::Branch { remote, name }.to_string(), tip, is_usual_target: true }
+    }
+}
 
 impl<'r> Checkpoint<'r> {
     /// As for a push of the local `branch` to the default branch, or to the revision `base`.
     pub fn to_default(repo: &'r Repo, branch: &str, base: Option<&str>) -> Result<Self> {
-        let judges_itself = |other: &Branch| other.remote.is_none() && other.name == branch && repo.top().is_some();
-        let default = repo.default_branch()?.filter(|default| !judges_itself(default));
-        let default = default.map(|Branch { remote, name, tip }| (Target::Branch { remote, name }.to_string(), tip));
-        let Some(base) = base else { return Self::new(repo, branch, default.clone(), default) };
-        let Some(tip) = repo.resolve(base)? else {
-            refuse!("{base} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
-        };
-        let is_itself = repo.branch_named(base)?.as_ref().is_some_and(judges_itself);
-        let base = (!is_itself).then(|| (base.to_owned(), tip));
-        Self::new(repo, branch, default.or(base.clone()), base)
+        let default = repo.default_branch()?.filter(|default| !judges_itself(repo, default, branch));
+        let mut destination = default.clone().map(Guarded::from);
+        if let Some(base) = base {
+            let Some(tip) = repo.resolve(base)? else {
+                refuse!("{base} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
+            };
+            let is_itself = repo.branch_named(base)?.is_some_and(|named| judges_itself(repo, &named, branch));
+            destination = (!is_itself).then(|| Guarded { revision: base.to_owned(), tip, is_usual_target: false });
+        }
+        let rules = default.map(|default| default.tip).or(destination.as_ref().map(|destination| destination.tip));
+        let loops = Rc::new(Loops::new(repo, Vec::new()));
+        Self::new(repo, loops, settings::at(repo, rules)?, branch, destination.into_iter().collect())
     }
 
-    /// `rules` is the branch that `[gate]` is read from, and `destination` the one that is trusted.
-    fn new(
+    /// For a push of the local `branch`, which is `HEAD` for a commit that is no branch's tip.
+    pub(super) fn for_push(
         repo: &'r Repo,
+        loops: Rc<Loops<'r>>,
         branch: &str,
-        rules: Option<(String, Oid)>,
-        destination: Option<(String, Oid)>,
-    ) -> Result<Self> {
-        let config = settings::at(repo, rules.map(|(_, tip)| tip))?;
-        let mut trusted: Vec<Oid> = destination.iter().map(|(_, tip)| *tip).collect();
-        // One that this clone lacks is an ancestor of nothing here.
+        to: &Destination<'_>,
+    ) -> Result<(Self, Rank)> {
+        let is_server = *to.receiver == Receiver::Server;
+        let mut default = if is_server { repo.default_branch_of(None)? } else { repo.default_branch()? };
+        let is_default = to.is_default(repo, default.as_ref())?;
+        // A local branch stands in for the default one only under another local branch, bound for a lesser one.
+        let is_stand_in = |default: &Branch| !is_server && default.remote.is_none();
+        default.take_if(|default| {
+            let is_replaced = is_default && to.is(default);
+            let may_stand_in = !is_default && to.branch.is_some() && branch != "HEAD" && branch != default.name;
+            is_replaced || (is_stand_in(default) && !may_stand_in)
+        });
+        let config = settings::at(repo, default.as_ref().map(|default| default.tip).or(to.old.filter(|_| is_default)))?;
+
+        let targets = config.targets();
+        let rank = match to.branch {
+            None => Rank::Tag,
+            Some(_) if is_default => Rank::Default,
+            Some(name) if branch_matches(&targets, name) => Rank::Target,
+            Some(_) => Rank::Lesser,
+        };
+        let default = default.filter(|default| rank == Rank::Lesser || !is_stand_in(default));
+        let default = default.map(|default| to.guard(default));
+        let (guarded, also_trusted): (Vec<Guarded>, Vec<Oid>) = match rank {
+            Rank::Default | Rank::Target => (to.guard_old(repo)?.into_iter().chain(default).collect(), Vec::new()),
+            Rank::Tag => {
+                let releases =
+                    to.other_branches(repo)?.into_iter().filter(|other| branch_matches(&targets, &other.name));
+                (default.into_iter().chain(releases.map(|release| to.guard(release))).collect(), Vec::new())
+            }
+            Rank::Lesser => {
+                let gated = to.other_branches(repo)?.into_iter().filter(|other| config.gate.gates(&other.name));
+                (default.into_iter().collect(), gated.map(|other| other.tip).chain(to.old).collect())
+            }
+        };
+        let mut checkpoint = Self { is_server, ..Self::new(repo, loops, config, branch, guarded)? };
+        checkpoint.trusted.extend(also_trusted);
+        Ok((checkpoint, rank))
+    }
+
+    fn new(repo: &'r Repo, loops: Rc<Loops<'r>>, config: Config, branch: &str, guarded: Vec<Guarded>) -> Result<Self> {
+        let mut trusted: Vec<Oid> = guarded.iter().map(|guarded| guarded.tip).collect();
         for baseline in &config.gate.baseline {
-            trusted.extend(repo.resolve(baseline)?);
+            trusted.extend(match oid(baseline) {
+                // One that this clone lacks is an ancestor of nothing here.
+                Ok(id) if !repo.has(id) => None,
+                Ok(id) => repo.peel(id)?,
+                Err(_) if moves_with_local_work(repo, baseline) => None,
+                Err(_) => repo.resolve(baseline)?,
+            });
         }
-        Ok(Self { repo, config, branch: branch.to_owned(), trusted, guarded: destination.into_iter().collect() })
+        Ok(Self { repo, loops, config, branch: branch.to_owned(), trusted, guarded, is_server: false })
+    }
+}
+
+fn judges_itself(repo: &Repo, trusted: &Branch, branch: &str) -> bool {
+    trusted.remote.is_none() && trusted.name == branch && repo.top().is_some()
+}
+
+/// As a baseline, `HEAD~2` or a local branch would let each new commit vouch for itself.
+fn moves_with_local_work(repo: &Repo, revision: &str) -> bool {
+    let name = revision.split(['~', '^', '@']).next().unwrap_or_default();
+    let name = name.trim_start_matches("refs/").trim_start_matches("heads/");
+    repo.top().is_some() && (["", "HEAD"].contains(&name) || !matches!(repo.branch(None, name), Ok(None)))
+}
+
+impl Destination<'_> {
+    fn is(&self, branch: &Branch) -> bool {
+        self.branch == Some(&branch.name)
+            && match self.receiver {
+                Receiver::Remote(remote) => branch.remote.as_ref() == Some(remote),
+                Receiver::Unknown => false,
+                Receiver::Server => branch.remote.is_none(),
+            }
+    }
+
+    /// `ours` is the default branch of this repository, which a fork or a mirror shares by name.
+    fn is_default(&self, repo: &Repo, ours: Option<&Branch>) -> Result<bool> {
+        let Some(name) = self.branch else { return Ok(false) };
+        let theirs = match self.receiver {
+            Receiver::Remote(remote) => repo.default_branch_of(Some(remote))?,
+            Receiver::Unknown => None,
+            // The branch that HEAD names becomes the default one by being pushed.
+            Receiver::Server if repo.symbolic_target("HEAD")? == Some(format!("refs/heads/{name}")) => return Ok(true),
+            Receiver::Server => ours.cloned(),
+        };
+        let is_named = |default: Option<&Branch>| default.is_some_and(|default| default.name == name);
+        Ok(is_named(theirs.as_ref()) || is_named(ours) || (theirs.is_none() && ["main", "master"].contains(&name)))
+    }
+
+    /// The receiver's branches but this one, whose tracking ref may be stale.
+    fn other_branches(&self, repo: &Repo) -> Result<Vec<Branch>> {
+        let mut branches = match self.receiver {
+            Receiver::Remote(remote) => repo.true_branches(remote)?,
+            Receiver::Unknown => Vec::new(),
+            Receiver::Server => repo.branches(None)?,
+        };
+        branches.retain(|other| !self.is(other));
+        Ok(branches)
+    }
+
+    /// A server's branch goes by the name that it most likely has in the clone that reads the refusal.
+    fn guard(&self, branch: Branch) -> Guarded {
+        let origin = (*self.receiver == Receiver::Server).then(|| "origin".to_owned());
+        Branch { remote: branch.remote.or(origin), ..branch }.into()
+    }
+
+    fn guard_old(&self, repo: &Repo) -> Result<Option<Guarded>> {
+        let (Some(name), Some(tip)) = (self.branch, self.old) else { return Ok(None) };
+        let known = match self.receiver {
+            Receiver::Remote(remote) => repo.branch(Some(remote), name)?,
+            Receiver::Unknown => None,
+            Receiver::Server => repo.branch(None, name)?,
+        };
+        Ok(Some(match known.filter(|known| known.tip == tip) {
+            Some(known) => {
+                let is_usual_target = known.remote.is_none() || known.remote == repo.main_remote();
+                Guarded { is_usual_target, ..self.guard(known) }
+            }
+            None => Guarded { revision: tip.to_hex_with_len(12).to_string(), tip, is_usual_target: false },
+        }))
     }
 }

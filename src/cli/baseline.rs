@@ -1,0 +1,37 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::engine::{guard, settings};
+use crate::git::oid;
+use crate::model::{refuse, short};
+use crate::setup::baseline;
+
+/// Have the gate trust a commit and its history without review
+///
+/// This is a person's decision, for the first push of history that is older than the gate. It adds the commit to
+/// [gate] baseline in this clone's own config. On a server, give the full hash of a commit that is yet to arrive.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The newest commit to trust
+    #[arg(value_name = "REV")]
+    revision: String,
+}
+
+pub fn run(cx: &Context, Args { revision }: Args) -> Result<Exit> {
+    let repo = cx.repo()?;
+    guard::refuse_inside_child(repo)?;
+    let awaited = oid(&revision).ok().filter(|&id| repo.top().is_none() && !repo.has(id));
+    let Some(commit) = repo.resolve(&revision)?.or(awaited).map(|commit| commit.to_string()) else {
+        refuse!("{revision} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
+    };
+    // A fault in the file is reported with its line, as everywhere, before the file is edited.
+    settings::at(repo, None)?;
+    let path = settings::clone_file(repo);
+    let changed = baseline::add(&path, &commit)?;
+    let path = path.display().to_string();
+    cx.report_versioned(&json!({ "commit": commit, "path": path, "changed": changed }), || {
+        format!("The gate trusts the history up to {}, as [gate] baseline in {path} says.\n", short(&commit))
+    })?;
+    Ok(Exit::Done)
+}

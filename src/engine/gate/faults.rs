@@ -1,0 +1,129 @@
+//! What keeps an approval from covering even the content that it was given for, and the way past each.
+
+use anyhow::Result;
+
+use super::Checkpoint;
+use super::coverage::{Shortfall, shortfall};
+use super::explain::start_over;
+use crate::engine::Loop;
+use crate::git::{Oid, oid};
+use crate::model::{Approval, Paths, Refusal, short, some_of};
+
+const ROUND: &str = "git review-loop round";
+
+fn amend(flags: &str) -> String {
+    format!("git review-loop amend -m WHY {flags} && {ROUND}")
+}
+
+impl Checkpoint<'_> {
+    pub(super) fn fault_of_approval(
+        &self,
+        current: &Loop<'_>,
+        approval: &Approval,
+        commit: Oid,
+        twins: &[Loop<'_>],
+    ) -> Result<Option<Refusal>> {
+        if let Some(twin) = twins.iter().find(|twin| twin.ledger.blocking().next().is_some()) {
+            let id = short(twin.id());
+            let is_live = twin.ledger.abandoned.is_none();
+            let end_it =
+                if is_live { format!("git review-loop abandon --loop {id} -m WHY && ") } else { String::new() };
+            return Ok(Some(Refusal::new(
+                format!("loop {id}, which another clone started on this branch, has unresolved findings"),
+                format!("resolve them in that loop, or have one loop follow both: `{end_it}{}`", start_over(current)),
+            )));
+        }
+        match self.fault_of_terms(current, approval)? {
+            Some(fault) => Ok(Some(fault)),
+            None => self.fault_of_base(current, approval, commit),
+        }
+    }
+
+    /// The review was not the one that the gate asks for.
+    pub(super) fn fault_of_terms(&self, current: &Loop<'_>, approval: &Approval) -> Result<Option<Refusal>> {
+        let (gate, change) = (&self.config.gate, approval.snapshot.change());
+        let ((base, tree), owned) = (current.trees(change)?, Paths::owned(&change.paths));
+        let changed = self.repo.changes(base, tree)?.into_iter().map(|changed| changed.name);
+        let outside: Vec<String> = changed.filter(|name| !owned.contains(name)).collect();
+        Ok(if !outside.is_empty() {
+            Some(Refusal::new(
+                format!(
+                    "the approved snapshot also changes {}, outside the paths that were reviewed",
+                    some_of(&outside)
+                ),
+                format!("widen the loop: `{}`", amend("-- :/")),
+            ))
+        } else if let Some(shortfall) = shortfall(gate, approval) {
+            Some(self.make_up_for(shortfall, current))
+        } else if gate.require_signed && !self.is_signed(&current.store.refs, approval)? {
+            Some(Refusal::new(
+                "the gate requires signed state, and this approval has no signature that git accepts here",
+                format!("with a key that is allowed, run `git config commit.gpgSign true && {}`", start_over(current)),
+            ))
+        } else {
+            None
+        })
+    }
+
+    fn make_up_for(&self, shortfall: Shortfall, current: &Loop<'_>) -> Refusal {
+        let (ledger, wanted) = (&current.ledger, self.config.gate.min_reviewers);
+        let add = |name: &str, is_seated: bool| match is_seated {
+            true => format!("run `{ROUND}`"),
+            false => format!("run `{}`", amend(&format!("--add {name}"))),
+        };
+        let (cause, hint) = match shortfall {
+            Shortfall::Reviewer(name) => {
+                (format!("requires a review by {name}"), add(&name, ledger.seat(&name).is_some()))
+            }
+            Shortfall::TooFewReviewers => {
+                (format!("requires {wanted} reviewers"), add("NAME", ledger.contract.reviewers.len() >= wanted))
+            }
+            Shortfall::Check(name) => (
+                format!("requires the check {name} to pass"),
+                format!("see that [check.{name}] is defined and passes, then run `{}`", start_over(current)),
+            ),
+            Shortfall::AcceptedRisk => {
+                let taken = ledger.findings.iter().filter(|finding| finding.is_risk_taken());
+                let ids = taken.map(|finding| finding.id.as_str()).collect::<Vec<_>>().join(" ");
+                let hint = format!("reopen it with `git review-loop mark {ids} open`, and fix it");
+                ("takes no accepted risk".to_owned(), hint)
+            }
+            Shortfall::Carried => {
+                ("takes no carried approval".to_owned(), format!("have it reviewed: `{}`", start_over(current)))
+            }
+        };
+        Refusal::new(format!("the gate {cause}"), hint)
+    }
+
+    /// The review began at a commit that the gate does not build on.
+    fn fault_of_base(&self, current: &Loop<'_>, approval: &Approval, commit: Oid) -> Result<Option<Refusal>> {
+        let repo = self.repo;
+        let reviewed = oid(&approval.snapshot.change().base)?;
+        // The next round would measure from here, so only a fault of this base needs an amendment.
+        let base = if self.is_server { reviewed } else { current.work().map_or(reviewed, |work| work.base) };
+        let is_unreviewed =
+            !base.is_empty_tree() && repo.is_ancestor(base, commit)? && !self.search_all()?.covers(base)?;
+        let floor = self.merge_bases(commit)?;
+        let Some(guarded) = self.guarded.first().filter(|_| !floor.is_empty()) else {
+            let cause = "the history under the loop's base was never reviewed";
+            return Ok(is_unreviewed.then(|| self.old_history(cause, base, &amend("--root"))));
+        };
+        // For a tag, or a release that has taken in the default branch, the first is not always the nearest.
+        let holds_floor = |guarded: &&super::Guarded| repo.is_ancestor(floor[0], guarded.tip).unwrap_or(false);
+        let guarded = self.guarded.iter().find(holds_floor).unwrap_or(guarded);
+        let (destination, argument) = (&guarded.revision, guarded.argument());
+        let measure = format!("measure the change against {destination}: `{}`", amend(&format!("--base {argument}")));
+        Ok(if floor.len() > 1 {
+            Some(Refusal::new(
+                format!("it meets {destination} at several commits, so no one base shows all that it changes"),
+                format!("bring it up to date with `git merge --no-edit {argument}`"),
+            ))
+        } else if is_unreviewed {
+            Some(Refusal::new("there are unreviewed commits under the loop's base", measure))
+        } else if !self.is_server && (base.is_empty_tree() || !repo.is_ancestor(floor[0], base)?) {
+            Some(Refusal::new(format!("{destination} has moved past the loop's base"), measure))
+        } else {
+            None
+        })
+    }
+}

@@ -1,0 +1,4 @@
+//! What is set up once: hook files, the skill, a starter config, and the test of it all.
+
+pub mod baseline;
+pub mod git_hook;
