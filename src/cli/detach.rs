@@ -40,7 +40,7 @@ pub fn start(cx: &Context) -> Result<Exit> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
-    cx.say("The round has started, and you can keep editing.");
+    cx.say("The round has started. Unless a fixer runs too, you can keep editing.");
     cx.show_done(&cx.open_loop()?)
 }
 

@@ -80,7 +80,10 @@ impl Ledger {
         for parent in &event.parents {
             match self.place_of.get(parent) {
                 Some(&place) => parents.push(place),
-                None if may_have_gaps => {}
+                // What was dropped is taken to have known all that came before it.
+                None if may_have_gaps => {
+                    parents.extend(std::mem::take(&mut self.tips).iter().map(|tip| self.place_of[tip]))
+                }
                 None => return Err(missing("event", parent)),
             }
             self.tips.remove(parent);

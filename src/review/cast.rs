@@ -90,7 +90,7 @@ impl Cast {
     }
 }
 
-fn config(current: &Loop<'_>, work: &Work, is_own: bool) -> Result<Config> {
+pub(super) fn config(current: &Loop<'_>, work: &Work, is_own: bool) -> Result<Config> {
     if is_own { settings::in_worktree(current.repo) } else { settings::under(current.repo, work.base) }
 }
 
