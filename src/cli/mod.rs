@@ -12,6 +12,7 @@ mod detach;
 mod diff;
 mod exit;
 mod extend;
+mod fsck;
 mod hook;
 mod list;
 mod log;
@@ -20,8 +21,10 @@ mod note;
 mod output;
 mod pager;
 mod progress;
+mod prune;
 mod raise;
 mod report;
+mod restore;
 mod round;
 mod run;
 mod show;
@@ -29,6 +32,7 @@ mod start;
 mod stats;
 mod status;
 mod submit;
+mod sync;
 mod terminal;
 mod verify;
 mod wait;
@@ -83,9 +87,13 @@ commands! {
     Log => log,
     Report => report,
     Stats => stats,
+    Sync => sync,
+    Restore => restore,
     Verify => verify,
     Hook => hook,
     Baseline => baseline,
+    Fsck => fsck,
+    Prune => prune,
 }
 
 impl Command {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
+use super::rename::Branches;
 use super::{Loop, guard};
 use crate::git::Repo;
 use crate::model::{Refusal, refuse, some_of};
@@ -45,21 +46,28 @@ pub struct Newest<'r> {
     pub damaged: Vec<Damaged>,
 }
 
-fn read<'r>(repo: &'r Repo, refs: &LoopRefs) -> Result<Loop<'r>, Damaged> {
-    Loop::read(repo, refs.clone()).map_err(|error| Damaged::new(refs, &error))
+/// With the branch that it lives on here.
+pub(super) fn read<'r>(branches: &Branches<'r>, refs: &LoopRefs) -> Result<Loop<'r>, Damaged> {
+    let read = || {
+        let found = Loop::read(branches.repo, refs.clone())?;
+        anyhow::Ok(Loop { branch: branches.home_of(&found)?, ..found })
+    };
+    read().map_err(|error| Damaged::new(refs, &error))
 }
 
-/// Puts back a head that a fetch pruned, and drops those that another contains.
-fn tidied(mut found: Loop<'_>) -> Loop<'_> {
+/// Puts back a head that a fetch pruned, drops those that another contains, and records what a failed write left.
+pub(super) fn tidied(mut found: Loop<'_>) -> Loop<'_> {
     if !guard::is_inside_child(found.repo) {
         // Reading works in a repository that cannot be written to.
         _ = found.store.tidy();
+        _ = found.recover();
     }
     found
 }
 
 pub fn all_loops(repo: &Repo) -> Result<impl Iterator<Item = Result<Loop<'_>, Damaged>>> {
-    Ok(store::list(repo, None)?.into_iter().map(|refs| read(repo, &refs).map(tidied)))
+    let branches = Branches::new(repo);
+    Ok(store::list(repo, None)?.into_iter().map(move |refs| read(&branches, &refs).map(tidied)))
 }
 
 /// The refs of every loop that was filed under a branch, or under a name that it had before, and those names.
@@ -82,16 +90,16 @@ pub fn newest_loops<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>> {
 
 /// Writes nothing, so the gate can use it.
 pub(super) fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>> {
-    let (filed, names) = filed_under(repo, branch)?;
+    let (filed, _) = filed_under(repo, branch)?;
+    let branches = Branches::new(repo);
     let contracts = filed.iter().filter(|_| filed.len() > 1).filter_map(|refs| store::read_contract(repo, refs).ok());
     let followed: HashSet<String> = contracts.flat_map(|contract| contract.follows).collect();
 
     let mut newest = Newest { loops: Vec::new(), damaged: Vec::new() };
     for refs in filed.iter().filter(|refs| !followed.contains(&refs.id)) {
-        match read(repo, refs) {
-            Ok(found) if !found.ledger.followed_by.is_empty() || !names.contains(&found.branch) => {}
-            Ok(found) if found.branch != branch && !was_started_before_rename(&found, branch)? => {}
-            Ok(found) => newest.loops.push(Loop { branch: branch.to_owned(), ..found }),
+        match read(&branches, refs) {
+            Ok(found) if !found.ledger.followed_by.is_empty() || found.branch != branch => {}
+            Ok(found) => newest.loops.push(found),
             Err(damaged) => newest.damaged.push(damaged),
         }
     }
@@ -102,18 +110,6 @@ pub(super) fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>
         found.twins = live.iter().filter(|id| *id != found.id()).cloned().collect();
     }
     Ok(newest)
-}
-
-/// A new branch may have taken the old name since. The loop then goes with whichever holds its work.
-fn was_started_before_rename(found: &Loop<'_>, branch: &str) -> Result<bool> {
-    let repo = found.repo;
-    let (Some(namesake), Some(renamed)) = (repo.branch(None, &found.branch)?, repo.branch(None, branch)?) else {
-        return Ok(true);
-    };
-    let Some(head) = found.ledger.newest_snapshot().head.as_deref().map(crate::git::oid).transpose()? else {
-        return Ok(false);
-    };
-    Ok(repo.is_ancestor(head, renamed.tip)? && !repo.is_ancestor(head, namesake.tip)?)
 }
 
 fn newest_loop<'r>(repo: &'r Repo, branch: &str) -> Result<Option<Loop<'r>>> {
@@ -136,11 +132,19 @@ pub fn open_loop<'r>(repo: &'r Repo, selector: Option<&str>) -> Result<Option<Lo
 }
 
 fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
-    let mut matches = store::list(repo, None)?;
-    matches.retain(|refs| !prefix.is_empty() && refs.id.starts_with(&prefix.to_ascii_lowercase()));
+    let is_match = |refs: &LoopRefs| !prefix.is_empty() && refs.id.starts_with(&prefix.to_ascii_lowercase());
+    let list = || anyhow::Ok(store::list(repo, None)?.into_iter().filter(is_match).collect::<Vec<_>>());
+    let mut matches = list()?;
+    if matches.is_empty() {
+        // One listing can miss a loop that is being written to.
+        matches = list()?;
+    }
     let refs = match matches.as_slice() {
         [refs] => refs,
-        [] => refuse!("no loop has the id or the branch {prefix}", "`git review-loop list` shows the loops here"),
+        [] => refuse!(
+            "no loop has the id or the branch {prefix}",
+            "`git review-loop list` shows the loops here, and `git review-loop sync --all` fetches the remote's"
+        ),
         several => {
             let ids = some_of(&several.iter().map(|refs| &refs.id).collect::<Vec<_>>());
             refuse!(
@@ -153,6 +157,6 @@ fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
     let mut here = newest_loops(repo, &repo.current_branch()?)?.loops.into_iter();
     match here.find(|found| found.id() == refs.id) {
         Some(found) => Ok(found),
-        None => Ok(tidied(read(repo, refs).map_err(|damaged| damaged.refusal())?)),
+        None => Ok(tidied(read(&Branches::new(repo), refs).map_err(|damaged| damaged.refusal())?)),
     }
 }

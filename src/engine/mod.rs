@@ -6,18 +6,24 @@ mod find;
 pub mod gate;
 pub mod guard;
 pub mod lock;
+mod prune;
 pub mod pull_request;
 mod recording;
+mod rename;
 mod report;
+mod restore;
 pub mod settings;
 mod situation;
 mod start;
+mod sync;
 mod work;
 
 pub use base::TargetRequest;
 pub use find::{Damaged, all_loops, newest_loops, open_loop};
+pub use prune::{Pruning, prune};
 pub use situation::without_loop;
 pub use start::{Opening, StartRequest, open_or_start, start};
+pub use sync::{SyncRequest, Synced, sync};
 pub use work::Work;
 
 use crate::git::Repo;

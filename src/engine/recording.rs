@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Loop, guard};
+use super::{Loop, guard, rename};
 use crate::git::Repo;
 use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger, short};
 use crate::store::{LoopRefs, Store};
@@ -30,7 +30,37 @@ impl<'r> Loop<'r> {
     pub fn read(repo: &'r Repo, refs: LoopRefs) -> Result<Self> {
         let store = Store::open(repo, refs)?;
         let ledger = Ledger::fold(store.contract.clone(), store.events())?;
-        Ok(Self::new(repo, store, ledger))
+        let mut found = Self::new(repo, store, ledger);
+        found.read_aliases()?;
+        found.branch.clone_from(&found.ledger.contract.branch);
+        Ok(found)
+    }
+
+    /// Takes in the heads that are filed under the names that the branch was given.
+    fn read_aliases(&mut self) -> Result<()> {
+        let mut is_new = false;
+        for (name, _) in rename::later_names(&self.ledger) {
+            is_new |= self.store.alias(name)?;
+        }
+        if is_new { self.refresh() } else { Ok(()) }
+    }
+
+    /// Records the reviews that an earlier command paid for and could not write.
+    pub(super) fn recover(&mut self) -> Result<()> {
+        if let Some(ledger) = self.store.unspool() {
+            self.ledger = ledger;
+            self.commit("reviews that an earlier command could not record")?;
+        }
+        Ok(())
+    }
+
+    /// Tells other clones of a `git branch -m`.
+    pub(super) fn stage_rename(&mut self) -> Result<()> {
+        if self.has_unrecorded_rename()? && self.store.require_room(1).is_ok() {
+            self.store.alias(&self.branch)?;
+            self.stage_decision(Action::Rename { branch: self.branch.clone() }, None, None)?;
+        }
+        Ok(())
     }
 
     pub(super) fn new(repo: &'r Repo, store: Store<'r>, ledger: Ledger) -> Self {
@@ -82,15 +112,10 @@ impl<'r> Loop<'r> {
         if !self.store.has_staged() {
             return Ok(());
         }
-        let is_renamed = self.branch != self.ledger.contract.branch && self.store.require_room(1).is_ok();
-        if is_renamed {
-            self.stage_decision(Action::Rename { branch: self.branch.clone() }, None, None)?;
-        }
-        self.refresh()?;
+        self.stage_rename()?;
+        // What is staged is sound on the heads that were read, whatever has come in since.
+        _ = self.refresh();
         self.store.commit(&format!("review-loop {}: {summary}", short(self.id())), &self.plain_ledger())?;
-        if !self.store.refs.branches().contains(self.branch.as_str()) {
-            self.store.alias(&self.branch)?;
-        }
         for mut earlier in std::mem::take(&mut self.predecessors) {
             earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;
             earlier.commit("followed by a new loop")?;
@@ -99,7 +124,7 @@ impl<'r> Loop<'r> {
     }
 
     /// `ledger.json`: for readers with plain git, and never read back.
-    fn plain_ledger(&self) -> serde_json::Value {
+    pub(super) fn plain_ledger(&self) -> serde_json::Value {
         let ledger = &self.ledger;
         let findings = ledger.findings.iter().map(|finding| {
             let claim = &finding.claim;

@@ -11,9 +11,12 @@ mod hooks;
 mod objects;
 mod patch;
 mod pull;
+mod reflog;
 mod refs;
 mod replay;
+mod restore;
 mod staging;
+mod transfer;
 mod worktree;
 
 use std::cell::{Cell, RefCell};
@@ -29,8 +32,10 @@ pub use diff::{Changed, path_name};
 pub use gix::ObjectId as Oid;
 pub use objects::{Commit, Entry};
 pub use patch::Patch;
+pub use reflog::Reflog;
 pub use refs::Ref;
 pub use staging::Desk;
+pub use transfer::Pushed;
 pub use worktree::Taken;
 
 use crate::model::refuse;

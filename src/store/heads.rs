@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::write::LEDGER;
-use super::{Store, names};
+use super::{Store, cut, names};
 use crate::git::{Commit, Oid, Ref, Repo};
 
 /// A state commit's message names its loop, and says how many state commits lie under it.
@@ -19,7 +19,8 @@ pub fn depth(commit: &Commit, id: &str) -> Option<u64> {
     trailer("Depth: ").filter(|_| trailer("Loop: ") == Some(id))?.parse().ok()
 }
 
-/// Whether nothing is lost when `older` gives way to `newer`: neither a file, nor a commit and its signature.
+/// Whether nothing is lost when `older` gives way to `newer`: neither a file, nor a commit and its signature,
+/// but for what `prune` dropped of an abandoned loop.
 pub fn contains(repo: &Repo, id: &str, newer: Oid, older: Oid) -> Result<bool> {
     if newer == older {
         return Ok(true);
@@ -30,6 +31,9 @@ pub fn contains(repo: &Repo, id: &str, newer: Oid, older: Oid) -> Result<bool> {
     while let Some(commit) = queue.pop() {
         if depth(&commit, id).is_none_or(|depth| depth <= floor) {
             continue;
+        }
+        if cut::replaced(&commit).any(|replaced| replaced == older) {
+            return cut::keeps_what_matters(repo, id, newer, older);
         }
         if commit.parents.contains(&older) {
             let changes = repo.changes(bottom.tree, top.tree)?;
@@ -61,27 +65,55 @@ pub fn independent(repo: &Repo, id: &str, commits: BTreeSet<Oid>) -> Result<Vec<
     Ok(heads)
 }
 
+/// Every state commit under these heads, as far as this clone has them.
+pub fn history(repo: &Repo, id: &str, heads: &[Oid]) -> Result<Vec<(Oid, Commit)>> {
+    let (mut queue, mut seen) = (heads.to_vec(), heads.iter().copied().collect::<HashSet<Oid>>());
+    let mut history = Vec::new();
+    while let Some(next) = queue.pop() {
+        let commit = repo.commit(next)?;
+        if depth(&commit, id).is_some() {
+            queue.extend(commit.parents.iter().filter(|&&parent| seen.insert(parent) && repo.has(parent)));
+            history.push((next, commit));
+        }
+    }
+    Ok(history)
+}
+
 impl Store<'_> {
-    /// Gives each head its ref and its pin, then drops the refs of commits that a head contains.
+    /// Every name that the loop is filed under.
+    pub(super) fn branches(&self) -> BTreeSet<&str> {
+        let mut branches = self.refs.branches();
+        branches.extend(self.aliases.iter().chain([&self.contract.branch]).map(String::as_str));
+        branches
+    }
+
+    /// The heads and pins that these commits should have.
+    pub(super) fn refs_of(&self, heads: &[Oid]) -> BTreeSet<Ref> {
+        let under = |branch| heads.iter().flat_map(move |&head| names::refs_for(branch, &self.id, head));
+        self.branches().into_iter().flat_map(under).collect()
+    }
+
+    /// Gives each head its refs and its pins, then drops the refs of commits that a head contains.
     pub fn tidy(&mut self) -> Result<()> {
-        let home = &self.contract.branch;
-        let wanted: BTreeSet<Ref> = self.heads.iter().flat_map(|&head| names::refs_for(home, &self.id, head)).collect();
+        let wanted = self.refs_of(&self.heads);
         let missing: Vec<Ref> = wanted.difference(&self.refs.refs).cloned().collect();
         self.repo.set_refs(&missing)?;
         self.refs.refs.extend(missing);
 
-        // A ref under another branch's name stays: it is how a renamed branch finds the loop.
-        let is_stale = |found: &&Ref| {
-            names::parse(&found.name).is_some_and(|name| name.branch == home)
-                && wanted.iter().all(|kept| kept.name != found.name)
-        };
-        let stale: BTreeSet<Ref> = self.refs.refs.iter().filter(is_stale).cloned().collect();
-        let stale_names: BTreeSet<&str> = stale.iter().map(|found| found.name.as_str()).collect();
+        let mut stale: BTreeSet<&str> = self.refs.refs.iter().map(|found| found.name.as_str()).collect();
+        wanted.iter().for_each(|kept| _ = stale.remove(kept.name.as_str()));
         // One that stays is harmless, and the next command tries again.
-        if self.repo.delete_refs(stale_names).is_ok() {
-            self.refs.refs.retain(|found| !stale.contains(found));
+        if self.repo.delete_refs(stale).is_ok() {
+            self.refs.refs = wanted;
         }
         Ok(())
+    }
+
+    /// Deletes every ref that was read. A head that another command adds meanwhile stays, and holds the whole loop.
+    pub fn remove(&self) -> Result<()> {
+        let own = names::own_ref(&self.contract.branch, &self.id, self.repo.empty_tree());
+        let refs = self.refs.refs.iter().chain(self.refs.is_own.then_some(&own));
+        self.repo.delete_refs(refs.map(|found| found.name.as_str()).collect::<BTreeSet<_>>())
     }
 
     /// Each state commit, with the blobs that it has and none of its parents has. A commit at a shallow clone's
@@ -118,12 +150,11 @@ impl Store<'_> {
         Ok(introductions)
     }
 
-    /// Files the loop under a branch's new name too.
-    pub fn alias(&mut self, branch: &str) -> Result<()> {
-        let refs: Vec<Ref> =
-            self.heads.iter().take(1).flat_map(|&head| names::refs_for(branch, &self.id, head)).collect();
-        self.repo.set_refs(&refs)?;
-        self.refs.refs.extend(refs);
-        Ok(())
+    /// Files the loop under a branch's new name too, and says whether that name is new to it.
+    pub fn alias(&mut self, branch: &str) -> Result<bool> {
+        if !self.repo.is_branch_name(branch) {
+            bail!("it was renamed to {branch:?}, which is no branch's name");
+        }
+        Ok(branch != self.contract.branch && self.aliases.insert(branch.to_owned()))
     }
 }

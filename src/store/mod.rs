@@ -3,14 +3,22 @@
 //! A ref is created or deleted, and never moves. Writers add heads and readers take the union, so no lock is
 //! needed, and no fetch or push can conflict.
 
+mod cut;
+mod exchange;
+mod fsck;
 mod heads;
 mod names;
 mod read;
+mod spool;
 mod write;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::rc::Rc;
 
+pub use cut::Cut;
+pub use exchange::{Offer, Remote};
+pub use fsck::{Fault, check, stray_refs};
 pub use heads::contains;
 pub use names::{LoopRefs, group, list};
 pub use read::read_contract;
@@ -30,6 +38,8 @@ pub struct Store<'r> {
     /// As it was written, before any amendment. Its branch is where the loop's refs live.
     pub contract: Contract,
     pub refs: LoopRefs,
+    /// The names that its branch was given later. Its heads are filed under each of them too.
+    aliases: BTreeSet<String>,
     /// The commits that no other contains.
     heads: Vec<Oid>,
     events: HashMap<Oid, Rc<Event>>,
@@ -37,9 +47,16 @@ pub struct Store<'r> {
     staged: Vec<(String, Vec<u8>)>,
     /// Snapshot commits that the next commit keeps alive.
     kept: Vec<Oid>,
+    /// Folders that hold a copy of what is staged, since a write failed.
+    spools: Vec<PathBuf>,
 }
 
-impl Store<'_> {
+impl<'r> Store<'r> {
+    fn new(repo: &'r Repo, contract: Contract, refs: LoopRefs) -> Self {
+        let (aliases, heads, events, staged, kept, spools) = Default::default();
+        Self { repo, id: refs.id.clone(), contract, refs, aliases, heads, events, staged, kept, spools }
+    }
+
     pub fn events(&self) -> Vec<Rc<Event>> {
         self.events.values().cloned().collect()
     }

@@ -11,7 +11,7 @@ pub const SHARED: &str = "refs/review-loop/";
 /// Pins, which keep what this clone has seen from a fetch that prunes.
 pub const LOCAL: &str = "refs/review-loop-local/";
 /// Among the pins: this clone started or adopted the loop.
-const OWN: &str = "own";
+pub const OWN: &str = "own";
 /// Hex digits in the id of a loop or of a head.
 pub const ID_LENGTH: usize = 12;
 
@@ -43,7 +43,11 @@ pub struct Name<'a> {
 pub fn parse(name: &str) -> Option<Name<'_>> {
     let mut parts = name.strip_prefix(SHARED).or_else(|| name.strip_prefix(LOCAL))?.rsplitn(3, '/');
     let (head, id, branch) = (parts.next()?, parts.next()?, parts.next()?);
-    (id.len() == ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(Name { branch, id, head })
+    (id.len() == ID_LENGTH && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))).then_some(Name {
+        branch,
+        id,
+        head,
+    })
 }
 
 /// The head and the pin of a commit.
@@ -64,7 +68,12 @@ pub fn list(repo: &Repo, branch: Option<&str>) -> Result<Vec<LoopRefs>> {
     }
 }
 
-/// One loop's refs under the branch where it started.
+pub fn head_ref(branch: &str, id: &str, commit: Oid) -> Ref {
+    let [_pin, head] = refs_for(branch, id, commit);
+    head
+}
+
+/// One loop's refs under one name of its branch.
 pub fn relist(repo: &Repo, branch: &str, id: &str) -> Result<LoopRefs> {
     let found = group(steady_listing(repo, &format!("{branch}/{id}/"))?, Some(branch)).pop();
     Ok(found.unwrap_or_else(|| LoopRefs { id: id.to_owned(), ..LoopRefs::default() }))
@@ -88,7 +97,7 @@ pub fn group(refs: impl IntoIterator<Item = Ref>, branch: Option<&str>) -> Vec<L
     loops.into_values().filter(|group| !group.refs.is_empty()).collect()
 }
 
-fn listing(repo: &Repo, under: &str) -> Result<Vec<Ref>> {
+pub fn listing(repo: &Repo, under: &str) -> Result<Vec<Ref>> {
     Ok([repo.refs(&format!("{SHARED}{under}"))?, repo.refs(&format!("{LOCAL}{under}"))?].concat())
 }
 

@@ -1,6 +1,6 @@
 //! Reads a loop: the union of the events of all its heads.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
@@ -48,25 +48,53 @@ fn bounded_blob(repo: &Repo, blob: Oid) -> Result<Vec<u8>> {
     repo.blob(blob)
 }
 
+/// The path and the blob of each event of a head, but for those in folders that were walked before.
+pub(super) fn event_files(repo: &Repo, head: Oid, walked: &mut HashSet<Oid>) -> Result<Vec<(String, Oid)>> {
+    let mut files = Vec::new();
+    let folders = repo.entries(repo.commit(head)?.tree)?.into_iter();
+    for (folder, entry) in folders.filter(|(name, _)| EVENT_FOLDERS.iter().any(|folder| name == folder)) {
+        for (fan_name, fan) in repo.entries(entry.id)?.into_iter().filter(|(_, fan)| walked.insert(fan.id)) {
+            let found = repo.entries(fan.id)?.into_iter();
+            files.extend(found.map(|(name, file)| (format!("{folder}/{fan_name}/{name}"), file.id)));
+        }
+    }
+    Ok(files)
+}
+
+pub(super) fn require_named_by_content(path: &str, blob: Oid) -> Result<()> {
+    if path != path_of(path.split('/').next().unwrap_or_default(), blob) {
+        bail!("{path} is not named by its content");
+    }
+    Ok(())
+}
+
+pub(super) fn read_event(repo: &Repo, path: &str, blob: Oid) -> Result<Rc<Event>> {
+    let read = || anyhow::Ok(serde_json::from_slice::<Event>(&bounded_blob(repo, blob)?)?);
+    Ok(Rc::new(Event { id: blob.to_string(), ..read().with_context(|| format!("{path} is unreadable"))? }))
+}
+
 impl<'r> Store<'r> {
     /// `refs` may hold heads that have no ref yet, as those of a push do.
     pub fn open(repo: &'r Repo, refs: LoopRefs) -> Result<Self> {
         let contract = read_contract(repo, &refs)?;
-        let (heads, events, staged, kept) = (Vec::new(), HashMap::new(), Vec::new(), Vec::new());
-        let mut store = Self { repo, id: refs.id.clone(), contract, refs, heads, events, staged, kept };
+        let mut store = Self::new(repo, contract, refs);
         store.refresh()?;
         Ok(store)
     }
 
     /// Takes in what others wrote meanwhile, and says whether there was any.
     pub fn refresh(&mut self) -> Result<bool> {
-        let listed = names::relist(self.repo, &self.contract.branch, &self.id)?;
-        let mut commits = self.refs.commits();
-        commits.extend(listed.commits());
-        self.refs.is_own |= listed.is_own;
-        self.refs.refs.extend(listed.refs);
-        let heads = heads::independent(self.repo, &self.id, commits)?;
+        for branch in self.aliases.iter().chain([&self.contract.branch]) {
+            let listed = names::relist(self.repo, branch, &self.id)?;
+            self.refs.is_own |= listed.is_own;
+            self.refs.refs.extend(listed.refs);
+        }
+        self.read_heads()
+    }
 
+    /// Reads the commits that `refs` names, and says whether they hold new events.
+    pub(super) fn read_heads(&mut self) -> Result<bool> {
+        let heads = heads::independent(self.repo, &self.id, self.refs.commits())?;
         let known = self.events.len();
         let mut walked = HashSet::new();
         for &head in &heads {
@@ -80,19 +108,10 @@ impl<'r> Store<'r> {
 
     fn read_head(&mut self, head: Oid, walked: &mut HashSet<Oid>) -> Result<()> {
         contract_blob(self.repo, &self.id, head)?;
-        let folders = self.repo.entries(self.repo.commit(head)?.tree)?.into_iter();
-        for (folder, entry) in folders.filter(|(name, _)| EVENT_FOLDERS.iter().any(|folder| name == folder)) {
-            for (_, fan) in self.repo.entries(entry.id)?.into_iter().filter(|(_, fan)| walked.insert(fan.id)) {
-                for (name, file) in self.repo.entries(fan.id)? {
-                    if name != format!("{}.json", file.id) {
-                        bail!("{name} in {folder} is not named by its content");
-                    }
-                    if !self.events.contains_key(&file.id) {
-                        let event: Event = serde_json::from_slice(&bounded_blob(self.repo, file.id)?)
-                            .with_context(|| format!("{name} in {folder} is unreadable"))?;
-                        self.events.insert(file.id, Rc::new(Event { id: file.id.to_string(), ..event }));
-                    }
-                }
+        for (path, blob) in event_files(self.repo, head, walked)? {
+            require_named_by_content(&path, blob)?;
+            if !self.events.contains_key(&blob) {
+                self.events.insert(blob, read_event(self.repo, &path, blob)?);
             }
         }
         Ok(())
@@ -104,14 +123,14 @@ impl<'r> Store<'r> {
         let staged = self.staged.iter().find(|(path, _)| *path == path_of("texts", blob));
         let bytes = match staged {
             Some((_, bytes)) => bytes.clone(),
-            None if self.repo.has(blob) || self.holds(&path_of("texts", blob))? => self.repo.blob(blob)?,
+            None if self.repo.has(blob) || self.is_in(&self.heads, &path_of("texts", blob))? => self.repo.blob(blob)?,
             None => return Ok(None),
         };
         Ok(Some(serde_json::from_slice::<Text>(&bytes).with_context(|| format!("the text {id} is unreadable"))?.text))
     }
 
-    fn holds(&self, path: &str) -> Result<bool> {
-        for &head in &self.heads {
+    pub(super) fn is_in(&self, heads: &[Oid], path: &str) -> Result<bool> {
+        for &head in heads {
             if self.repo.file_at(self.repo.commit(head)?.tree, path)?.is_some() {
                 return Ok(true);
             }

@@ -1,13 +1,12 @@
 //! Adds events to a loop. They are staged in memory, so a command that is refused midway records nothing.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::names::{self, ID_LENGTH};
-use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, read};
+use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, read, spool};
 use crate::git::{Commit, Entry, Oid, Repo, oid};
 use crate::model::{Action, Body, Contract, Decision, Event, TextId, refuse};
 
@@ -21,7 +20,7 @@ pub struct Text {
     pub text: String,
 }
 
-fn folder_of(body: &Body) -> &'static str {
+pub fn folder_of(body: &Body) -> &'static str {
     match body {
         Body::Snapshot(_) => "snapshots",
         Body::Check(_) => "checks",
@@ -36,7 +35,7 @@ pub fn path_of(folder: &str, id: Oid) -> String {
     format!("{folder}/{}/{id}.json", id.to_hex_with_len(2))
 }
 
-fn json(value: &impl Serialize) -> Result<Vec<u8>> {
+pub fn json(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(value)?;
     bytes.push(b'\n');
     Ok(bytes)
@@ -55,9 +54,9 @@ impl<'r> Store<'r> {
     pub fn create(repo: &'r Repo, contract: Contract, is_own: bool) -> Result<Self> {
         let bytes = bounded_json(&contract)?;
         let id = repo.hash(&bytes).to_hex_with_len(ID_LENGTH).to_string();
-        let refs = LoopRefs { id: id.clone(), is_own, ..LoopRefs::default() };
-        let staged = vec![(CONTRACT.to_owned(), bytes)];
-        Ok(Self { repo, id, contract, refs, heads: Vec::new(), events: HashMap::new(), staged, kept: Vec::new() })
+        let mut store = Self::new(repo, contract, LoopRefs { id, is_own, ..LoopRefs::default() });
+        store.staged.push((CONTRACT.to_owned(), bytes));
+        Ok(store)
     }
 
     /// Refuses when there is no room for this many more events.
@@ -104,6 +103,11 @@ impl<'r> Store<'r> {
 
     /// Records what is staged, on top of every head. `ledger` is for readers with plain git.
     pub fn commit(&mut self, summary: &str, ledger: &impl Serialize) -> Result<()> {
+        spool::survive_size_limit();
+        self.write(summary, ledger).map_err(|error| self.spool(error.context("cannot record to the loop")))
+    }
+
+    fn write(&mut self, summary: &str, ledger: &impl Serialize) -> Result<()> {
         let repo = self.repo;
         let heads = self.heads.iter().map(|&head| repo.commit(head)).collect::<Result<Vec<_>>>()?;
         let first = heads.first().map_or(repo.empty_tree(), |head| head.tree);
@@ -122,19 +126,32 @@ impl<'r> Store<'r> {
                 parents.push(kept);
             }
         }
-        let depth = heads.iter().filter_map(|head| heads::depth(head, &self.id)).max().unwrap_or(0).saturating_add(1);
-        let commit =
-            Commit { tree: repo.edit_tree(first, &edits)?, parents, message: heads::message(summary, &self.id, depth) };
-        let signs = repo.config_is_true("commit.gpgSign");
-        let head = if signs { repo.write_signed_commit(&commit) } else { repo.write_commit(&commit) }?;
-
-        let refs = names::refs_for(&self.contract.branch, &self.id, head);
-        let own = if self.is_recorded() || !self.refs.is_own { None } else { Some(self.own_ref(head)?) };
-        repo.set_refs(&refs.iter().cloned().chain(own).collect::<Vec<_>>()).context("cannot record to the loop")?;
-        self.refs.refs.extend(refs);
-        self.heads = vec![head];
+        let message = heads::message(summary, &self.id, self.next_depth()?);
+        self.add_head(&Commit { tree: repo.edit_tree(first, &edits)?, parents, message })?;
         self.staged.clear();
         self.kept.clear();
+        self.drop_spools();
+        Ok(())
+    }
+
+    pub(super) fn next_depth(&self) -> Result<u64> {
+        let mut deepest = 0;
+        for &head in &self.heads {
+            deepest = deepest.max(heads::depth(&self.repo.commit(head)?, &self.id).unwrap_or(0));
+        }
+        Ok(deepest.saturating_add(1))
+    }
+
+    /// Makes a commit that contains every head the only one.
+    pub(super) fn add_head(&mut self, commit: &Commit) -> Result<()> {
+        let repo = self.repo;
+        let signs = repo.config_is_true("commit.gpgSign");
+        let head = if signs { repo.write_signed_commit(commit) } else { repo.write_commit(commit) }?;
+        let refs = self.refs_of(&[head]);
+        let own = if self.is_recorded() || !self.refs.is_own { None } else { Some(self.own_ref(head)?) };
+        repo.set_refs(&refs.iter().cloned().chain(own).collect::<Vec<_>>())?;
+        self.refs.refs.extend(refs);
+        self.heads = vec![head];
         self.tidy()
     }
 

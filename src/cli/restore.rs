@@ -1,0 +1,35 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::model::{count, short, some_of};
+use crate::report::plain;
+
+/// Bring back a snapshot's branch position and files
+///
+/// Switches to the loop's branch, and makes it if this clone lacks it. Work that was uncommitted is uncommitted
+/// again. Refused if that would overwrite commits, staged changes or files that no snapshot of the loop holds.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The snapshot that this round reviewed [default: the newest snapshot]
+    #[arg(long, value_name = "N")]
+    round: Option<u32>,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let current = cx.open_loop()?;
+    let restored = current.restore(args.round)?;
+    let mut value = json!(restored);
+    value["loop"] = current.id().into();
+    cx.report_versioned(&value, || {
+        let at =
+            restored.head.as_deref().map_or("before its first commit".to_owned(), |head| format!("at {}", short(head)));
+        let (id, changed) = (short(current.id()), count(restored.changed.len(), "file"));
+        let mut text = format!("Restored loop {id}: {} is {at}, and {changed} changed.\n", restored.branch);
+        if !restored.uncommitted.is_empty() {
+            text += &format!("  uncommitted: {}\n", some_of(&restored.uncommitted));
+        }
+        plain(&text)
+    })?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,73 @@
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::engine::{self, SyncRequest, Synced};
+use crate::model::{count, short, some_of};
+use crate::report::plain;
+
+/// Fetch and push the branch's loops
+///
+/// No branch is pushed, but a loop holds its snapshots: the remote gets their commits, their uncommitted changes
+/// and their untracked files, with the briefs and replies. Heads that a pushed head contains are deleted there.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A remote's name or URL [default: the one that the branch pushes to]
+    remote: Option<String>,
+    /// Sync every loop, of any branch
+    #[arg(long)]
+    all: bool,
+    /// First record the edits made since the last round, for another clone to restore
+    #[arg(long)]
+    snapshot: bool,
+}
+
+pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
+    let request = SyncRequest { remote: remote.as_deref(), selector: cx.globals.selector.as_deref(), all, snapshot };
+    let synced = engine::sync(cx.repo()?, &request)?;
+    let mut damaged = Vec::new();
+    for fault in &synced.damaged {
+        cx.warn(format!("{}; it was not pushed", fault.refusal().cause));
+        damaged.push(json!({ "loop": fault.id, "branch": fault.branch, "error": fault.cause }));
+    }
+    let value = json!({ "remote": synced.remote, "loops": synced.loops, "damaged": damaged });
+    cx.report_versioned(&value, || plain(&text(&synced, all)))?;
+
+    let branch = cx.repo()?.current_branch()?;
+    let mut arrived = synced.loops.iter().filter(|traded| traded.new_snapshot);
+    if arrived.clone().any(|traded| traded.branch == branch) {
+        cx.say("hint: a new snapshot has arrived; `git review-loop restore` brings its files here");
+    } else if let (Some(traded), None) = (arrived.next(), arrived.next()) {
+        cx.say(format!(
+            "hint: `git review-loop restore --loop {}` brings its branch and files here",
+            short(&traded.id)
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+fn text(Synced { remote, loops, damaged }: &Synced, all: bool) -> String {
+    let mut text = String::new();
+    for traded in loops.iter().filter(|traded| traded.received + traded.pushed > 0) {
+        let received = (traded.received > 0).then(|| format!("received {}", count(traded.received, "event")));
+        let moves: Vec<String> =
+            received.into_iter().chain((traded.pushed > 0).then(|| format!("pushed to {remote}"))).collect();
+        _ = writeln!(text, "Loop {} on {}: {}", short(&traded.id), traded.branch, moves.join(", "));
+        let mut published = |what: &str, files: &BTreeSet<String>| {
+            if !files.is_empty() {
+                _ = writeln!(text, "  published {what}: {}", some_of(&Vec::from_iter(files)));
+            }
+        };
+        published("uncommitted changes", &traded.uncommitted);
+        published("untracked files", &traded.untracked);
+    }
+    match (loops.is_empty() && damaged.is_empty(), all) {
+        (true, true) => format!("No loops here or on {remote}.\n"),
+        (true, false) => format!("This branch has no loop here or on {remote}; --all syncs those of other branches.\n"),
+        (false, _) if text.is_empty() && !loops.is_empty() => format!("Up to date with {remote}.\n"),
+        (false, _) => text,
+    }
+}

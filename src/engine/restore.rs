@@ -1,0 +1,180 @@
+//! Puts a snapshot's branch position and files back, unless that would overwrite work that no snapshot holds.
+
+use std::collections::{BTreeSet, HashSet};
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::start::pathspecs;
+use super::{Loop, guard};
+use crate::git::{Changed, Oid, oid};
+use crate::model::{CandidateMode, Paths, Snapshot, count, refuse, some_of};
+
+#[derive(Debug, Serialize)]
+pub struct Restored {
+    pub branch: String,
+    pub head: Option<String>,
+    pub tree: String,
+    /// The files that were written or removed.
+    pub changed: Vec<String>,
+    /// The files in which the snapshot differs from `head`.
+    pub uncommitted: Vec<String>,
+}
+
+impl Loop<'_> {
+    /// The newest snapshot, or that of a round.
+    pub fn restore(&self, round: Option<u32>) -> Result<Restored> {
+        let (repo, branch) = (self.repo, &self.branch);
+        guard::refuse_inside_child(repo)?;
+        repo.require_top()?;
+        let snapshot = self.snapshot_of_round(round)?;
+        let (head, tree) = (snapshot.head.as_deref().map(oid).transpose()?, oid(&snapshot.change().tree)?);
+        if let Some(command) = repo.unfinished_operation() {
+            refuse!(
+                "a `git {command}` is under way here",
+                "end it with `git {command} --continue` or `git {command} --abort`"
+            );
+        }
+        if branch == "HEAD" && head.is_none() {
+            refuse!("the snapshot has neither a branch nor a commit to return to", "see `git review-loop fsck`");
+        }
+        let uncommitted = repo.changes(repo.tree_of(head.unwrap_or(repo.empty_tree()))?, tree)?;
+        self.require_commits_held(head)?;
+        let (staged, from) = self.require_files_held(tree)?;
+
+        let changed = repo.changes(from, tree)?.into_iter().map(|changed| changed.name).collect();
+        repo.move_files(staged, from, tree)?;
+        repo.move_head(branch, head)?;
+        if self.ledger.contract.candidate != CandidateMode::Staged {
+            // A new file that was staged stays so: it may be one that a snapshot leaves out while it is untracked.
+            let was_unstaged = |changed: &&Changed| changed.old.is_some() || snapshot.untracked.contains(&changed.name);
+            repo.unstage(
+                &uncommitted.iter().filter(was_unstaged).map(|changed| changed.path.clone()).collect::<Vec<_>>(),
+            )?;
+        }
+        let uncommitted = uncommitted.into_iter().map(|changed| changed.name).collect();
+        Ok(Restored {
+            branch: branch.clone(),
+            head: snapshot.head.clone(),
+            tree: tree.to_string(),
+            changed,
+            uncommitted,
+        })
+    }
+
+    fn snapshot_of_round(&self, number: Option<u32>) -> Result<&Rc<Snapshot>> {
+        let Some(number) = number else { return Ok(self.ledger.newest_snapshot()) };
+        match self.ledger.rounds.iter().rfind(|round| round.number == number) {
+            Some(round) => Ok(&round.snapshot),
+            None => {
+                let rounds = count(self.ledger.rounds.len(), "round");
+                refuse!("this loop has {rounds}, and no round {number}", "`git review-loop log` lists them")
+            }
+        }
+    }
+
+    fn holds_commit(&self, commit: Oid) -> Result<bool> {
+        for snapshot in self.ledger.snapshots.iter().rev() {
+            if self.repo.is_ancestor(commit, oid(&snapshot.commit)?)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Neither the branch nor a detached HEAD may leave commits behind.
+    fn require_commits_held(&self, head: Option<Oid>) -> Result<()> {
+        let (repo, branch, current) = (self.repo, &self.branch, self.repo.current_branch()?);
+        if let Some(detached) = repo.head()?.filter(|_| current == "HEAD")
+            && !self.holds_commit(detached)?
+            && !repo.is_under_a_ref(detached)?
+        {
+            refuse!(
+                "the detached HEAD has commits that no snapshot and no branch holds",
+                "keep them with `git branch before-restore`, and run this again"
+            );
+        }
+        let Some(tip) = repo.branch(None, branch)?.map(|found| found.tip) else { return Ok(()) };
+        if current != *branch
+            && let Some(elsewhere) = repo.worktree_of(branch)?
+        {
+            refuse!("{branch} is checked out in {elsewhere}", "run this there");
+        }
+        // A branch that was made from a newer default branch has no work of its own.
+        let default = repo.default_branch()?.filter(|default| default.name != *branch);
+        if self.holds_commit(tip)? || default.map_or(Ok(false), |default| repo.is_ancestor(tip, default.tip))? {
+            return Ok(());
+        }
+        let quoted = shlex::try_quote(branch)?;
+        let rewind = match head.map(|head| head.to_hex_with_len(12).to_string()) {
+            Some(head) if current == *branch => format!("git reset --keep {head}"),
+            Some(head) => format!("git branch -f {quoted} {head}"),
+            None => format!("git update-ref -d refs/heads/{quoted}"),
+        };
+        let keeper = format!("before-restore-{}", tip.to_hex_with_len(8));
+        refuse!(
+            "{branch} has commits that no snapshot holds",
+            "move them to a branch of their own with `git branch {keeper} {quoted} && {rewind}`, and run this again"
+        )
+    }
+
+    /// The index's tree, and HEAD's with the uncommitted changes that may give way to `wanted`.
+    fn require_files_held(&self, wanted: Oid) -> Result<(Oid, Oid)> {
+        let (repo, contract) = (self.repo, &self.ledger.contract);
+        let head = repo.head()?;
+        let committed = repo.tree_of(head.unwrap_or(repo.empty_tree()))?;
+        let everything = Paths::owned(&[&contract.paths[..], &["*".to_owned()]].concat());
+        let take = |mode| repo.take(head, mode, &everything, &Paths::patterns(&contract.policy.exclude));
+        let (staged, on_disk) = (take(CandidateMode::Staged)?.tree, take(CandidateMode::Worktree)?);
+        let untracked: HashSet<&String> = on_disk.untracked.iter().collect();
+        let owned = Paths::owned(&contract.paths);
+
+        let (mut at_risk, mut edits, mut left_staged) = (BTreeSet::new(), Vec::new(), Vec::new());
+        for (tree, is_index) in [(on_disk.tree, false), (staged, true)] {
+            for changed in repo.changes(committed, tree)? {
+                let is_moved = repo.entry_at(wanted, &changed.path)?.filter(|entry| !entry.is_tree()) != changed.old;
+                let is_outside = !is_moved && !owned.contains(&changed.name);
+                let is_held = !is_outside && self.holds_file(&changed)?;
+                let is_stray = !is_moved && changed.old.is_none() && untracked.contains(&changed.name);
+                match (is_index, is_held) {
+                    (true, _) if is_outside => left_staged.push((changed.path, changed.old)),
+                    (true, true) => {}
+                    (false, true) => edits.push((changed.path, changed.new)),
+                    (false, false) if is_outside || is_stray => {}
+                    (_, false) => _ = at_risk.insert(changed.name),
+                }
+            }
+        }
+        if !at_risk.is_empty() {
+            let at_risk = Vec::from_iter(at_risk);
+            let files = some_of(&at_risk);
+            let stash = if at_risk.iter().any(|name| untracked.contains(name)) { "git stash -u" } else { "git stash" };
+            refuse!(
+                "restoring would overwrite changes that no snapshot holds, in {files}",
+                "set them aside with `{stash}`, and run this again"
+            );
+        }
+        let from = repo.edit_tree(committed, &edits)?;
+        let in_the_way = Vec::from_iter(BTreeSet::from_iter(repo.in_the_way(&repo.changes(from, wanted)?)?));
+        if !in_the_way.is_empty() {
+            let (files, paths) = (some_of(&in_the_way), pathspecs(&in_the_way));
+            refuse!(
+                "restoring would overwrite ignored or untracked files that no snapshot holds: {files}",
+                "set them aside with `git stash push --all -- {paths}`, and run this again"
+            );
+        }
+        Ok((repo.edit_tree(staged, &left_staged)?, from))
+    }
+
+    /// Whether some snapshot has the file as it now is, or lacks it as this tree does.
+    fn holds_file(&self, changed: &Changed) -> Result<bool> {
+        for snapshot in self.ledger.snapshots.iter().rev() {
+            let there = self.repo.entry_at(oid(&snapshot.change().tree)?, &changed.path)?;
+            if there.filter(|entry| !entry.is_tree()) == changed.new {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

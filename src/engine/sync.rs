@@ -1,0 +1,252 @@
+//! Fetches loops from a remote, pushes what it lacks, and deletes the heads there that those replace.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::rename::Branches;
+use super::{Damaged, Loop, find, guard, open_loop};
+use crate::git::{Pushed, Ref, Repo, oid};
+use crate::model::{Refusal, refuse, some_of};
+use crate::store::{self, LoopRefs, Offer, Remote};
+
+/// Another clone's sync can make or delete a ref under ours.
+const ATTEMPTS: u64 = 5;
+
+pub struct SyncRequest<'a> {
+    pub remote: Option<&'a str>,
+    /// `--loop`.
+    pub selector: Option<&'a str>,
+    pub all: bool,
+    pub snapshot: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Synced {
+    pub remote: String,
+    pub loops: Vec<Traded>,
+    pub damaged: Vec<Damaged>,
+}
+
+/// What became of one loop.
+#[derive(Debug, Default, Serialize)]
+pub struct Traded {
+    #[serde(rename = "loop")]
+    pub id: String,
+    pub branch: String,
+    /// Events that are new here.
+    pub received: usize,
+    /// Refs that are new there.
+    pub pushed: usize,
+    /// Refs that were deleted there, as a pushed head contains them.
+    pub deleted: usize,
+    /// Files whose uncommitted changes the remote got.
+    pub uncommitted: BTreeSet<String>,
+    /// Untracked files that the remote got.
+    pub untracked: BTreeSet<String>,
+    /// The newest snapshot has just arrived.
+    pub new_snapshot: bool,
+}
+
+/// The loops that were asked for.
+enum Scope {
+    All,
+    /// With its former names.
+    Branch(String, Vec<String>),
+    Loop(String),
+}
+
+impl Scope {
+    fn may_hold(&self, refs: &LoopRefs) -> bool {
+        match self {
+            Self::All => true,
+            Self::Branch(name, former) => {
+                former.iter().chain([name]).any(|name| refs.branches().contains(name.as_str()))
+            }
+            Self::Loop(id) => refs.id == *id,
+        }
+    }
+
+    /// A loop that is filed under an old name may be that of a new branch, which nobody asked to publish.
+    fn holds(&self, found: &Loop<'_>) -> bool {
+        match self {
+            Self::Branch(name, _) => found.branch == *name,
+            Self::All | Self::Loop(_) => true,
+        }
+    }
+}
+
+pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
+    guard::refuse_inside_child(repo)?;
+    let branch = repo.current_branch()?;
+    let pushing = request.selector.filter(|name| repo.branch(None, name).is_ok_and(|found| found.is_some()));
+    let Some(name) = request.remote.map(str::to_owned).or_else(|| repo.push_remote(pushing.unwrap_or(&branch))) else {
+        refuse!(
+            "there is no remote to sync with",
+            "name one as in `git review-loop sync REMOTE`, or add one with `git remote add origin URL`"
+        )
+    };
+    let ask = || {
+        let hint = "check the remote with `git remote -v`, and run this again";
+        Remote::ask(repo, &name).map_err(|error| Refusal::new(format!("cannot read the remote: {error:#}"), hint))
+    };
+    let mut remote = ask()?;
+    let scope = match request.selector {
+        _ if request.all => Scope::All,
+        Some(selector) => select(repo, &remote, selector)?,
+        None => Scope::Branch(branch.clone(), repo.former_names(&branch)?),
+    };
+    if request.snapshot {
+        let Some(mut current) = open_loop(repo, request.selector)? else {
+            refuse!(
+                "{branch} has no loop to record a snapshot to",
+                "start one with `git review-loop start`, or drop --snapshot"
+            )
+        };
+        current.record_edits()?;
+    }
+
+    let mut trade = Trade { repo, name: &name, scope, known: BTreeMap::new(), synced: Synced::default() };
+    for attempt in 1.. {
+        match trade.attempt(&remote)? {
+            None => break,
+            Some(cause) if attempt == ATTEMPTS => {
+                refuse!("{cause}", "nothing is lost; run `git review-loop sync` again once that is cleared up")
+            }
+            Some(_) => std::thread::sleep(Duration::from_millis(fastrand::u64(20..100) * attempt)),
+        }
+        remote = ask()?;
+    }
+    let synced = trade.synced;
+    Ok(Synced { remote: name, ..synced })
+}
+
+/// `--loop` can name a loop that only the remote has.
+fn select(repo: &Repo, remote: &Remote<'_>, selector: &str) -> Result<Scope> {
+    let local = store::list(repo, None)?;
+    let all = || local.iter().chain(remote.loops.values());
+    if repo.is_branch_name(selector) {
+        let scope = Scope::Branch(selector.to_owned(), repo.former_names(selector)?);
+        if all().any(|refs| scope.may_hold(refs)) {
+            return Ok(scope);
+        }
+    }
+    let prefix = selector.to_ascii_lowercase();
+    let ids: BTreeSet<&String> =
+        all().map(|refs| &refs.id).filter(|id| !prefix.is_empty() && id.starts_with(&prefix)).collect();
+    match Vec::from_iter(ids)[..] {
+        [id] => Ok(Scope::Loop(id.clone())),
+        [] => refuse!(
+            "no loop, here or on the remote, has the id or the branch {selector}",
+            "`git review-loop sync --all` fetches every loop"
+        ),
+        ref several => {
+            let ids = some_of(several);
+            refuse!("{selector} is the start of several loops' ids: {ids}", "give more of the id")
+        }
+    }
+}
+
+struct Trade<'r> {
+    repo: &'r Repo,
+    name: &'r str,
+    scope: Scope,
+    /// The events that each loop had here before the first fetch.
+    known: BTreeMap<String, HashSet<String>>,
+    synced: Synced,
+}
+
+impl Trade<'_> {
+    /// Gives git's words if it lost a race that is worth another attempt.
+    fn attempt(&mut self, remote: &Remote<'_>) -> Result<Option<String>> {
+        let (repo, branches) = (self.repo, Branches::new(self.repo));
+        let mut local = store::list(repo, None)?;
+        let ids: BTreeSet<String> = local
+            .iter()
+            .chain(remote.loops.values())
+            .filter(|refs| self.scope.may_hold(refs))
+            .map(|refs| refs.id.clone())
+            .collect();
+        local.retain(|refs| ids.contains(&refs.id));
+        for refs in &local {
+            let events = || Loop::read(repo, refs.clone()).map(|found| found.event_ids()).unwrap_or_default();
+            self.known.entry(refs.id.clone()).or_insert_with(events);
+        }
+        ids.iter().for_each(|id| _ = self.known.entry(id.clone()).or_default());
+        if let Err(error) = remote.fetch(&ids, &local) {
+            return Ok(Some(format!("{error:#}")));
+        }
+
+        self.synced = Synced::default();
+        let mut offers = Vec::new();
+        for refs in store::list(repo, None)?.iter().filter(|refs| ids.contains(&refs.id)) {
+            let mut found = match find::read(&branches, refs) {
+                Ok(found) => find::tidied(found),
+                Err(damaged) => {
+                    self.synced.damaged.push(damaged);
+                    continue;
+                }
+            };
+            if self.scope.holds(&found) || remote.loops.contains_key(found.id()) {
+                let received =
+                    found.ledger.events.iter().filter(|event| !self.known[found.id()].contains(&event.id)).count();
+                found.stage_rename()?;
+                found.commit("rename")?;
+                let offer = remote.offer(&found.store)?;
+                let new_snapshot = !self.known[found.id()].contains(&found.ledger.newest_snapshot().id);
+                self.synced.loops.push(Traded { received, new_snapshot, ..found.publishing(&offer)? });
+                offers.push(offer);
+            }
+        }
+
+        // Heads that the remote has go too: they vouch for the deletions even where pushes go to another URL.
+        let needed = offers.iter().filter(|offer| offer.new > 0 || !offer.replaced.is_empty());
+        let heads: Vec<Ref> = needed.flat_map(|offer| offer.heads.clone()).collect();
+        let hint = "nothing is lost; the remote and any pre-push hook must let refs/review-loop/* through";
+        match repo.push_refs(self.name, &heads).map_err(|error| Refusal::new(format!("{error:#}"), hint))? {
+            Pushed::Raced(cause) => return Ok(Some(cause)),
+            Pushed::All => {}
+        }
+        let replaced: Vec<&str> = offers.iter().flat_map(|offer| &offer.replaced).map(String::as_str).collect();
+        let deleted: HashSet<String> = repo.delete_remote_refs(self.name, &replaced)?.into_iter().collect();
+        for (traded, offer) in self.synced.loops.iter_mut().zip(&offers) {
+            traded.deleted = offer.replaced.iter().filter(|name| deleted.contains(*name)).count();
+        }
+        Ok(None)
+    }
+}
+
+impl Loop<'_> {
+    fn event_ids(&self) -> HashSet<String> {
+        self.ledger.events.iter().map(|event| event.id.clone()).collect()
+    }
+
+    /// A snapshot of the edits since the last one, for the next clone to restore. No reviewer runs.
+    fn record_edits(&mut self) -> Result<()> {
+        self.require_live()?;
+        let work = self.work()?;
+        if !self.is_yet_to_restore(work.head, work.taken.tree)? {
+            self.freeze(&work)?;
+        }
+        self.commit("snapshot")
+    }
+
+    /// What the remote gets that no commit of the user's holds.
+    fn publishing(&self, offer: &Offer) -> Result<Traded> {
+        let repo = self.repo;
+        let mut traded =
+            Traded { id: self.id().to_owned(), branch: self.branch.clone(), pushed: offer.new, ..Traded::default() };
+        for snapshot in self.ledger.snapshots.iter().filter(|snapshot| !snapshot.is_committed()) {
+            if offer.publishes(&self.store, &snapshot.id)? {
+                let head = snapshot.head.as_deref().map_or(Ok(repo.empty_tree()), oid)?;
+                for changed in repo.changes(repo.tree_of(head)?, oid(&snapshot.change().tree)?)? {
+                    let is_untracked = snapshot.untracked.contains(&changed.name);
+                    if is_untracked { &mut traded.untracked } else { &mut traded.uncommitted }.insert(changed.name);
+                }
+            }
+        }
+        Ok(traded)
+    }
+}
