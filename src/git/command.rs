@@ -1,8 +1,10 @@
 //! Runs `git`.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
@@ -15,12 +17,20 @@ pub struct Git {
     args: Vec<OsString>,
     env: Vec<(OsString, Option<OsString>)>,
     stdin: Vec<u8>,
+    held: Option<Arc<File>>,
     shielded: bool,
 }
 
 impl Git {
     pub fn in_dir(dir: &Path) -> Self {
-        let git = Self { dir: dir.to_owned(), args: Vec::new(), env: Vec::new(), stdin: Vec::new(), shielded: false };
+        let git = Self {
+            dir: dir.to_owned(),
+            args: Vec::new(),
+            env: Vec::new(),
+            stdin: Vec::new(),
+            held: None,
+            shielded: false,
+        };
         // Some of its messages are recognised.
         git.env("LANGUAGE", "en")
     }
@@ -47,6 +57,12 @@ impl Git {
         self
     }
 
+    /// It keeps this file open, as its stdin, and with it any lock on the file.
+    pub fn holding(mut self, file: File) -> Self {
+        self.held = Some(Arc::new(file));
+        self
+    }
+
     /// In a process group of its own, so that whatever kills us lets it finish and take its locks away.
     pub fn shielded(mut self) -> Self {
         self.shielded = true;
@@ -56,7 +72,11 @@ impl Git {
     /// Whatever its exit code.
     pub fn output(self) -> Result<std::process::Output> {
         let mut command = duct::cmd("git", &self.args).dir(&self.dir).stdout_capture().stderr_capture().unchecked();
-        command = if self.stdin.is_empty() { command.stdin_null() } else { command.stdin_bytes(self.stdin) };
+        command = match self.held {
+            Some(file) => command.stdin_file(file.try_clone()?),
+            None if self.stdin.is_empty() => command.stdin_null(),
+            None => command.stdin_bytes(self.stdin),
+        };
         for (name, value) in self.env {
             command = match value {
                 Some(value) => command.env(name, value),

@@ -10,11 +10,13 @@ mod history;
 mod hooks;
 mod objects;
 mod patch;
+mod promisor;
 mod pull;
 mod reflog;
 mod refs;
 mod replay;
 mod restore;
+mod scratch_index;
 mod staging;
 mod transfer;
 mod worktree;
@@ -48,7 +50,8 @@ pub struct Repo {
     quarantine: Option<gix::odb::Handle>,
     /// The results of replays, which never reach the disk.
     scratch: RefCell<HashMap<Oid, (gix::objs::Kind, Vec<u8>)>>,
-    is_partial: bool,
+    /// The remotes that promise what a partial clone lacks.
+    promisors: Vec<String>,
     /// Whether a partial clone may fetch an object that it lacks.
     may_fetch: Cell<bool>,
     top: Option<PathBuf>,
@@ -79,15 +82,19 @@ impl Repo {
         };
         gix.object_cache_size_if_unset(4 << 20);
         let config = gix.config_snapshot();
-        let is_promisor = |remote| config.string(format!("remote.{remote}.promisor").as_str()).is_some();
+        let is_promisor = |remote: &String| config.boolean(format!("remote.{remote}.promisor").as_str()) == Some(true);
+        let mut promisors: Vec<String> =
+            gix.remote_names().iter().map(ToString::to_string).filter(is_promisor).collect();
+        promisors.extend(config.string("extensions.partialClone").map(|remote| remote.to_string()));
+        promisors.dedup();
         let quarantine = std::env::var_os("GIT_QUARANTINE_PATH").map(|dir| gix::odb::at(dir, gix.object_hash()));
         Ok(Self {
             reftable: config.string("extensions.refStorage").is_some_and(|storage| storage.starts_with(b"reftable")),
             quarantine: quarantine.transpose().context("cannot open the pushed objects")?,
             scratch: RefCell::default(),
-            is_partial: gix.remote_names().iter().any(is_promisor),
+            promisors,
             may_fetch: Cell::new(true),
-            top: gix.workdir().map(canonical).transpose()?,
+            top: top_of(&gix, &here)?,
             common_dir: canonical(gix.common_dir())?,
             gix,
         })
@@ -175,6 +182,18 @@ impl Repo {
             }
         }
     }
+}
+
+/// With `GIT_DIR` alone git takes the current directory for the working tree, where gix takes the one around it.
+fn top_of(gix: &gix::Repository, here: &Path) -> Result<Option<PathBuf>> {
+    let (config, is_set) = (gix.config_snapshot(), |name| std::env::var_os(name).is_some());
+    let is_here = is_set("GIT_DIR")
+        && !is_set("GIT_WORK_TREE")
+        && config.string("core.worktree").is_none()
+        && config.boolean("core.bare") == Some(false)
+        // Hooks that receive a push run in the git directory.
+        && !canonical(here)?.starts_with(canonical(gix.git_dir())?);
+    if is_here { Some(here) } else { gix.workdir() }.map(canonical).transpose()
 }
 
 fn canonical(path: &Path) -> Result<PathBuf> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 use gix::bstr::{BStr, BString, ByteSlice};
-use gix::objs::tree::{Editor, EntryKind};
+use gix::objs::tree::{Editor, EntryKind, EntryMode};
 use gix::objs::{Data, Find, FindHeader, Header, Kind, Write, WriteTo};
 
 use super::{Oid, Repo, oid};
@@ -30,6 +30,19 @@ impl Entry {
 
     pub fn mode(&self) -> &'static BStr {
         self.kind.as_octal_str()
+    }
+
+    /// As git prints it. None for its mode of zeros.
+    pub(super) fn parse(mode: &[u8], id: &[u8]) -> Result<Option<Self>> {
+        let mode = u32::from_str_radix(&mode.to_str_lossy(), 8).context("git printed a mode that is not one")?;
+        let id = oid(&id.to_str_lossy())?;
+        let mode = EntryMode::try_from(mode).ok().filter(|_| mode != 0 && !id.is_null());
+        Ok(mode.map(|mode| Self { kind: mode.kind(), id }))
+    }
+
+    /// As `git update-index -z --index-info` reads it.
+    pub(super) fn index_info(&self, path: &[u8]) -> Vec<u8> {
+        [format!("{} {}\t", self.mode(), self.id).as_bytes(), path, b"\0"].concat()
     }
 }
 
@@ -110,10 +123,7 @@ impl Repo {
 
     /// gix does not ask a partial clone's remote, and git does.
     fn fetch_if_promised(&self, id: &gix::oid) {
-        if self.is_partial && self.may_fetch.get() && !self.has(id.to_owned()) {
-            // The read that follows reports the object if this fails.
-            _ = self.git().args(["cat-file", "-e", &id.to_string()]).output();
-        }
+        self.prefetch(std::iter::once(id.to_owned()));
     }
 
     pub(super) fn read(&self, id: Oid) -> Result<(Kind, Vec<u8>)> {
@@ -127,7 +137,9 @@ impl Repo {
             None if self.is_shallow() => {
                 refuse!("this shallow clone lacks {id}", "deepen it with `git fetch --unshallow`")
             }
-            None if self.is_partial => refuse!("this partial clone lacks {id}", "fetch it with `git cat-file -e {id}`"),
+            None if !self.promisors.is_empty() => {
+                refuse!("this partial clone lacks {id}", "fetch it with `git cat-file -e {id}`")
+            }
             None => bail!("the object {id} is missing"),
         }
     }

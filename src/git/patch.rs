@@ -7,7 +7,7 @@ use std::ops::Range;
 use anyhow::Result;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
 
-use super::{Changed, Entry, Repo};
+use super::{Changed, Entry, Oid, Repo};
 
 const CONTEXT: u32 = 3;
 /// A larger file is treated as binary, to bound memory.
@@ -53,6 +53,10 @@ impl Repo {
         let source = |change: &Changed| deleted.get_mut(&change.new.filter(|_| change.old.is_none())?)?.pop();
         let sources: Vec<Option<usize>> = changes.iter().map(source).collect();
         let moved: std::collections::HashSet<usize> = sources.iter().flatten().copied().collect();
+        let unmoved =
+            changes.iter().enumerate().filter(|(index, _)| sources[*index].is_none() && !moved.contains(index));
+        let sides = unmoved.flat_map(|(_, change)| [change.old, change.new]).flatten();
+        self.prefetch(sides.filter(|entry| !entry.is_submodule()).map(|entry| entry.id));
         let kept = changes.iter().zip(sources).enumerate().filter(move |(index, _)| !moved.contains(index));
         kept.map(|(_, (change, source))| match source {
             Some(source) => Ok(rename(&changes[source].name, &change.name)),
@@ -63,47 +67,31 @@ impl Repo {
     pub fn patch(&self, change: &Changed) -> Result<Patch> {
         let Changed { name, old, new, .. } = change;
         let mut patch = Patch { name: name.clone(), ..Patch::default() };
-        let (a, b) = (quoted("a/", name), quoted("b/", name));
-        writeln!(patch.text, "diff --git {a} {b}")?;
-        match (old, new) {
-            (None, Some(new)) => writeln!(patch.text, "new file mode {}", new.mode())?,
-            (Some(old), None) => writeln!(patch.text, "deleted file mode {}", old.mode())?,
-            (Some(old), Some(new)) if old.kind != new.kind => {
-                writeln!(patch.text, "old mode {}\nnew mode {}", old.mode(), new.mode())?;
-            }
-            (Some(_), Some(_)) | (None, None) => {}
-        }
         if let Some(entry) = new.or(*old).filter(|entry| !entry.is_submodule()) {
             patch.bytes = self.size(entry.id)?;
         }
-        if old.map(|entry| entry.id) == new.map(|entry| entry.id) {
+        let is_file = |entry: &Entry| entry.mode().starts_with(b"100");
+        let changes_type =
+            old.zip(*new).is_some_and(|(old, new)| old.kind != new.kind && !(is_file(&old) && is_file(&new)));
+        if !changes_type && old.map(|entry| entry.id) == new.map(|entry| entry.id) {
+            write_header(&mut patch, *old, *new)?;
             return Ok(patch);
         }
 
-        let side = |entry: &Option<Entry>, name: String| if entry.is_some() { name } else { "/dev/null".to_owned() };
-        let (a, b) = (side(old, a), side(new, b));
-        let Some(after) = self.text_of(*new)? else {
-            patch.binary = true;
-            writeln!(patch.text, "Binary files {a} and {b} differ")?;
-            return Ok(patch);
-        };
-        // A binary file that became text is shown as new, so that its lines are reviewed.
-        let before = self.text_of(*old)?;
-        patch.binary = before.is_none() && new.is_none();
-        if patch.binary {
-            writeln!(patch.text, "Binary files {a} and {b} differ")?;
-            return Ok(patch);
-        }
-        let is_file = |entry: &Entry| entry.mode().starts_with(b"100");
-        patch.only_lines = before.is_some()
-            && old.iter().chain(new).all(is_file)
-            && old.zip(*new).is_none_or(|(old, new)| old.kind == new.kind);
-        let before = before.unwrap_or_default();
-        if before != after {
-            // Git ends a name that holds a space with a tab, and `git apply` expects it.
-            let tab = |name: &str| if name.contains(' ') && !name.ends_with('"') { "\t" } else { "" };
-            writeln!(patch.text, "--- {a}{}\n+++ {b}{}", tab(&a), tab(&b))?;
-            write_hunks(&mut patch, &before, &after)?;
+        let after = self.text_of(*new)?;
+        let before = if after.is_some() || changes_type { self.text_of(*old)? } else { None };
+        let (before, after) = (before.as_deref(), after.as_deref());
+        patch.binary = after.is_none() || (new.is_none() && before.is_none());
+        // Git shows a change of type as a removal and an addition. So is a binary file that became text shown
+        // here, so that its lines are reviewed.
+        if changes_type || (before.is_none() && !patch.binary) {
+            write_file(&mut patch, (*old, before), (None, Some(b"")))?;
+            write_file(&mut patch, (None, Some(b"")), (*new, after))?;
+        } else {
+            patch.only_lines = !patch.binary
+                && old.iter().chain(new).all(is_file)
+                && old.zip(*new).is_none_or(|(old, new)| old.kind == new.kind);
+            write_file(&mut patch, (*old, before), (*new, after))?;
         }
         Ok(patch)
     }
@@ -117,6 +105,43 @@ impl Repo {
             Some(entry) => Some(self.blob(entry.id)?).filter(|bytes| !bytes[..bytes.len().min(8000)].contains(&0)),
         })
     }
+}
+
+/// An entry, if the file exists on that side, and its text, unless it is binary.
+type Side<'a> = (Option<Entry>, Option<&'a [u8]>);
+
+fn write_header(patch: &mut Patch, old: Option<Entry>, new: Option<Entry>) -> Result<()> {
+    writeln!(patch.text, "diff --git {} {}", quoted("a/", &patch.name), quoted("b/", &patch.name))?;
+    match (old, new) {
+        (None, Some(new)) => writeln!(patch.text, "new file mode {}", new.mode())?,
+        (Some(old), None) => writeln!(patch.text, "deleted file mode {}", old.mode())?,
+        (Some(old), Some(new)) if old.kind != new.kind => {
+            writeln!(patch.text, "old mode {}\nnew mode {}", old.mode(), new.mode())?;
+        }
+        (Some(_), Some(_)) | (None, None) => {}
+    }
+    Ok(())
+}
+
+fn write_file(patch: &mut Patch, (old, before): Side<'_>, (new, after): Side<'_>) -> Result<()> {
+    write_header(patch, old, new)?;
+    let label = |entry: Option<Entry>, prefix| entry.map_or("/dev/null".to_owned(), |_| quoted(prefix, &patch.name));
+    let (a, b) = (label(old, "a/"), label(new, "b/"));
+    match (before.zip(after), old.or(new)) {
+        (Some((before, after)), _) if before != after => {
+            // Git ends a name that holds a space with a tab, and `git apply` expects it.
+            let tab = |name: &str| if name.contains(' ') && !name.ends_with('"') { "\t" } else { "" };
+            writeln!(patch.text, "--- {a}{}\n+++ {b}{}", tab(&a), tab(&b))?;
+            write_hunks(patch, before, after)?;
+        }
+        (None, Some(either)) => {
+            // With the full ids, `git apply` takes the content from the repository.
+            let [old, new] = [old, new].map(|entry| entry.map_or(Oid::null(either.id.kind()), |entry| entry.id));
+            writeln!(patch.text, "index {old}..{new}\nBinary files {a} and {b} differ")?;
+        }
+        (Some(_), _) | (None, None) => {}
+    }
+    Ok(())
 }
 
 fn rename(from: &str, to: &str) -> Patch {

@@ -1,17 +1,17 @@
 //! The tree that `git add -A` would give, made without writing the user's index.
 //!
-//! `git status` says what differs, and git hashes just those files into a throw-away index. So filters, line
-//! ends and modes are git's own, and the cost is that of `git status`.
+//! `git status` says what differs, and git hashes just those files. So the cost is that of `git status`.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
-use gix::objs::tree::EntryMode;
 
-use super::{Entry, Oid, Repo, oid, path_name};
+use super::{Entry, Oid, Repo, path_name};
 use crate::model::{CandidateMode, LeftOut, Omission, Paths, refuse, some_of};
 
 const LARGE: u64 = 5_000_000;
@@ -46,19 +46,22 @@ pub struct Taken {
     pub is_whole_worktree: bool,
 }
 
-/// A line of `git status`.
-struct Difference {
-    path: BString,
-    in_index: Option<Entry>,
-    in_worktree: InWorktree,
+#[derive(Default)]
+struct Status {
+    /// How the index differs from HEAD.
+    staged: Vec<(BString, Option<Entry>)>,
+    /// How the working tree differs from the index.
+    unstaged: Vec<(BString, InWorktree)>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy)]
 enum InWorktree {
-    AsInIndex,
     Deleted,
-    Changed,
+    /// From this entry of the index; none after `git add -N`.
+    Changed(Option<Entry>),
     Untracked,
+    /// An untracked one.
+    Repository,
 }
 
 impl Repo {
@@ -67,79 +70,72 @@ impl Repo {
         let top = self.require_top()?;
         let tree = self.tree_of(head.unwrap_or(self.empty_tree()))?;
         let mut taken = Taken { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
-        let secrets = Paths::patterns(SECRETS);
-        let (mut edits, mut to_hash) = (Vec::new(), Vec::new());
-        for Difference { mut path, in_index, in_worktree } in self.differences()? {
-            let is_repository = path.ends_with(b"/") && path.pop().is_some();
+        let Status { staged, unstaged } = self.status()?;
+        let is_taken = |path: &[u8]| mode != CandidateMode::Commits && owned.contains(&path_name(path));
+        let (mut edits, not_taken): (Vec<_>, Vec<_>) = staged.iter().cloned().partition(|(path, _)| is_taken(path));
+        taken.is_whole_worktree = not_taken.is_empty();
+
+        let paths: Vec<&BString> = unstaged.iter().map(|(path, _)| path).collect();
+        let outside = self.outside_sparse_checkout(&paths)?;
+        let secrets = LazyCell::new(|| Paths::patterns(SECRETS));
+        let (mut to_hash, mut replaced) = (Vec::new(), HashSet::new());
+        for (path, in_worktree) in unstaged {
             let name = path_name(&path);
-            let is_taken = mode != CandidateMode::Commits && owned.contains(&name);
-            if in_worktree == InWorktree::Untracked && !owned.names(&name) {
-                let why = if exclude.contains(&name) {
-                    Some(Omission::Excluded)
-                } else if is_repository {
-                    Some(Omission::NestedRepository)
-                } else {
-                    omission(&secrets, &name, &top.join(OsStr::from_bytes(&path)))
-                };
-                if let Some(why) = why {
-                    taken
-                        .left_out
-                        .extend((is_taken && mode == CandidateMode::Worktree).then_some(LeftOut { path: name, why }));
-                    continue;
-                }
+            let is_taken = mode == CandidateMode::Worktree && is_taken(&path);
+            let why = match in_worktree {
+                _ if owned.names(&name) => None,
+                InWorktree::Deleted | InWorktree::Changed(_) => None,
+                _ if exclude.contains(&name) || outside.contains(&path) => Some(Omission::Excluded),
+                InWorktree::Repository => Some(Omission::NestedRepository),
+                InWorktree::Untracked => omission(&secrets, &name, &top.join(OsStr::from_bytes(&path))),
+            };
+            if let Some(why) = why {
+                taken.left_out.extend(is_taken.then_some(LeftOut { path: name, why }));
+                continue;
             }
-            taken.is_whole_worktree &=
-                is_taken && (mode == CandidateMode::Worktree || in_worktree == InWorktree::AsInIndex);
-            match (mode, in_worktree) {
-                _ if !is_taken => {}
-                (CandidateMode::Commits, _) | (CandidateMode::Staged, InWorktree::Untracked) => {}
-                (CandidateMode::Staged, _) | (_, InWorktree::AsInIndex) => edits.push((path, in_index)),
-                (CandidateMode::Worktree, InWorktree::Deleted) => edits.push((path, None)),
-                (CandidateMode::Worktree, InWorktree::Changed) => to_hash.push((path, in_index)),
-                (CandidateMode::Worktree, InWorktree::Untracked) => {
+            if !is_taken || (outside.contains(&path) && !owned.names(&name)) {
+                taken.is_whole_worktree = false;
+                continue;
+            }
+            match in_worktree {
+                InWorktree::Deleted => {}
+                InWorktree::Changed(in_index) => to_hash.push((path.clone(), in_index)),
+                InWorktree::Untracked | InWorktree::Repository => {
                     taken.untracked.push(name);
-                    to_hash.push((path, None));
+                    to_hash.push((path.clone(), None));
                 }
             }
+            replaced.insert(path);
         }
-        edits.extend(to_hash.iter().map(|(path, _)| (path.clone(), None)));
-        edits.extend(self.hash_files(&to_hash)?);
+        edits.retain(|(path, _)| !replaced.contains(path));
+        edits.extend(replaced.into_iter().map(|path| (path, None)));
+        edits.extend(self.hash_files(&to_hash, || self.edit_tree(tree, &staged))?);
         if !edits.is_empty() {
             taken.tree = self.edit_tree(tree, &edits)?;
         }
         Ok(taken)
     }
 
-    fn differences(&self) -> Result<Vec<Difference>> {
-        let status = [
-            "--no-optional-locks",
-            "status",
-            "--porcelain=v2",
-            "-z",
-            "-uall",
-            "--no-renames",
-            "--ignore-submodules=dirty",
-        ];
-        let listing = self.git().args(status).run()?;
-        let (mut differences, mut conflicts) = (Vec::new(), Vec::new());
+    fn status(&self) -> Result<Status> {
+        let status = ["status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty"];
+        let listing = self.git().args(["--no-optional-locks"]).args(status).run()?;
+        let (mut status, mut conflicts) = (Status::default(), Vec::new());
         for line in listing.split_str("\0") {
             match line.splitn_str(9, " ").collect::<Vec<_>>()[..] {
-                [b"1", &[_, worktree], _, _, mode, _, _, id, path] => differences.push(Difference {
-                    path: path.into(),
-                    in_index: entry(mode, id)?,
-                    in_worktree: match worktree {
-                        b'.' => InWorktree::AsInIndex,
-                        b'D' => InWorktree::Deleted,
-                        _ => InWorktree::Changed,
-                    },
-                }),
-                [b"?", _, ..] => {
-                    differences.push(Difference {
-                        path: line[2..].into(),
-                        in_index: None,
-                        in_worktree: InWorktree::Untracked,
-                    });
+                [b"1", &[index, worktree], _, _, mode, _, _, id, path] => {
+                    // A file from `git add -N` can show an empty blob here, which no commit would hold.
+                    let in_index = Entry::parse(mode, id)?.filter(|_| index != b'D');
+                    status.staged.extend((index != b'.').then(|| (path.into(), in_index)));
+                    match worktree {
+                        b'.' => {}
+                        b'D' => status.unstaged.push((path.into(), InWorktree::Deleted)),
+                        _ => status.unstaged.push((path.into(), InWorktree::Changed(in_index))),
+                    }
                 }
+                [b"?", _, ..] => status.unstaged.push(match line[2..].strip_suffix(b"/") {
+                    Some(folder) => (folder.into(), InWorktree::Repository),
+                    None => (line[2..].into(), InWorktree::Untracked),
+                }),
                 [b"u", ..] => conflicts.extend(line.splitn_str(11, " ").last().map(path_name)),
                 [b"#", ..] | [b""] | [] => {}
                 _ => bail!("cannot read this line of git status: {}", line.as_bstr()),
@@ -149,51 +145,8 @@ impl Repo {
             let files = some_of(&conflicts);
             refuse!("there are unresolved conflicts in {files}", "resolve them, or abort; `git status` shows how");
         }
-        Ok(differences)
+        Ok(status)
     }
-
-    /// Each file's entry in the user's index goes in first: git keeps its mode and line ends in some set-ups.
-    fn hash_files(&self, files: &[(BString, Option<Entry>)]) -> Result<Vec<(BString, Option<Entry>)>> {
-        if files.is_empty() {
-            return Ok(Vec::new());
-        }
-        let dir =
-            tempfile::Builder::new().prefix("review-loop-index").tempdir().context("cannot make a temporary folder")?;
-        let git = || {
-            let plain =
-                ["core.splitIndex", "core.fsmonitor", "core.untrackedCache", "core.sparseCheckout", "core.safecrlf"];
-            let git =
-                self.git().env("GIT_INDEX_FILE", dir.path().join("index")).args(["-c", "core.hooksPath=/dev/null"]);
-            plain.iter().fold(git, |git, key| git.args(["-c", &format!("{key}=false")]))
-        };
-        let (mut known, mut paths) = (Vec::new(), Vec::new());
-        for (path, in_index) in files {
-            if let Some(entry) = in_index {
-                known.extend([format!("{} {}\t", entry.mode(), entry.id).as_bytes(), path, b"\0"].concat());
-            }
-            paths.extend([path.as_slice(), b"\0"].concat());
-        }
-        if !known.is_empty() {
-            git().args(["update-index", "-z", "--index-info"]).stdin(known).run()?;
-        }
-        git().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).stdin(paths).run()?;
-        let listing = git().args(["ls-files", "--stage", "-z"]).run()?;
-        let hashed = listing.split_str("\0").filter_map(|line| line.split_once_str("\t")).map(|(about, path)| {
-            let mut fields = about.split_str(" ");
-            Ok((path.into(), entry(fields.next().unwrap_or_default(), fields.next().unwrap_or_default())?))
-        });
-        hashed.collect()
-    }
-}
-
-/// None for git's mode of zeros.
-fn entry(mode: &[u8], id: &[u8]) -> Result<Option<Entry>> {
-    let mode = u32::from_str_radix(&mode.to_str_lossy(), 8).context("git printed a mode that is not one")?;
-    let id = oid(&id.to_str_lossy())?;
-    Ok(EntryMode::try_from(mode)
-        .ok()
-        .filter(|_| mode != 0 && !id.is_null())
-        .map(|mode| Entry { kind: mode.kind(), id }))
 }
 
 /// Why an untracked file must not go to a model, and later to a remote.

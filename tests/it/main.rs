@@ -6,6 +6,7 @@ mod checks;
 mod detached;
 mod first_look;
 mod fixer;
+mod git_layer;
 mod history;
 mod large;
 mod ledger;

@@ -1,0 +1,143 @@
+//! Compares a checkout with its manifest, in one pass over the files.
+//!
+//! Git would need two (`diff-files` and `clean`). It also compares times by the second, and so reads every file
+//! again that was written in the same second as the index.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::{self, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use anyhow::{Result, ensure};
+use gix::bstr::ByteSlice;
+use gix::index::Entry;
+use gix::index::entry::Mode;
+use gix::index::entry::stat::Time;
+use gix::objs::Kind;
+
+use super::cache::is_usable;
+use super::manifest::Manifest;
+
+#[derive(Default)]
+pub struct Survey<'m> {
+    /// Files that are missing, or whose times do not vouch for them.
+    pub suspects: Vec<&'m Entry>,
+    /// What the snapshot does not hold, and what stands in the place of a folder.
+    pub strays: Vec<PathBuf>,
+    /// Found to be real folders, and not yet looked into.
+    deeper: Vec<Folder<'m>>,
+}
+
+struct Folder<'m> {
+    path: PathBuf,
+    /// The length of its path in the manifest, with the slash.
+    prefix: usize,
+    /// At any depth.
+    files: &'m [Entry],
+}
+
+pub fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(8)
+}
+
+/// Goes down level by level, so that it never looks through a symlink.
+pub fn survey<'m>(dir: &Path, manifest: &'m Manifest) -> Result<Survey<'m>> {
+    ensure!(dir.symlink_metadata().is_ok_and(|about| is_usable(&about)), "its folder is gone");
+    let mut all = Survey::default();
+    let mut level = vec![Folder { path: dir.to_owned(), prefix: 0, files: manifest.index.entries() }];
+    while !level.is_empty() {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let mut found = Survey::default();
+            while let Some(folder) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
+                found.look_into(folder, manifest);
+            }
+            found
+        };
+        let shares = std::thread::scope(|scope| {
+            let helpers: Vec<_> = (1..threads().min(level.len())).map(|_| scope.spawn(work)).collect();
+            let mut shares = vec![work()];
+            for helper in helpers {
+                shares.push(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            shares
+        });
+        level.clear();
+        for share in shares {
+            all.suspects.extend(share.suspects);
+            all.strays.extend(share.strays);
+            level.extend(share.deeper);
+        }
+    }
+    Ok(all)
+}
+
+impl<'m> Survey<'m> {
+    fn look_into(&mut self, folder: &Folder<'m>, manifest: &'m Manifest) {
+        let rest = |file: &Entry| &file.path(&manifest.index).as_bytes()[folder.prefix..];
+        let mut expected: HashMap<&[u8], &'m [Entry]> = HashMap::new();
+        let mut files = folder.files;
+        while let Some(first) = files.first().map(rest) {
+            let (name, count) = match first.find_byte(b'/') {
+                Some(end) => (&first[..end], files.partition_point(|file| rest(file).starts_with(&first[..=end]))),
+                None => (first, 1),
+            };
+            expected.insert(name, &files[..count]);
+            files = &files[count..];
+        }
+
+        for found in fs::read_dir(&folder.path).into_iter().flatten().flatten() {
+            let name = found.file_name();
+            let Some(files) = expected.remove(name.as_bytes()) else {
+                self.strays.extend((folder.prefix > 0 || name != ".git").then(|| found.path()));
+                continue;
+            };
+            let (about, is_leaf) = (found.metadata().ok(), rest(&files[0]).len() == name.len());
+            if is_leaf && files[0].mode != Mode::COMMIT {
+                let is_vouched_for = about.is_some_and(|about| is_as_written(&files[0], &about, manifest));
+                self.suspects.extend((!is_vouched_for).then_some(&files[0]));
+            } else if about.is_some_and(|about| is_usable(&about)) {
+                // A submodule is an empty folder.
+                let files = if is_leaf { &[] } else { files };
+                self.deeper.push(Folder { path: found.path(), prefix: folder.prefix + name.len() + 1, files });
+            } else {
+                self.strays.push(found.path());
+                self.suspects.extend(files);
+            }
+        }
+        self.suspects.extend(expected.into_values().flatten());
+    }
+}
+
+/// No program can set a file's ctime, and every change moves it.
+fn is_as_written(file: &Entry, about: &Metadata, manifest: &Manifest) -> bool {
+    let time = |secs: i64, nsecs: i64| Time { secs: secs as u32, nsecs: nsecs as u32 };
+    let stat = &file.stat;
+    stat.ctime < manifest.written
+        && stat.ctime == time(about.ctime(), about.ctime_nsec())
+        && stat.mtime == time(about.mtime(), about.mtime_nsec())
+        && (stat.ino, stat.size) == (about.ino() as u32, about.size() as u32)
+}
+
+/// By its content and mode.
+pub fn is_intact(dir: &Path, manifest: &Manifest, file: &Entry) -> bool {
+    let path = dir.join(OsStr::from_bytes(file.path(&manifest.index)));
+    let id = || {
+        let about = path.symlink_metadata().ok()?;
+        if file.mode == Mode::SYMLINK {
+            return gix::objs::compute_hash(file.id.kind(), Kind::Blob, path.read_link().ok()?.as_os_str().as_bytes())
+                .ok();
+        }
+        if !about.is_file() || (about.mode() & 0o100 != 0) != (file.mode == Mode::FILE_EXECUTABLE) {
+            return None;
+        }
+        let (mut content, mut progress) = (fs::File::open(&path).ok()?, gix::progress::Discard);
+        let never = AtomicBool::new(false);
+        gix::objs::compute_stream_hash(file.id.kind(), Kind::Blob, &mut content, about.len(), &mut progress, &never)
+            .ok()
+    };
+    file.mode == Mode::COMMIT || id() == Some(file.id)
+}

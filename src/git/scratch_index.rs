@@ -1,0 +1,105 @@
+//! Has git hash files into a throw-away index, so that filters, line ends and modes are git's own.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::{Context, Result, bail};
+use gix::bstr::{BString, ByteSlice};
+
+use super::{Entry, Git, Oid, Repo};
+
+type Files = Vec<(BString, Option<Entry>)>;
+
+struct ScratchIndex {
+    git: Git,
+    _dir: tempfile::TempDir,
+}
+
+impl ScratchIndex {
+    fn holding<'a>(repo: &Repo, entries: impl Iterator<Item = (&'a BString, Entry)>) -> Result<Self> {
+        let dir =
+            tempfile::Builder::new().prefix("review-loop-index").tempdir().context("cannot make a temporary folder")?;
+        let mut git =
+            repo.git().env("GIT_INDEX_FILE", dir.path().join("index")).args(["-c", "core.hooksPath=/dev/null"]);
+        let off = ["splitIndex", "fsmonitor", "untrackedCache", "sparseCheckout", "safecrlf", "ignoreStat"];
+        for key in off {
+            git = git.args(["-c", &format!("core.{key}=false")]);
+        }
+        let entries: Vec<u8> = entries.flat_map(|(path, entry)| entry.index_info(path)).collect();
+        if !entries.is_empty() {
+            git.clone().args(["update-index", "-z", "--index-info"]).stdin(entries).run()?;
+        }
+        Ok(Self { git, _dir: dir })
+    }
+
+    fn entries(self) -> Result<Files> {
+        let listing = self.git.args(["ls-files", "--stage", "-z"]).run()?;
+        let entries = listing.split_str("\0").filter_map(|line| line.split_once_str("\t")).map(|(about, path)| {
+            let mut fields = about.split_str(" ");
+            Ok((path.into(), Entry::parse(fields.next().unwrap_or_default(), fields.next().unwrap_or_default())?))
+        });
+        entries.collect()
+    }
+}
+
+impl Repo {
+    /// Each file comes with its entry in the user's index: git keeps its mode and line ends in some set-ups.
+    /// `staged` gives the tree of that index.
+    pub(super) fn hash_files(&self, files: &Files, staged: impl FnOnce() -> Result<Oid>) -> Result<Files> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let attributes = if self.is_sparse() { self.absent_attributes(files, staged()?)? } else { Vec::new() };
+        let known = files.iter().chain(&attributes).filter_map(|(path, entry)| Some((path, (*entry)?)));
+        let index = ScratchIndex::holding(self, known)?;
+        let paths: Vec<u8> = files.iter().flat_map(|(path, _)| [path.as_slice(), b"\0"].concat()).collect();
+        index
+            .git
+            .clone()
+            .args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+            .stdin(paths)
+            .run()?;
+        let mut hashed = index.entries()?;
+        hashed.retain(|file| !attributes.contains(file));
+        Ok(hashed)
+    }
+
+    /// Git reads from the index those attributes that a sparse checkout leaves out.
+    fn absent_attributes(&self, files: &Files, staged: Oid) -> Result<Files> {
+        let mut folders = BTreeSet::from([&b""[..]]);
+        for (path, _) in files {
+            folders.extend(path.find_iter("/").map(|slash| &path.as_slice()[..=slash]));
+        }
+        let mut absent = Vec::new();
+        for path in folders.into_iter().map(|folder| [folder, b".gitattributes"].concat()) {
+            if self.require_top()?.join(OsStr::from_bytes(&path)).symlink_metadata().is_err()
+                && let Some(entry) = self.entry_at(staged, &path)?.filter(|entry| !entry.is_tree())
+            {
+                absent.push((path.into(), Some(entry)));
+            }
+        }
+        Ok(absent)
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.config_is_true("core.sparseCheckout")
+    }
+
+    /// Those of the paths that `git add` leaves alone, as they are outside the sparse checkout.
+    pub(super) fn outside_sparse_checkout(&self, paths: &[&BString]) -> Result<HashSet<BString>> {
+        if paths.is_empty() || !self.is_sparse() {
+            return Ok(HashSet::new());
+        }
+        // `git sparse-checkout check-rules` came with 2.41. `git rm` spares the same paths, with code 1 if it spares all.
+        let anything = Entry::file(self.hash(b""));
+        let index = ScratchIndex::holding(self, paths.iter().map(|&path| (path, anything)))?;
+        let git = index.git.clone().args(["-c", "core.sparseCheckout=true", "-c", "index.sparse=false"]);
+        let git = git.args(["-c", "sparse.expectFilesOutsideOfPatterns=true"]);
+        let removal = git.args(["rm", "--cached", "-r", "--force", "--quiet", "."]).output()?;
+        if !matches!(removal.status.code(), Some(0 | 1)) {
+            bail!("git rm failed: {}", String::from_utf8_lossy(&removal.stderr).trim());
+        }
+        Ok(index.entries()?.into_iter().map(|(path, _)| path).collect())
+    }
+}
