@@ -30,7 +30,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
             );
             text += &String::from_utf8_lossy(&patch.text);
         } else {
-            cx.print(&patch.text)?;
+            cx.print_patch(&patch.text)?;
         }
     }
     cx.report_versioned(

@@ -25,7 +25,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
             .as_ref()
             .and_then(|file| current.lines_of(&finding.cites.change().tree, file).ok().flatten());
         let detail = FindingDetail::new(&current.ledger, finding, &file.unwrap_or_default());
-        cx.report_versioned(&detail, || detail.text())?;
+        cx.report_versioned_painted(&detail, |look| detail.text_in(look))?;
     } else {
         let detail = RoundDetail::new(&current.ledger, args.round.flatten(), |id| current.store.text(id))?;
         cx.report_versioned(&detail, || detail.text())?;
