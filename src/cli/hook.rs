@@ -40,6 +40,7 @@ enum Action {
     },
     /// Judge a push on the server that receives it, from the lines that git puts on stdin
     PreReceive,
+    AgentStop(super::agent_stop::Args),
 }
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
@@ -48,6 +49,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         Action::Uninstall => uninstall(cx),
         Action::PrePush { remote, url: _ } => pre_push(cx, remote),
         Action::PreReceive => pre_receive(cx),
+        Action::AgentStop(args) => super::agent_stop::run(cx, args),
     }
 }
 

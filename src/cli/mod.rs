@@ -2,20 +2,26 @@
 
 mod abandon;
 mod accept;
+mod agent;
+mod agent_stop;
 mod amend;
 mod baseline;
 mod brief;
 mod cancel;
 mod carry;
+mod completions;
 mod context;
 mod detach;
 mod diff;
+mod doctor;
 mod exit;
 mod extend;
 mod fsck;
 mod hook;
+mod init;
 mod list;
 mod log;
+mod man;
 mod mark;
 mod note;
 mod output;
@@ -27,6 +33,7 @@ mod report;
 mod restore;
 mod round;
 mod run;
+mod schema;
 mod show;
 mod start;
 mod stats;
@@ -94,6 +101,12 @@ commands! {
     Baseline => baseline,
     Fsck => fsck,
     Prune => prune,
+    Agent => agent,
+    Init => init,
+    Doctor => doctor,
+    Man => man,
+    Completions => completions,
+    Schema => schema,
 }
 
 impl Command {
@@ -106,6 +119,7 @@ impl Command {
 /// Code review by AI agents, as a loop whose rules are enforced and whose record is kept in git
 #[derive(Parser)]
 #[command(name = "git-review-loop", bin_name = "git review-loop", version, max_term_width = 100)]
+#[command(after_help = include_str!("help.txt").trim_end())]
 struct Cli {
     #[command(flatten)]
     globals: Globals,

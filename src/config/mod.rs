@@ -5,6 +5,7 @@ mod file;
 mod gate;
 mod markdown;
 mod named;
+mod names;
 mod plan;
 mod preset;
 mod program;

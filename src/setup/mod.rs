@@ -1,4 +1,9 @@
 //! What is set up once: hook files, the skill, a starter config, and the test of it all.
 
 pub mod baseline;
+pub mod completion;
+pub mod doctor;
+pub mod driver;
 pub mod git_hook;
+pub mod man;
+pub mod starter;

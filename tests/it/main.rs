@@ -14,5 +14,6 @@ mod manual;
 mod real_agents;
 mod refusals;
 mod reviewers;
+mod setup;
 mod support;
 mod untouched;

@@ -30,6 +30,7 @@ macro_rules! for_every_agent {
 }
 
 mod agent;
+mod driving;
 mod failures;
 mod fixing;
 mod isolation;

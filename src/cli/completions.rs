@@ -1,0 +1,73 @@
+use anyhow::Result;
+use clap::{Arg, CommandFactory};
+
+use super::{Cli, Context, Exit};
+use crate::engine::settings;
+use crate::model::FindingState;
+use crate::report::plain;
+use crate::setup::completion::{self, Candidate, Shell};
+
+/// Print the completion script for a shell
+///
+/// It completes commands, options, findings, reviewers, presets and branches, after `git review-loop` and after
+/// `git-review-loop`. It asks this program each time, so an upgrade needs no new script.
+///
+/// For bash, add to ~/.bashrc: `eval "$(git review-loop completions bash)"`
+///
+/// For zsh, add to ~/.zshrc, after compinit: `eval "$(git review-loop completions zsh)"`
+///
+/// For fish, add to ~/.config/fish/config.fish: `git review-loop completions fish | source`
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+    /// The script passes the command line here, and gets a candidate on each line.
+    #[arg(last = true, hide = true)]
+    words: Vec<String>,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    if args.words.is_empty() {
+        cx.print(args.shell.script())?;
+    }
+    let values = |command: &str, arg: &Arg| values(cx, command, arg).unwrap_or_default();
+    for (word, meaning) in completion::candidates(Cli::command(), &args.words, values) {
+        cx.print(plain(&format!("{word}\t{}\n", meaning.lines().next().unwrap_or_default())))?;
+    }
+    Ok(Exit::Done)
+}
+
+/// The values of an argument that clap does not know.
+fn values(cx: &Context, command: &str, arg: &Arg) -> Result<Vec<Candidate>> {
+    let bare = |words: Vec<String>| words.into_iter().map(|word| (word, String::new())).collect::<Vec<_>>();
+    let name = arg.get_value_names().and_then(|names| names.first()).map_or("", |name| name.as_str());
+    Ok(match (command, arg.get_long(), name) {
+        (_, Some("loop"), _) | (_, _, "REV") => {
+            let branches = ["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes"];
+            bare(cx.repo()?.git().args(branches).text()?.lines().map(str::to_owned).collect())
+        }
+        (_, _, "REMOTE") => bare(cx.repo()?.remotes()),
+        (_, Some("preset"), _) => bare(settings::in_worktree(cx.repo()?)?.preset_names()?),
+        (_, Some("reviewer" | "add"), _) => bare(settings::in_worktree(cx.repo()?)?.reviewer_names()),
+        (_, Some("severity"), _) => bare(["blocker", "should", "nit"].map(str::to_owned).into()),
+        ("brief" | "submit", None, "NAME") | (_, Some("only"), _) => cx
+            .open_loop()?
+            .ledger
+            .contract
+            .reviewers
+            .iter()
+            .map(|seat| (seat.name.clone(), seat.runs.clone()))
+            .collect(),
+        (_, None | Some("of"), "ID") => {
+            use FindingState::{Declined, Duplicate, FixApplied, Open, OutOfScope};
+            let states = [Open, FixApplied, Declined, OutOfScope, Duplicate].map(|state| state.to_string());
+            let states = if command == "mark" && arg.is_positional() { bare(states.into()) } else { Vec::new() };
+            let current = cx.open_loop()?;
+            let findings =
+                current.ledger.findings.iter().map(|finding| (finding.id.clone(), finding.claim.title.clone()));
+            findings.chain(states).collect()
+        }
+        _ => Vec::new(),
+    })
+}

@@ -1,0 +1,41 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, Exit};
+use crate::model::count;
+use crate::report::plain;
+use crate::setup::doctor::{self, Diagnosis, Health};
+
+/// Test the set-up, and name the fix for each fault
+///
+/// It looks at git, the config, the programs of the reviewers, checks and fixer, the remote and the hook. The exit
+/// code is 1 if there is a fault. A note is about something that loops can do without.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also send each reviewer a tiny brief, which tests its sign-in and model, and contact the remote
+    #[arg(long)]
+    ping: bool,
+}
+
+pub fn run(cx: &Context, args: Args) -> Result<Exit> {
+    let found = doctor::examine(cx.repo(), args.ping);
+    let faults = found.iter().filter(|diagnosis| diagnosis.result == Health::Fault).count();
+    cx.report_versioned(&json!({ "ok": faults == 0, "checks": found }), || {
+        let verdict = match (faults, args.ping) {
+            (0, true) => "No faults. Next: `git review-loop run`.".to_owned(),
+            (0, false) => "No faults. `git review-loop doctor --ping` also tests each reviewer's sign-in.".to_owned(),
+            (_, _) => format!("{}.", count(faults, "fault")),
+        };
+        plain(&format!("{}\n{verdict}\n", lines(&found)))
+    })?;
+    Ok(if faults == 0 { Exit::Done } else { Exit::WorkRemains })
+}
+
+fn lines(found: &[Diagnosis]) -> String {
+    let width = found.iter().map(|diagnosis| diagnosis.name.len()).max().unwrap_or(0);
+    let line = |Diagnosis { name, result, detail, fix }: &Diagnosis| {
+        let text = fix.as_ref().map_or(detail.clone(), |fix| format!("{detail}\nfix: {fix}"));
+        format!("{result:5}  {name:width$}  {}\n", text.replace('\n', &format!("\n{:1$}", "", width + 9)))
+    };
+    found.iter().map(line).collect()
+}

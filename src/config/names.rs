@@ -1,0 +1,19 @@
+//! The names that a flag can take.
+
+use super::{Config, Named};
+use crate::model::Refusal;
+
+impl Config {
+    pub fn reviewer_names(&self) -> Vec<String> {
+        self.reviewers.iter().map(|entry| entry.name.clone()).collect()
+    }
+
+    pub fn preset_names(&self) -> Result<Vec<String>, Refusal> {
+        let built_in: super::preset::Presets = super::setting::parse("built-in presets", include_str!("presets.toml"))?;
+        let presets = built_in.preset.iter().chain(&self.file.preset).flat_map(Named::iter);
+        let mut names: Vec<String> = presets.map(|entry| entry.name.clone()).collect();
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+}

@@ -1,0 +1,193 @@
+//! Tests a set-up, and names the fix for each fault.
+
+mod ping;
+mod programs;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::git_hook::{GitHook, Presence};
+use crate::config::{Config, Flags, Terms};
+use crate::engine::settings::{self, REPOSITORY_FILE};
+use crate::git::{Git, Repo};
+use crate::model::{Refusal, count, words};
+use crate::review::agents;
+
+const OLDEST_GIT: (u32, u32) = (2, 39);
+
+words! {
+    pub enum Health {
+        Ok = "ok",
+        /// Loops run, but something optional is missing.
+        Note = "note",
+        Fault = "fault",
+    }
+}
+
+/// What was found of one part of the set-up.
+#[derive(Serialize)]
+pub struct Diagnosis {
+    pub name: String,
+    pub result: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+impl Diagnosis {
+    fn ok(name: &str, detail: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), result: Health::Ok, detail: detail.into(), fix: None }
+    }
+
+    fn note(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { result: Health::Note, fix: Some(fix.into()), ..Self::ok(name, detail) }
+    }
+
+    fn fault(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { result: Health::Fault, ..Self::note(name, detail, fix) }
+    }
+
+    fn of_error(name: &str, error: impl Into<anyhow::Error>) -> Self {
+        let error = error.into();
+        let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone());
+        Self::fault(name, format!("{error:#}"), hint.unwrap_or("repair or remove what that names".to_owned()))
+    }
+}
+
+/// With `ping`, each reviewer is asked for a reply, and the remote for its branches.
+pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
+    let mut all = vec![git(), on_path()];
+    let repo = match repo {
+        Ok(repo) => repo,
+        Err(error) => return all.into_iter().chain([Diagnosis::of_error("repository", error)]).collect(),
+    };
+    // A server runs only the gate.
+    if let Some(top) = repo.top() {
+        match terms(repo) {
+            Ok((config, terms)) => {
+                all.push(describe(repo, top, &terms));
+                all.extend(
+                    terms.warnings.iter().map(|warning| Diagnosis::note("config", warning, "install that agent")),
+                );
+                let mut reviewers = programs::reviewers(&config, &terms, top);
+                if ping && let Err(error) = ping::reviewers(repo, &terms, &mut reviewers) {
+                    all.push(Diagnosis::of_error("ping", error));
+                }
+                all.extend(reviewers.into_iter().map(|(_, _, diagnosis)| diagnosis));
+                all.extend(programs::checks(&config, &terms, top));
+                all.push(programs::fixer(&config, &terms, top));
+                all.extend(gate(repo, Some(&terms)));
+            }
+            Err(error) => all.push(Diagnosis::of_error("config", error)),
+        }
+        all.push(remote(repo, ping).unwrap_or_else(|error| Diagnosis::of_error("remote", error)));
+    } else {
+        all.extend(gate(repo, None));
+    }
+    all.push(hook(repo).unwrap_or_else(|error| Diagnosis::of_error("hook", error)));
+    all
+}
+
+fn git() -> Diagnosis {
+    let fix = format!("install git {}.{} or newer", OLDEST_GIT.0, OLDEST_GIT.1);
+    let said = match Git::in_dir(Path::new("/")).args(["version"]).text() {
+        Ok(said) => said,
+        Err(error) => return Diagnosis::fault("git", format!("{error:#}"), fix),
+    };
+    let version = said.trim_start_matches("git version ");
+    let mut numbers = version.split('.').map(|number| number.parse::<u32>().ok());
+    match numbers.next().flatten().zip(numbers.next().flatten()) {
+        Some(found) if found >= OLDEST_GIT => Diagnosis::ok("git", version),
+        Some(_) => Diagnosis::fault("git", format!("{version} is too old"), fix),
+        None => Diagnosis::fault("git", format!("cannot read a version in {said:?}"), fix),
+    }
+}
+
+fn on_path() -> Diagnosis {
+    match which::which("git-review-loop") {
+        Ok(path) => Diagnosis::ok("program", format!("{} ({})", env!("CARGO_PKG_VERSION"), path.display())),
+        Err(_) => Diagnosis::fault(
+            "program",
+            "git-review-loop is not on the PATH, so git and its hooks cannot find it",
+            "add its folder to PATH; `cargo install` uses ~/.cargo/bin",
+        ),
+    }
+}
+
+fn terms(repo: &Repo) -> Result<(Config, Terms)> {
+    let config = settings::in_worktree(repo)?;
+    let terms = config.terms(&Flags::default(), &agents::installed)?;
+    Ok((config, terms))
+}
+
+fn describe(repo: &Repo, top: &Path, terms: &Terms) -> Diagnosis {
+    let files = [settings::user_file(), Some(top.join(REPOSITORY_FILE)), Some(settings::clone_file(repo))];
+    let files = files.iter().flatten().filter(|file| file.exists());
+    let names: Vec<String> = files.map(|file| file.strip_prefix(top).unwrap_or(file).display().to_string()).collect();
+    let source = if names.is_empty() { "the defaults".to_owned() } else { names.join(", ") };
+    Diagnosis::ok("config", format!("preset {}, {}, from {source}", terms.preset, count(terms.policy.rounds, "round")))
+}
+
+/// The gate has the default branch's rules, which a loop on this config may never meet.
+fn gate(repo: &Repo, terms: Option<&Terms>) -> Option<Diagnosis> {
+    let rules = match repo.default_branch().and_then(|default| settings::at(repo, default.map(|default| default.tip))) {
+        Ok(config) => config.gate,
+        Err(error) => return Some(Diagnosis::of_error("gate", error)),
+    };
+    let Terms { reviewers, checks, .. } = terms?;
+    let absent = rules.require_reviewers.iter().filter(|name| reviewers.iter().all(|seat| seat.name != **name));
+    let unrun = rules.require_checks.iter().filter(|name| checks.iter().all(|check| check.name != **name));
+    let lacking: Vec<String> = (absent.map(|name| format!("the reviewer {name}")))
+        .chain(unrun.map(|name| format!("the check {name}")))
+        .chain((reviewers.len() < rules.min_reviewers).then(|| count(rules.min_reviewers, "reviewer")))
+        .collect();
+    (!lacking.is_empty()).then(|| {
+        let detail = format!("[gate] requires {}, which a new loop would not have", lacking.join(" and "));
+        Diagnosis::fault("gate", detail, "add that to `reviewers` under [loop], or as a [check.NAME] table")
+    })
+}
+
+fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
+    let Some(remote) = repo.main_remote() else {
+        return Ok(match repo.remotes().first() {
+            None => Diagnosis::note("remote", "none, so loops stay in this clone", "`git remote add origin URL`"),
+            Some(first) => Diagnosis::note(
+                "remote",
+                "none is named origin or upstream, so the default branch is a local one",
+                format!("name the main one so, as with `git remote rename {first} origin`"),
+            ),
+        });
+    };
+    if let Some(cause) = ping.then(|| ping::unreachable(repo, &remote)).flatten() {
+        let fix = format!("check its address and your sign-in with `git ls-remote {remote}`");
+        return Ok(Diagnosis::fault("remote", format!("{remote} does not answer: {cause}"), fix));
+    }
+    Ok(match repo.default_branch_of(Some(&remote))? {
+        Some(_) if repo.is_shallow() => Diagnosis::note(
+            "remote",
+            "this clone is shallow, so the base of a change may be missing",
+            format!("`git fetch --unshallow {remote}`"),
+        ),
+        Some(default) => Diagnosis::ok("remote", format!("the default branch is {remote}/{}", default.name)),
+        None => Diagnosis::note(
+            "remote",
+            format!("the default branch of {remote} is not known"),
+            format!("`git fetch {remote} && git remote set-head {remote} --auto`, once it has one"),
+        ),
+    })
+}
+
+fn hook(repo: &Repo) -> Result<Diagnosis> {
+    let (hook, install) = (GitHook::of(repo)?, "`git review-loop hook install`");
+    Ok(match hook.presence() {
+        Presence::Installed => Diagnosis::ok("hook", format!("{} is installed", hook.name)),
+        Presence::CalledBy(caller) => Diagnosis::ok("hook", format!("{caller} calls the gate")),
+        Presence::Missing => Diagnosis::note("hook", "not installed, so unreviewed work can be pushed", install),
+        Presence::NotExecutable => {
+            let path = hook.path.display().to_string();
+            let fix = format!("`chmod +x {}`", shlex::try_quote(&path)?);
+            Diagnosis::fault("hook", format!("{} is not executable, so git skips it", hook.name), fix)
+        }
+    })
+}

@@ -1,0 +1,64 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use super::provide;
+use crate::support::World;
+
+fn files(dir: &Path) -> BTreeMap<String, String> {
+    let read =
+        |entry: fs::DirEntry| (entry.file_name().into_string().unwrap(), fs::read_to_string(entry.path()).unwrap());
+    fs::read_dir(dir).unwrap().map(|entry| read(entry.unwrap())).collect()
+}
+
+#[test]
+fn the_pages_in_the_repository_are_current() {
+    let home = World::new().at("home");
+    home.run("man write pages").exits(0);
+    let (fresh, kept) = (files(&home.dir.join("pages")), files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("man")));
+    let stale: Vec<_> = fresh.keys().chain(kept.keys()).filter(|name| fresh.get(*name) != kept.get(*name)).collect();
+    assert!(stale.is_empty(), "run `cargo run -- man write man`, for {stale:?}");
+}
+
+#[test]
+fn every_command_has_a_page_that_passes_mandoc() {
+    let home = World::new().at("home");
+    home.run("man write pages").exits(0);
+    let (pages, help) = (files(&home.dir.join("pages")), home.run("-h").exits(0).says("man install").stdout);
+    let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.starts_with("  help"));
+    let commands: Vec<_> =
+        listed.filter_map(|line| line.get(2..)?.split(' ').next()).filter(|name| !name.is_empty()).collect();
+    assert!(commands.contains(&"round"), "{commands:?}");
+    for command in commands {
+        assert!(pages.contains_key(&format!("git-review-loop-{command}.1")), "{command}");
+    }
+    if provide(&home.world, "mandoc") {
+        // A date would make the pages stale every day.
+        let lint = home.sh("mandoc -T lint -W warning pages/* | grep -v 'missing date'");
+        assert_eq!(lint.stdout + &lint.stderr, "");
+    }
+}
+
+#[test]
+fn after_man_install_git_shows_the_help() {
+    let home = World::new().at("home");
+    if !provide(&home.world, "man") {
+        return;
+    }
+    // `man` needs its formatters, and finds our pages by the folder that this program is in.
+    let sh = |script: &str| home.sh(&format!("export PATH=$PATH:/usr/bin:/bin MANPAGER=cat MANWIDTH=200; {script}"));
+    sh("git review-loop man install").exits(0).says("Next: `git review-loop --help`");
+    let page = sh("git review-loop --help | col -b").exits(0).says("git review-loop run -m \"Retry uploads on 503\"");
+    for section in ["COMMANDS", "STATES", "EXIT STATUS", "ENVIRONMENT", "EXAMPLES"] {
+        assert!(page.stdout.contains(&format!("\n{section}\n")), "{page}");
+    }
+    sh("man git-review-loop-config | col -b").exits(0).says("risk_rounds").says("Default: 5");
+    sh("man git-review-loop-mark | col -b").exits(0).says("--severity");
+
+    let folder = home.world.at("share/man/man1");
+    folder.write("git-review-loop-notes.1", "the user's own");
+    sh("git review-loop man uninstall").exits(0);
+    assert_eq!(Vec::from_iter(files(&folder.dir).into_keys()), ["git-review-loop-notes.1"]);
+    sh("git review-loop man install elsewhere").exits(0).says("export MANPATH=");
+    sh("git review-loop man install .gitconfig").exits(2).says("name a folder that you can write to");
+}
