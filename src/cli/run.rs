@@ -2,11 +2,11 @@ use anyhow::Result;
 
 use super::output::to_stderr;
 use super::progress::Progress;
-use super::{Context, Exit, detach, round, start};
+use super::{Context, Exit, detach, report, round, start};
 use crate::engine::{self, Loop, Opening};
 use crate::model::{count, short, some_of};
 use crate::process;
-use crate::report::seconds;
+use crate::report::{Status, seconds};
 use crate::review::fixer::{Fixer, Passed};
 use crate::review::{Ran, RoundOptions, agents};
 
@@ -110,6 +110,15 @@ fn show_end_of(output: &str) {
     lines[skipped..].iter().for_each(|line| to_stderr(&format!("  {line}")));
 }
 
-fn show_ending(cx: &Context, current: &Loop<'_>) -> Result<Exit> {
-    cx.show_status(current)
+/// The report. While `standard` has work left, the status says what to do in fewer lines.
+pub fn show_ending(cx: &Context, current: &Loop<'_>) -> Result<Exit> {
+    if cx.globals.json {
+        return cx.show_status(current);
+    }
+    let situation = current.situation()?;
+    let exit = Exit::from(situation.state);
+    if current.ledger.contract.preset == "standard" && matches!(exit, Exit::WorkRemains | Exit::Incomplete) {
+        return cx.print_status(&Status::new(current.id(), &current.ledger, &situation));
+    }
+    report::print_text(cx, current).map(|()| exit)
 }

@@ -22,11 +22,26 @@ pub trait Setting: Sized {
 pub fn parse<T: Setting>(name: &str, text: &str) -> Result<T, Refusal> {
     let source = Source { name, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
     let table = DeTable::parse(text).map_err(|error| {
-        let place = error.span().map_or(name.to_owned(), |span| source.place(span.start));
+        let start = error.span().map(|span| span.start);
+        let place = start.map_or(name.to_owned(), |start| source.place(start));
         let message = error.message().replace('\n', "; ");
-        Refusal::new(format!("{place}: not valid TOML: {message}"), "correct that line; text goes between quotes")
+        let line = text.split('\n').nth(source.line_ends.partition_point(|&end| end < start.unwrap_or(0)));
+        Refusal::new(format!("{place}: not valid TOML: {message}"), syntax_hint(line.unwrap_or_default()))
     })?;
     T::read(&Node { source: &source, key: String::new(), start: 0, value: &DeValue::Table(table.into_inner()) })
+}
+
+/// What is pasted from a web page or a chat looks right, so the parser's message alone would explain nothing.
+fn syntax_hint(line: &str) -> &'static str {
+    if line.trim_start().starts_with("```") {
+        "remove the lines of backticks, which belong to Markdown"
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "that line has a no-break space or another unusual one; type plain spaces instead"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "that line has curly quotes; text goes between straight ones"
+    } else {
+        "correct that line; text goes between quotes"
+    }
 }
 
 struct Source<'a> {

@@ -109,6 +109,8 @@ fn check_out(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {
             "the branch {branch} has commits that pull request {number} lacks, and lacks its head",
             "bring them together with `git rebase {head} {branch}`, or give that branch another name"
         ),
-        Some(_) | None => repo.check_out_pull_request(number, branch, head),
+        // In older versions of git, only a plain switch refuses a branch that another working tree is on.
+        Some(_) => repo.switch_to(branch).and_then(|()| repo.check_out_pull_request(number, branch, head)),
+        None => repo.check_out_pull_request(number, branch, head),
     }
 }

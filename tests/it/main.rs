@@ -11,6 +11,7 @@ mod history;
 mod large;
 mod ledger;
 mod manual;
+mod presets;
 mod real_agents;
 mod refusals;
 mod reviewers;

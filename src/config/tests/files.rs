@@ -248,3 +248,16 @@ fn any_config_is_read_or_refused_by_name() {
         }
     }
 }
+
+#[test]
+fn a_pasted_line_that_only_looks_right_is_explained() {
+    for (line, hint) in [
+        ("rounds\u{a0}= 3", "no-break space"),
+        ("blocking = “nit”", "curly quotes"),
+        ("```toml", "backticks"),
+        ("blocking = nit", "between quotes"),
+    ] {
+        let refusal = load(&[&format!("[loop]\n{line}\nfix = true\n")]).unwrap_err();
+        assert!(refusal.cause.contains(":2: ") && refusal.hint.contains(hint), "{refusal:?}");
+    }
+}

@@ -96,7 +96,7 @@ impl<'a> Landing<'a> {
         if current.ledger.contract.policy.commit { self.commit(current, &fixed) } else { Ok(None) }
     }
 
-    fn where_edits_are(&self) -> String {
+    pub fn where_edits_are(&self) -> String {
         format!("its edits are in the working tree, and {} has the files as they were", short(&self.kept.to_string()))
     }
 

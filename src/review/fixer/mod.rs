@@ -148,7 +148,7 @@ impl Fixer {
         let landed = landing.land(current, failure, !answers.declined.is_empty(), observer);
         let stop = landed.unwrap_or_else(|error| {
             let hint = error.downcast_ref::<Refusal>().map_or("see `git status`", |refusal| &refusal.hint);
-            Some(Stop::new(format!("after the fixer ran: {error:#}"), hint))
+            Some(Stop::new(format!("after the fixer ran: {error:#}"), format!("{hint}; {}", landing.where_edits_are())))
         });
         let stop = stop.map(|stop| Stop { cause: for_the_record(&stop.cause, top), ..stop });
 

@@ -150,3 +150,12 @@ fn work_done_during_the_review_is_never_committed_as_the_fixers() {
     assert_kept(&repo, &reviewer);
     assert!(repo.read("lib.py").ends_with("mine\n"));
 }
+
+#[test]
+fn a_fixer_that_leaves_a_conflict_stops_the_run_and_its_pass_is_recorded() {
+    let (repo, _) = changed(&[BLOCKER, RESOLVED]);
+    repo.sh("git stash -q; echo other >app.py; git stash -q; git stash pop -q stash@{1}").exits(0);
+    repo.fixed_by(&["#!/bin/sh\ngit add app.py; git stash apply; true"]);
+    repo.run("run --fix").exits(4).says("unresolved conflicts in app.py").says("has the files as they were");
+    repo.run("log").says("fixer pass 1 stopped");
+}

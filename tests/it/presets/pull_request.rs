@@ -1,0 +1,138 @@
+//! `--pr`, with a scripted `gh` and a local remote.
+
+use crate::fixer::FIX;
+use crate::support::*;
+
+struct Forge {
+    /// The contributor's clone, on the pull request's branch.
+    theirs: Repo,
+    /// A clone on `main` that has never seen the pull request or its base.
+    ours: Repo,
+    reviewer: Scripted,
+}
+
+/// Pull request 7 asks to merge the usual change into `next`, which is a commit ahead of `main`.
+fn forge(replies: &[&str]) -> Forge {
+    let theirs = World::new().project();
+    theirs.publish();
+    let ours = theirs.world.clone_as("ours");
+    theirs.git("switch -c work");
+    theirs.set_line("lib.py", 3, "already on next");
+    theirs.commit("Next");
+    theirs.git("push origin HEAD:refs/heads/next");
+    theirs.change("count = 1");
+    let forge = Forge { reviewer: ours.reviewer("a", replies), theirs, ours };
+    let asked = "pr view 7 --json baseRefName,headRefOid";
+    let gh = format!("[ \"$*\" = '{asked}' ] || {{ echo 'no such pull request' >&2; exit 1; }}\ncat \"$TMPDIR/view\"");
+    forge.ours.world.script("gh", &gh);
+    forge.push("Count");
+    forge
+}
+
+impl Forge {
+    fn push(&self, subject: &str) -> String {
+        let head = self.theirs.commit(subject);
+        self.theirs.git("push --force origin HEAD:refs/pull/7/head");
+        self.theirs.write("../tmp/view", format!(r#"{{"baseRefName":"next","headRefOid":"{head}"}}"#));
+        head
+    }
+
+    fn place(&self) -> (String, String) {
+        (self.ours.git("branch --show-current"), self.ours.git("rev-parse HEAD"))
+    }
+}
+
+#[test]
+fn a_pull_request_is_checked_out_and_reviewed_against_its_own_base() {
+    let forge = forge(&[BLOCKER, RESOLVED]);
+    forge.ours.run("run --pr 7").exits(1).says("Switched to pr-7").says("(origin/next): 1 file");
+    assert_eq!(forge.place(), ("pr-7".to_owned(), forge.theirs.git("rev-parse HEAD")));
+    assert!(!forge.reviewer.brief(1).contains("already on next"));
+
+    forge.theirs.change("count = 0");
+    let head = forge.push("Fix");
+    forge.ours.git("switch main");
+    forge.ours.run("run --pr '#7'").exits(0);
+    assert_eq!(forge.place(), ("pr-7".to_owned(), head));
+    assert!(forge.reviewer.brief(2).contains("-count = 1\n+count = 0\n"));
+}
+
+#[test]
+fn a_head_that_has_the_pull_request_stays_where_it_is_with_its_edits() {
+    let forge = forge(&[APPROVE]);
+    forge.ours.git("fetch origin refs/pull/7/head:mine");
+    forge.ours.git("switch mine");
+    let ahead = forge.ours.commit("Ahead");
+    forge.ours.set_line("lib.py", 20, "uncommitted");
+    forge.ours.run("run --pr 7").exits(0).says("2 files");
+    assert_eq!(forge.place(), ("mine".to_owned(), ahead));
+}
+
+#[test]
+fn a_start_that_is_refused_leaves_the_user_where_they_were() {
+    let forge = forge(&[APPROVE]);
+    let (ours, before) = (&forge.ours, forge.place());
+    ours.run("run --pr 8").exits(2).says("no such pull request");
+    ours.run("run --pr 7 --base main").exits(2).says("cannot be used with");
+    ours.run("run --pr 7 --preset sol").exits(2).says("needs codex");
+    ours.write("notes", "mine\n");
+    ours.run("run --pr 7").exits(2).says("only into a clean tree; changed: notes");
+    for (view, cause) in [
+        ("<html>", "did not name a base branch"),
+        (&format!(r#"{{"baseRefName":"*","headRefOid":"{}"}}"#, before.1), "did not name a base branch"),
+        (&format!(r#"{{"baseRefName":"gone","headRefOid":"{}"}}"#, before.1), "cannot fetch pull request 7"),
+        (&format!(r#"{{"baseRefName":"next","headRefOid":"{}"}}"#, "1".repeat(40)), "origin gave another"),
+    ] {
+        ours.write("../tmp/view", view);
+        ours.run("start --pr 7").exits(2).says(cause);
+    }
+    std::fs::remove_file(ours.world.path("bin/gh")).unwrap();
+    ours.run("run --pr 7").exits(2).says("--pr needs gh");
+    assert_eq!((forge.place(), ours.refs(), ours.read("notes")), (before, String::new(), "mine\n".to_owned()));
+}
+
+#[test]
+fn a_rewritten_pull_request_is_followed_but_never_over_a_commit_of_the_users() {
+    let forge = forge(&[BLOCKER, STILL_OPEN]);
+    let rewrite = |line: &str| {
+        forge.theirs.git("reset HEAD~1");
+        forge.theirs.change(line);
+        forge.push("Count again")
+    };
+    forge.ours.run("run --pr 7").exits(1);
+    let head = rewrite("count = 2");
+    forge.ours.run("run --pr 7").exits(1);
+    assert_eq!(forge.place().1, head);
+
+    let mine = forge.ours.commit("Mine");
+    rewrite("count = 3");
+    forge.ours.run("run --pr 7").exits(2).says("has commits that pull request 7 lacks");
+    assert_eq!(forge.place().1, mine);
+}
+
+#[test]
+fn nothing_that_a_pull_request_supplies_runs() {
+    let forge = forge(&[BLOCKER, RESOLVED]);
+    let theirs = "command = 'touch \"$TMPDIR/theirs\"'";
+    forge
+        .theirs
+        .write(".review-loop.toml", format!("[reviewer.b]\n{theirs}\n[check.c]\n{theirs}\n[fixer]\n{theirs}\n"));
+    forge.theirs.write("hooks/post-checkout", "#!/bin/sh\ntouch \"$TMPDIR/theirs\"\n");
+    forge.theirs.sh("chmod +x hooks/post-checkout").exits(0);
+    forge.push("Configure");
+    forge.ours.git("config core.hooksPath hooks");
+    forge.ours.run("run --pr 7 --fix").exits(2).says("there is no fixer");
+    forge.ours.fixed_by(&[FIX]);
+    forge.ours.run("run --pr 7 --fix").exits(0);
+    assert!(!forge.ours.world.path("tmp/theirs").exists());
+}
+
+#[test]
+fn a_plans_commands_wait_until_the_loop_is_adopted() {
+    let forge = forge(&[APPROVE]);
+    forge.ours.write("../plan.md", "## Completion Criteria\n- [orchestrator-only] `touch ../ran`\n");
+    forge.ours.run("run --pr 7 --plan ../plan.md").exits(2).says("touch ../ran").says("round --adopt");
+    assert!(!forge.ours.world.path("ran").exists());
+    forge.ours.run("round --adopt").exits(0);
+    assert!(forge.ours.world.path("ran").exists());
+}
