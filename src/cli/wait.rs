@@ -37,6 +37,10 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut situation = current.situation()?;
     // The round may have ended since, but this answer must agree with its exit code.
     situation.running |= is_running;
-    let exit = cx.print_status(&crate::report::Status::new(current.id(), &current.ledger, &situation))?;
+    let exit = if situation.running || current.ledger.contract.preset == "standard" {
+        cx.print_status(&crate::report::Status::new(current.id(), &current.ledger, &situation))?
+    } else {
+        super::run::show_ending(cx, &current)?
+    };
     Ok(if situation.running { Exit::WorkRemains } else { detach::take_ending(&current).unwrap_or(exit) })
 }

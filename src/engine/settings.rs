@@ -53,6 +53,11 @@ fn load(repo: &Repo, repository: Option<Layer>) -> Result<Config> {
 }
 
 fn layer(path: &Path, name: String) -> Result<Option<Layer>> {
+    // A pipe or a terminal would be waited on for ever. A link to /dev/null is how people blank a file.
+    let is_special = path.metadata().is_ok_and(|found| !found.is_file());
+    if is_special && !path.canonicalize().is_ok_and(|target| target == Path::new("/dev/null")) {
+        refuse!("{name} is not a regular file", "a config is a text file of at most 1 MB; replace or remove it");
+    }
     match bounded(path) {
         Ok(bytes) => Ok(Some(Layer { name, bytes })),
         Err(error) if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory) => {

@@ -211,7 +211,7 @@ impl Loop<'_> {
             warnings.push("this change edits .review-loop.toml".to_owned());
         }
         let left_out = work.map_or(&newest.left_out, |work| &work.taken.left_out);
-        for why in [Omission::Secret, Omission::NestedRepository, Omission::Large] {
+        for why in [Omission::Secret, Omission::NestedRepository, Omission::Large, Omission::OutsideSparse] {
             let paths: Vec<&String> = left_out.iter().filter(|left| left.why == why).map(|left| &left.path).collect();
             if !paths.is_empty() {
                 warnings.push(format!(

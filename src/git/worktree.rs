@@ -85,7 +85,8 @@ impl Repo {
             let why = match in_worktree {
                 _ if owned.names(&name) => None,
                 InWorktree::Deleted | InWorktree::Changed(_) => None,
-                _ if exclude.contains(&name) || outside.contains(&path) => Some(Omission::Excluded),
+                _ if exclude.contains(&name) => Some(Omission::Excluded),
+                _ if outside.contains(&path) => Some(Omission::OutsideSparse),
                 InWorktree::Repository => Some(Omission::NestedRepository),
                 InWorktree::Untracked => omission(&secrets, &name, &top.join(OsStr::from_bytes(&path))),
             };

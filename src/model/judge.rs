@@ -61,7 +61,7 @@ impl Ledger {
         for (claim, repeat) in reply.claims.iter().zip(repeats) {
             if let Some(index) = repeat {
                 let said = answers.remove(&index).filter(|answer| !answer.resolved).and_then(|answer| answer.reason);
-                let reason = said.or_else(|| claim.detail.clone()).or_else(|| Some(claim.title.clone()));
+                let reason = said.or_else(|| claim.detail.clone()).or_else(|| Some("raised again".to_owned()));
                 answers.insert(index, answer(index, false, reason, Some(claim.clone())));
             } else {
                 let id = format!("{}-{}", assignment.reviewer, first_number + findings.len());

@@ -97,6 +97,7 @@ super::words! {
         NestedRepository = "nested-repository",
         Secret = "secret",
         Large = "large",
+        OutsideSparse = "outside-sparse-checkout",
     }
 }
 
@@ -106,6 +107,7 @@ impl Omission {
             Self::Excluded => "it matches `exclude`",
             Self::NestedRepository => "it is a nested repository",
             Self::Secret => "it looks like a secret",
+            Self::OutsideSparse => "it is outside the sparse checkout",
             Self::Large => "it is over 5 MB",
         }
     }

@@ -183,7 +183,8 @@ fn located(object: &Object) -> Option<place::Place> {
     let mut place = place::whole(text(object, &["file", "path", "file_path", "filename", "location"]))?;
     let line = ["line", "line_start", "start_line", "line_number", "lines"].iter().find_map(|key| {
         let value = object.get(*key)?;
-        value.as_u64().and_then(|line| line.try_into().ok()).or_else(|| Some(place::number(value.as_str()?)?.0))
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        Some(place::number(&text)?.0)
     });
     place.line = line.filter(|line| *line > 0).or(place.line);
     Some(place)
