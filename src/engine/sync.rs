@@ -179,7 +179,7 @@ impl Trade<'_> {
             return Ok(Some(format!("{error:#}")));
         }
 
-        self.synced = Synced::default();
+        let earlier = std::mem::take(&mut self.synced).loops;
         let mut offers = Vec::new();
         for refs in store::list(repo, None)?.iter().filter(|refs| ids.contains(&refs.id)) {
             let mut found = match find::read(&branches, refs) {
@@ -196,7 +196,14 @@ impl Trade<'_> {
                 found.commit("rename")?;
                 let offer = remote.offer(&found.store)?;
                 let new_snapshot = !self.known[found.id()].contains(&found.ledger.newest_snapshot().id);
-                self.synced.loops.push(Traded { received, new_snapshot, ..found.publishing(&offer)? });
+                let mut traded = Traded { received, new_snapshot, ..found.publishing(&offer)? };
+                // An attempt that lost a race for one ref may have published the others.
+                for earlier in earlier.iter().filter(|earlier| earlier.id == found.id()) {
+                    traded.pushed = traded.pushed.max(earlier.pushed);
+                    traded.uncommitted.extend(earlier.uncommitted.clone());
+                    traded.untracked.extend(earlier.untracked.clone());
+                }
+                self.synced.loops.push(traded);
                 offers.push(offer);
             }
         }

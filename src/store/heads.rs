@@ -79,6 +79,14 @@ pub fn history(repo: &Repo, id: &str, heads: &[Oid]) -> Result<Vec<(Oid, Commit)
     Ok(history)
 }
 
+/// A stored name is about to become part of a ref's.
+pub fn require_branch_name(repo: &Repo, branch: &str) -> Result<()> {
+    if !repo.is_branch_name(branch) {
+        bail!("it was renamed to {branch:?}, which is no branch's name");
+    }
+    Ok(())
+}
+
 impl Store<'_> {
     /// Every name that the loop is filed under.
     pub(super) fn branches(&self) -> BTreeSet<&str> {
@@ -152,9 +160,7 @@ impl Store<'_> {
 
     /// Files the loop under a branch's new name too, and says whether that name is new to it.
     pub fn alias(&mut self, branch: &str) -> Result<bool> {
-        if !self.repo.is_branch_name(branch) {
-            bail!("it was renamed to {branch:?}, which is no branch's name");
-        }
+        require_branch_name(self.repo, branch)?;
         Ok(branch != self.contract.branch && self.aliases.insert(branch.to_owned()))
     }
 }

@@ -61,10 +61,6 @@ impl<'r> Store<'r> {
         self.events.values().cloned().collect()
     }
 
-    pub fn heads(&self) -> &[Oid] {
-        &self.heads
-    }
-
     pub fn is_recorded(&self) -> bool {
         !self.heads.is_empty()
     }

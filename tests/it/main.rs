@@ -16,5 +16,6 @@ mod real_agents;
 mod refusals;
 mod reviewers;
 mod setup;
+mod sharing;
 mod support;
 mod untouched;

@@ -1,0 +1,215 @@
+//! Kills, failed writes and limits.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::*;
+
+/// Waits for everything that holds the pipe: a child that outlives its parent does.
+fn kill_after(repo: &Repo, args: &str, delay: Duration) -> bool {
+    let mut command = repo.command(&format!("review-loop {args}"));
+    let child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    std::thread::sleep(delay);
+    // The child is not reaped yet, so the group is still the one that was made here.
+    _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    child.wait_with_output().unwrap().status.code().is_none()
+}
+
+/// The reviews that the refs hold, as plain git sees them.
+fn stored_reviews(repo: &Repo) -> BTreeSet<String> {
+    let script = "git for-each-ref --format='%(objectname)' refs/review-loop refs/review-loop-local | sort -u |
+        while read -r head; do git ls-tree -r --name-only $head reviews 2>/dev/null || true; done";
+    repo.sh(script).exits(0).stdout.lines().map(str::to_owned).collect()
+}
+
+/// Kills each of `start`, `round`, `mark` and `sync` 25 times, at seeded shares of the time that it takes.
+fn survives_kills(seed: u64) {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let (repo, _) = changed(&[BLOCKER]);
+    let origin = repo.publish();
+    let commands = ["start -m Count", "round", "mark a-1 declined -m No", "sync"];
+    let mut takes = commands.map(|command| {
+        let began = Instant::now();
+        repo.run(command);
+        began.elapsed()
+    });
+    let mut killed = 0;
+    for pass in 0..25 {
+        repo.git(&format!("switch -c work-{pass}"));
+        for (command, takes) in commands.iter().zip(&mut takes) {
+            let was_killed = kill_after(&repo, command, takes.mul_f64(rng.f64()));
+            killed += usize::from(was_killed);
+            // The machine's load changes, so the estimate follows it.
+            *takes = takes.mul_f64(if was_killed { 1.03 } else { 0.8 });
+            let recorded = stored_reviews(&repo);
+            let again = repo.run(command);
+            match *command {
+                "round" => _ = again.exits(1),
+                _ if again.code == Some(2) && command.starts_with("start") => _ = again.says("not settled"),
+                _ => _ = again.exits(0),
+            }
+            assert!(stored_reviews(&repo).is_superset(&recorded), "seed {seed}, pass {pass}: {command}");
+            assert_sound(&repo);
+        }
+        assert_eq!(repo.findings(), ["a-1 blocker declined"], "seed {seed}, pass {pass}");
+        assert_eq!(stored_reviews(&repo), stored_reviews(&origin));
+        assert_sound(&origin);
+        // Else every later check would read this loop again.
+        for repo in [&repo, &origin] {
+            let forget = "git for-each-ref --format='delete %(refname)' refs/review-loop refs/review-loop-local | git update-ref --stdin";
+            repo.sh(forget).exits(0);
+        }
+    }
+    assert!(killed >= 50, "only {killed} of 100 kills came before the command's end");
+}
+
+#[test]
+fn a_kill_at_any_of_a_hundred_points_loses_nothing() {
+    survives_kills(1);
+}
+
+#[test]
+fn a_kill_at_any_of_a_hundred_other_points_loses_nothing() {
+    survives_kills(2);
+}
+
+#[test]
+fn no_reviewer_outlives_a_killed_round() {
+    let (repo, reviewer) = changed(&[]);
+    let fifo = repo.world.path("alive");
+    repo.sh(&format!("mkfifo {}", fifo.display())).exits(0);
+    let survived = repo.world.path("survived");
+    let script = format!("#!\nexec 3>{}\n(sleep 20; touch {}) &\nwait", fifo.display(), survived.display());
+    reviewer.will_say(&[&script, APPROVE]);
+    let mut command = repo.command("review-loop run -m Count");
+    let mut child = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut alive = fs::File::open(&fifo).unwrap();
+    kill_process_group(Pid::from_child(&child), Signal::KILL).unwrap();
+    child.wait().unwrap();
+    // It ends once the reviewer and its child are both gone.
+    std::io::copy(&mut alive, &mut std::io::sink()).unwrap();
+    assert!(!survived.exists());
+    repo.run("round").exits(0);
+}
+
+/// The next command records the review, and nobody is asked again.
+#[track_caller]
+fn assert_recovers(repo: &Repo, reviewer: &Scripted) {
+    assert!(stored_reviews(repo).is_empty());
+    repo.run("round").exits(1);
+    assert_eq!((reviewer.calls(), stored_reviews(repo).len()), (1, 1));
+    assert_eq!(repo.findings(), ["a-1 blocker open"]);
+    repo.run("show --round 1").exits(0).says("The count starts at one");
+    assert_sound(repo);
+    assert_eq!(repo.sh("find .git $HOME $TMPDIR -path '*spool*/*'").exits(0).stdout, "");
+}
+
+#[test]
+fn a_reply_survives_a_limit_on_file_size() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    let noise: String = (0..200_000).map(|at| if at % 9 == 0 { ' ' } else { rng.lowercase() }).collect();
+    let (repo, reviewer) = changed(&[&format!("{noise}\n\n{BLOCKER}")]);
+    repo.run("start -m Count").exits(0);
+    repo.sh("ulimit -f 64; git review-loop round").exits(2).says("cannot record").says("the reply is kept in");
+    assert_recovers(&repo, &reviewer);
+}
+
+#[test]
+fn a_reply_survives_when_no_ref_and_no_spool_can_be_written_in_the_repository() {
+    let (repo, reviewer) = changed(&[]);
+    let (hook, spool) = (repo.dir.join(".git/hooks/reference-transaction"), repo.dir.join(".git/review-loop/spool"));
+    let refuser = repo.world.script("refuser", "[ \"$1\" != prepared ]");
+    fs::write(&spool, "").unwrap();
+    reviewer.will_say(&[&format!("#!\ncp {} {}\necho '{BLOCKER}'", refuser.display(), hook.display())]);
+    repo.run("run -m Count").exits(2).says("the reply is kept in");
+    // While the cause lasts, the reply is neither lost nor paid for again, and no decision rides along with it.
+    repo.run("round").exits(2).says("cannot record");
+    repo.run("note -m Refused").exits(2);
+    fs::remove_file(hook).unwrap();
+    assert_recovers(&repo, &reviewer);
+    assert!(notes(&repo).is_empty());
+}
+
+#[test]
+fn a_reply_survives_a_held_ref_lock() {
+    // A lock on a ref that is yet to be named can only be held where one lock covers all.
+    let repo = World::new().at("project");
+    if repo.try_git("init --ref-format=reftable").code != Some(0) {
+        return eprintln!("skipped: this git has no reftable");
+    }
+    repo.write("app.py", lines("app", 30));
+    let lock = repo.dir.join(".git/reftable/tables.list.lock");
+    let reviewer = repo.reviewer("a", &[&format!("#!\ntouch {}\necho '{BLOCKER}'", lock.display())]);
+    repo.run("run -m Count").exits(2).says("lock").says("the reply is kept in");
+    fs::remove_file(lock).unwrap();
+    assert_recovers(&repo, &reviewer);
+}
+
+#[test]
+fn a_lock_that_keeps_an_old_head_from_being_deleted_is_no_error() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.run("start -m Count").exits(0);
+    repo.write(".git/packed-refs.lock", "");
+    repo.run("round").exits(1);
+    assert!(heads(&repo).len() > 1);
+    fs::remove_file(repo.dir.join(".git/packed-refs.lock")).unwrap();
+    assert_eq!(repo.findings(), ["a-1 blocker open"]);
+    assert_eq!(heads(&repo).len(), 1);
+}
+
+#[test]
+fn a_loop_of_ten_thousand_events_takes_no_more_and_can_be_read_and_abandoned() {
+    let (repo, reviewer) = changed(&[APPROVE]);
+    repo.run("start -m Count").exits(0);
+    let (id, head) = (id(&repo), heads(&repo).remove(0));
+    let snapshot = events(&repo, "")[0]["id"].as_str().unwrap().to_owned();
+    let message = format!("notes\n\nLoop: {id}\nDepth: 2\n");
+    let mut stream =
+        format!("commit refs/notes/full\ncommitter T <t@t> 0 +0000\ndata {}\n{message}from {head}\n", message.len());
+    let mut last = snapshot.clone();
+    for clock in 2..10_000 {
+        let event = format!(
+            r#"{{"clock":{clock},"parents":["{last}"],"nonce":"","at":"","by":"","kind":"decision","snapshot":"{snapshot}","current":false,"why":"-","action":"note"}}"#
+        );
+        last = gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, event.as_bytes())
+            .unwrap()
+            .to_string();
+        writeln!(stream, "M 644 inline decisions/{}/{last}.json\ndata {}\n{event}", &last[..2], event.len()).unwrap();
+    }
+    repo.write(".git/stream", stream);
+    repo.sh("git fast-import --quiet --depth=0 <.git/stream").exits(0);
+    let full = repo.git("rev-parse refs/notes/full");
+    repo.git(&format!("update-ref refs/review-loop/work/{id}/{} {full}", &full[..12]));
+
+    repo.run("note -m 'The last that fits'").exits(0);
+    for command in ["note -m More", "round"] {
+        repo.run(command).exits(2).says("10000 events").says("abandon");
+    }
+    assert_eq!((repo.state(), reviewer.calls()), ("needs-review".to_owned(), 0));
+    repo.run("abandon -m Full").exits(0);
+    repo.run("start -m Again").exits(0);
+}
+
+#[test]
+fn what_would_be_an_event_of_over_four_megabytes_is_refused_or_fails_the_review() {
+    let (repo, reviewer) = changed(&[]);
+    // Each of these bytes takes six as JSON.
+    repo.write(".git/focus", "x\u{1}".repeat(490_000));
+    repo.write(".git/audit", format!("VERIFIED PASS\n{}", "x\u{1}".repeat(490_000)));
+    repo.run("start -m Count --focus-file .git/focus --audit .git/audit").exits(2).says("4 MB");
+    assert_eq!(repo.refs(), "");
+
+    let finding =
+        |n| format!(r#"{{"severity":"blocker","file":"f{n}","title":"t","detail":"{}"}}"#, "word ".repeat(780));
+    let findings: Vec<String> = (0..990).map(finding).collect();
+    reviewer.will_say(&[&format!(r#"{{"verdict":"CHANGES","findings":[{}]}}"#, findings.join(","))]);
+    repo.run("run -m Count").exits(4).says("4 MB");
+    assert_sound(&repo);
+    repo.run("abandon -m 'Too much'").exits(0);
+}
