@@ -78,7 +78,7 @@ fn advise(cx: &Context, place: &Place, stop_hook: bool) {
             cx.say("Codex reads the rules of a project only once you trust that project.");
         }
         if stop_hook {
-            cx.say("Codex runs a new hook only once you trust it: see /hooks in Codex.");
+            cx.say("Codex runs a new hook only once you trust it, and asks at its next start.");
         }
         cx.say(
             "Codex will ask to run `git review-loop` outside its sandbox, which has no network and no writable .git.",

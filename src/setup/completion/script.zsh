@@ -1,10 +1,9 @@
 #compdef git-review-loop
 #description review a change in a loop
 
-# Zsh's completion for git calls this by its name.
-_git-review-loop() {
+__git_review_loop_offer() {
     local -a offers
-    offers=(${(f)"$(git-review-loop completions zsh -- "${(@Q)words[2,CURRENT-1]}" "$PREFIX" 2>/dev/null)"})
+    offers=(${(f)"$(git-review-loop completions zsh -- "${(@Q)argv}" "$PREFIX" 2>/dev/null)"})
     compset -P '--[^=]#=' && offers=(${offers#*=})
     if (( $#offers )); then
         offers=(${${${offers//:/\\:}/$'\t'/:}%:})
@@ -14,14 +13,16 @@ _git-review-loop() {
     fi
 }
 
-# The completion that comes with git, as Homebrew installs it, calls this one, and keeps the words as ksh would.
+# Zsh's completion for git calls this by its name.
+_git-review-loop() {
+    __git_review_loop_offer "${(@)words[2,CURRENT-1]}"
+}
+
+# The one that comes with git, as Homebrew installs it, calls this: as ksh, with all words, and `cword` before the cursor.
 _git_review_loop() {
     emulate -L zsh
-    setopt extended_glob null_glob
-    local first=$((${__git_cmd_idx:-1} + 1))
-    local CURRENT=$((cword + 2 - first))
-    local -a words=("${(@)words[first,-1]}")
-    _git-review-loop
+    setopt extended_glob null_glob rc_expand_param
+    __git_review_loop_offer "${(@)words[${words[(i)review-loop]}+1,cword]}"
     _ret=0
 }
 

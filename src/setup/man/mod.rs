@@ -13,8 +13,10 @@ use roff::Roff;
 const TOOL: &str = "git-review-loop";
 
 /// The pages of section 5: the end of the name, the summary and the text.
-const FILE_PAGES: &[(&str, &str, &str)] =
-    &[("config", "The configuration files of git review-loop", include_str!("../../../docs/configuration.md"))];
+const FILE_PAGES: &[(&str, &str, &str)] = &[
+    ("config", "The configuration files of git review-loop", include_str!("../../../docs/configuration.md")),
+    ("format", "How git review-loop stores a loop in refs", include_str!("../../../docs/format.md")),
+];
 
 pub struct Page {
     name: String,

@@ -67,6 +67,17 @@ fn zsh_completes_under_its_completion_for_git_whether_sourced_or_autoloaded() {
 }
 
 #[test]
+fn zsh_completes_when_called_as_gits_own_wrapper_calls_it() {
+    let repo = with_a_finding();
+    if provide(&repo.world, "zsh") {
+        let wrapper =
+            "as_ksh() { emulate -L ksh; _git_review_loop }; _git() { local _ret cword=$((CURRENT-1)); as_ksh }";
+        let start = "bindkey -e; autoload compinit; compinit -u -D; eval \"$(git review-loop completions zsh)\"";
+        assert_completes(&repo, "zsh -f", &format!("{start}; {wrapper}"));
+    }
+}
+
+#[test]
 fn fish_completes_under_its_completion_for_git() {
     let repo = with_a_finding();
     if !provide(&repo.world, "fish") {

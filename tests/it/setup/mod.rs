@@ -21,6 +21,7 @@ fn provide(world: &World, program: &str) -> bool {
     let is = |name, value| std::env::var(name).is_ok_and(|set| set == value);
     assert!(!is("CI", "true") && !is("REVIEW_LOOP_TEST_REQUIRE", "1"), "this test needs {program}");
     // Unlike `eprintln!`, this gets past the test runner's capture.
-    writeln!(std::io::stderr(), "SKIPPED {}: it needs {program}", std::thread::current().name().unwrap()).unwrap();
+    let line = format!("SKIPPED {}: it needs {program}\n", std::thread::current().name().unwrap());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
     false
 }

@@ -91,7 +91,8 @@ fn many_findings_do_not_push_the_next_command_out() {
 fn the_hook_never_holds_a_child_of_the_loop() {
     let (repo, _) = changed(&[BLOCKER]);
     repo.configure("[check.inside]\ncommand = 'echo {} | git review-loop hook agent-stop > ~/answer'");
-    repo.run("run").exits(1);
+    repo.run("start").exits(0);
+    repo.run("round").exits(1);
     assert_eq!(repo.world.at("home").read("answer"), "");
 }
 
