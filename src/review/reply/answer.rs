@@ -107,11 +107,13 @@ impl<'a> Answers<'a> {
             let next = line[at + 1..].trim_start();
             let is_answer =
                 |text| leading_ids(text).and_then(|(ids, rest)| Some((self.position(ids[0])?, state(rest)?.0)));
-            if is_answer(&line[start..at]).is_some_and(|(_, state)| state == State::Resolved)
-                && is_answer(next).is_some()
-            {
-                clauses.push(&line[start..at]);
-                start = line.len() - next.len();
+            match is_answer(next).and_then(|_| is_answer(&line[start..at])) {
+                Some((_, State::Resolved)) => {
+                    clauses.push(&line[start..at]);
+                    start = line.len() - next.len();
+                }
+                Some((_, State::Hedged | State::Open)) => break,
+                None => {}
             }
         }
         clauses.push(&line[start..]);

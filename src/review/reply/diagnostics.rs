@@ -3,41 +3,93 @@
 use std::collections::HashSet;
 
 use super::draft::Draft;
-use super::place::{Place, number};
+use super::place::{MAX_PATH, Place, number};
 use super::text::{clean, is_among};
-use super::{Unreadable, sarif};
+use super::{Unreadable, malformed, sarif};
 use crate::model::{Claim, Severity};
 
-/// Reads SARIF or `file:line[:col]: message` lines from both streams. Paths under `root` become relative.
+/// Reads SARIF or `file:line[:col]: message` lines from both streams, and what common linters print by default.
+/// Paths under `root` become relative.
 ///
 /// There is no limit on their number here: most may be on lines that the change does not touch.
 pub fn diagnostics(stdout: &str, stderr: &str, root: &str) -> Result<Vec<Claim>, Unreadable> {
     let mut claims = Vec::new();
+    let mut foreign = None;
     for stream in [stdout, stderr] {
         let rest = sarif::take(&clean(stream), root, &mut claims)?;
         read_lines(&rest, root, &mut claims);
+        foreign = foreign.or_else(|| foreign_format(&rest));
+    }
+    // Most linters exit with 0 after warnings, so a report that cannot be read would pass for a clean one.
+    if let Some(format) = foreign.filter(|_| claims.is_empty()) {
+        return malformed(format!("it prints {format}; have it print SARIF or `file:line: message` lines"));
     }
     let mut seen = HashSet::new();
     claims.retain(|claim| seen.insert(format!("{claim:?}")));
     Ok(claims)
 }
 
+fn foreign_format(output: &str) -> Option<&'static str> {
+    let starts = |line: &str, marks: &[&str]| marks.iter().any(|mark| line.starts_with(mark));
+    let opening: String = output.chars().filter(|c| !c.is_whitespace()).take(3).collect();
+    if starts(&opening, &["{\"", "[{\""]) || output.lines().any(|line| starts(line, &["{\"", "[{\""])) {
+        return Some("JSON that is not SARIF");
+    }
+    output.lines().find_map(|line| {
+        let xml = starts(line, &["<?xml", "<checkstyle", "<testsuite"]).then_some("XML");
+        xml.or(starts(line, &["::error", "::warning", "::notice"]).then_some("GitHub annotations"))
+    })
+}
+
 fn read_lines(output: &str, root: &str, claims: &mut Vec<Claim>) {
-    // rustc and ruff put the place under the message.
-    let mut previous = "";
+    // The last line that is not indented: a message in rustc's layout, a path in ESLint's.
+    let mut heading = "";
+    let mut shellcheck_place = None;
     for line in output.lines() {
-        let found = match line.trim_start().strip_prefix("--> ") {
-            Some(place) => located(&format!("{place}: {previous}"), root).filter(|_| !is_elaboration(previous)),
-            None => located(line, root),
+        let body = line.trim_start();
+        let rewritten = if let Some(place) = body.strip_prefix("--> ") {
+            let message = std::mem::take(&mut heading);
+            Some(if is_elaboration(message) { String::new() } else { format!("{place}: {message}") })
+        } else {
+            under_path(heading, line).or_else(|| under_caret(shellcheck_place?, body)).or_else(|| parenthesized(body))
         };
-        claims.extend(found);
-        previous = line;
+        claims.extend(located(rewritten.as_deref().unwrap_or(line), root));
+        if !line.is_empty() && body.len() == line.len() {
+            heading = line;
+            let place = line.strip_prefix("In ").and_then(|place| place.strip_suffix(':')?.rsplit_once(" line "));
+            shellcheck_place = place.filter(|_| line.len() <= MAX_PATH).or(shellcheck_place);
+        }
     }
 }
 
-/// A note under a multi-line diagnostic explains it, and is not another one.
+/// A note or a line of source under a multi-line diagnostic explains it, and is not another one.
 fn is_elaboration(line: &str) -> bool {
-    line.starts_with("note:") || line.starts_with("help:") || line.starts_with(' ')
+    ["note:", "help:", "info:"].iter().any(|label| line.starts_with(label))
+        || number(line).is_some_and(|(_, rest)| rest.trim_start().starts_with('|'))
+}
+
+/// ESLint's `  2:5  error  message  rule`, under the file's path.
+fn under_path(path: &str, line: &str) -> Option<String> {
+    let (row, rest) = number(line.strip_prefix(' ')?.trim_start())?;
+    let (_, rest) = number(rest.strip_prefix(':')?)?;
+    let (level, message) = rest.trim_start().split_once(' ')?;
+    (is_among(level, "error warning") && path.len() <= MAX_PATH).then(|| format!("{path}:{row}: {level}: {message}"))
+}
+
+/// ShellCheck's `^-- SC2086 (info): message`, under `In FILE line N:`.
+fn under_caret((path, row): (&str, &str), line: &str) -> Option<String> {
+    let (code, rest) = line.strip_prefix('^')?.trim_start_matches(['-', '^', ' ']).split_once(" (")?;
+    let (level, message) = rest.split_once("): ")?;
+    let level = if is_among(level, "info style") { "note" } else { level };
+    code.starts_with("SC").then(|| format!("{path}:{row}: {level}: {message} [{code}]"))
+}
+
+/// TypeScript's `a.ts(1,5): error TS2322: message`.
+fn parenthesized(line: &str) -> Option<String> {
+    let (place, rest) = line.split_once("): ")?;
+    let (path, position) = place.rsplit_once('(').filter(|(path, _)| !path.contains(':'))?;
+    let (level, message) = rest.split_once(' ').filter(|(level, _)| is_among(level, "error warning"))?;
+    Some(format!("{path}:{}: {level}: {message}", number(position)?.0))
 }
 
 fn located(line: &str, root: &str) -> Option<Claim> {
@@ -60,7 +112,7 @@ fn located(line: &str, root: &str) -> Option<Claim> {
         return None;
     }
     let (severity, title) = graded(message);
-    let place = Place { file: relative(file, root), line: Some(number).filter(|line| *line > 0) };
+    let place = Place { file: relative(file, root), line: Some(number) };
     Some(Draft { place: Some(place), title: title.into(), ..Draft::new(severity) }.finish())
 }
 

@@ -27,11 +27,12 @@ impl Draft {
         let (title, detail) = split_title(text.trim());
         let title = Some(title).filter(|title| !title.is_empty()).unwrap_or_else(|| split_title(fix.trim()).0);
         let filled = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let file = self.place.as_ref().and_then(|place| filled(&clean(&place.file).replace(['\n', '\t'], " ")));
         Claim {
             severity: self.severity,
             category: self.category,
-            line: self.place.as_ref().and_then(|place| place.line),
-            file: self.place.and_then(|place| filled(&clean(&place.file).replace(['\n', '\t'], " "))),
+            line: self.place.as_ref().and_then(|place| place.line).filter(|line| *line > 0 && file.is_some()),
+            file,
             title: filled(&title).unwrap_or_else(|| "(no description)".into()),
             detail: filled(detail),
             fix: filled(&fix),

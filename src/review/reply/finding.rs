@@ -44,6 +44,14 @@ pub fn leading_tag(text: &str) -> Option<(&str, &str)> {
     (tag.len() <= 60 && tag.contains(char::is_alphabetic) && !tag.contains('.')).then_some((tag, rest))
 }
 
+/// `security a.rs:1`: "a category follows the severity" is also taken to mean after its bracket.
+fn category_before_place(text: &str) -> Option<(String, &str)> {
+    let (word, rest) = text.split_once(' ')?;
+    let (category, rest) = (severity::category(word.trim_start_matches('('))?, skip_gap(rest));
+    let is_named = is_among(&category, "security permissions auth data-loss concurrency");
+    (is_named && place::leading(text).is_none() && place::leading(rest).is_some()).then_some((category, rest))
+}
+
 impl Open {
     /// `a-1 [blocker security] src/a.rs:10 Claim. Fix: suggestion`
     pub fn from_line(line: &str) -> Option<Open> {
@@ -65,6 +73,9 @@ impl Open {
         if let Some((second, after)) = leading_tag(rest).filter(|(_, after)| !after.starts_with(['(', '/'])) {
             grade = severity::grade(&format!("{tag} {second}"));
             rest = skip_gap(after);
+        }
+        if let Some((category, after)) = category_before_place(rest).filter(|_| grade.category.is_none()) {
+            (grade.category, rest) = (Some(category), after);
         }
         let (place, rest) = match place::leading(rest).filter(|_| early_place.is_none()) {
             Some((place, rest)) => (Some(place), rest),

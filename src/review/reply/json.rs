@@ -236,8 +236,15 @@ fn holds_findings(key: &str, value: &Value) -> bool {
     const NAMES: &str = "issues findings blockers bugs problems defects error errors critical criticalissues severity";
     let is_named = super::text::words(key).last().is_some_and(|word| is_among(word, NAMES))
         && !super::text::words(key).any(|word| is_among(word, "minor non resolved no"));
+    is_alarming(key, is_named, value)
+}
+
+/// `is_named`: the key is a name for findings.
+fn is_alarming(key: &str, is_named: bool, value: &Value) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(|item| (is_named && item.is_object()) || holds_findings(key, item)),
+        Value::Array(items) => {
+            items.iter().any(|item| (is_named && item.is_object()) || is_alarming(key, is_named, item))
+        }
         Value::Object(fields) => fields.iter().any(|(key, value)| holds_findings(key, value)),
         Value::String(text) if key == "verdict" => verdict::parse(text) != Some(Verdict::Approve),
         Value::String(text) => {

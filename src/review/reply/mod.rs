@@ -8,6 +8,8 @@ mod draft;
 mod finding;
 mod json;
 mod layout;
+#[cfg(test)]
+mod linter_tests;
 mod place;
 mod prose;
 mod sarif;
@@ -158,5 +160,5 @@ fn is_echo(reply: &str, brief: &str) -> bool {
     let holds = |run: &[&str]| !run.is_empty() && replied.windows(run.len()).any(|lines| lines == run);
     holds(&asked[..asked.len().min(2)])
         || asked.last_chunk::<4>().is_some_and(|end| holds(end))
-        || (reply.len() > 200 && brief.contains(reply.trim()))
+        || (reply.trim().len() > 200 && brief.contains(reply.trim()))
 }

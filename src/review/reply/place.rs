@@ -8,13 +8,14 @@ pub struct Place {
     pub line: Option<u32>,
 }
 
-const MAX_PATH: usize = 1024;
+pub const MAX_PATH: usize = 1024;
 
 /// The place that the text starts with, and what follows it.
 pub fn leading(text: &str) -> Option<(Place, &str)> {
     let text = text.trim_start_matches([' ', '\t', '*']);
     let (token, rest) = token(text)?;
-    let mut place = split(token)?;
+    // A small model keeps the brackets of the brief's `<file>:<line>`.
+    let mut place = if token.starts_with('<') { split(&token.replace(['<', '>'], "")) } else { split(token) }?;
     let mut rest = rest.trim_start_matches('*');
     if place.line.is_none()
         && let Some((line, after)) = line_after(rest)
@@ -70,11 +71,11 @@ fn split(token: &str) -> Option<Place> {
     if token.len() > MAX_PATH || token.contains("://") || token.contains('\n') {
         return None;
     }
-    let numbered = token.match_indices([':', '#']).find_map(|(at, _)| {
-        let numbers = &token[at + 1..];
-        let only_numbers = numbers.chars().all(|c| c.is_ascii_digit() || "L:-–,+~".contains(c));
-        Some((&token[..at], number(numbers.trim_start_matches(['L', '~'])).filter(|_| only_numbers)?.0))
-    });
+    let tail = token.trim_end_matches(|c: char| c.is_ascii_digit() || "L:-–,+~".contains(c)).len();
+    let numbered = token
+        .match_indices([':', '#'])
+        .filter(|(at, _)| at + 1 >= tail)
+        .find_map(|(at, _)| Some((&token[..at], number(token[at + 1..].trim_start_matches(['L', '~']))?.0)));
     let (file, line) = numbered.map_or((token, None), |(file, line)| (file, Some(line)));
     let file = file.trim().trim_start_matches("./");
     file.contains(char::is_alphabetic).then(|| Place { file: file.into(), line: line.filter(|line| *line > 0) })

@@ -60,21 +60,21 @@ pub fn read(reply: &str, said: &mut Said) {
     said.claims.extend(open.map(Open::finish));
 }
 
-fn lines(reply: &str) -> Vec<Line<'_>> {
-    let mut layout = Layout::default();
-    let mut lines: Vec<Line> =
-        reply.lines().map(|text| Line { text, kind: layout.next(text), before: "", after: "" }).collect();
-    let mut previous: Option<usize> = None;
-    for at in 0..lines.len() {
-        if lines[at].kind != Kind::Fence
-            && !lines[at].text.trim().is_empty()
-            && let Some(previous) = previous.replace(at)
-        {
-            lines[previous].after = lines[at].text;
-            lines[at].before = lines[previous].text;
+fn lines(reply: &str) -> impl Iterator<Item = Line<'_>> {
+    let classified = || {
+        let mut layout = Layout::default();
+        reply.lines().map(move |text| (text, layout.next(text)))
+    };
+    let is_filled = |(text, kind): &(&str, Kind)| *kind != Kind::Fence && !text.trim().is_empty();
+    let mut ahead = classified().filter(is_filled).skip(1);
+    let mut last = "";
+    classified().map(move |(text, kind)| {
+        if !is_filled(&(text, kind)) {
+            return Line { text, kind, before: "", after: "" };
         }
-    }
-    lines
+        let after = ahead.next().map_or("", |(text, _)| text);
+        Line { text, kind, before: std::mem::replace(&mut last, text), after }
+    })
 }
 
 /// Whether nothing marks the line as a quote, a line of a diff or a thing denied. A table row is the reviewer's own.

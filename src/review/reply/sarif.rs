@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::diagnostics::relative;
 use super::draft::Draft;
-use super::place::Place;
+use super::place::{MAX_PATH, Place};
 use super::{Unreadable, malformed};
 use crate::model::{Claim, Severity};
 
@@ -57,8 +57,17 @@ fn read_run(run: &Value, root: &str, claims: &mut Vec<Claim>) -> Result<(), Unre
     let Some(results) = run["results"].as_array() else {
         return malformed("a run in the SARIF has no list of results");
     };
-    if results.is_empty() && items(&run["invocations"]).iter().any(|call| call["executionSuccessful"] == false) {
-        return malformed("the SARIF says that the tool failed");
+    for call in items(&run["invocations"]) {
+        // ESLint reports a file that it cannot parse here, and not as a result.
+        let notices = ["toolExecutionNotifications", "toolConfigurationNotifications"].map(|key| items(&call[key]));
+        let before = claims.len();
+        claims.extend(notices.into_iter().flatten().filter(|notice| notice["level"] == "error").filter_map(|notice| {
+            let place = Some(place(notice, run, root)?);
+            Some(Draft { place, title: message(notice).into(), ..Draft::new(Severity::Blocker) }.finish())
+        }));
+        if call["executionSuccessful"] == false && results.is_empty() && claims.len() == before {
+            return malformed("the SARIF says that the tool failed");
+        }
     }
     let rules = items(&run["tool"]["driver"]["rules"]);
     let by_id: HashMap<&str, &Value> = rules.iter().filter_map(|rule| Some((rule["id"].as_str()?, rule))).collect();
@@ -82,21 +91,30 @@ fn read_run(run: &Value, root: &str, claims: &mut Vec<Claim>) -> Result<(), Unre
             Some("note") => Severity::Nit,
             Some(_) | None => Severity::Should,
         };
-        let message = result["message"]["text"].as_str().or(result["message"]["markdown"].as_str()).unwrap_or_default();
+        let message = message(result);
         let title = id.map_or_else(|| message.to_owned(), |id| format!("{id}: {message}"));
         let fix = result["fixes"][0]["description"]["text"].as_str().unwrap_or_default().to_owned();
-        let place = place(&result["locations"][0]["physicalLocation"], run, root);
+        let place = place(result, run, root);
         claims.push(Draft { place, title, fix, ..Draft::new(severity) }.finish());
     }
     Ok(())
 }
 
-fn place(location: &Value, run: &Value, root: &str) -> Option<Place> {
+fn message(result: &Value) -> &str {
+    result["message"]["text"].as_str().or(result["message"]["markdown"].as_str()).unwrap_or_default()
+}
+
+fn place(result: &Value, run: &Value, root: &str) -> Option<Place> {
+    // Many results can point at one URI, and each gets a copy. An escape takes three bytes.
+    fn uri(location: &Value) -> Option<&str> {
+        location["uri"].as_str().filter(|uri| uri.len() <= 3 * MAX_PATH)
+    }
+    let location = &result["locations"][0]["physicalLocation"];
     let given = &location["artifactLocation"];
     let artifact =
         if given["uri"].is_string() { given } else { &run["artifacts"][index(&given["index"])?]["location"] };
-    let path = path(artifact["uri"].as_str()?);
-    let base = artifact["uriBaseId"].as_str().and_then(|id| run["originalUriBaseIds"][id]["uri"].as_str());
+    let path = path(uri(artifact)?);
+    let base = artifact["uriBaseId"].as_str().and_then(|id| uri(&run["originalUriBaseIds"][id]));
     // A base outside the checkout is a container's name for it.
     let based =
         base.filter(|_| !path.starts_with('/')).map(|base| relative(&format!("{}/{path}", self::path(base)), root));

@@ -41,6 +41,9 @@ pub fn grade(text: &str) -> Grade {
 
 /// A category as the ledger spells it: `Data loss` is `data-loss`.
 pub fn category(text: &str) -> Option<String> {
+    if super::text::is_nothing(text) || is_among(text.trim(), "null") {
+        return None;
+    }
     let first = text.split([',', '/', '(', ';']).next()?;
     let name = super::text::words(first).take(3).collect::<Vec<_>>().join("-").to_lowercase();
     (!name.is_empty() && name.len() <= 40).then_some(name)

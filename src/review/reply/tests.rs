@@ -91,6 +91,25 @@ fn every_form_gives_the_same_claim() {
 }
 
 #[test]
+fn line_zero_is_no_line_and_none_is_no_category() {
+    for reply in [
+        "VERDICT: CHANGES\n[should] app.py, line 0: Wrong",
+        "### Finding: Wrong\n**Category:** N/A\n**File:** app.py\n**Line:** 0",
+        "### Finding: Wrong\n**Category:** none\n**File:** app.py:0",
+        r#"{"verdict": "FAIL", "findings": [{"category": "null", "file": "app.py", "line": 0, "title": "Wrong"}]}"#,
+    ] {
+        let claim = only_claim(reply);
+        assert_eq!((claim.place().as_deref(), claim.category), (Some("app.py"), None), "{reply}");
+    }
+}
+
+#[test]
+fn a_short_reply_with_padding_is_no_echo_of_the_brief() {
+    let asked = Asked { blocking: Severity::Should, earlier: &[], brief: "Review.\nEnd with `VERDICT: APPROVE`." };
+    assert_eq!(read(&format!("VERDICT: APPROVE{}", "\n".repeat(300)), &asked), Ok(Reply::default()));
+}
+
+#[test]
 fn a_long_title_is_cut_and_kept_whole_in_the_detail() {
     let long = "é word ".repeat(100);
     let claim = only_claim(&format!("VERDICT: CHANGES\n[should] a.rs:1 {long}"));
@@ -165,65 +184,5 @@ fn no_mutation_panics_or_hides_a_blocker_on_the_first_line() {
                 "{reply:?}"
             );
         }
-    }
-}
-
-fn linted(stdout: &str, stderr: &str) -> Vec<String> {
-    let claims = diagnostics(stdout, stderr, "/tmp/c").unwrap();
-    claims
-        .iter()
-        .map(|claim| format!("{} {} {}", claim.severity, claim.place().unwrap_or_default(), claim.title))
-        .collect()
-}
-
-#[test]
-fn linters_lines_are_read_from_both_streams_once() {
-    let stdout = "\x1b[1msrc/a.rs\x1b[0m:3:9: error[E0308]: mismatched types\n\
-        ./run me.sh:2:6: note: Double quote this [SC2086]\n\
-        a.py:1:8: F401 [*] `os` imported but unused\n\
-        /tmp/c/a.js:4:1: 'x' is not defined. [Error/no-undef]\n\
-        /private/tmp/c/b.py:7: error: Bad return  [return-value]\n\
-        /tmp/cc/a.c:1:2: warning: outside\n\
-        In file included from a.c:1:\n\
-        12:30:45 starting\n\
-        [2026-01-02T12:30:45] see http://localhost:80: up\n\
-        Found 3 errors.\n";
-    let stderr = "a.py:1:8: F401 [*] `os` imported but unused\nvet: ./m.go:5:2: undefined: x\n\
-        warning: unused variable: `x`\n --> src/b.rs:2:9\n  |\n2 |     let x = \"a.rs:1: b\";\n\
-        note: defined here\n --> src/b.rs:1:1\nerror: could not compile `b`\n";
-    assert_eq!(
-        linted(stdout, stderr),
-        [
-            "blocker src/a.rs:3 error[E0308]: mismatched types",
-            "nit run me.sh:2 Double quote this [SC2086]",
-            "should a.py:1 F401 [*] `os` imported but unused",
-            "blocker a.js:4 'x' is not defined. [Error/no-undef]",
-            "blocker b.py:7 Bad return [return-value]",
-            "should /tmp/cc/a.c:1 outside",
-            "should m.go:5 undefined: x",
-            "should src/b.rs:2 unused variable: `x`",
-        ]
-    );
-}
-
-const SARIF: &str = r#"{"version": "2.1.0", "runs": [{
-  "tool": {"driver": {"rules": [{"id": "R1", "defaultConfiguration": {"level": "error"}}]}},
-  "originalUriBaseIds": {"SRC": {"uri": "file:///tmp/c/src/"}},
-  "results": [
-    {"ruleId": "R1", "message": {"text": "Bad"}, "locations": [{"physicalLocation":
-      {"artifactLocation": {"uri": "file:///tmp/c/a%20b.py"}, "region": {"startLine": 3}}}]},
-    {"level": "note", "message": {"text": "Meh"}, "locations": [{"physicalLocation":
-      {"artifactLocation": {"uri": "b.py", "uriBaseId": "SRC"}, "region": {"startLine": 4}}}]},
-    {"message": {"text": "Silenced"}, "suppressions": [{"kind": "inSource"}]}]}]}"#;
-
-#[test]
-fn sarif_gives_levels_and_relative_paths() {
-    assert_eq!(linted(&format!("Scanning\n{SARIF}\n"), ""), ["blocker a b.py:3 R1: Bad", "nit src/b.py:4 Meh"]);
-}
-
-#[test]
-fn sarif_that_is_cut_off_anywhere_is_unreadable() {
-    for end in 1..SARIF.len() {
-        assert!(diagnostics(&SARIF[..end], "", "/tmp/c").is_err(), "{end}");
     }
 }
