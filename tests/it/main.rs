@@ -10,6 +10,7 @@ mod git_layer;
 mod history;
 mod large;
 mod ledger;
+mod limits;
 mod manual;
 mod presets;
 mod real_agents;
