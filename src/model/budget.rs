@@ -5,16 +5,16 @@ use super::{Ledger, Round};
 /// Starts again with the first round after the loop was settled.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Budget {
-    /// An index into `Ledger::rounds`.
-    first_round: usize,
+    /// Indexes into `Ledger::rounds`, in the order of their first readable review.
+    spent: Vec<usize>,
     granted: u32,
     /// Keeps a grant whole when the risk budget that it was added to lapses.
     floor: u32,
 }
 
 impl Budget {
-    pub fn starting_at(first_round: usize) -> Self {
-        Self { first_round, ..Self::default() }
+    pub fn spend(&mut self, round: usize) {
+        self.spent.push(round);
     }
 
     pub fn grant(&mut self, rounds: u32, used: u32) {
@@ -26,11 +26,11 @@ impl Budget {
 impl Ledger {
     /// The rounds that count against the present budget.
     pub fn spent_rounds(&self) -> impl DoubleEndedIterator<Item = &Round> {
-        self.rounds[self.budget.first_round..].iter().filter(|round| !round.answered.is_empty())
+        self.budget.spent.iter().map(|&index| &self.rounds[index])
     }
 
     pub fn rounds_used(&self) -> u32 {
-        u32::try_from(self.spent_rounds().count()).unwrap_or(u32::MAX)
+        u32::try_from(self.budget.spent.len()).unwrap_or(u32::MAX)
     }
 
     pub fn rounds_allowed(&self) -> u32 {
@@ -46,6 +46,6 @@ impl Ledger {
 
     /// The number of the last round that counted; 0 before the first.
     pub fn last_round_number(&self) -> u32 {
-        self.rounds.iter().filter(|round| !round.answered.is_empty()).map(|round| round.number).max().unwrap_or(0)
+        self.last_number
     }
 }

@@ -34,28 +34,6 @@ pub struct Claim {
 const SAME_TITLE: f64 = 0.8;
 
 impl Claim {
-    /// How alike two claims about one file are, if they are the same claim reworded.
-    pub fn likeness(&self, other: &Claim) -> Option<f64> {
-        if self.file != other.file {
-            return None;
-        }
-        let likeness = strsim::sorensen_dice(&plain(&self.title), &plain(&other.title));
-        (likeness >= SAME_TITLE).then_some(likeness)
-    }
-
-    /// Whether two reviewers mean the same thing. Their wording differs more than one reviewer's does.
-    pub fn agrees_with(&self, other: &Claim) -> bool {
-        if self.file != other.file {
-            return false;
-        }
-        let needed = match self.line.zip(other.line).map(|(a, b)| a.abs_diff(b)) {
-            Some(0) => 0.3,
-            Some(1..=3) => 0.5,
-            Some(_) | None => SAME_TITLE,
-        };
-        strsim::sorensen_dice(&plain(&self.title), &plain(&other.title)) >= needed
-    }
-
     /// `file:line`, as far as it is known.
     pub fn place(&self) -> Option<String> {
         let file = self.file.as_ref()?;
@@ -63,8 +41,56 @@ impl Claim {
     }
 }
 
-fn plain(title: &str) -> String {
-    title.chars().filter(|c| c.is_alphanumeric()).take(300).flat_map(char::to_lowercase).collect()
+/// A claim, made ready to be compared with a thousand others.
+pub(super) struct Wording<'a> {
+    claim: &'a Claim,
+    /// Each two letters in a row of its title, sorted.
+    pairs: Vec<(char, char)>,
+    /// A bit for each pair. Those that another lacks rule most titles out at once.
+    sketch: u128,
+}
+
+impl<'a> Wording<'a> {
+    pub fn of(claim: &'a Claim) -> Self {
+        let letters = claim.title.chars().filter(|c| c.is_alphanumeric()).take(300).flat_map(char::to_lowercase);
+        let mut pairs: Vec<(char, char)> = letters.clone().zip(letters.clone().skip(1)).collect();
+        if pairs.is_empty() {
+            pairs.push((letters.last().unwrap_or(' '), ' '));
+        }
+        pairs.sort_unstable();
+        let sketch = pairs.iter().fold(0, |sketch, &(a, b)| sketch | 1 << ((a as u32 * 37 + b as u32) % 128));
+        Self { claim, pairs, sketch }
+    }
+
+    /// How alike two claims about one file are, if they are the same claim reworded.
+    pub fn likeness(&self, other: &Self) -> Option<f64> {
+        self.at_least(SAME_TITLE, other)
+    }
+
+    /// Whether two reviewers mean the same thing. Their wording differs more than one reviewer's does.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let needed = match self.claim.line.zip(other.claim.line).map(|(a, b)| a.abs_diff(b)) {
+            Some(0) => 0.3,
+            Some(1..=3) => 0.5,
+            Some(_) | None => SAME_TITLE,
+        };
+        self.at_least(needed, other).is_some()
+    }
+
+    /// The Sørensen-Dice coefficient of the titles, if it reaches `needed` and the file is the same.
+    fn at_least(&self, needed: f64, other: &Self) -> Option<f64> {
+        let score = |shared: usize| (2 * shared) as f64 / (self.pairs.len() + other.pairs.len()) as f64;
+        let at_most = |a: &Self, b: &Self| a.pairs.len() - (a.sketch & !b.sketch).count_ones() as usize;
+        if score(at_most(self, other).min(at_most(other, self))) < needed || self.claim.file != other.claim.file {
+            return None;
+        }
+        let mut theirs = other.pairs.iter().peekable();
+        let is_shared = |pair: &&(char, char)| {
+            while theirs.next_if(|their| their < pair).is_some() {}
+            theirs.next_if_eq(pair).is_some()
+        };
+        Some(score(self.pairs.iter().filter(is_shared).count())).filter(|&score| score >= needed)
+    }
 }
 
 /// A reviewer's word on one of its earlier findings, by the id that its brief showed.

@@ -53,7 +53,9 @@ impl Ledger {
                 }
             }
             Action::Intent { text } => {
-                self.contract.intent = format!("{}\n{text}", self.contract.intent).trim().to_owned()
+                let intent = &mut self.contract.intent;
+                intent.extend([if intent.is_empty() { "" } else { "\n" }, text.trim()]);
+                intent.truncate(intent.trim_end().len());
             }
             Action::Abandon => {
                 self.abandoned.get_or_insert(event.clone());
@@ -74,7 +76,7 @@ impl Ledger {
     /// The rules that `mark` checks hold here too: a stored event may come from anywhere.
     fn apply_mark(&mut self, index: usize, mark: &Mark, mut entry: Entry, signed: bool) {
         let here = self.here();
-        let finding = &mut self.findings[index];
+        let finding = &self.findings[index];
         let is_informed = finding.newest().all(|entry| self.order.knew(here, entry.event));
         let is_free = finding.is_owners() && signed;
         let may_take_state = match entry.state {
@@ -87,11 +89,12 @@ impl Ledger {
         if let Some(severity) = mark.severity {
             let stops_blocking = was_material && severity < finding.blocking;
             if !stops_blocking || (is_free && is_informed) {
-                finding.claim.severity = severity;
+                self.regrade(index, severity, &entry.snapshot);
             } else if !finding.is_owners() {
                 entry.lowers_to = Some(severity);
             }
         }
+        let finding = &mut self.findings[index];
         if mark.category.is_some() {
             finding.claim.category = mark.category.clone();
         }
@@ -126,7 +129,7 @@ impl Ledger {
         }
         for Replacement { old, new } in amendment.replace.iter().filter(|_| signed) {
             let new = self.successor(&new.name).to_owned();
-            if *old != new && old != OWNER {
+            if *old != new && old != OWNER && new != OWNER {
                 self.hand_over(old, &new);
             }
         }
@@ -140,11 +143,11 @@ impl Ledger {
         for finding in self.findings.iter_mut().filter(|finding| finding.reviewer == old) {
             new.clone_into(&mut finding.reviewer);
         }
-        if let Some(round) = self.rounds.last_mut()
-            && !round.answered.contains(old)
-            && round.asked.remove(old)
-        {
-            round.asked.insert(new.to_owned());
+        for (index, round) in self.rounds.iter_mut().enumerate() {
+            let may_resume = self.latest_round == Some(index) || round.number >= self.last_number;
+            if may_resume && !round.answered.contains(old) && round.asked.remove(old) {
+                round.asked.insert(new.to_owned());
+            }
         }
     }
 }

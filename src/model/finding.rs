@@ -54,6 +54,14 @@ impl Entry {
     }
 }
 
+/// The regrade that made a material finding stop blocking.
+#[derive(Debug, Clone)]
+pub(super) struct Lowering {
+    pub event: usize,
+    pub snapshot: Rc<Snapshot>,
+    pub from: Severity,
+}
+
 #[derive(Debug, Clone)]
 pub struct Finding {
     pub key: FindingKey,
@@ -71,6 +79,9 @@ pub struct Finding {
     pub history: Vec<Entry>,
     /// The entries that no later one knew of: several, after decisions at the same time.
     pub(super) newest: Vec<usize>,
+    /// The entries that begin or end a dispute: all but the reviewer's `still open`.
+    pub(super) positions: Vec<usize>,
+    pub(super) lowered: Option<Lowering>,
     pub(super) blocking: Severity,
 }
 
@@ -124,9 +135,16 @@ impl Finding {
 
     /// The dispute in force among the entries that `known` lets through.
     pub(super) fn position(&self, known: impl Fn(&Entry) -> bool) -> Option<&Entry> {
-        let mut entries = self.history.iter().rev().filter(|entry| known(entry));
-        let last = entries.find(|entry| entry.speaker != Speaker::Reviewer || entry.state == FindingState::Resolved);
+        let last = self.positions.iter().map(|&index| &self.history[index]).rfind(|entry| known(entry));
         last.filter(|entry| entry.disputes())
+    }
+
+    /// The events, with their snapshots, by which a finding that once blocked was resolved or lowered.
+    pub(super) fn clearances(&self) -> Vec<(usize, &Snapshot)> {
+        if self.is_material() && self.state() == FindingState::Resolved {
+            return self.newest().map(|entry| (entry.event, &*entry.snapshot)).collect();
+        }
+        self.lowered.iter().map(|lowering| (lowering.event, &*lowering.snapshot)).collect()
     }
 
     /// Its reviewer has something to answer though the code is the same: a new dispute, a finding taken

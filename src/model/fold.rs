@@ -28,6 +28,7 @@ impl Ledger {
             return Err(Damage("its contract names no reviewer".into()));
         }
         events.sort_by(|a, b| (a.clock, &a.id).cmp(&(b.clock, &b.id)));
+        events.dedup_by(|a, b| a.id == b.id);
         // `prune` leaves gaps in an abandoned loop, which approves nothing anyway.
         let may_have_gaps =
             events.iter().any(|event| matches!(&event.body, Body::Decision(Decision { action: Action::Abandon, .. })));
@@ -67,6 +68,10 @@ impl Ledger {
             reshaped: None,
             begun_since_approval: false,
             budget: Budget::default(),
+            tally: Default::default(),
+            round_at: Default::default(),
+            latest_round: None,
+            last_number: 0,
         }
     }
 
@@ -95,7 +100,12 @@ impl Ledger {
 
         match &event.body {
             Body::Snapshot(snapshot) => {
-                let snapshot = Rc::new(Snapshot { id: event.id.clone(), ..snapshot.clone() });
+                let mut snapshot = Snapshot { id: event.id.clone(), ..snapshot.clone() };
+                // To be a replay is to inherit reviews.
+                if event.unsigned {
+                    snapshot.candidate.replays.clear();
+                }
+                let snapshot = Rc::new(snapshot);
                 self.snapshot_of.insert(event.id.clone(), snapshot.clone());
                 self.snapshots.push(snapshot);
             }
@@ -128,16 +138,20 @@ impl Ledger {
 
     fn begin_round(&mut self, event: &Event, start: &RoundStart) -> Result<(), Damage> {
         let snapshot = self.recorded(&start.snapshot)?;
-        let same = |round: &Round| round.number == start.number && snapshot.candidate.counts_as(&round.snapshot);
-        let index = self.rounds.iter().rposition(same).unwrap_or(self.rounds.len());
+        let index = self.round_numbered(start.number, &snapshot.candidate).unwrap_or(self.rounds.len());
         if index == self.rounds.len() {
-            if self.settled().is_some() {
-                self.budget = Budget::starting_at(index);
-            }
-            self.begun_since_approval = true;
+            self.round_at.insert((start.number, snapshot.change().clone()), index);
             let (asked, answered, left) = Default::default();
             self.rounds.push(Round { number: start.number, snapshot, asked, answered, left });
         }
+        // A round that has yet to count begins anew each time that it is tried.
+        if self.rounds[index].answered.is_empty() {
+            if self.settled().is_some() {
+                self.budget = Budget::default();
+            }
+            self.begun_since_approval = true;
+        }
+        self.latest_round = Some(index);
         let asked: Vec<String> = start.asked.iter().map(|name| self.successor(name).to_owned()).collect();
         self.rounds[index].asked.extend(asked);
         self.round_of.insert(event.id.clone(), index);
@@ -157,7 +171,8 @@ impl Ledger {
         let snapshot = self.recorded(&start.snapshot)?;
         // A delta is worth no more than the review that it builds on.
         let builds_on_unsigned = review.since.as_ref().is_some_and(|since| {
-            self.reviews.iter().rfind(|earlier| earlier.event.id == *since).is_none_or(|earlier| earlier.unsigned)
+            let earlier = self.review(since).filter(|earlier| earlier.review.reviewer == review.reviewer);
+            earlier.is_none_or(|earlier| earlier.unsigned || earlier.verdict().is_none())
         });
         let unsigned = event.unsigned || builds_on_unsigned;
         let reviewed = Reviewed {
@@ -195,6 +210,10 @@ impl Ledger {
             self.raise_finding(format!("{}:{index}", event.id), &review.reviewer, raised, open.clone());
         }
 
+        if self.rounds[round].answered.is_empty() {
+            self.budget.spend(round);
+            self.last_number = self.last_number.max(self.rounds[round].number);
+        }
         self.rounds[round].answered.insert(review.reviewer.clone());
         self.rounds[round].left = self.blocking().map(|finding| finding.key.clone()).collect();
         if !unsigned {
@@ -207,73 +226,6 @@ impl Ledger {
             self.approve_if_granted(&snapshot);
         }
         Ok(())
-    }
-
-    fn take_answer(&mut self, answer: &Answer, mut entry: Entry, review: &Reviewed) -> Result<(), Damage> {
-        let index = self.index_of(&answer.finding)?;
-        let finding = &mut self.findings[index];
-        let may_help = !review.unsigned && finding.reviewer == entry.by;
-        entry.why = answer.reason.clone();
-        if answer.resolved {
-            if may_help {
-                self.enter(index, Entry { state: FindingState::Resolved, ..entry }, review.briefed);
-            }
-            return Ok(());
-        }
-
-        let known = |entry: &Entry| self.order.knew(review.briefed, entry.event);
-        let (was_material, state) = (finding.is_material(), finding.state());
-        if let Some(again) = &answer.again {
-            let may_lower = may_help && finding.newest().all(known);
-            let severity = if may_lower { again.severity } else { again.severity.max(finding.claim.severity) };
-            let category = again.category.clone().or(finding.claim.category.take());
-            finding.claim = Claim { severity, category, ..again.clone() };
-            finding.cites = review.snapshot.clone();
-        }
-        // A risk that was taken, or a nit that was declined, is not reopened by being repeated.
-        let was_set_aside = state != FindingState::Resolved && !finding.is_unresolved();
-        if was_set_aside && (was_material || !finding.is_material()) {
-            return Ok(());
-        }
-        entry.upholds = finding.position(known).is_some();
-        self.enter(index, entry, review.briefed);
-        Ok(())
-    }
-
-    pub(super) fn raise_finding(&mut self, key: FindingKey, reviewer: &str, raised: &Raised, entry: Entry) {
-        let suffixes = (1..).map(|n: usize| if n == 1 { String::new() } else { letters(n) });
-        let mut ids = suffixes.map(|suffix| format!("{}{suffix}", raised.id));
-        let id = ids.find(|id| !self.finding_named.contains_key(id)).unwrap_or_default();
-        let index = self.findings.len();
-        self.finding_of.insert(key.clone(), index);
-        self.finding_named.insert(id.clone(), index);
-        self.findings.push(Finding {
-            key,
-            id,
-            raised_by: reviewer.to_owned(),
-            reviewer: self.successor(reviewer).to_owned(),
-            claim: raised.claim.clone(),
-            cites: entry.snapshot.clone(),
-            outside_snapshot: raised.outside_snapshot,
-            caused_by_fix: raised.caused_by_fix,
-            duplicate_of: None,
-            history: Vec::new(),
-            newest: Vec::new(),
-            blocking: self.contract.policy.blocking,
-        });
-        self.enter(index, entry, self.here());
-    }
-
-    /// Adds a decision that overrules those that the event at `informed` knew of.
-    pub(super) fn enter(&mut self, index: usize, entry: Entry, informed: usize) {
-        let finding = &mut self.findings[index];
-        finding.newest.retain(|&earlier| !self.order.knew(informed, finding.history[earlier].event));
-        finding.newest.push(finding.history.len());
-        finding.history.push(entry);
-        if finding.blocks() {
-            self.ever_blocked = true;
-            self.withdraw_approvals();
-        }
     }
 
     pub(super) fn withdraw_approvals(&mut self) {
@@ -301,7 +253,7 @@ impl Ledger {
             snapshot: snapshot.clone(),
             reviewers: names.collect(),
             checks: checks.filter(|run| run.result != CheckResult::Failed).map(|run| run.name.clone()).collect(),
-            accepted_risk: self.findings.iter().any(Finding::is_risk_taken),
+            accepted_risk: !self.tally.risks_taken.is_empty(),
             carried,
             stands: true,
         };
@@ -310,10 +262,4 @@ impl Ledger {
         }
         self.begun_since_approval = false;
     }
-}
-
-/// 2 is `b`, 26 is `z`, 27 is `aa`.
-fn letters(n: usize) -> String {
-    let letter = char::from(b'a' + ((n - 1) % 26) as u8);
-    if n <= 26 { letter.to_string() } else { format!("{}{letter}", letters((n - 1) / 26)) }
 }

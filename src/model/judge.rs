@@ -28,8 +28,7 @@ impl Ledger {
 
     /// The snapshot that an assignment's delta starts from.
     pub fn delta_start(&self, assignment: &Assignment) -> Option<&Snapshot> {
-        let since = assignment.since.as_ref()?;
-        self.reviews.iter().rfind(|review| review.event.id == *since).map(|review| &*review.snapshot)
+        self.review(assignment.since.as_ref()?).map(|review| &*review.snapshot)
     }
 
     /// The findings that an assignment leaves for its reviewer to answer.
@@ -96,9 +95,15 @@ impl Ledger {
 /// defect with the same title cannot hide behind the first.
 fn match_repeats(earlier: &[&Finding], claims: &[Claim]) -> Vec<Option<usize>> {
     let mut pairs = Vec::new();
+    let mut by_file: HashMap<Option<&str>, Vec<(usize, Wording<'_>)>> = HashMap::new();
+    for (index, Finding { claim, .. }) in earlier.iter().enumerate() {
+        by_file.entry(claim.file.as_deref()).or_default().push((index, Wording::of(claim)));
+    }
     for (claim_index, claim) in claims.iter().enumerate() {
-        for (index, finding) in earlier.iter().enumerate() {
-            if let Some(likeness) = claim.likeness(&finding.claim) {
+        let wording = Wording::of(claim);
+        for &(index, ref other) in by_file.get(&claim.file.as_deref()).into_iter().flatten() {
+            if let Some(likeness) = wording.likeness(other) {
+                let finding = earlier[index];
                 let distance = claim.line.zip(finding.claim.line).map_or(0, |(a, b)| a.abs_diff(b));
                 let unlikeness = ((1.0 - likeness) * 1000.0) as u32;
                 pairs.push((unlikeness, finding.state() == FindingState::Resolved, distance, claim_index, index));

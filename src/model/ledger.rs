@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::budget::Budget;
 use super::order::Order;
+use super::tally::Tally;
 use super::*;
 
 #[derive(Debug, Clone)]
@@ -37,6 +38,11 @@ pub struct Ledger {
     pub(super) reshaped: Option<usize>,
     pub(super) begun_since_approval: bool,
     pub(super) budget: Budget,
+    pub(super) tally: Tally,
+    pub(super) round_at: HashMap<(u32, Change), usize>,
+    /// The round that was last begun or resumed. After an edit was undone, it is not the last in `rounds`.
+    pub(super) latest_round: Option<usize>,
+    pub(super) last_number: u32,
 }
 
 #[derive(Debug, Clone)]
@@ -71,7 +77,7 @@ impl Reviewed {
     }
 
     pub fn covers(&self, candidate: &Candidate) -> bool {
-        self.carried_to.iter().chain([&self.snapshot]).any(|snapshot| candidate.counts_as(snapshot))
+        [&self.snapshot].into_iter().chain(self.carried_to.iter().rev()).any(|snapshot| candidate.counts_as(snapshot))
     }
 }
 
@@ -101,6 +107,23 @@ impl Ledger {
         self.snapshot_of.get(id)
     }
 
+    pub(super) fn review(&self, id: &str) -> Option<&Reviewed> {
+        let index = self.reviews.binary_search_by_key(self.place_of.get(id)?, |review| review.place).ok()?;
+        Some(&self.reviews[index])
+    }
+
+    pub(super) fn round_numbered(&self, number: u32, candidate: &Candidate) -> Option<usize> {
+        let changes = candidate.replays.iter().chain([&candidate.change]);
+        changes.filter_map(|change| self.round_at.get(&(number, change.clone())).copied()).max()
+    }
+
+    /// The round that a review of this candidate can still join: the latest, or else the last that counted.
+    pub(super) fn round_on(&self, candidate: &Candidate) -> Option<usize> {
+        let latest = self.latest_round.filter(|&round| candidate.counts_as(&self.rounds[round].snapshot));
+        let counted = |round: &usize| !self.rounds[*round].answered.is_empty();
+        latest.or_else(|| self.round_numbered(self.last_number, candidate).filter(counted))
+    }
+
     /// The fold refuses a loop without one.
     pub fn newest_snapshot(&self) -> &Rc<Snapshot> {
         &self.snapshots[self.snapshots.len() - 1]
@@ -116,7 +139,7 @@ impl Ledger {
         let reviews = self.newest_reviews.values().flatten().map(|&index| &self.reviews[index]);
         let snapshots = reviews
             .flat_map(|review| review.carried_to.last().into_iter().chain([&review.snapshot]))
-            .chain(self.rounds.last().map(|round| &round.snapshot))
+            .chain(self.latest_round.map(|round| &self.rounds[round].snapshot))
             .chain(self.approvals.last().map(|approval| &approval.snapshot))
             .chain(self.snapshots.last());
         let mut changes = Vec::new();
@@ -166,18 +189,18 @@ impl Ledger {
     }
 
     pub fn blocking(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.blocks())
+        self.tally.blocking.iter().map(|&index| &self.findings[index])
     }
 
     /// For each finding, in order, the findings of other reviewers about the same thing.
     pub fn agreement(&self) -> Vec<Vec<&Finding>> {
         let mut by_file: HashMap<Option<&str>, Vec<usize>> = HashMap::new();
         let mut pairs = BTreeSet::new();
+        let wordings: Vec<Wording<'_>> = self.findings.iter().map(|finding| Wording::of(&finding.claim)).collect();
         for (index, finding) in self.findings.iter().enumerate() {
             let neighbours = by_file.entry(finding.claim.file.as_deref()).or_default();
             let alike = neighbours.iter().copied().filter(|&other| {
-                let other = &self.findings[other];
-                other.raised_by != finding.raised_by && other.claim.agrees_with(&finding.claim)
+                self.findings[other].raised_by != finding.raised_by && wordings[other].agrees_with(&wordings[index])
             });
             let original = finding.duplicate_of.as_ref().and_then(|key| self.finding_of.get(key).copied());
             let original = original.filter(|&other| self.findings[other].raised_by != finding.raised_by);
@@ -198,10 +221,8 @@ impl Ledger {
     /// A reviewer's review of this candidate; while a round waits for one, its last failed attempt.
     pub fn last_word(&self, reviewer: &str, candidate: &Candidate) -> Option<&Reviewed> {
         if self.missing(candidate).iter().any(|name| name == reviewer) {
-            return self
-                .reviews
-                .iter()
-                .rfind(|review| review.review.reviewer == reviewer && review.round + 1 == self.rounds.len());
+            let round = self.round_on(candidate)?;
+            return self.reviews.iter().rfind(|review| review.review.reviewer == reviewer && review.round == round);
         }
         let covering = self.newest_reviews(reviewer).filter(|review| review.covers(candidate));
         covering.max_by_key(|review| review.verdict())
@@ -232,7 +253,13 @@ impl Ledger {
 
     /// The briefs that were printed for a manual reviewer since the last one that it answered, oldest first.
     pub fn unanswered_briefs<'a>(&'a self, reviewer: &str) -> Vec<(&'a Rc<Event>, &'a RoundStart, &'a Printed)> {
-        let answered = |place| self.newest_reviews(reviewer).any(|review| self.order.knew(review.briefed, place));
+        // A brief that was printed twice in one round gets one reply.
+        let answered = |place: usize| {
+            let round = self.round_of.get(&self.events[place].id);
+            self.newest_reviews(reviewer).any(|review| {
+                self.order.knew(if round == Some(&review.round) { review.place } else { review.briefed }, place)
+            })
+        };
         let printed = self.events.iter().enumerate().filter_map(|(place, event)| {
             let Body::Round(start) = &event.body else { return None };
             let printed = start.printed.as_ref()?;

@@ -18,6 +18,9 @@ mod refusal;
 mod situation;
 mod snapshot;
 mod state;
+mod tally;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod words;
 

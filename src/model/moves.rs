@@ -105,9 +105,10 @@ impl Ledger {
 
     fn each_once(&self, ids: &[String]) -> Result<Vec<&Finding>, Refusal> {
         let mut findings: Vec<&Finding> = Vec::new();
+        let mut seen = std::collections::HashSet::new();
         for id in ids {
             let finding = self.finding(id)?;
-            if findings.iter().all(|other| other.key != finding.key) {
+            if seen.insert(&finding.key) {
                 findings.push(finding);
             }
         }

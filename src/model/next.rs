@@ -112,8 +112,9 @@ impl Ledger {
         let Some(name) = missing.first().filter(|_| missing.iter().all(is_manual)) else {
             return Next::author(ROUND, format!("ask {} again, which spends no new round", missing.join(", ")));
         };
-        let printed = self.unanswered_briefs(name).pop().and_then(|(_, start, _)| self.snapshot(&start.snapshot));
-        if printed.is_some_and(|snapshot| candidate.counts_as(snapshot)) {
+        // The reply to a brief of another round would spend that round too.
+        let printed_in = self.unanswered_briefs(name).pop().and_then(|(event, ..)| self.round_of.get(&event.id));
+        if printed_in.copied() == self.round_on(candidate) {
             Next::author(
                 format!("git review-loop submit {name}"),
                 format!("pass {name}'s reply, on stdin or as a file"),

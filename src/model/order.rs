@@ -8,25 +8,26 @@ pub struct Order {
     chain_of: Vec<usize>,
     /// For each event, how far along each chain it knew, itself included.
     known: Vec<Vec<u32>>,
-    chain_lengths: Vec<u32>,
+    /// The events of each chain.
+    chains: Vec<Vec<usize>>,
 }
 
 impl Order {
     /// Adds the next event. Events are named by the order in which they were added.
     pub fn push(&mut self, parents: &[usize]) {
-        let mut known = vec![0; self.chain_lengths.len()];
+        let mut known = vec![0; self.chains.len()];
         for &parent in parents {
             for (ours, theirs) in known.iter_mut().zip(&self.known[parent]) {
                 *ours = (*ours).max(*theirs);
             }
         }
-        let chain = known.iter().zip(&self.chain_lengths).position(|(known, length)| known == length);
+        let chain = known.iter().zip(&self.chains).position(|(&known, chain)| known as usize == chain.len());
         let chain = chain.unwrap_or_else(|| {
-            self.chain_lengths.push(0);
+            self.chains.push(Vec::new());
             known.push(0);
             known.len() - 1
         });
-        self.chain_lengths[chain] += 1;
+        self.chains[chain].push(self.known.len());
         known[chain] += 1;
         self.chain_of.push(chain);
         self.known.push(known);
@@ -36,6 +37,13 @@ impl Order {
     pub fn knew(&self, event: usize, other: usize) -> bool {
         let chain = self.chain_of[other];
         self.known[event].get(chain).is_some_and(|known| *known >= self.known[other][chain])
+    }
+
+    /// The first event that `event` did not know of.
+    pub fn horizon(&self, event: usize) -> usize {
+        let unknown =
+            self.chains.iter().zip(&self.known[event]).filter_map(|(chain, &known)| chain.get(known as usize));
+        unknown.copied().fold(event + 1, usize::min)
     }
 }
 
@@ -55,6 +63,7 @@ mod tests {
             ancestors.push(parents.iter().flat_map(|&p| ancestors[p].clone()).chain([event]).collect());
         }
         for (event, ancestors) in ancestors.iter().enumerate() {
+            assert_eq!(Some(order.horizon(event)), (0..=200).find(|other| !ancestors.contains(other)));
             for other in 0..200 {
                 assert_eq!(order.knew(event, other), ancestors.contains(&other), "{event} {other}");
             }

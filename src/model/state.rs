@@ -49,10 +49,10 @@ impl Ledger {
         } else if self.rules_are_met(candidate) {
             if self.approval_of(candidate).is_none() {
                 State::NeedsReview
-            } else if self.findings.iter().any(Finding::is_risk_taken) {
-                State::Accepted
-            } else {
+            } else if self.tally.risks_taken.is_empty() {
                 State::Converged
+            } else {
+                State::Accepted
             }
         } else if self.failed_checks(candidate).next().is_some() {
             State::ChecksFailed
@@ -103,11 +103,11 @@ impl Ledger {
     /// The round that would run on this candidate, if the state let one.
     pub fn call(&self, candidate: &Candidate) -> Call {
         let (missing, mut reviewers) = (self.missing(candidate), self.owed(candidate));
-        match self.rounds.last().filter(|_| !missing.is_empty()) {
+        match self.round_on(candidate).filter(|_| !missing.is_empty()) {
             Some(round) => {
                 // A dispute that was made since waits for a round of its own.
                 reviewers.retain(|name| missing.contains(name) || !self.has_seen(name, candidate));
-                Call { number: round.number, reviewers }
+                Call { number: self.rounds[round].number, reviewers }
             }
             None => Call { number: self.last_round_number().saturating_add(1), reviewers },
         }
@@ -137,7 +137,7 @@ impl Ledger {
     }
 
     pub fn stuck<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = &'a Finding> {
-        self.findings.iter().filter(|finding| finding.is_stuck(candidate))
+        self.blocking().filter(|finding| finding.is_stuck(candidate))
     }
 
     pub fn has_seen(&self, reviewer: &str, candidate: &Candidate) -> bool {
@@ -152,23 +152,37 @@ impl Ledger {
 
     fn owes(&self, reviewer: &str, candidate: &Candidate) -> bool {
         let reviews: Vec<&Reviewed> = self.newest_reviews(reviewer).filter(|review| review.covers(candidate)).collect();
-        let findings = || self.findings_of(reviewer).filter(|finding| finding.is_material());
-        // Another clone may have had a finding resolved by a fix that this candidate lacks.
-        let is_resolved_elsewhere = |finding: &Finding| {
-            let is_known = |entry: &Entry| {
-                reviews.iter().any(|review| review.place == entry.event || self.order.knew(review.briefed, entry.event))
-            };
-            finding.state() == FindingState::Resolved && !finding.newest().any(is_known)
-        };
+        let is_theirs = |finding: &&Finding| finding.reviewer == reviewer;
+        let blocking = || self.blocking().filter(is_theirs);
+        let mut risks_taken = self.tally.risks_taken.iter().map(|&index| &self.findings[index]);
         let objects = reviews.iter().any(|review| review.verdict() != Some(Verdict::Approve));
         reviews.is_empty()
-            || findings().any(|finding| finding.awaits_reviewer() || is_resolved_elsewhere(finding))
-            || (objects && findings().all(|finding| finding.state() == FindingState::Resolved))
+            || blocking().any(Finding::awaits_reviewer)
+            || self.cleared_elsewhere(&reviews).any(|finding| is_theirs(&finding))
+            || (objects && blocking().next().is_none() && !risks_taken.any(|finding| is_theirs(&finding)))
+    }
+
+    /// The findings that were cleared on other code than these reviews read, and without their knowledge:
+    /// another clone may hold a fix that this one lacks.
+    fn cleared_elsewhere<'a>(&'a self, reviews: &'a [&Reviewed]) -> impl Iterator<Item = &'a Finding> {
+        let horizon = reviews.iter().map(|review| self.order.horizon(review.briefed)).max().unwrap_or(0);
+        let recent = &self.tally.cleared[self.tally.cleared.partition_point(|&(event, _)| event < horizon)..];
+        let is_known = |&(event, snapshot): &(usize, &Snapshot)| {
+            reviews.iter().any(|review| {
+                self.order.knew(review.briefed, event)
+                    || review.snapshot.candidate.counts_as(snapshot)
+                    || snapshot.candidate.counts_as(&review.snapshot)
+            })
+        };
+        recent.iter().map(|&(_, index)| &self.findings[index]).filter(move |finding| {
+            let clearances = finding.clearances();
+            !clearances.is_empty() && !clearances.iter().any(is_known)
+        })
     }
 
     /// Those whom the round on this candidate asked, and still waits for.
     pub fn missing(&self, candidate: &Candidate) -> Vec<String> {
-        let Some(round) = self.rounds.last().filter(|round| candidate.counts_as(&round.snapshot)) else {
+        let Some(round) = self.round_on(candidate).map(|round| &self.rounds[round]) else {
             return Vec::new();
         };
         let owed = self.owed(candidate).into_iter();

@@ -1,0 +1,142 @@
+//! The part of the fold that changes findings, and the indexes that spare it a look at each one for each event.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::*;
+
+/// Findings are named by their index in `Ledger::findings`.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Tally {
+    pub blocking: BTreeSet<usize>,
+    pub risks_taken: BTreeSet<usize>,
+    /// Each event that resolved or lowered a finding, in order, with that finding.
+    pub cleared: Vec<(usize, usize)>,
+    /// How many findings were given each id.
+    uses: HashMap<String, usize>,
+}
+
+impl Ledger {
+    pub(super) fn take_answer(&mut self, answer: &Answer, mut entry: Entry, review: &Reviewed) -> Result<(), Damage> {
+        let index = self.index_of(&answer.finding)?;
+        let finding = &mut self.findings[index];
+        let may_help = !review.unsigned && finding.reviewer == entry.by;
+        entry.why = answer.reason.clone();
+        if answer.resolved {
+            if may_help {
+                self.enter(index, Entry { state: FindingState::Resolved, ..entry }, review.briefed);
+            }
+            return Ok(());
+        }
+
+        let known = |entry: &Entry| self.order.knew(review.briefed, entry.event);
+        let was_material = finding.is_material();
+        // One that was set aside in another clone meanwhile is a disagreement, which the open state wins.
+        let sets_aside =
+            |entry: &Entry| entry.state != FindingState::Resolved && self.order.knew(review.place, entry.event);
+        let was_set_aside = !finding.is_unresolved() && finding.newest().any(sets_aside);
+        entry.upholds = finding.position(known).is_some();
+        if let Some(again) = &answer.again {
+            let may_lower = may_help && finding.newest().all(known);
+            let severity = if may_lower { again.severity } else { again.severity.max(finding.claim.severity) };
+            let category = again.category.clone().or(finding.claim.category.take());
+            finding.claim = Claim { severity: finding.claim.severity, category, ..again.clone() };
+            finding.cites = review.snapshot.clone();
+            self.regrade(index, severity, &review.snapshot);
+        }
+        // A risk that was taken, or a nit that was declined, is not reopened by being repeated.
+        if !was_set_aside || (!was_material && self.findings[index].is_material()) {
+            self.enter(index, entry, review.briefed);
+        }
+        Ok(())
+    }
+
+    pub(super) fn raise_finding(&mut self, key: FindingKey, reviewer: &str, raised: &Raised, entry: Entry) {
+        let uses = self.tally.uses.entry(raised.id.clone()).or_default();
+        let id = loop {
+            *uses += 1;
+            let id = if *uses == 1 { raised.id.clone() } else { format!("{}{}", raised.id, letters(*uses)) };
+            if !self.finding_named.contains_key(&id) {
+                break id;
+            }
+        };
+        let index = self.findings.len();
+        self.finding_of.insert(key.clone(), index);
+        self.finding_named.insert(id.clone(), index);
+        self.findings.push(Finding {
+            key,
+            id,
+            raised_by: reviewer.to_owned(),
+            reviewer: self.successor(reviewer).to_owned(),
+            claim: raised.claim.clone(),
+            cites: entry.snapshot.clone(),
+            outside_snapshot: raised.outside_snapshot,
+            caused_by_fix: raised.caused_by_fix,
+            duplicate_of: None,
+            history: Vec::new(),
+            newest: Vec::new(),
+            positions: Vec::new(),
+            lowered: None,
+            blocking: self.contract.policy.blocking,
+        });
+        self.enter(index, entry, self.here());
+    }
+
+    pub(super) fn regrade(&mut self, index: usize, severity: Severity, snapshot: &Rc<Snapshot>) {
+        let event = self.here();
+        let finding = &mut self.findings[index];
+        let from = std::mem::replace(&mut finding.claim.severity, severity);
+        if finding.is_material() {
+            finding.lowered = None;
+        } else if from >= finding.blocking {
+            finding.lowered = Some(Lowering { event, snapshot: snapshot.clone(), from });
+            self.tally.cleared.push((event, index));
+        }
+        self.recount(index);
+    }
+
+    /// Adds a decision that overrules those that the event at `informed` knew of.
+    pub(super) fn enter(&mut self, index: usize, entry: Entry, informed: usize) {
+        let finding = &mut self.findings[index];
+        let keeps_unresolved = match entry.state {
+            FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
+            FindingState::Declined | FindingState::OutOfScope => !finding.is_owners(),
+            FindingState::Resolved | FindingState::AcceptedRisk => false,
+        };
+        // Whoever kept it unresolved without knowing that it was lowered meant it at its old grade.
+        let is_unknown =
+            |lowering: &mut Lowering| lowering.event != entry.event && !self.order.knew(informed, lowering.event);
+        if keeps_unresolved && let Some(lowering) = finding.lowered.take_if(is_unknown) {
+            finding.claim.severity = lowering.from;
+        }
+        if entry.state == FindingState::Resolved {
+            self.tally.cleared.push((entry.event, index));
+        }
+        if entry.speaker != Speaker::Reviewer || entry.state == FindingState::Resolved {
+            finding.positions.push(finding.history.len());
+        }
+        finding.newest.retain(|&earlier| !self.order.knew(informed, finding.history[earlier].event));
+        finding.newest.push(finding.history.len());
+        finding.history.push(entry);
+        self.recount(index);
+    }
+
+    fn recount(&mut self, index: usize) {
+        let finding = &self.findings[index];
+        self.tally.blocking.remove(&index);
+        self.tally.risks_taken.remove(&index);
+        if finding.is_risk_taken() {
+            self.tally.risks_taken.insert(index);
+        } else if finding.blocks() {
+            self.tally.blocking.insert(index);
+            self.ever_blocked = true;
+            self.withdraw_approvals();
+        }
+    }
+}
+
+/// 2 is `b`, 26 is `z`, 27 is `aa`.
+fn letters(n: usize) -> String {
+    let letter = char::from(b'a' + ((n - 1) % 26) as u8);
+    if n <= 26 { letter.to_string() } else { format!("{}{letter}", letters((n - 1) / 26)) }
+}

@@ -1,0 +1,154 @@
+//! Events that nobody signed, or that no command would have written.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::clones::{Record, work_apart};
+use super::desk::*;
+use crate::model::*;
+
+fn with_unsigned(seed: u64, ledger: &Ledger, mut is_unsigned: impl FnMut(usize) -> bool) -> Ledger {
+    let flag =
+        |(place, event): (usize, &Rc<Event>)| Rc::new(Event { unsigned: is_unsigned(place), ..(**event).clone() });
+    Ledger::fold(Desk::contract(seed), ledger.events.iter().enumerate().map(flag).collect()).unwrap()
+}
+
+fn standing(ledger: &Ledger) -> BTreeSet<u32> {
+    ledger.approvals.iter().filter(|it| it.stands).map(|it| code(it.snapshot.change()).edits).collect()
+}
+
+/// The code that is approved once someone with a key confirms every snapshot.
+fn confirmable(desk: &Desk, ledger: Ledger) -> BTreeSet<u32> {
+    let mut desk = desk.clone();
+    desk.ledger = ledger;
+    for snapshot in desk.ledger.snapshots.iter().map(|it| it.id.clone()).collect::<Vec<_>>() {
+        desk.stage(Body::Decision(Decision { snapshot, current: true, why: None, action: Action::Confirm }));
+    }
+    standing(&desk.ledger)
+}
+
+#[test]
+fn every_approval_rests_on_signed_events() {
+    for seed in super::seeds(120) {
+        work_apart(seed, |desk| {
+            let mut rng = desk.rng.clone();
+            Record::of(&with_unsigned(seed, &desk.ledger, |_| rng.u8(..7) == 0)).holds();
+        });
+    }
+}
+
+#[test]
+fn unsigned_events_withhold_approval_and_never_help() {
+    for seed in super::seeds(400) {
+        let mut desk = Desk::start(seed);
+        (0..desk.rng.u8(..50)).for_each(|_| desk.step());
+        let before = desk.ledger.clone();
+        (0..desk.rng.u8(..25)).for_each(|_| desk.step());
+        desk.oracle = None;
+        // It claims to be a replay of whatever was reviewed.
+        let mut forged = (**desk.ledger.newest_snapshot()).clone();
+        forged.candidate.change.tree = "1@0".into();
+        forged.candidate.replays = before.changes_in_play().into_iter().cloned().collect();
+        desk.stage(Body::Snapshot(forged));
+
+        let after = with_unsigned(seed, &desk.ledger, |place| place >= before.events.len());
+        assert!(before.blocking().all(|finding| after.finding_by_key(&finding.key).unwrap().blocks()));
+        assert!(desk.ledger.blocking().all(|finding| after.finding_by_key(&finding.key).unwrap().blocks()));
+        assert!(before.contract.reviewers.iter().all(|seat| after.seat(&seat.name).is_some()));
+        assert!(after.approvals.len() == before.approvals.len() && standing(&after).is_subset(&standing(&before)));
+        let candidate = desk.candidate();
+        let fails = |ledger: &Ledger| ledger.failed_checks(&candidate).next().is_some();
+        assert!(fails(&after) || !fails(&desk.ledger) || !candidate.replays.is_empty());
+        assert!(confirmable(&desk, after).is_subset(&confirmable(&desk, before)));
+    }
+}
+
+#[test]
+fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
+    for seed in super::seeds(60) {
+        let mut desk = Desk::start(seed);
+        (0..40).for_each(|_| desk.step());
+        desk.oracle = None;
+        let theirs: Vec<Finding> = desk.ledger.blocking().filter(|finding| !finding.is_owners()).cloned().collect();
+        for Finding { key, reviewer, claim, .. } in theirs {
+            let replace = vec![Replacement { old: reviewer, new: seat(OWNER) }];
+            desk.decide(Action::Amend(Amendment { replace, ..Amendment::default() }), |_| {});
+            for state in
+                [None, Some(FindingState::Resolved), Some(FindingState::AcceptedRisk), Some(FindingState::Declined)]
+            {
+                let (findings, severity) = (vec![key.clone()], desk.rng.bool().then_some(Severity::Nit));
+                desk.decide(
+                    Action::Mark(Mark { findings, state, of: None, severity, category: None, by_fixer: false }),
+                    |_| {},
+                );
+                assert!(desk.ledger.finding_by_key(&key).unwrap().blocks());
+            }
+            for again in [None, Some(Claim { severity: Severity::Nit, ..claim })] {
+                let snapshot = desk.ledger.newest_snapshot().id.clone();
+                let round =
+                    desk.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), printed: None }));
+                let answers = vec![Answer { finding: key.clone(), resolved: again.is_none(), reason: None, again }];
+                let flight = Flight { round, assignment: desk.ledger.assign("stranger", Manner::Delta), errand: None };
+                desk.record(
+                    &flight,
+                    Outcome::Reviewed(Judgement { verdict: Verdict::Approve, findings: Vec::new(), answers }),
+                );
+                assert!(desk.ledger.finding_by_key(&key).unwrap().blocks());
+            }
+        }
+    }
+}
+
+fn leaves<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
+    if value.is_array() {
+        value.as_array_mut().unwrap().iter_mut().for_each(|item| leaves(item, found));
+    } else if value.is_object() {
+        value.as_object_mut().unwrap().values_mut().for_each(|item| leaves(item, found));
+    } else {
+        found.push(value);
+    }
+}
+
+#[test]
+fn scrambled_events_are_damage_or_a_ledger_that_answers() {
+    let (mut damaged, mut read) = (0, 0);
+    for seed in super::seeds(40) {
+        let mut desk = work_apart(seed, |_| {});
+        for _ in 0..12 {
+            let mut events = desk.ledger.events.clone();
+            for _ in 0..3 {
+                let place = desk.rng.usize(..events.len());
+                let other = &events[desk.rng.usize(..events.len())].id;
+                let odd: [Value; 8] = [
+                    other.as_str().into(),
+                    format!("{other}:0").into(),
+                    OWNER.into(),
+                    "".into(),
+                    0.into(),
+                    u32::MAX.into(),
+                    u64::MAX.into(),
+                    true.into(),
+                ];
+                let (mut value, mut found) = (serde_json::to_value(&*events[place]).unwrap(), Vec::new());
+                leaves(&mut value, &mut found);
+                *desk.rng.choice(found).unwrap() = desk.rng.choice(odd).unwrap();
+                if let Ok(event) = serde_json::from_value(value) {
+                    events[place] = Rc::new(Event { id: events[place].id.clone(), ..event });
+                }
+            }
+            let Ok(ledger) = Ledger::fold(Desk::contract(seed), events) else {
+                damaged += 1;
+                continue;
+            };
+            read += 1;
+            assert_eq!(ledger.agreement().len(), ledger.findings.len());
+            for Snapshot { candidate, .. } in ledger.snapshots.iter().map(Rc::as_ref) {
+                let is_approved = ledger.next(candidate).is_none();
+                assert!(!is_approved || (ledger.turn(candidate, true) == Turn::Wait && ledger.blocking().count() == 0));
+            }
+        }
+    }
+    assert!(damaged > 20 && read > 20, "{damaged} damaged, {read} read");
+}

@@ -1,0 +1,16 @@
+//! Seeded walks through the model. A failure prints the seed and the moves that led to it.
+//!
+//! `REVIEW_LOOP_TEST_WALKS=100` takes a hundred times as many.
+
+mod alone;
+mod cases;
+mod clones;
+mod desk;
+mod forged;
+mod oracle;
+mod oracle_moves;
+mod walk;
+
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * std::env::var("REVIEW_LOOP_TEST_WALKS").map_or(1, |times| times.parse().unwrap())
+}

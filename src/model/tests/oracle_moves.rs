@@ -1,0 +1,270 @@
+//! What each move does, by the oracle's account.
+
+use super::oracle::*;
+
+/// What a reviewer was told, and when.
+#[derive(Debug, Clone)]
+pub struct Errand {
+    pub name: Name,
+    pub at: u32,
+    pub sitting: usize,
+    pub sight: Vec<Code>,
+    pub unresolved: Vec<usize>,
+    pub manner: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Say {
+    Resolved,
+    StillOpen,
+    Again(Grade),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Script {
+    pub earlier: Vec<(usize, Say)>,
+    /// The grade of each new finding, and whether its category is a risky one.
+    pub new: Vec<(Grade, bool)>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Answer {
+    pub concern: usize,
+    pub state: Option<&'static str>,
+    pub of: Option<usize>,
+    pub grade: Option<Grade>,
+    pub risky: Option<bool>,
+    pub has_reason: bool,
+}
+
+impl Oracle {
+    /// Ends a move. One that can be an approval names the code that it would approve.
+    pub fn conclude(&mut self, sight: Option<&Sight>) {
+        self.now += 1;
+        self.ever_blocked |= !self.in_the_way().is_empty();
+        if self.abandoned || !self.in_the_way().is_empty() {
+            self.grants.clear();
+            self.settled = false;
+        }
+        if let Some(sight) = sight.filter(|sight| self.deserves_approval(sight)) {
+            self.grants.push(Grant {
+                code: sight[0],
+                with_risk: self.concerns.iter().any(|concern| self.is_risk(concern)),
+                carried: self
+                    .panel
+                    .iter()
+                    .any(|name| self.readings(name, sight).iter().all(|it| !sight.contains(&it.covers[0]))),
+            });
+            self.settled = true;
+        }
+    }
+
+    pub fn begin(&mut self, number: u32, sight: &Sight, asked: &[Name]) {
+        let known = self.sittings.iter().rposition(|sitting| sitting.number == number && sight.contains(&sitting.code));
+        let index = known.unwrap_or(self.sittings.len());
+        if known.is_none() {
+            let (asked, answered, left) = Default::default();
+            self.sittings.push(Sitting { number, code: sight[0], asked, answered, left });
+        }
+        if self.sittings[index].answered.is_empty() && std::mem::take(&mut self.settled) {
+            self.spent.clear();
+            self.extensions.clear();
+        }
+        self.sittings[index].asked.extend(asked);
+        self.latest = Some(index);
+        self.conclude(None);
+    }
+
+    pub fn send(&mut self, name: Name, manner: &'static str, sight: &Sight) -> Errand {
+        let is_asked = |concern: &Concern| concern.judge == Some(name) && self.is_unresolved(concern);
+        let unresolved = (0..self.concerns.len()).filter(|&index| is_asked(&self.concerns[index])).collect();
+        self.conclude(None);
+        Errand { name, at: self.now - 1, sitting: self.latest.unwrap(), sight: sight.to_vec(), unresolved, manner }
+    }
+
+    /// The code that a reviewer may be spared in its next brief.
+    pub fn delta_start(&self, name: Name, manner: &str) -> Option<Code> {
+        let [reading] = self.readings.iter().filter(|it| it.name == name).collect::<Vec<_>>()[..] else { return None };
+        (manner == "delta" && reading.briefed_at >= self.reshaped_at).then_some(reading.covers[0])
+    }
+
+    pub fn raise(&mut self, by: Option<Name>, grade: Grade, risky: bool) {
+        self.concerns.push(Concern {
+            judge: by.map(|name| *self.heirs.get(name).unwrap_or(&name)),
+            grade,
+            risky,
+            standing: Standing::Open,
+            decided_at: self.now,
+            in_question: false,
+            heard: by.into_iter().collect(),
+            disputed: Vec::new(),
+            upheld_in: Default::default(),
+            upheld_on: None,
+            cleared: Vec::new(),
+        });
+    }
+
+    /// Takes a readable reply, and says whether it approves.
+    pub fn hear(&mut self, errand: &Errand, script: &Script) -> bool {
+        let mut approves = script.new.iter().all(|&(grade, _)| grade < self.blocking);
+        for index in 0..self.concerns.len() {
+            let concern = &self.concerns[index];
+            let (is_asked, is_material) = (errand.unresolved.contains(&index), self.is_material(concern));
+            let silence_resolves = errand.manner == "linter" || (errand.manner == "fresh" && is_material);
+            match script.earlier.iter().find(|said| said.0 == index).map(|said| said.1) {
+                _ if concern.judge != Some(errand.name) => {}
+                None if is_asked && silence_resolves => self.resolve(index, errand),
+                None => approves &= !(is_asked && is_material),
+                Some(Say::Resolved) if is_asked || self.is_risk(concern) => self.resolve(index, errand),
+                Some(Say::Resolved) => {}
+                Some(Say::StillOpen) => {
+                    approves &= !is_material;
+                    self.keep_open(index, errand, None);
+                }
+                Some(Say::Again(grade)) => {
+                    approves &= grade < self.blocking;
+                    self.keep_open(index, errand, Some(grade));
+                }
+            }
+        }
+        for &(grade, risky) in &script.new {
+            self.raise(Some(errand.name), grade, risky);
+        }
+        self.sittings[errand.sitting].left = self.in_the_way();
+        if self.sittings[errand.sitting].answered.is_empty() {
+            self.spent.push(errand.sitting);
+        }
+        self.sittings[errand.sitting].answered.insert(errand.name);
+        let Errand { name, sitting, at: briefed_at, .. } = *errand;
+        self.readings.retain(|reading| reading.name != name || reading.at > briefed_at);
+        self.readings.push(Reading {
+            name,
+            sitting,
+            at: self.now,
+            briefed_at,
+            covers: vec![errand.sight[0]],
+            approves,
+        });
+        self.conclude(Some(&errand.sight));
+        approves
+    }
+
+    fn resolve(&mut self, index: usize, errand: &Errand) {
+        let (now, concern) = (self.now, &mut self.concerns[index]);
+        if concern.decided_at <= errand.at || concern.standing == Standing::Resolved {
+            concern.standing = Standing::Resolved;
+            if concern.grade >= self.blocking {
+                concern.cleared.retain(|cleared| cleared.0 > errand.at);
+                concern.cleared.push((now, errand.sight[0], concern.grade));
+            }
+        }
+        (concern.decided_at, concern.in_question, concern.upheld_on) = (now, true, None);
+        concern.disputed.push((now, false));
+        concern.heard.insert(errand.name);
+    }
+
+    fn keep_open(&mut self, index: usize, errand: &Errand, grade: Option<Grade>) {
+        let is_set_aside = !self.is_unresolved(&self.concerns[index]);
+        let (now, blocking, concern) = (self.now, self.blocking, &mut self.concerns[index]);
+        let (is_informed, before) = (concern.decided_at <= errand.at, concern.grade);
+        concern.grade = grade.map_or(before, |grade| if is_informed { grade } else { grade.max(before) });
+        let stays = is_set_aside && concern.standing != Standing::Resolved;
+        let stays = stays && (before >= blocking || concern.grade < blocking);
+        if let Some(&(_, _, grade)) = concern.cleared.last().filter(|cleared| cleared.0 > errand.at && !stays) {
+            concern.grade = if concern.grade < blocking { grade } else { concern.grade };
+        }
+        if concern.grade >= blocking {
+            concern.cleared.clear();
+        } else if before >= blocking {
+            concern.cleared = vec![(now, errand.sight[0], before)];
+        }
+        if stays {
+            return;
+        }
+        let upholds = concern.disputed.iter().rfind(|(at, _)| *at <= errand.at).is_some_and(|(_, is)| *is);
+        if upholds {
+            concern.upheld_in.insert((errand.name, self.sittings[errand.sitting].number));
+        }
+        concern.upheld_on = (upholds && is_informed).then_some((errand.name, errand.sight[0]));
+        concern.in_question &= !is_informed;
+        (concern.standing, concern.decided_at) = (Standing::Open, now);
+        concern.heard.insert(errand.name);
+    }
+
+    fn is_lowering(&self, answer: &Answer) -> bool {
+        let concern = &self.concerns[answer.concern];
+        concern.judge.is_some() && self.is_material(concern) && answer.grade.is_some_and(|to| to < self.blocking)
+    }
+
+    pub fn allows_mark(&self, answer: &Answer, sight: &Sight) -> bool {
+        let concern = &self.concerns[answer.concern];
+        let is_in_form = match answer.state {
+            None => answer.grade.is_some() || answer.risky.is_some(),
+            Some("resolved") => concern.judge.is_none(),
+            Some("accepted-risk") => false,
+            Some("declined" | "out-of-scope") => answer.has_reason,
+            Some(_) => true,
+        };
+        let may_lower = answer.has_reason && (answer.state.is_some() || !self.is_risk(concern));
+        is_in_form
+            && !self.abandoned
+            && !self.is_stuck(concern, sight)
+            && (concern.standing != Standing::Resolved || answer.state == Some("open"))
+            && answer.of.is_some() == (answer.state == Some("duplicate"))
+            && answer.of != Some(answer.concern)
+            && (may_lower || !self.is_lowering(answer))
+    }
+
+    pub fn mark(&mut self, answer: &Answer) {
+        let is_lowering = self.is_lowering(answer);
+        let concern = &mut self.concerns[answer.concern];
+        let was_material = concern.grade >= self.blocking;
+        concern.grade = answer.grade.filter(|_| !is_lowering).unwrap_or(concern.grade);
+        concern.risky = answer.risky.unwrap_or(concern.risky);
+        let standing = match answer.state {
+            Some("declined" | "out-of-scope") => Standing::Declined,
+            Some("resolved") => Standing::Resolved,
+            Some(_) => Standing::Open,
+            None if !was_material && concern.grade >= self.blocking => Standing::Open,
+            None if is_lowering => concern.standing,
+            None => return,
+        };
+        self.decide(answer.concern, standing, is_lowering || standing == Standing::Declined);
+    }
+
+    pub fn decide(&mut self, index: usize, standing: Standing, disputes: bool) {
+        let concern = &mut self.concerns[index];
+        (concern.standing, concern.decided_at, concern.in_question) = (standing, self.now, disputes);
+        concern.disputed.push((self.now, disputes));
+        concern.upheld_on = None;
+        concern.cleared.retain(|_| concern.grade < self.blocking);
+    }
+
+    pub fn seat(&mut self, name: Name) {
+        self.heirs.remove(name);
+        if !self.panel.contains(&name) {
+            self.panel.push(name);
+        }
+    }
+
+    pub fn replace(&mut self, old: Name, new: Name) {
+        self.seat(new);
+        self.panel.retain(|name| *name != old);
+        self.heirs.insert(old, old);
+        let judges = self.concerns.iter_mut().filter_map(|concern| concern.judge.as_mut());
+        judges.chain(self.heirs.values_mut()).filter(|name| **name == old).for_each(|name| *name = new);
+        let last = self.last_number();
+        for (index, sitting) in self.sittings.iter_mut().enumerate() {
+            let is_over = sitting.number < last && self.latest != Some(index);
+            if !is_over && !sitting.answered.contains(old) && sitting.asked.remove(old) {
+                sitting.asked.insert(new);
+            }
+        }
+    }
+
+    pub fn carry(&mut self, from: &Sight, to: Code) {
+        for reading in self.readings.iter_mut().filter(|it| it.covers.iter().any(|code| from.contains(code))) {
+            reading.covers.push(to);
+        }
+    }
+}
