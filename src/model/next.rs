@@ -45,8 +45,9 @@ impl Next {
             }
             format!("{TOOL}{verb} --loop {id}{arguments}")
         };
-        self.command = name(&self.command);
-        self.reason = self.reason.split('`').map(name).collect::<Vec<_>>().join("`");
+        for text in [&mut self.command, &mut self.reason] {
+            *text = text.split('`').map(name).collect::<Vec<_>>().join("`");
+        }
     }
 
     pub fn new_loop(reason: impl Into<String>) -> Self {

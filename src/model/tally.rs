@@ -92,6 +92,10 @@ impl Ledger {
             finding.lowered = Some(Lowering { event, snapshot: snapshot.clone(), from });
             self.tally.cleared.push((event, index));
         }
+        if from < finding.blocking && finding.is_material() {
+            self.ever_blocked = true;
+            self.withdraw_approvals();
+        }
         self.recount(index);
     }
 

@@ -9,6 +9,7 @@ mod desk;
 mod forged;
 mod oracle;
 mod oracle_moves;
+mod script;
 mod walk;
 
 fn seeds(count: u64) -> std::ops::Range<u64> {

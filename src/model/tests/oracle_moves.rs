@@ -221,6 +221,9 @@ impl Oracle {
         let was_material = concern.grade >= self.blocking;
         concern.grade = answer.grade.filter(|_| !is_lowering).unwrap_or(concern.grade);
         concern.risky = answer.risky.unwrap_or(concern.risky);
+        if !was_material && concern.grade >= self.blocking {
+            (self.grants, self.settled, self.ever_blocked) = (Vec::new(), false, true);
+        }
         let standing = match answer.state {
             Some("declined" | "out-of-scope") => Standing::Declined,
             Some("resolved") => Standing::Resolved,
