@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::start::pathspecs;
 use super::{Loop, Work, base, gate};
-use crate::git::Repo;
+use crate::git::{Oid, Repo};
 use crate::model::*;
 
 /// The situation of a branch that has no loop.
@@ -158,7 +158,9 @@ impl Loop<'_> {
         if !committed {
             return Ok(self.commit_step(work));
         }
-        if let Some(head) = work.head.filter(|_| !verified && !repo.remotes().is_empty()) {
+        if let Some(head) = work.head.filter(|_| !verified && !repo.remotes().is_empty())
+            && !self.may_go_to_another_target(head)?
+        {
             let denial =
                 gate::Checkpoint::to_default(repo, branch, None).and_then(|checkpoint| checkpoint.explain(head));
             return Ok(from_refusal(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.refusal))?));
@@ -172,6 +174,19 @@ impl Loop<'_> {
             }
             None => report(),
         })
+    }
+
+    /// A fix for a release is not fit for the default branch, and can be pushed all the same.
+    fn may_go_to_another_target(&self, head: Oid) -> Result<bool> {
+        let (repo, branch) = (self.repo, &self.branch);
+        let Target::Branch { remote: Some(_), name: target } = &self.ledger.contract.target else { return Ok(false) };
+        if repo.default_branch()?.is_none_or(|default| default.name == *target) {
+            return Ok(false);
+        }
+        let (name, remote) = (format!("refs/heads/{branch}"), repo.push_remote(branch).unwrap_or_default());
+        let old = repo.branch(Some(&remote), branch)?.map(|theirs| theirs.tip.to_string());
+        let update = gate::input::Update { source: Some(name.clone()), name, old, new: Some(head.to_string()) };
+        Ok(matches!(gate::Push::sending(repo, &remote, false).rule(&update), gate::Ruling::Allowed))
     }
 
     /// The command that makes HEAD's tree the candidate's.

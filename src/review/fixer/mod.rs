@@ -14,7 +14,7 @@ use super::Observer;
 use super::agents::{self, Role};
 use super::checks::for_the_record;
 use crate::config::{self, Config};
-use crate::engine::{Loop, Work, settings};
+use crate::engine::{Loop, Work};
 use crate::git::Desk;
 use crate::model::*;
 use crate::process::Setting;
@@ -204,8 +204,7 @@ fn mark(current: &mut Loop<'_>, ids: &[&str], mut state: FindingState, why: Opti
 
 /// The config that the loop's reviewers come from: for someone else's loop, not one that its change can edit.
 fn trusted_config(current: &Loop<'_>, work: &Work) -> Result<Config> {
-    let repo = current.repo;
-    if current.store.refs.is_own { settings::in_worktree(repo) } else { settings::under(repo, work.base) }
+    super::cast::config(current, work, current.store.refs.is_own)
 }
 
 fn desk(current: &Loop<'_>) -> Result<Desk> {
