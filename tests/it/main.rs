@@ -15,6 +15,7 @@ mod manual;
 mod presets;
 mod real_agents;
 mod refusals;
+mod report;
 mod reviewers;
 mod setup;
 mod sharing;

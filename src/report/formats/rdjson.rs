@@ -12,7 +12,7 @@ impl Report {
     /// reviewdog posts each message as a comment, so messages are Markdown.
     pub fn rdjson(&self) -> Value {
         let mut diagnostics: Vec<Value> = self.outstanding().map(diagnostic).collect();
-        let general = |severity: &str, code: String, text: &str| json!({ "message": escaped(text), "severity": severity, "code": { "value": code } });
+        let general = |severity: &str, code: String, text: &str| json!({ "message": escaped(text), "severity": severity, "code": { "value": code }, "location": {} });
         // An empty list must not pass for an approval.
         if !self.approved && !self.findings.iter().any(|finding| finding.fate == Fate::Open) {
             diagnostics.push(general("ERROR", self.state.to_string(), &format!("Not approved. {}", self.why)));
@@ -30,8 +30,7 @@ fn diagnostic(finding: &ReportedFinding) -> Value {
         Severity::Blocker | Severity::Should | Severity::Nit => "INFO",
     };
     let paragraphs: Vec<String> = finding.paragraphs().iter().map(|text| escaped(text)).collect();
-    let mut diagnostic =
-        json!({ "message": paragraphs.join("\n\n"), "severity": severity, "code": { "value": view.id } });
+    let mut diagnostic = json!({ "message": paragraphs.join("\n\n"), "severity": severity, "code": { "value": view.id }, "location": {} });
     if let Some(now) = &finding.now {
         diagnostic["location"] = json!({ "path": now.file });
         if let Some(line) = now.line {

@@ -1,0 +1,78 @@
+//! Reviewers' track records.
+
+use super::*;
+
+fn figures(record: &Value, keys: &str) -> Value {
+    keys.split(' ').map(|key| record[key].clone()).collect()
+}
+
+#[test]
+fn findings_are_counted_by_what_became_of_them() {
+    let repo = eventful();
+    repo.git("stash");
+    repo.git("switch -c other main");
+    repo.change("count = 7");
+    repo.reviewer("c", &["VERDICT: CHANGES\nc-1 [blocker] app.py:10 Seven", "c-1 resolved\nVERDICT: APPROVE"]);
+    repo.run("run --reviewer c").exits(1);
+    repo.run("raise -m 'My own doubt' --severity nit").exits(0);
+    repo.change("count = 0");
+    repo.run("round").exits(0);
+
+    let stats = repo.run("stats --json").exits(0).json();
+    let keys =
+        "reviewer loops reviews raised fixed declined deferred open found_by_nobody_else compared rounds_to_converge";
+    assert_eq!(
+        Value::from_iter(stats["reviewers"].as_array().unwrap().iter().map(|record| figures(record, keys))),
+        json!([
+            ["a", 1, 2, 3, 1, 1, 1, 0, 2, 3, []],
+            ["b", 1, 2, 2, 1, 0, 0, 1, 1, 2, []],
+            ["c", 1, 2, 1, 1, 0, 0, 0, 0, 0, [2]]
+        ])
+    );
+    assert_eq!(figures(&stats["reviewers"][0], "model usage"), json!([null, null]));
+    let text = repo.run("stats").exits(0).says("Over 2 loops.").stdout;
+    let rows: Vec<String> = text.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(rows[0], "reviewer model loops reviews failed raised fixed declined alone rounds time tokens cost");
+    assert!(rows[1].starts_with("a - 1 2 0 3 1 1 2 of 3 - ") && rows[1].ends_with(" s - -"), "{text}");
+    assert!(rows[3].starts_with("c - 1 2 0 1 1 0 - 2.0 "), "{text}");
+    assert_eq!(repo.run("stats --json --loop other").json()["reviewers"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn each_model_has_its_own_line_and_a_sum_with_gaps_says_so() {
+    let repo = World::new().project();
+    repo.git("switch -c work");
+    let events = repo.world.path("events");
+    repo.world.script("claude", &format!("cat >/dev/null; cat {}", events.display()));
+    let usage = json!({ "input_tokens": 1500, "output_tokens": 500 });
+    let rounds =
+        [("big", usage.clone(), json!(0.25)), ("big", Value::Null, Value::Null), ("small", usage, Value::Null)];
+    for (number, (model, usage, cost)) in rounds.into_iter().enumerate() {
+        let message = json!({ "type": "assistant", "message": { "model": model } });
+        let result = json!({
+            "type": "result", "subtype": "success", "is_error": false, "result": APPROVE, "usage": usage, "total_cost_usd": cost,
+        });
+        std::fs::write(&events, format!("{message}\n{result}\n")).unwrap();
+        repo.change(&format!("count = {number}"));
+        repo.run("run --reviewer claude").exits(0);
+    }
+    let stats = repo.run("stats --json").exits(0).json();
+    let keys = "model attempts attempts_with_usage rounds_to_converge";
+    assert_eq!(figures(&stats["reviewers"][0], keys), json!(["big", 2, 1, [1]]));
+    assert_eq!(figures(&stats["reviewers"][1], keys), json!(["small", 1, 1, [1]]));
+    assert_eq!(figures(&stats["reviewers"][1]["usage"], "total_tokens cost_usd"), json!([2000, null]));
+    repo.run("stats").says("2.0k (1 of 2 attempts)  $0.25 (1 of 2 attempts)");
+    repo.run("report").says("big, small").says("4.0k tokens (2 of 3 attempts), $0.25 (1 of 3 attempts)");
+    assert_eq!(repo.report_as("pr-line"), "Reviewed in 3 rounds by claude (big, small): converged; no findings.\n");
+}
+
+#[test]
+fn a_failed_attempt_is_no_review_and_a_risk_taken_is_no_convergence() {
+    let (repo, _) = changed(&["#!/bin/sh\nexit 1", BLOCKER]);
+    assert_eq!(repo.run("stats").exits(0).says("No reviews here yet").stdout, "");
+    repo.run("run").exits(4);
+    repo.run("round").exits(1);
+    repo.run("accept a-1 -m later").exits(0);
+    let record = repo.run("stats --json").json()["reviewers"][0].take();
+    assert_eq!(figures(&record, "reviews failed accepted fixed rounds_to_converge"), json!([1, 1, 1, 0, []]));
+}
