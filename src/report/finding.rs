@@ -168,6 +168,8 @@ pub struct EntryView {
     pub snapshot: String,
     pub state: FindingState,
     pub why: Option<String>,
+    /// The grade that the author asks for, where it would no longer block.
+    pub lowers_to: Option<Severity>,
 }
 
 impl From<&Entry> for EntryView {
@@ -180,6 +182,7 @@ impl From<&Entry> for EntryView {
             snapshot: entry.snapshot.commit.clone(),
             state: entry.state,
             why: entry.why.clone(),
+            lowers_to: entry.lowers_to,
         }
     }
 }

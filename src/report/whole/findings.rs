@@ -132,6 +132,7 @@ impl ReportedFinding {
                 FindingState::Open if entry.role == Speaker::Reviewer => "still open".to_owned(),
                 state => state.to_string().replace('-', " "),
             };
+            let did = entry.lowers_to.map_or(did, |severity| format!("calls it a {severity}"));
             (entry, format!("{who}, round {}, {did}", entry.round))
         })
     }

@@ -133,7 +133,8 @@ impl Report {
 
     /// The state in words, after NICE or NAUGHTY where that is asked for.
     pub fn outcome(&self) -> String {
-        let risk = if self.approved && !self.consensus { " with a risk taken" } else { "" };
+        // `accepted` says so itself.
+        let risk = if self.state == State::Delivered && !self.consensus { " with a risk taken" } else { "" };
         let state = self.state.to_string().replace('-', " ") + risk;
         self.nice_or_naughty.map_or(state.clone(), |judged| format!("{judged}, {state}"))
     }

@@ -30,7 +30,7 @@ fn a_finding_s_words_do_not_send_vim_elsewhere() {
     let Some(vim) = program("vim") else { return };
     let reply = reply_with(json!([
         { "severity": "blocker", "file": "app.py", "line": 10, "title": "See \"lib.py\" line 3: wrong", "fix": "a\nlib.py:4:1: b" },
-        { "severity": "should", "title": "Compare lib.py:5: and lib.py(6): and lib.py|7| here" },
+        { "severity": "should", "file": "gone.py", "line": 1, "title": "Compare lib.py:5: and lib.py(6): and lib.py|7| here" },
     ]));
     let (repo, _) = changed(&[&reply]);
     repo.run("run").exits(1);

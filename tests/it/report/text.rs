@@ -208,3 +208,13 @@ fn a_reviewer_that_was_replaced_stays_in_the_report() {
     repo.run("amend --replace a=b -m 'Out of quota'").exits(0);
     repo.run("report").says("a  replaced").says("b  pending").says("replace a with b): Out of quota");
 }
+
+#[test]
+fn a_lower_grade_is_a_dispute_whose_other_side_is_still_due() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.run("run").exits(1);
+    repo.run("mark a-1 --severity nit -m 'Only a label'").exits(0);
+    repo.run("report")
+        .says("An answer is due from a.")
+        .says("    author, round 1, calls it a nit: Only a label\n    a has yet to answer\n");
+}

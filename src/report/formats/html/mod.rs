@@ -39,6 +39,11 @@ fn section(title: &str, body: &str) -> String {
     if body.is_empty() { String::new() } else { format!("<section><h2>{title}</h2>\n{body}</section>\n") }
 }
 
+/// Side by side, where there is room.
+fn pair(left: &str, right: &str) -> String {
+    format!("<div class=\"pair\">{left}{right}</div>\n")
+}
+
 fn list(items: impl IntoIterator<Item = String>) -> String {
     let items = each(items, |item| format!("<li>{item}</li>\n"));
     if items.is_empty() { items } else { format!("<ul class=\"box rows\">{items}</ul>") }
@@ -69,12 +74,13 @@ impl Report {
         let body = [
             self.html_head(),
             section("Limitations", &list(limitations)),
-            format!(
-                "<div class=\"pair\">{}<div>{}{}{}</div></div>\n",
-                section("Rounds", &timeline),
-                section("Open findings and diff size", &plot::plot(&self.counted_rounds().collect::<Vec<_>>())),
-                section("Reviewers", &list(self.reviewers.iter().map(reviewer))),
-                section("Checks", &self.html_checks()),
+            pair(
+                &section("Rounds", &timeline),
+                &section("Open findings and diff size", &plot::plot(&self.counted_rounds().collect::<Vec<_>>())),
+            ),
+            pair(
+                &section("Reviewers", &list(self.reviewers.iter().map(reviewer))),
+                &section("Checks", &self.html_checks()),
             ),
             section("Findings", &self.html_index()),
             section("Disputes", &each(self.disputes(), dispute)),
@@ -116,7 +122,9 @@ impl Report {
             ),
         ];
         tiles.extend(
-            self.agreement.iter().map(|agreement| ("Agreement", agreement.shared.to_string(), agreement.to_string())),
+            self.agreement
+                .iter()
+                .map(|agreement| ("Agreement", format!("{} shared", agreement.shared), agreement.to_string())),
         );
         format!(
             r#"<header><p class="faint">Loop <code>{}</code> · <code>{}</code> against <code>{}</code> · {}</p>
@@ -208,11 +216,11 @@ fn step(step: &Step) -> String {
     };
     let at = step.at.get(..16).unwrap_or(&step.at).replace('T', " ");
     format!(
-        "<li class=\"{}\"><time>{} UTC</time><b>{}</b> {verdicts}<p>{}</p></li>\n",
+        "<li class=\"{}\"><b>{}</b> {verdicts}<p>{}</p><time>{} UTC</time></li>\n",
         class(tone),
-        esc(at),
         esc(&step.label),
-        esc(summary)
+        esc(summary),
+        esc(at)
     )
 }
 
