@@ -204,10 +204,6 @@ impl FindingDetail {
         }
     }
 
-    pub fn text(&self) -> String {
-        self.text_in(&Look::default())
-    }
-
     pub fn text_in(&self, look: &Look) -> String {
         let (finding, mut text) = (&self.finding, String::new());
         text.extend(finding.detail.iter().map(|detail| format!("\n{}", indented("  ", detail))));

@@ -15,7 +15,7 @@ mod whole;
 pub use diff::{DiffLine, Excerpt, FileDiff, Place, ShownChange};
 pub use finding::{FindingDetail, FindingView};
 pub use formats::Format;
-pub use log::{LogEntry, log, log_text};
+pub use log::{log, log_text};
 pub use look::{Look, Tone};
 pub use round::RoundDetail;
 pub use stats::Stats;

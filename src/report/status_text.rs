@@ -9,10 +9,6 @@ use super::{FindingView, Look, Tone, plain};
 use crate::model::{State, short};
 
 impl Status {
-    pub fn text(&self) -> String {
-        self.text_in(&Look::default())
-    }
-
     pub fn text_in(&self, look: &Look) -> String {
         let mut sections = vec![
             self.headline(look) + &self.reviewers_and_checks(look),

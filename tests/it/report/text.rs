@@ -218,3 +218,17 @@ fn a_lower_grade_is_a_dispute_whose_other_side_is_still_due() {
         .says("An answer is due from a.")
         .says("    author, round 1, calls it a nit: Only a label\n    a has yet to answer\n");
 }
+
+#[test]
+fn a_loop_that_was_pruned_still_has_a_report() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.run("run").exits(1);
+    repo.run("abandon -m 'Not needed'").exits(0);
+    repo.git("reset --hard");
+    repo.run("prune").exits(0);
+    repo.git("gc --prune=now");
+    for format in FORMATS.iter().filter(|format| **format != "pr-line") {
+        repo.run(&format!("report --format {format}")).exits(0).says("The count starts at one");
+    }
+    repo.run("stats").exits(0);
+}
