@@ -32,11 +32,11 @@ fn with_blocker() -> Repo {
 #[test]
 fn colour_is_for_a_terminal_unless_it_is_turned_off_or_on() {
     let repo = with_blocker();
+    let escapes = regex::Regex::new("\x1b\\[\\d*m|\x1b\\]8;;[^\x1b]*\x1b\\\\").unwrap();
     for command in ["status", "report", "stats", "diff", "show a-1"] {
         let plain = repo.run(command).exits(0).stdout;
         assert!(!plain.contains('\x1b'), "{plain:?}");
         let coloured = on_terminal(&repo, &format!("git review-loop {command}"));
-        let escapes = regex::Regex::new("\x1b\\[\\d*m|\x1b\\]8;;[^\x1b]*\x1b\\\\").unwrap();
         assert_ne!(coloured, plain);
         assert_eq!(escapes.replace_all(&coloured, ""), plain);
         for git in ["NO_COLOR=1 git", "TERM=dumb git", "git -c color.ui=never"] {
