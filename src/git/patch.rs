@@ -46,7 +46,8 @@ impl Repo {
     pub fn patches<'a>(&'a self, changes: &'a [Changed]) -> impl Iterator<Item = Result<Patch>> + 'a {
         let mut deleted: HashMap<Entry, Vec<usize>> = HashMap::new();
         for (index, change) in changes.iter().enumerate().rev() {
-            if let (Some(old), None) = (change.old, change.new) {
+            // A symlink that moved may lead elsewhere, so its target is shown.
+            if let (Some(old), None) = (change.old.filter(is_file), change.new) {
                 deleted.entry(old).or_default().push(index);
             }
         }
@@ -70,7 +71,6 @@ impl Repo {
         if let Some(entry) = new.or(*old).filter(|entry| !entry.is_submodule()) {
             patch.bytes = self.size(entry.id)?;
         }
-        let is_file = |entry: &Entry| entry.mode().starts_with(b"100");
         let changes_type =
             old.zip(*new).is_some_and(|(old, new)| old.kind != new.kind && !(is_file(&old) && is_file(&new)));
         if !changes_type && old.map(|entry| entry.id) == new.map(|entry| entry.id) {
@@ -105,6 +105,10 @@ impl Repo {
             Some(entry) => Some(self.blob(entry.id)?).filter(|bytes| !bytes[..bytes.len().min(8000)].contains(&0)),
         })
     }
+}
+
+fn is_file(entry: &Entry) -> bool {
+    entry.mode().starts_with(b"100")
 }
 
 /// An entry, if the file exists on that side, and its text, unless it is binary.

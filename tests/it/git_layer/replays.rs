@@ -27,7 +27,8 @@ fn work(repo: &Repo, rng: &mut Rng, side: &str) {
             _ => {
                 let mut text: Vec<String> = repo.read(&name).lines().map(|line| format!("{line}\n")).collect();
                 let at = rng.usize(..text.len() - 2);
-                let new = (0..rng.usize(..3)).map(|line| format!("{side} {step} {line}\n")).collect::<Vec<_>>();
+                let choices = [format!("{side} {step}\n"), "    work();\n".into(), "}\n".into(), "\n".into()];
+                let new: Vec<String> = (0..rng.usize(..4)).map(|_| choices[rng.usize(..4)].clone()).collect();
                 text.splice(at..at + rng.usize(..3), new);
                 repo.write(&name, text.concat());
             }
@@ -60,7 +61,11 @@ fn an_approval_survives_exactly_the_merges_that_git_finds_clean() {
     for seed in seeds(20) {
         println!("seed {seed}");
         let (repo, mut rng) = (World::new().project(), Rng::with_seed(seed));
-        (0..6).for_each(|file| repo.write(&format!("dir/{file}"), lines(&format!("file {file} line"), 20)));
+        for file in 0..6 {
+            // Lines that repeat, as in code, leave a diff room to slide.
+            let function = |number| format!("fn file_{file}_number_{number}() {{\n    work();\n}}\n\n");
+            repo.write(&format!("dir/{file}"), (0..6).map(function).collect::<String>());
+        }
         repo.commit("Files");
         repo.git("switch -c work");
         work(&repo, &mut rng, "ours");

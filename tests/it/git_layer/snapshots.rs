@@ -236,6 +236,16 @@ fn the_diff_applies_to_the_base_and_gives_the_snapshot() {
 }
 
 #[test]
+fn a_symlink_that_moved_shows_its_target() {
+    let repo = World::new().project();
+    repo.reviewer("a", &[APPROVE]);
+    repo.sh("ln -s lib.py a; git add a; git commit -m Link; rm a; mkdir a; ln -s lib.py a/b").exits(0);
+    repo.run("start -m Move").exits(0);
+    repo.run("diff").exits(0).says("+++ b/a/b\n@@ -0,0 +1 @@\n+lib.py\n");
+    repo.sh("git review-loop diff | git apply --cached --check").exits(0);
+}
+
+#[test]
 fn an_edit_that_keeps_size_and_timestamp_is_in_the_snapshot() {
     let (repo, _) = changed(&[APPROVE]);
     repo.run("start -m Count").exits(0);
