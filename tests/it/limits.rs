@@ -277,3 +277,39 @@ fn sarif_whose_results_share_a_huge_path_is_read_within_the_cap() {
     let (repo, _) = with_linter(&format!("#!\ncat <<'END'\n{log}\nEND\nexit 1"));
     repo.run_capped("run").exits(4).says("nothing on a changed line");
 }
+
+/// 1,000 findings in one file, with titles as varied as a reviewer's or as uniform as a linter's.
+fn crowd(seed: u64, is_varied: bool) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut word = || (0..6).map(|_| random.lowercase()).collect::<String>();
+    let finding = |n| {
+        let title =
+            if is_varied { [(); 8].map(|()| word()).join(" ") } else { format!("The name {} is never used", word()) };
+        format!("[should] big.py:{n} {title}\n")
+    };
+    (1..=1000).map(finding).collect::<String>() + "VERDICT: CHANGES"
+}
+
+fn assert_a_crowded_loop_goes_on(is_varied: bool, rereview: &str) {
+    let (repo, _) = changed(&[&crowd(1, is_varied)]);
+    repo.reviewer("b", &[&crowd(2, is_varied)]);
+    repo.configure(&format!("[loop]\nrereview = \"{rereview}\""));
+    repo.write("big.py", lines("big", 1000));
+    repo.run_capped("run").exits(1);
+    repo.run_capped("status").exits(0).says("needs fixes");
+    repo.run_capped("mark a-1 b-1000 declined -m No").exits(0);
+    repo.change("count = 0");
+    repo.run_capped("round").exits(1).says("round 2 of 3");
+    let status = repo.run_capped("status --json").exits(0).json();
+    assert_eq!(status["findings"].as_array().unwrap().len(), 2000);
+}
+
+#[test]
+fn two_reviews_of_1000_varied_findings_stay_within_the_cap() {
+    assert_a_crowded_loop_goes_on(true, "delta");
+}
+
+#[test]
+fn two_reviews_of_1000_alike_findings_stay_within_the_cap() {
+    assert_a_crowded_loop_goes_on(false, "fresh");
+}
