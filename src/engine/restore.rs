@@ -46,9 +46,14 @@ impl Loop<'_> {
         let changed = repo.changes(from, tree)?.into_iter().map(|changed| changed.name).collect();
         repo.move_files(staged, from, tree)?;
         repo.move_head(branch, head)?;
-        if self.ledger.contract.candidate != CandidateMode::Staged {
-            // A new file that was staged stays so: it may be one that a snapshot leaves out while it is untracked.
-            let was_unstaged = |changed: &&Changed| changed.old.is_some() || snapshot.untracked.contains(&changed.name);
+        // Outside a sparse checkout's cone, only the index holds a change.
+        if self.ledger.contract.candidate != CandidateMode::Staged && !repo.config_is_true("core.sparseCheckout") {
+            // A new file stays staged if it was, or is ignored here: untracked, it could drop out of the candidate.
+            let ignored = repo.ignored(uncommitted.iter().map(|changed| &changed.path))?;
+            let was_unstaged = |changed: &&Changed| {
+                changed.old.is_some()
+                    || (snapshot.untracked.contains(&changed.name) && !ignored.contains(&changed.path))
+            };
             repo.unstage(
                 &uncommitted.iter().filter(was_unstaged).map(|changed| changed.path.clone()).collect::<Vec<_>>(),
             )?;

@@ -104,6 +104,14 @@ impl Repo {
         Ok(())
     }
 
+    /// Those of these paths that an ignore rule matches.
+    pub fn ignored<'a>(&self, paths: impl Iterator<Item = &'a BString>) -> Result<HashSet<BString>> {
+        // The prefix keeps a leading colon from being read as pathspec magic.
+        let asked: Vec<u8> = paths.flat_map(|path| [b"./", path.as_slice(), b"\0"].concat()).collect();
+        let listing = self.git().args(["check-ignore", "--no-index", "-z", "--stdin"]).stdin(asked).output()?.stdout;
+        Ok(listing.split_str("\0").filter_map(|path| path.strip_prefix(b"./")).map(BString::from).collect())
+    }
+
     /// Gives these paths the index entries that HEAD has, and leaves their files.
     pub fn unstage(&self, paths: &[BString]) -> Result<()> {
         if !paths.is_empty() {

@@ -108,6 +108,14 @@ fn a_staged_candidate_comes_back_staged() {
 }
 
 #[test]
+fn a_sparse_checkout_keeps_the_changes_outside_its_cone() {
+    let (_, b) = fetched();
+    b.git("sparse-checkout set --no-cone /new.py");
+    b.run("restore --loop work").exits(0);
+    assert_eq!((b.dir.join("app.py").exists(), b.state()), (false, "needs-fixes".to_owned()));
+}
+
+#[test]
 fn work_from_before_the_first_commit_can_be_restored() {
     let world = World::new();
     let (a, b) = (world.at("a"), world.at("b"));
