@@ -7,6 +7,7 @@ mod detached;
 mod first_look;
 mod fixer;
 mod git_layer;
+mod gate;
 mod history;
 mod large;
 mod ledger;

@@ -93,7 +93,9 @@ impl<'r> Checkpoint<'r> {
         let default = default.filter(|default| rank == Rank::Lesser || !is_stand_in(default));
         let default = default.map(|default| to.guard(default));
         let (guarded, also_trusted): (Vec<Guarded>, Vec<Oid>) = match rank {
-            Rank::Default | Rank::Target => (to.guard_old(repo)?.into_iter().chain(default).collect(), Vec::new()),
+            Rank::Default | Rank::Target => {
+                (to.guard_old(repo, rank)?.into_iter().chain(default).collect(), Vec::new())
+            }
             Rank::Tag => {
                 let releases =
                     to.other_branches(repo)?.into_iter().filter(|other| branch_matches(&targets, &other.name));
@@ -176,7 +178,7 @@ impl Destination<'_> {
         Branch { remote: branch.remote.or(origin), ..branch }.into()
     }
 
-    fn guard_old(&self, repo: &Repo) -> Result<Option<Guarded>> {
+    fn guard_old(&self, repo: &Repo, rank: Rank) -> Result<Option<Guarded>> {
         let (Some(name), Some(tip)) = (self.branch, self.old) else { return Ok(None) };
         let known = match self.receiver {
             Receiver::Remote(remote) => repo.branch(Some(remote), name)?,
@@ -185,7 +187,8 @@ impl Destination<'_> {
         };
         Ok(Some(match known.filter(|known| known.tip == tip) {
             Some(known) => {
-                let is_usual_target = known.remote.is_none() || known.remote == repo.main_remote();
+                let is_usual_target =
+                    rank == Rank::Default && (known.remote.is_none() || known.remote == repo.main_remote());
                 Guarded { is_usual_target, ..self.guard(known) }
             }
             None => Guarded { revision: tip.to_hex_with_len(12).to_string(), tip, is_usual_target: false },
