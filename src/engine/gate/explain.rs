@@ -85,7 +85,9 @@ impl Checkpoint<'_> {
     fn base_flag(&self, commit: Oid) -> Result<String> {
         Ok(match self.guarded.first() {
             Some(guarded) if !self.merge_bases(commit)?.is_empty() => {
-                if guarded.is_usual_target {
+                // Another branch on this very commit may be taken for a stack's parent, which leaves nothing to review.
+                let mut others = self.repo.branches(None)?.into_iter().filter(|other| other.name != self.branch);
+                if guarded.is_usual_target && !others.any(|other| other.tip == commit) {
                     String::new()
                 } else {
                     format!(" --base {}", guarded.argument())

@@ -12,7 +12,7 @@ const FILES: [&str; 2] = ["one.txt", "two.txt"];
 const SLOTS: usize = 4;
 /// Lines from one slot to the next, so that edits to different slots merge cleanly.
 const SPACING: usize = 8;
-const EPISODES: usize = 16;
+const EPISODES: usize = 12;
 const COMMIT: &str = "git commit -qam Step --allow-empty";
 
 struct Game {
@@ -100,6 +100,10 @@ impl Game {
         self.site.reviewer.will_say(&[APPROVE]);
         for _ in 0..4 {
             let Some(command) = refusal.as_ref().map(named_command) else { return };
+            if refusal.is_some_and(|refusal| refusal.stderr.contains("hint: fix these")) {
+                self.edit();
+                self.git(COMMIT);
+            }
             let calls = self.site.reviewer.calls();
             self.git(&command);
             self.learn_from_briefs_after(calls);

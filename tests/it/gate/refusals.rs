@@ -17,6 +17,15 @@ fn work_without_a_loop_is_refused() {
 }
 
 #[test]
+fn a_copy_of_an_unapproved_branch_is_reviewed_against_the_destination() {
+    let site = Site::new();
+    site.change("count = 1");
+    site.commit("Count");
+    site.sh("git review-loop start; git switch -c copy").exits(0);
+    site.refused_until_followed("origin copy", &["git review-loop run --base origin/main"]);
+}
+
+#[test]
 fn open_findings_are_refused() {
     let site = Site::new();
     site.reviewer.will_say(&[BLOCKER, RESOLVED]);

@@ -18,6 +18,16 @@ fn state_may_arrive_before_the_branch_or_with_it() {
 }
 
 #[test]
+fn the_servers_refusal_names_the_review_and_the_sync() {
+    let site = Site::served("");
+    for text in ["count = 1", "count = 2"] {
+        site.change(text);
+        site.commit("Count");
+        site.refused_until_followed("origin work", &["files: app.py"]);
+    }
+}
+
+#[test]
 fn a_finding_that_arrives_with_the_branch_counts() {
     let site = Site::served("").approved();
     site.passes(&format!("origin {STATE}"));
