@@ -22,3 +22,4 @@ mod setup;
 mod sharing;
 mod support;
 mod untouched;
+mod documented;
