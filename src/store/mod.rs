@@ -3,6 +3,7 @@
 //! A ref is created or deleted, and never moves. Writers add heads and readers take the union, so no lock is
 //! needed, and no fetch or push can conflict.
 
+pub mod cache;
 mod cut;
 mod exchange;
 mod fsck;

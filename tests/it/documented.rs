@@ -18,13 +18,17 @@ if [ -z "$ids" ] && [ ! -e "$HOME/content" ]; then
 fi
 printf '{"type":"item.completed","item":{"type":"agent_message","text":"%s"}}\n{"type":"turn.completed"}\n' "$reply"
 "#;
-const CLAUDE: &str = r#"cat >/dev/null; echo '{"type":"result","subtype":"success","is_error":false,"result":"VERDICT: APPROVE"}'"#;
+const CLAUDE: &str =
+    r#"cat >/dev/null; echo '{"type":"result","subtype":"success","is_error":false,"result":"VERDICT: APPROVE"}'"#;
 
 fn pages() -> Vec<(String, String)> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR"));
     let docs = std::fs::read_dir(top.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md")).chain([top.join("README.md")]);
-    pages.map(|path| (path.file_name().unwrap().to_str().unwrap().to_owned(), std::fs::read_to_string(path).unwrap())).collect()
+    let pages =
+        docs.filter(|path| path.extension().is_some_and(|extension| extension == "md")).chain([top.join("README.md")]);
+    pages
+        .map(|path| (path.file_name().unwrap().to_str().unwrap().to_owned(), std::fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 /// The branch `retry` with a staged change, a remote with a pull request for it, and scripts for agents.
@@ -38,7 +42,8 @@ fn scene() -> Repo {
     repo.world.script("codex", CODEX);
     repo.world.script("claude", CLAUDE);
     repo.world.script("edit", "echo '// fixed' >>\"$1\"");
-    repo.world.script("gh", &format!(r#"echo '{{"baseRefName":"main","headRefOid":"{}"}}'"#, repo.git("rev-parse HEAD")));
+    repo.world
+        .script("gh", &format!(r#"echo '{{"baseRefName":"main","headRefOid":"{}"}}'"#, repo.git("rev-parse HEAD")));
     repo
 }
 
@@ -79,7 +84,9 @@ fn each_command_in_a_table_runs() {
     for (page, text) in pages() {
         let cells = text.lines().filter(|line| line.starts_with('|')).flat_map(|line| line.split('|'));
         let commands = cells.filter_map(|cell| cell.trim().strip_prefix('`')?.strip_suffix('`'));
-        let is_whole = |command: &&str| command.starts_with("git review-loop ") && !command.contains(|c: char| c == '`' || c.is_uppercase());
+        let is_whole = |command: &&str| {
+            command.starts_with("git review-loop ") && !command.contains(|c: char| c == '`' || c.is_uppercase())
+        };
         for command in commands.filter(is_whole) {
             let repo = scene();
             repo.write("plan.md", "# Context\n\nRetry uploads.\n");
@@ -101,7 +108,8 @@ fn each_command_and_flag_that_is_mentioned_exists() {
             let is_name = |word: &&&str| word.starts_with(|c: char| c.is_ascii_lowercase());
             let depth = if ["hook", "agent", "man"].contains(&words[0]) { 2 } else { 1 };
             let command = words.iter().take(depth).take_while(is_name).copied().collect::<Vec<_>>().join(" ");
-            let help = helps.entry(command.clone()).or_insert_with(|| nowhere.run(&format!("{command} -h")).exits(0).stdout);
+            let help =
+                helps.entry(command.clone()).or_insert_with(|| nowhere.run(&format!("{command} -h")).exits(0).stdout);
             for flag in words.iter().filter(|word| word.starts_with("--") && word.len() > 2) {
                 assert!(help.contains(flag.split('=').next().unwrap()), "{page} names {flag} for `{command}`");
             }

@@ -1,11 +1,14 @@
 //! The approvals that stand, once every loop that follows theirs has had its say.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::leads::{self, Lead};
 use crate::engine::find::{self, Newest};
+use crate::engine::rename::Branches;
 use crate::engine::{Damaged, Loop};
 use crate::git::{Ref, Repo};
 use crate::model::Approval;
@@ -50,13 +53,20 @@ impl Digest {
 pub struct Loops<'r> {
     repo: &'r Repo,
     arriving: Vec<Ref>,
-    /// Read once, however many refs a push has.
-    all: OnceCell<Vec<Digest>>,
+    /// The rest is read once, however many refs a push has. A loop's place is its index in this.
+    all: OnceCell<Vec<LoopRefs>>,
+    leads: OnceCell<Vec<Vec<Lead>>>,
+    /// The places of the loops that have an id, follow that id, or are filed under a branch's name.
+    ties: OnceCell<HashMap<String, Vec<usize>>>,
+    /// By place: the loop, unless it has no approval that stands.
+    judged: RefCell<HashMap<usize, Option<Digest>>>,
+    branches: Branches<'r>,
 }
 
 impl<'r> Loops<'r> {
     pub fn new(repo: &'r Repo, arriving: Vec<Ref>) -> Self {
-        Self { repo, arriving, all: OnceCell::new() }
+        let (all, leads, ties, judged) = Default::default();
+        Self { repo, arriving, all, leads, ties, judged, branches: Branches::new(repo) }
     }
 
     /// The standing approvals of a branch's newest loops: the common case, which reads no other loop.
@@ -64,16 +74,54 @@ impl<'r> Loops<'r> {
         Ok(standing(self.newest(branch)?.loops.iter().map(Digest::of).collect()))
     }
 
-    pub fn of_all(&self) -> Result<&[Digest]> {
+    fn all(&self) -> Result<&[LoopRefs]> {
         if let Some(all) = self.all.get() {
             return Ok(all);
         }
-        let digest = |refs: LoopRefs| match Loop::read(self.repo, refs.clone()) {
-            Ok(found) => Digest::of(&found),
-            Err(_) => Digest::of_damaged(self.repo, refs),
-        };
-        let all = standing(self.list(None)?.into_iter().map(digest).collect());
+        let all = self.list(None)?;
         Ok(self.all.get_or_init(|| all))
+    }
+
+    /// What the loop at each place might approve.
+    pub fn leads(&self) -> Result<&[Vec<Lead>]> {
+        let all = self.all()?;
+        Ok(self.leads.get_or_init(|| leads::of_each(self.repo, all)))
+    }
+
+    /// The loop at a place, if it has an approval that stands. Nothing here comes from a cache.
+    pub fn standing_at(&self, place: usize) -> Result<Option<Digest>> {
+        if !self.judged.borrow().contains_key(&place) {
+            let (places, kin): (Vec<usize>, Vec<Digest>) = self.kin_of(place)?.into_iter().unzip();
+            let mut stand: HashMap<String, Digest> =
+                standing(kin).into_iter().map(|digest| (digest.refs.id.clone(), digest)).collect();
+            let all = self.all()?;
+            self.judged.borrow_mut().extend(places.into_iter().map(|place| (place, stand.remove(&all[place].id))));
+        }
+        Ok(self.judged.borrow().get(&place).cloned().flatten())
+    }
+
+    /// A loop, and all that could end its approvals: those tied to it, at any remove, by a link or a branch's name.
+    fn kin_of(&self, place: usize) -> Result<HashMap<usize, Digest>> {
+        let (repo, all) = (self.repo, self.all()?);
+        let ties = self.ties.get_or_init(|| ties(repo, all));
+        let (mut kin, mut queue, mut seen) = (HashMap::new(), vec![all[place].id.clone()], HashSet::new());
+        while let Some(tie) = queue.pop() {
+            for &place in ties.get(&tie).into_iter().flatten() {
+                let Entry::Vacant(unread) = kin.entry(place) else { continue };
+                let refs = &all[place];
+                let digest = unread.insert(match find::read(&self.branches, refs) {
+                    Ok(found) => Digest::of(&found),
+                    Err(_) => Digest::of_damaged(repo, refs.clone()),
+                });
+                let mut next = if digest.branch.is_empty() { Vec::new() } else { repo.former_names(&digest.branch)? };
+                next.extend(digest.refs.branches().into_iter().map(str::to_owned));
+                next.extend(
+                    digest.follows.iter().chain(&digest.followed_by).chain([&refs.id, &digest.branch]).cloned(),
+                );
+                queue.extend(next.into_iter().filter(|tie| seen.insert(tie.clone())));
+            }
+        }
+        Ok(kin)
     }
 
     /// A branch's loops that no other follows.
@@ -104,6 +152,19 @@ impl<'r> Loops<'r> {
         }
         Ok(store::group(listed.into_iter().flat_map(|refs| refs.refs).chain(self.arriving.iter().cloned()), None))
     }
+}
+
+/// Every contract is read: after a rename, a loop may be followed from a branch that it knows nothing of.
+fn ties(repo: &Repo, all: &[LoopRefs]) -> HashMap<String, Vec<usize>> {
+    let mut ties: HashMap<String, Vec<usize>> = HashMap::new();
+    for (place, refs) in all.iter().enumerate() {
+        let contract = store::read_contract(repo, refs).ok();
+        let agreed = contract.into_iter().flat_map(|contract| contract.follows.into_iter().chain([contract.branch]));
+        for tie in refs.branches().into_iter().chain([refs.id.as_str()]).map(str::to_owned).chain(agreed) {
+            ties.entry(tie).or_default().push(place);
+        }
+    }
+    ties
 }
 
 /// The loops whose approvals no other loop has ended.

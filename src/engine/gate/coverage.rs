@@ -7,9 +7,11 @@ use anyhow::Result;
 
 use super::Checkpoint;
 use super::approvals::Digest;
+use super::leads::Lead;
 use crate::config::Gate;
-use crate::git::{Changed, Oid, oid};
+use crate::git::{Changed, Oid, Repo, oid};
 use crate::model::{Approval, Paths, refuse};
+use crate::store::LoopRefs;
 
 /// Coverage that rests on a longer chain than this is not looked for.
 const MAX_DEPTH: usize = 400;
@@ -38,9 +40,9 @@ pub fn shortfall(gate: &Gate, approval: &Approval) -> Option<Shortfall> {
 }
 
 /// An approval that the gate may use.
-struct Usable<'a> {
-    digest: &'a Digest,
-    approval: &'a Approval,
+struct Usable {
+    refs: LoopRefs,
+    approval: Approval,
     base: Oid,
     base_tree: Oid,
     tree: Oid,
@@ -49,15 +51,25 @@ struct Usable<'a> {
 
 pub struct Search<'a, 'r> {
     checkpoint: &'a Checkpoint<'r>,
-    usable: Vec<Usable<'a>>,
+    usable: Vec<Usable>,
+    /// The loops that have not been read, by place, with what each might approve.
+    unread: Vec<(usize, &'a [Lead])>,
     known: HashMap<Oid, bool>,
     depth: usize,
 }
 
 impl<'a, 'r> Search<'a, 'r> {
-    pub fn new(checkpoint: &'a Checkpoint<'r>, loops: &'a [Digest]) -> Self {
-        let repo = checkpoint.repo;
-        let usable = |digest: &'a Digest, approval: &'a Approval| {
+    /// Among the approvals of `loops`, and of the loops that `leads` point to.
+    pub fn new(checkpoint: &'a Checkpoint<'r>, loops: &[Digest], leads: &'a [Vec<Lead>]) -> Self {
+        let unread = leads.iter().map(Vec::as_slice).enumerate().collect();
+        let mut search = Self { checkpoint, usable: Vec::new(), unread, known: HashMap::new(), depth: 0 };
+        loops.iter().for_each(|digest| search.add(digest));
+        search
+    }
+
+    fn add(&mut self, digest: &Digest) {
+        let Checkpoint { repo, config, .. } = self.checkpoint;
+        let usable = |approval: &Approval| {
             let change = approval.snapshot.change();
             let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
             let base_tree = repo.tree_of(base)?;
@@ -65,13 +77,41 @@ impl<'a, 'r> Search<'a, 'r> {
                 repo.changes(base_tree, tree)?.into_iter().map(|changed| changed.name).collect();
             let owned = Paths::owned(&change.paths);
             let is_usable =
-                paths.iter().all(|path| owned.contains(path)) && shortfall(&checkpoint.config.gate, approval).is_none();
-            anyhow::Ok(is_usable.then_some(Usable { digest, approval, base, base_tree, tree, paths }))
+                paths.iter().all(|path| owned.contains(path)) && shortfall(&config.gate, approval).is_none();
+            let (refs, approval) = (digest.refs.clone(), approval.clone());
+            anyhow::Ok(is_usable.then_some(Usable { refs, approval, base, base_tree, tree, paths }))
         };
-        let approvals = loops.iter().flat_map(|digest| digest.approvals.iter().map(move |approval| (digest, approval)));
         // One whose objects cannot be read approves nothing, and does not disturb the others.
-        let usable = approvals.filter_map(|(digest, approval)| usable(digest, approval).ok().flatten()).collect();
-        Self { checkpoint, usable, known: HashMap::new(), depth: 0 }
+        self.usable.extend(digest.approvals.iter().filter_map(|approval| usable(approval).ok().flatten()));
+    }
+
+    /// Reads the loops that have such a lead, and adds the approvals of theirs that stand.
+    fn follow(&mut self, mut is_promising: impl FnMut(&'a Lead) -> bool) -> Result<()> {
+        let promising: Vec<_> = self.unread.extract_if(.., |(_, leads)| leads.iter().any(&mut is_promising)).collect();
+        for (place, _) in promising {
+            if let Some(digest) = self.checkpoint.loops.standing_at(place)? {
+                self.add(&digest);
+            }
+        }
+        Ok(())
+    }
+
+    /// Follows every lead whose approval could satisfy [`replays_to`](Self::replays_to).
+    fn follow_replays(&mut self, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<()> {
+        let repo = self.checkpoint.repo;
+        let tree_of = |base: &str| repo.tree_of(oid(base)?);
+        let mut renamed: HashMap<(&str, &str), bool> = HashMap::new();
+        self.follow(|lead| {
+            let mut new_to_it = changes.iter().filter(|changed| !lead.may_change(&changed.name));
+            let replay = || repo.replay(tree_of(&lead.base)?, oid(&lead.tree)?, onto);
+            (1..=lead.files()).contains(&changes.len())
+                && new_to_it.all(|changed| {
+                    *renamed.entry((&lead.base, &changed.name)).or_insert_with(|| {
+                        tree_of(&lead.base).and_then(|base| may_be_renamed(repo, changed, base)).unwrap_or(true)
+                    })
+                })
+                && replay().map_or(true, |replayed| replayed == Some(tree))
+        })
     }
 
     pub fn covers(&mut self, commit: Oid) -> Result<bool> {
@@ -90,9 +130,13 @@ impl<'a, 'r> Search<'a, 'r> {
 
     fn is_replay(&mut self, commit: Oid) -> Result<bool> {
         let repo = self.checkpoint.repo;
-        let Some(largest) = self.usable.iter().map(|usable| usable.paths.len()).max() else { return Ok(false) };
+        let unread = self.unread.iter().flat_map(|(_, leads)| leads.iter().map(Lead::files));
+        let sizes = self.usable.iter().map(|usable| usable.paths.len()).chain(unread);
+        let Some(largest) = sizes.max() else { return Ok(false) };
         let tree = repo.tree_of(commit)?;
         let floor = self.checkpoint.merge_bases(commit)?;
+        let hex = tree.to_string();
+        self.follow(|lead| lead.tree == hex)?;
         for index in 0..self.usable.len() {
             let Usable { base, tree: approved, .. } = self.usable[index];
             if approved == tree
@@ -109,6 +153,7 @@ impl<'a, 'r> Search<'a, 'r> {
         for ancestor in ancestors.into_iter().filter(|&ancestor| ancestor != commit) {
             let onto = repo.tree_of(ancestor)?;
             let changes = repo.first_changes(onto, tree, largest)?;
+            self.follow_replays(onto, tree, &changes)?;
             for index in 0..self.usable.len() {
                 if self.replays_to(&self.usable[index], onto, tree, &changes)?
                     && self.stands_on(index, ancestor, &floor)?
@@ -121,7 +166,7 @@ impl<'a, 'r> Search<'a, 'r> {
     }
 
     /// `changes` lead from `onto` to `tree`. They are compared before anything is merged.
-    fn replays_to(&self, usable: &Usable<'_>, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<bool> {
+    fn replays_to(&self, usable: &Usable, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<bool> {
         let repo = self.checkpoint.repo;
         if changes.is_empty()
             || changes.len() > usable.paths.len()
@@ -130,8 +175,7 @@ impl<'a, 'r> Search<'a, 'r> {
             return Ok(false);
         }
         for changed in changes.iter().filter(|changed| !usable.paths.contains(&changed.name)) {
-            // Only a file that was renamed under the change can be new to it.
-            if changed.old.is_none() || repo.entry_at(usable.base_tree, &changed.path)?.is_some() {
+            if !may_be_renamed(repo, changed, usable.base_tree)? {
                 return Ok(false);
             }
         }
@@ -146,9 +190,11 @@ impl<'a, 'r> Search<'a, 'r> {
                 return Ok(false);
             }
         }
-        let Usable { digest, approval, .. } = self.usable[index];
-        Ok((ancestor.is_empty_tree() || self.covers(ancestor)?)
-            && (!self.checkpoint.config.gate.require_signed || self.checkpoint.is_signed(&digest.refs, approval)?))
+        if !ancestor.is_empty_tree() && !self.covers(ancestor)? {
+            return Ok(false);
+        }
+        let Usable { refs, approval, .. } = &self.usable[index];
+        Ok(!self.checkpoint.config.gate.require_signed || self.checkpoint.is_signed(refs, approval)?)
     }
 
     fn is_clean_merge(&mut self, commit: Oid) -> Result<bool> {
@@ -169,6 +215,11 @@ impl<'a, 'r> Search<'a, 'r> {
             || commit.parents.iter().any(|&parent| repo.tree_of(parent).is_ok_and(|tree| tree == merged));
         Ok(merged == commit.tree && (self.checkpoint.config.gate.allow_rebase || is_a_parents()))
     }
+}
+
+/// Only a file that was renamed under a change can be new to it.
+fn may_be_renamed(repo: &Repo, changed: &Changed, base_tree: Oid) -> Result<bool> {
+    Ok(changed.old.is_some() && repo.entry_at(base_tree, &changed.path)?.is_none())
 }
 
 impl Checkpoint<'_> {

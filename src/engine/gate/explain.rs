@@ -127,7 +127,9 @@ impl Checkpoint<'_> {
     /// Why the gate does not take another branch's approval of this very tree.
     fn fault_elsewhere(&self, commit: Oid) -> Result<Option<Refusal>> {
         let tree = self.repo.tree_of(commit)?.to_string();
-        for digest in self.loops.of_all()? {
+        for (place, leads) in self.loops.leads()?.iter().enumerate() {
+            let is_candidate = leads.iter().any(|lead| lead.tree == tree);
+            let Some(digest) = (if is_candidate { self.loops.standing_at(place)? } else { None }) else { continue };
             if let Some(approval) = digest.approvals.iter().find(|approval| approval.snapshot.change().tree == tree) {
                 return self.fault_of_terms(&Loop::read(self.repo, digest.refs.clone())?, approval);
             }

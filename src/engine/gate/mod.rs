@@ -5,6 +5,7 @@ mod coverage;
 mod explain;
 mod faults;
 pub mod input;
+mod leads;
 mod live_heads;
 mod push;
 mod signatures;
@@ -50,12 +51,12 @@ struct Guarded {
 impl Checkpoint<'_> {
     pub fn allows(&self, commit: Oid) -> Result<bool> {
         Ok(self.trusts(commit)?
-            || Search::new(self, &self.loops.of_branch(&self.branch)?).covers(commit)?
+            || Search::new(self, &self.loops.of_branch(&self.branch)?, &[]).covers(commit)?
             || self.search_all()?.covers(commit)?)
     }
 
     fn search_all(&self) -> Result<Search<'_, '_>> {
-        Ok(Search::new(self, self.loops.of_all()?))
+        Ok(Search::new(self, &[], self.loops.leads()?))
     }
 
     fn trusts(&self, commit: Oid) -> Result<bool> {

@@ -1,0 +1,84 @@
+//! What each loop might approve, remembered so that a loop which cannot matter is not read.
+//!
+//! A lead approves nothing: it only names a loop to read. Leads are filed by the loop's commits, so none goes stale.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Loop;
+use crate::git::{Repo, oid};
+use crate::model::Approval;
+use crate::store::LoopRefs;
+use crate::store::cache::{self, fingerprint};
+
+const FILE: &str = "leads.cache";
+
+/// An approval that stands as far as its own loop knows.
+#[derive(Serialize, Deserialize)]
+pub struct Lead {
+    pub base: String,
+    pub tree: String,
+    /// The fingerprints of the paths that it changes, sorted.
+    paths: Vec<u32>,
+}
+
+impl Lead {
+    fn of(repo: &Repo, approval: &Approval) -> Result<Self> {
+        let change = approval.snapshot.change();
+        let changes = repo.changes(repo.tree_of(oid(&change.base)?)?, oid(&change.tree)?)?;
+        let mut paths: Vec<u32> = changes.iter().map(|changed| fingerprint(&changed.name) as u32).collect();
+        paths.sort_unstable();
+        Ok(Self { base: change.base.clone(), tree: change.tree.clone(), paths })
+    }
+
+    pub fn files(&self) -> usize {
+        self.paths.len()
+    }
+
+    /// Never false for a path that it changes.
+    pub fn may_change(&self, name: &str) -> bool {
+        self.paths.binary_search(&(fingerprint(name) as u32)).is_ok()
+    }
+}
+
+fn key(refs: &LoopRefs) -> u64 {
+    fingerprint((&refs.id, refs.commits()))
+}
+
+/// The leads of a loop, and whether they are all that these commits can ever give.
+fn read(repo: &Repo, refs: &LoopRefs) -> (Vec<Lead>, bool) {
+    // What is missing now may be fetched later.
+    let Ok(found) = Loop::read(repo, refs.clone()) else { return (Vec::new(), false) };
+    let standing: Vec<&Approval> = found.ledger.approvals.iter().filter(|approval| approval.stands).collect();
+    let leads: Vec<Lead> = standing.iter().filter_map(|approval| Lead::of(repo, approval).ok()).collect();
+    let is_final = leads.len() == standing.len() && key(&found.store.refs) == key(refs);
+    (leads, is_final)
+}
+
+/// The leads of each of these loops, in order. The cache is left with those of no other.
+pub fn of_each(repo: &Repo, loops: &[LoopRefs]) -> Vec<Vec<Lead>> {
+    let path = repo.own_dir().join(FILE);
+    let mut cached: HashMap<u64, Vec<Lead>> =
+        cache::read::<Vec<(u64, Vec<Lead>)>>(&path).into_iter().flatten().collect();
+    let (mut all, mut to_keep, mut has_news) = (Vec::new(), Vec::new(), false);
+    for refs in loops {
+        let key = key(refs);
+        let (leads, is_final) = match cached.remove(&key) {
+            Some(leads) => (leads, true),
+            None => {
+                let (leads, is_final) = read(repo, refs);
+                has_news |= is_final;
+                (leads, is_final)
+            }
+        };
+        to_keep.extend(is_final.then_some((key, all.len())));
+        all.push(leads);
+    }
+    if has_news || !cached.is_empty() {
+        // The gate works in a repository that cannot be written to.
+        _ = cache::write(&path, &to_keep.iter().map(|&(key, place)| (key, &all[place])).collect::<Vec<_>>());
+    }
+    all
+}

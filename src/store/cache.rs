@@ -1,0 +1,34 @@
+//! A file of derived values, which is taken only if it is exactly what this release wrote.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Stable only within one build's standard library. If that changes, so does the seal.
+pub fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn seal(json: &[u8]) -> String {
+    format!("{:016x}\n", fingerprint((env!("CARGO_PKG_VERSION"), json)))
+}
+
+pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = fs::read(path).ok()?;
+    let (found, json) = bytes.split_at_checked(seal(&[]).len())?;
+    if found == seal(json).as_bytes() { serde_json::from_slice(json).ok() } else { None }
+}
+
+/// In place: a write that is cut short, or that races another, breaks the seal and leaves no litter.
+pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
+    super::spool::survive_size_limit();
+    let json = serde_json::to_vec(value)?;
+    path.parent().map(fs::create_dir_all).transpose()?;
+    Ok(fs::write(path, [seal(&json).as_bytes(), &json].concat())?)
+}
