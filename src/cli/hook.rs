@@ -57,6 +57,11 @@ fn install(cx: &Context) -> Result<Exit> {
     let repo = cx.repo()?;
     let hook = GitHook::of(repo)?;
     let (name, path) = (hook.name, hook.path.display());
+    if let Some(file) = hook.per_worktree(repo)? {
+        cx.warn(format!(
+            "core.hooksPath is relative, so a worktree without {file} is not gated; commit it, or install it in each"
+        ));
+    }
     // pre-commit shows its own hooks only one ref of a push, so the whole gate is worth having before it.
     if let Presence::CalledBy(caller @ ("husky" | "lefthook")) = hook.presence() {
         return report(cx, &hook, &Outcome::default(), format!("{caller} calls the gate already.\n"));

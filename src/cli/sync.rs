@@ -37,7 +37,12 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
     cx.report_versioned(&value, || plain(&text(&synced, all)))?;
 
     let branch = cx.repo()?.current_branch()?;
-    let mut arrived = synced.loops.iter().filter(|traded| traded.new_snapshot);
+    // The loops of a stack's lower branches come after those that were asked for.
+    let is_asked_for = |branch: &str| all || synced.loops.first().is_some_and(|first| first.branch == branch);
+    let mut arrived = synced
+        .loops
+        .iter()
+        .filter(|traded| traded.new_snapshot && (traded.branch == branch || is_asked_for(&traded.branch)));
     if arrived.clone().any(|traded| traded.branch == branch) {
         cx.say("hint: a new snapshot has arrived; `git review-loop restore` brings its files here");
     } else if let (Some(traded), None) = (arrived.next(), arrived.next()) {

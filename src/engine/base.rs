@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Loop, newest_loops};
 use crate::config::branch_matches;
 use crate::git::{Branch, Oid, Repo, oid};
-use crate::model::{Target, refuse};
+use crate::model::{Refusal, Target, refuse};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum TargetRequest {
@@ -115,6 +115,22 @@ pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Optio
     Ok(None)
 }
 
+/// The target is a remote's branch that this clone is not set up to fetch.
+pub(super) fn unfetched(repo: &Repo, target: &Target) -> Result<Option<Refusal>> {
+    let Target::Branch { remote: Some(remote), name } = target else { return Ok(None) };
+    let Some(remote) = repo.remotes().into_iter().find(|known| known == remote).or_else(|| repo.main_remote()) else {
+        return Ok(None);
+    };
+    if repo.fetches_branch(&remote, name) || repo.branch(Some(&remote), name)?.is_some() {
+        return Ok(None);
+    }
+    let from = shlex::try_join([remote.as_str(), &format!("refs/heads/{name}:refs/remotes/{remote}/{name}")])?;
+    Ok(Some(Refusal::new(
+        format!("this clone does not fetch the target {target}"),
+        format!("get it with `git fetch {from}`"),
+    )))
+}
+
 /// The base of a change at `head`. `last` is the base of the last snapshot with this target.
 pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<Oid>, last: Option<Oid>) -> Result<Oid> {
     let amend = || {
@@ -130,6 +146,9 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
     };
     let Some(tip) = tip_of(repo, target, branch)? else {
         let amend = amend()?;
+        if let Some(Refusal { cause, hint }) = unfetched(repo, target)? {
+            refuse!("{cause}", "{hint}; if it was deleted, give the loop another with `{amend}`");
+        }
         refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with `{amend}`")
     };
     if tip.is_empty_tree() {
@@ -174,11 +193,26 @@ impl Loop<'_> {
         choose_target(self.repo, request, &self.branch, head, &[])
     }
 
-    /// The loop is settled, and the branch that it follows has its change, squashed or not.
-    pub fn is_delivered(&self) -> Result<bool> {
+    /// The tip of the branch that the loop follows. A change on a fixed base is bound for the shared default branch,
+    /// if that has the base.
+    pub(super) fn destination(&self) -> Result<Option<Oid>> {
         let (repo, target) = (self.repo, &self.ledger.contract.target);
-        let (Some(approval), Target::Branch { .. }) = (self.ledger.settled(), target) else { return Ok(false) };
-        let Some(tip) = tip_of(repo, target, &self.branch)? else { return Ok(false) };
+        let Some(tip) = tip_of(repo, target, &self.branch)? else { return Ok(None) };
+        match target {
+            Target::Branch { .. } => Ok(Some(tip)),
+            Target::Root | Target::Commit { .. } => {
+                let shared = repo.default_branch()?.filter(|default| default.remote.is_some() || repo.top().is_none());
+                let Some(shared) = shared else { return Ok(None) };
+                Ok((tip.is_empty_tree() || repo.is_ancestor(tip, shared.tip)?).then_some(shared.tip))
+            }
+        }
+    }
+
+    /// The loop is settled, and its destination has its change, squashed or not.
+    pub fn is_delivered(&self) -> Result<bool> {
+        let repo = self.repo;
+        let Some(approval) = self.ledger.settled() else { return Ok(false) };
+        let Some(tip) = self.destination()? else { return Ok(false) };
         let change = approval.snapshot.change();
         let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
         let base_tree = repo.tree_of(base)?;

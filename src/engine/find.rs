@@ -103,8 +103,12 @@ pub(super) fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>
             Err(damaged) => newest.damaged.push(damaged),
         }
     }
-    newest.loops.sort_by_key(|found| (found.ledger.abandoned.is_some(), !found.store.refs.is_own));
-    let live = newest.loops.iter().filter(|found| found.ledger.abandoned.is_none());
+    // A delivered loop that was pruned here comes back with `sync`, and no later one follows it.
+    let delivered = newest.loops.iter().filter(|found| newest.loops.len() > 1 && found.is_delivered().unwrap_or(false));
+    let delivered: HashSet<String> = delivered.map(|found| found.id().to_owned()).collect();
+    let ended = |found: &Loop<'_>| (found.ledger.abandoned.is_some(), delivered.contains(found.id()));
+    newest.loops.sort_by_key(|found| (ended(found), !found.store.refs.is_own));
+    let live = newest.loops.iter().filter(|found| ended(found) == (false, false));
     let live: Vec<String> = live.map(|found| found.id().to_owned()).collect();
     for found in &mut newest.loops {
         found.twins = live.iter().filter(|id| *id != found.id()).cloned().collect();

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{Damaged, Loop, all_loops, base, guard};
+use super::{Damaged, Loop, all_loops, guard, settings};
 use crate::git::{Oid, Repo, oid};
 use crate::model::{count, short};
 use crate::store::{Cut, LoopRefs};
@@ -56,10 +56,13 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
     // The gate does not trust a local branch that has yet to be pushed.
     let is_trusted = |remote: &Option<String>| remote.is_some() || repo.top().is_none() || repo.remotes().is_empty();
     let default = repo.default_branch()?.filter(|default| is_trusted(&default.remote)).map(|default| default.tip);
+    // A cut is a new commit, and the links that it carries over are only as signed as it is.
+    let loses_signatures = !repo.config_is_true("commit.gpgSign")
+        && settings::at(repo, default).is_ok_and(|config| config.gate.require_signed);
     let (mut pruning, mut outlines) = (Pruning::default(), Vec::new());
     for found in all_loops(repo)? {
         match found {
-            Ok(found) => outlines.push(found.outline(default, only.is_none_or(|id| id == found.id()))),
+            Ok(found) => outlines.push(found.outline(default, only)),
             Err(damaged) => pruning.damaged.push(damaged),
         }
     }
@@ -78,12 +81,23 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
             Fate::Drop(_) => {
                 let found = Loop::read(repo, refs)?;
                 // Another command may have brought it back to life since the plan was made.
-                if found.is_delivered()? {
+                if !found.is_delivered()? {
+                    continue;
+                }
+                if only.is_none() && found.holds_later_work(default).unwrap_or(true) {
+                    pruning.kept.push(entry(later_work(&id)));
+                } else {
                     if apply {
+                        found.forget_arrival();
                         found.store.remove().with_context(|| format!("cannot drop loop {id}"))?;
                     }
                     pruning.dropped.push(entry("delivered".to_owned()));
                 }
+            }
+            Fate::Abandoned if loses_signatures => {
+                pruning
+                    .kept
+                    .push(entry("the gate requires signed state, and commit.gpgSign is not set here".to_owned()));
             }
             Fate::Abandoned => {
                 let mut found = Loop::read(repo, refs)?;
@@ -99,6 +113,10 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
         }
     }
     Ok(pruning)
+}
+
+fn later_work(id: &str) -> String {
+    format!("a snapshot holds work from after its approval; `--loop {}` drops it all the same", short(id))
 }
 
 /// A loop that is planned to go, though the approval of one that stays depends on it.
@@ -141,13 +159,15 @@ fn first_needed(outlines: &[Outline]) -> Option<(usize, String)> {
 }
 
 impl Loop<'_> {
-    fn outline(&self, default: Option<Oid>, may_go: bool) -> Outline {
+    fn outline(&self, default: Option<Oid>, only: Option<&str>) -> Outline {
         let ledger = &self.ledger;
         let fate = || -> Result<Fate> {
             Ok(if ledger.abandoned.is_some() {
                 Fate::Abandoned
-            } else if !may_go || self.is_running() || !self.is_delivered()? {
+            } else if only.is_some_and(|id| id != self.id()) || self.is_running() || !self.is_delivered()? {
                 Fate::Live
+            } else if only.is_none() && self.holds_later_work(default)? {
+                Fate::Keep(later_work(self.id()))
             } else if self.has_reached(default)? {
                 Fate::Drop(self.approved_paths()?)
             } else {
@@ -169,12 +189,26 @@ impl Loop<'_> {
     /// Delivered to a stack's parent or a release branch, its approval is needed again on the way to the default.
     fn has_reached(&self, default: Option<Oid>) -> Result<bool> {
         let repo = self.repo;
-        let target = base::tip_of(repo, &self.ledger.contract.target, &self.branch)?;
+        let target = self.destination()?;
         let (Some(default), Some(target), Some(approval)) = (default, target, self.ledger.settled()) else {
             return Ok(false);
         };
         let ((base, tree), there) = (self.trees(approval.snapshot.change())?, repo.tree_of(default)?);
         Ok(repo.is_ancestor(target, default)? || repo.replay(base, tree, there)? == Some(there))
+    }
+
+    /// A snapshot that came after the approval may be the only copy of its work.
+    fn holds_later_work(&self, default: Option<Oid>) -> Result<bool> {
+        let (repo, ledger) = (self.repo, &self.ledger);
+        let (Some(default), Some(approval)) = (default, ledger.settled()) else { return Ok(false) };
+        let there = repo.tree_of(default)?;
+        for later in ledger.snapshots.iter().rev().take_while(|snapshot| snapshot.id != approval.snapshot.id) {
+            let (base, tree) = self.trees(later.change())?;
+            if ledger.approval_of(&later.candidate).is_none() && repo.replay(base, tree, there)? != Some(there) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn approved_paths(&self) -> Result<HashSet<String>> {

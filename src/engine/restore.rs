@@ -46,6 +46,7 @@ impl Loop<'_> {
         let changed = repo.changes(from, tree)?.into_iter().map(|changed| changed.name).collect();
         repo.move_files(staged, from, tree)?;
         repo.move_head(branch, head)?;
+        self.forget_arrival();
         // Outside a sparse checkout's cone, only the index holds a change.
         if self.ledger.contract.candidate != CandidateMode::Staged && !repo.config_is_true("core.sparseCheckout") {
             // A new file stays staged if it was, or is ignored here: untracked, it could drop out of the candidate.
@@ -138,6 +139,12 @@ impl Loop<'_> {
         let (mut at_risk, mut edits, mut left_staged) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (tree, is_index) in [(on_disk.tree, false), (staged, true)] {
             for changed in repo.changes(committed, tree)? {
+                // A submodule's checkout is never moved, so nothing in it is at risk.
+                if !is_index
+                    && [changed.old, changed.new].iter().all(|side| side.is_some_and(|entry| entry.is_submodule()))
+                {
+                    continue;
+                }
                 let is_moved = repo.entry_at(wanted, &changed.path)?.filter(|entry| !entry.is_tree()) != changed.old;
                 let is_outside = !is_moved && !owned.contains(&changed.name);
                 let is_held = !is_outside && self.holds_file(&changed)?;
@@ -151,13 +158,19 @@ impl Loop<'_> {
                 }
             }
         }
+        // `git stash` fails while the index has any entry from `git add -N`.
+        let unstaged = repo.changes(staged, on_disk.tree)?.into_iter().filter(|changed| changed.old.is_none());
+        let announced: Vec<String> =
+            unstaged.map(|changed| changed.name).filter(|name| !untracked.contains(name)).collect();
+        let add =
+            if announced.is_empty() { String::new() } else { format!("git add -- {} && ", pathspecs(&announced)) };
         if !at_risk.is_empty() {
             let at_risk = Vec::from_iter(at_risk);
             let files = some_of(&at_risk);
             let stash = if at_risk.iter().any(|name| untracked.contains(name)) { "git stash -u" } else { "git stash" };
             refuse!(
                 "restoring would overwrite changes that no snapshot holds, in {files}",
-                "set them aside with `{stash}`, and run this again"
+                "set them aside with `{add}{stash}`, and run this again"
             );
         }
         let from = repo.edit_tree(committed, &edits)?;
@@ -166,7 +179,7 @@ impl Loop<'_> {
             let (files, paths) = (some_of(&in_the_way), pathspecs(&in_the_way));
             refuse!(
                 "restoring would overwrite ignored or untracked files that no snapshot holds: {files}",
-                "set them aside with `git stash push --all -- {paths}`, and run this again"
+                "set them aside with `{add}git stash push --all -- {paths}`, and run this again"
             );
         }
         Ok((repo.edit_tree(staged, &left_staged)?, from))

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::rename::Branches;
 use super::{Damaged, Loop, find, guard, open_loop};
 use crate::git::{Pushed, Ref, Repo, oid};
-use crate::model::{Refusal, refuse, some_of};
+use crate::model::{Refusal, Target, refuse, some_of};
 use crate::store::{self, LoopRefs, Offer, Remote};
 
 /// Another clone's sync can make or delete a ref under ours.
@@ -46,7 +46,7 @@ pub struct Traded {
     pub uncommitted: BTreeSet<String>,
     /// Untracked files that the remote got.
     pub untracked: BTreeSet<String>,
-    /// The newest snapshot has just arrived.
+    /// The newest snapshot has just arrived, and was not delivered yet.
     pub new_snapshot: bool,
 }
 
@@ -108,19 +108,34 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
         current.record_edits()?;
     }
 
-    let mut trade = Trade { repo, name: &name, scope, known: BTreeMap::new(), synced: Synced::default() };
-    for attempt in 1.. {
-        match trade.attempt(&remote)? {
-            None => break,
-            Some(cause) if attempt == ATTEMPTS => {
-                refuse!("{cause}", "nothing is lost; run `git review-loop sync` again once that is cleared up")
-            }
-            Some(_) => std::thread::sleep(Duration::from_millis(fastrand::u64(20..100) * attempt)),
+    let mut synced = Synced { remote: name.clone(), ..Synced::default() };
+    let (mut scopes, mut seen) = (vec![scope], HashSet::new());
+    while let Some(scope) = scopes.pop() {
+        if let Scope::Branch(branch, _) = &scope
+            && !seen.insert(branch.clone())
+        {
+            continue;
         }
-        remote = ask()?;
+        let (known, parents) = Default::default();
+        let mut trade = Trade { repo, name: &name, scope, known, parents, synced: Synced::default() };
+        for attempt in 1.. {
+            match trade.attempt(&remote)? {
+                None => break,
+                Some(cause) if attempt == ATTEMPTS => {
+                    refuse!("{cause}", "nothing is lost; run `git review-loop sync` again once that is cleared up")
+                }
+                Some(_) => std::thread::sleep(Duration::from_millis(fastrand::u64(20..100) * attempt)),
+            }
+            remote = ask()?;
+        }
+        synced.loops.extend(trade.synced.loops);
+        synced.damaged.extend(trade.synced.damaged);
+        for parent in trade.parents {
+            let former = repo.former_names(&parent)?;
+            scopes.push(Scope::Branch(parent, former));
+        }
     }
-    let synced = trade.synced;
-    Ok(Synced { remote: name, ..synced })
+    Ok(synced)
 }
 
 /// `--loop` can name a loop that only the remote has.
@@ -155,6 +170,8 @@ struct Trade<'r> {
     scope: Scope,
     /// The events that each loop had here before the first fetch.
     known: BTreeMap<String, HashSet<String>>,
+    /// The branches that this one is stacked on. Its approval covers nothing without theirs.
+    parents: BTreeSet<String>,
     synced: Synced,
 }
 
@@ -195,7 +212,20 @@ impl Trade<'_> {
                 found.stage_rename()?;
                 found.commit("rename")?;
                 let offer = remote.offer(&found.store)?;
-                let new_snapshot = !self.known[found.id()].contains(&found.ledger.newest_snapshot().id);
+                let (ledger, newest) = (&found.ledger, found.ledger.newest_snapshot());
+                let is_spent =
+                    || ledger.approval_of(&newest.candidate).is_some() && found.is_delivered().unwrap_or(false);
+                let new_snapshot = !self.known[found.id()].contains(&newest.id) && !is_spent();
+                if new_snapshot {
+                    found.note_arrival();
+                }
+                if let (Scope::Branch(..), Target::Branch { remote: None, name }) =
+                    (&self.scope, &ledger.contract.target)
+                    && ledger.abandoned.is_none()
+                    && ledger.followed_by.is_empty()
+                {
+                    self.parents.insert(name.clone());
+                }
                 let mut traded = Traded { received, new_snapshot, ..found.publishing(&offer)? };
                 // An attempt that lost a race for one ref may have published the others.
                 for earlier in earlier.iter().filter(|earlier| earlier.id == found.id()) {

@@ -1,6 +1,8 @@
 //! The candidate: the work at hand, how it relates to earlier snapshots, and its freezing into a new one.
 
 use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -90,11 +92,34 @@ impl Loop<'_> {
 
     /// Another clone's snapshot is ahead of this working tree, which has no work of its own.
     pub(super) fn is_yet_to_restore(&self, head: Option<Oid>, tree: Oid) -> Result<bool> {
-        let Some(newest) = self.ledger.snapshots.last().filter(|_| !self.store.refs.is_own) else { return Ok(false) };
-        let head = head.unwrap_or(self.repo.empty_tree());
-        Ok(tree == self.repo.tree_of(head)?
-            && tree != oid(&newest.change().tree)?
-            && self.repo.is_ancestor(head, oid(&newest.commit)?)?)
+        let Some(newest) = self.ledger.snapshots.last() else { return Ok(false) };
+        let (head, commit) = (head.unwrap_or(self.repo.empty_tree()), oid(&newest.commit)?);
+        let is_clean = !self.store.refs.is_own && tree == self.repo.tree_of(head)?;
+        let is_stale = || {
+            head != commit
+                && fs::read_to_string(self.arrival_note()).is_ok_and(|arrived| arrived == newest.id)
+                && self
+                    .ledger
+                    .snapshots
+                    .iter()
+                    .any(|earlier| oid(&earlier.change().tree).is_ok_and(|earlier| earlier == tree))
+        };
+        Ok((is_clean || is_stale()) && tree != oid(&newest.change().tree)? && self.repo.is_ancestor(head, commit)?)
+    }
+
+    /// Names a snapshot that came from another clone and was never restored here. Only this tells files that have
+    /// fallen behind from an edit that was undone on purpose. It serves a hint, so a failure to write it is no error.
+    fn arrival_note(&self) -> PathBuf {
+        self.repo.own_dir().join(format!("arrived-{}", self.id()))
+    }
+
+    pub(super) fn note_arrival(&self) {
+        _ = fs::create_dir_all(self.repo.own_dir());
+        _ = fs::write(self.arrival_note(), &self.ledger.newest_snapshot().id);
+    }
+
+    pub(super) fn forget_arrival(&self) {
+        _ = fs::remove_file(self.arrival_note());
     }
 
     fn measure(&self, head: Option<Oid>, taken: Taken, is_here: bool) -> Result<Work> {

@@ -48,6 +48,18 @@ impl Repo {
         Ok(self.branches(Some(remote))?.into_iter().filter(|branch| !is_foreign(&branch.name)).collect())
     }
 
+    /// Whether `git fetch` would bring this branch. In a clone of a single branch it brings no other.
+    pub fn fetches_branch(&self, remote: &str, name: &str) -> bool {
+        let full = format!("refs/heads/{name}");
+        self.config_values(&format!("remote.{remote}.fetch")).iter().any(|refspec| {
+            let source = refspec.trim_start_matches('+').split(':').next().unwrap_or_default();
+            match source.split_once('*') {
+                Some((start, end)) => full.starts_with(start) && full.ends_with(end),
+                None => source == full || source == name,
+            }
+        })
+    }
+
     fn config_values(&self, key: &str) -> Vec<String> {
         let values = self.gix.config_snapshot().plumbing().strings(key).unwrap_or_default();
         values.iter().map(ToString::to_string).collect()

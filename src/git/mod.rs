@@ -66,6 +66,12 @@ impl Repo {
         let here = std::env::current_dir().context("cannot read the current directory")?;
         let found =
             gix::ThreadSafeRepository::discover_with_environment_overrides_opts(&here, Default::default(), options);
+        // gix misreads a `GIT_DIR` such as `.`, which is what a hook that receives a push is given.
+        let found = found.or_else(|error| match lone_git_dir() {
+            Some(dir) => gix::ThreadSafeRepository::open_opts(dir, options(Default::default(), gix::sec::Trust::Full))
+                .map_err(|_| error),
+            None => Err(error),
+        });
         let mut gix = match found {
             Ok(found) => found.to_thread_local(),
             Err(error) => {
@@ -100,7 +106,7 @@ impl Repo {
         })
     }
 
-    /// The top of the working tree; none in a bare repository.
+    /// The top of the working tree; none in a bare repository, or in one that is receiving a push.
     pub fn top(&self) -> Option<&Path> {
         self.top.as_deref()
     }
@@ -136,6 +142,10 @@ impl Repo {
 
     pub fn is_shallow(&self) -> bool {
         self.common_dir.join("shallow").exists()
+    }
+
+    pub fn is_partial(&self) -> bool {
+        !self.promisors.is_empty()
     }
 
     /// From now on a missing object is an error, where a partial clone would fetch it.
@@ -184,14 +194,23 @@ impl Repo {
     }
 }
 
+/// `GIT_DIR`, unless `GIT_WORK_TREE` comes with it.
+fn lone_git_dir() -> Option<PathBuf> {
+    let dir = std::env::var_os("GIT_DIR").filter(|_| std::env::var_os("GIT_WORK_TREE").is_none())?;
+    Path::new(&dir).canonicalize().ok()
+}
+
 /// With `GIT_DIR` alone git takes the current directory for the working tree, where gix takes the one around it.
 fn top_of(gix: &gix::Repository, here: &Path) -> Result<Option<PathBuf>> {
+    // Hooks that receive a push run in the git directory, and what is checked out has no say in them.
+    if lone_git_dir() == Some(canonical(here)?) {
+        return Ok(None);
+    }
     let (config, is_set) = (gix.config_snapshot(), |name| std::env::var_os(name).is_some());
     let is_here = is_set("GIT_DIR")
         && !is_set("GIT_WORK_TREE")
         && config.string("core.worktree").is_none()
         && config.boolean("core.bare") == Some(false)
-        // Hooks that receive a push run in the git directory.
         && !canonical(here)?.starts_with(canonical(gix.git_dir())?);
     if is_here { Some(here) } else { gix.workdir() }.map(canonical).transpose()
 }

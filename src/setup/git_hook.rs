@@ -79,6 +79,15 @@ impl GitHook {
         if is_executable(&self.path) { presence } else { Presence::NotExecutable }
     }
 
+    /// The hook's path from the top, where git looks for it in each worktree and no commit puts it there.
+    pub fn per_worktree(&self, repo: &Repo) -> Result<Option<String>> {
+        let is_relative = |folder: &String| self.top.is_some() && !folder.starts_with(['/', '~', '%']);
+        let Some(folder) = repo.config("core.hooksPath").filter(is_relative) else { return Ok(None) };
+        let file = format!("{}/{}", folder.trim_start_matches("./").trim_end_matches('/'), self.name);
+        let committed = repo.tree_of(repo.head()?.unwrap_or(repo.empty_tree()))?;
+        Ok(repo.entry_at(committed, file.as_bytes())?.is_none().then_some(file))
+    }
+
     /// The program that wrote the hook that is there, and may write it again.
     pub fn manager(&self) -> Option<&'static str> {
         let text = read(&self.path);

@@ -50,7 +50,10 @@ impl Checkpoint<'_> {
             }
             (None, Some(damaged)) => {
                 let start = format!("git review-loop start{} && git review-loop round", self.base_flag(commit)?);
-                deny(Refusal::new(damaged.refusal().cause, format!("have it reviewed anew: `{start}`")))
+                let fetch = || format!("fetch the rest of it with `{SYNC} --loop {}`", short(&damaged.id));
+                let remedy = (repo.is_partial() && !self.is_server).then(fetch).or(damaged.remedy.clone());
+                let remedy = remedy.map(|remedy| format!("{remedy}; or ")).unwrap_or_default();
+                deny(Refusal::new(damaged.refusal().cause, format!("{remedy}have it reviewed anew: `{start}`")))
             }
             (_, _) => self.no_loop(commit, unreviewed),
         }
@@ -104,7 +107,8 @@ impl Checkpoint<'_> {
         let review = format!("{RUN}{}", self.base_flag(commit)?);
         let hint = match (self.is_server, self.repo.remotes().is_empty()) {
             (false, false) => {
-                format!("have it reviewed with `{review}`; if another clone did, get its loop with `{SYNC}`")
+                let all = if self.branch == "HEAD" { " --all" } else { "" };
+                format!("have it reviewed with `{review}`; if another clone did, get its loop with `{SYNC}{all}`")
             }
             (_, _) => format!("have it reviewed with `{review}`"),
         };
@@ -257,7 +261,7 @@ fn is_baseline(command: &str) -> bool {
 
 /// What is done in the sender's clone counts on a server once it is sent there.
 fn with_sync(refusal: Refusal) -> Refusal {
-    let add = |part: &str| match part.starts_with("git ") && !is_baseline(part) {
+    let add = |part: &str| match part.starts_with("git ") && !is_baseline(part) && !part.starts_with(SYNC) {
         true => format!("{part} && {SYNC}"),
         false => part.to_owned(),
     };

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Checkpoint;
 use super::coverage::{Shortfall, shortfall};
 use super::explain::start_over;
-use crate::engine::Loop;
+use crate::engine::{Loop, base};
 use crate::git::{Oid, oid};
 use crate::model::{Approval, Paths, Refusal, short, some_of};
 
@@ -105,6 +105,10 @@ impl Checkpoint<'_> {
             !base.is_empty_tree() && repo.is_ancestor(base, commit)? && !self.search_all()?.covers(base)?;
         let floor = self.merge_bases(commit)?;
         let Some(guarded) = self.guarded.first().filter(|_| !floor.is_empty()) else {
+            let unfetched = base::unfetched(repo, &current.ledger.contract.target)?;
+            if let Some(refusal) = unfetched.filter(|_| is_unreviewed && !self.is_server) {
+                return Ok(Some(refusal));
+            }
             let cause = "the history under the loop's base was never reviewed";
             return Ok(is_unreviewed.then(|| self.old_history(cause, base, &amend("--root"))));
         };
@@ -119,7 +123,10 @@ impl Checkpoint<'_> {
                 format!("bring it up to date with `git merge --no-edit {argument}`"),
             ))
         } else if is_unreviewed {
-            Some(Refusal::new("there are unreviewed commits under the loop's base", measure))
+            let send =
+                "; or, if another branch's loop approved them, send it with `git review-loop sync --loop BRANCH`";
+            let hint = if self.is_server { measure + send } else { measure };
+            Some(Refusal::new("there are unreviewed commits under the loop's base", hint))
         } else if !self.is_server && (base.is_empty_tree() || !repo.is_ancestor(floor[0], base)?) {
             Some(Refusal::new(format!("{destination} has moved past the loop's base"), measure))
         } else {

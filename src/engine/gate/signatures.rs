@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Checkpoint;
 use crate::git::Repo;
-use crate::model::{Approval, Event, Ledger};
+use crate::model::{Action, Approval, Event, Ledger};
 use crate::store::{self, LoopRefs, Store};
 
 /// A loop, read so that its unsigned events can only withhold approval.
@@ -30,6 +30,12 @@ impl Signed {
         let marked = |event: Rc<Event>| Rc::new(Event { unsigned: !blobs.contains(&event.id), ..(*event).clone() });
         let ledger = Ledger::fold(store.contract.clone(), store.events().into_iter().map(marked).collect())?;
         Ok(Self { ledger, has_signed_contract: blobs.iter().any(|blob| blob.starts_with(&store.id)), blobs })
+    }
+
+    /// Its own record of a successor, which outlasts one that was pruned.
+    fn has_signed_link(&self) -> bool {
+        let mut signed = self.ledger.decisions().filter(|(event, _)| !event.unsigned);
+        signed.any(|(_, decision)| matches!(decision.action, Action::FollowedBy { .. }))
     }
 }
 
@@ -64,6 +70,8 @@ impl Checkpoint<'_> {
             let mut signed = others.iter().filter(|(_, other)| other.has_signed_contract);
             signed.any(|(_, other)| other.ledger.contract.follows.iter().any(|earlier| earlier == id))
         };
-        Ok(others.iter().any(|(id, other)| other.ledger.blocking().next().is_some() && !is_followed(id)))
+        Ok(others.iter().any(|(id, other)| {
+            other.ledger.blocking().next().is_some() && !is_followed(id) && !other.has_signed_link()
+        }))
     }
 }

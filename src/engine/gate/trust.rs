@@ -48,18 +48,22 @@ impl From<Branch> for Guarded {
 }
 
 impl<'r> Checkpoint<'r> {
-    /// As for a push of the local `branch` to the default branch, or to the revision `base`.
-    pub fn to_default(repo: &'r Repo, branch: &str, base: Option<&str>) -> Result<Self> {
+    /// As for a push of the local `branch` to the default branch, or of a commit to the revision `base`.
+    pub fn to_default(repo: &'r Repo, branch: &str, base: Option<(&str, Oid)>) -> Result<Self> {
         let default = repo.default_branch()?.filter(|default| !judges_itself(repo, default, branch));
         let mut destination = default.clone().map(Guarded::from);
-        if let Some(base) = base {
+        let mut rules = default.map(|default| default.tip);
+        if let Some((base, commit)) = base {
             let Some(tip) = repo.resolve(base)? else {
                 refuse!("{base} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
             };
             let is_itself = repo.branch_named(base)?.is_some_and(|named| judges_itself(repo, &named, branch));
             destination = (!is_itself).then(|| Guarded { revision: base.to_owned(), tip, is_usual_target: false });
+            // A default branch that has the commit already would hand it its own rules.
+            if !is_itself && rules.map_or(Ok(true), |default| repo.is_ancestor(commit, default))? {
+                rules = Some(tip);
+            }
         }
-        let rules = default.map(|default| default.tip).or(destination.as_ref().map(|destination| destination.tip));
         let loops = Rc::new(Loops::new(repo, Vec::new()));
         Self::new(repo, loops, settings::at(repo, rules)?, branch, destination.into_iter().collect())
     }
@@ -97,8 +101,9 @@ impl<'r> Checkpoint<'r> {
                 (to.guard_old(repo, rank)?.into_iter().chain(default).collect(), Vec::new())
             }
             Rank::Tag => {
-                let releases =
-                    to.other_branches(repo)?.into_iter().filter(|other| branch_matches(&targets, &other.name));
+                let is_release =
+                    |other: &Branch| branch_matches(&targets, &other.name) && config.gate.gates(&other.name);
+                let releases = to.other_branches(repo)?.into_iter().filter(is_release);
                 (default.into_iter().chain(releases.map(|release| to.guard(release))).collect(), Vec::new())
             }
             Rank::Lesser => {

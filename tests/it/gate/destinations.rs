@@ -201,3 +201,87 @@ fn a_shallow_clone_is_told_to_deepen() {
     ci.sh(&format!("git fetch --unshallow; git fetch origin {STATE}; git switch --detach")).exits(0);
     ci.run("verify").exits(0);
 }
+
+#[test]
+fn a_commit_that_the_default_branch_has_is_verified_by_the_rules_of_the_base() {
+    let site = Site::ungated("[gate]\nmin_reviewers = 2\n");
+    site.write(".review-loop.toml", "[gate]\nmin_reviewers = 1\n");
+    site.approve("count = 1");
+    site.passes("origin work:main");
+    site.run("verify --base main").exits(1);
+    site.git("switch --detach");
+    site.run("verify --base main").exits(1).says("requires 2 reviewers");
+}
+
+#[test]
+fn an_exempt_release_branch_does_not_vouch_for_a_tag() {
+    let site = Site::with("[gate]\nbranches = [\"main\"]\n");
+    site.origin.run("hook install").exits(0);
+    site.change("unseen");
+    site.commit("Unseen");
+    site.git("tag v0");
+    site.passes("origin work:release/1");
+    site.refused("origin v0");
+    site.refused("--no-verify origin v0");
+}
+
+#[test]
+fn a_loop_on_a_fixed_base_is_over_once_the_remotes_default_branch_has_it() {
+    for base in ["--root", "--base HEAD"] {
+        let repo = World::new().project();
+        let (reviewer, origin) = (repo.reviewer("a", &[APPROVE]), repo.publish());
+        repo.change("count = 1");
+        repo.run(&format!("run {base}")).exits(0);
+        repo.commit("Count");
+        assert_eq!(repo.state(), "converged");
+        repo.git("push");
+        assert_eq!(repo.state(), "delivered");
+
+        let site = Site { repo, origin, reviewer };
+        site.run("hook install").exits(0);
+        site.approve("count = 2");
+        site.passes("origin main");
+        assert_eq!(site.reviewer.calls(), 2);
+    }
+}
+
+#[test]
+fn a_review_of_files_as_they_stand_is_not_delivered() {
+    let site = Site::new();
+    site.advance_main("lib.py", 3);
+    site.run("run --whole --base HEAD -- app.py").exits(0);
+    assert_eq!(site.state(), "converged");
+}
+
+/// A clone with these flags, of a remote that has the approved branch `work` and its loop.
+fn cloned_with(flags: &str) -> Repo {
+    let site = Site::ungated("").approved();
+    site.passes(&format!("origin work {STATE}"));
+    site.origin.git("config uploadpack.allowFilter true");
+    site.world.at("").git(&format!("clone -b work {flags} file://{} ci", site.origin.dir.display()));
+    site.world.at("ci")
+}
+
+#[test]
+fn a_partial_clone_is_told_to_fetch_the_loop_and_not_to_review_again() {
+    let ci = cloned_with("--filter=blob:none");
+    ci.git(&format!("fetch origin {STATE}"));
+    let refusal = ci.run("verify --json").exits(1).json();
+    ci.sh(refusal["next"]["command"].as_str().unwrap()).exits(0);
+    ci.run("verify").exits(0);
+
+    let ci = cloned_with("--filter=blob:none");
+    ci.git(&format!("fetch --no-filter origin {STATE}"));
+    ci.run("verify").exits(0);
+}
+
+#[test]
+fn a_clone_of_one_branch_is_told_to_fetch_the_target() {
+    let ci = cloned_with("--single-branch");
+    ci.run("sync").exits(0);
+    let command = ci.run("verify --json").exits(1).json()["next"]["command"].clone();
+    assert_eq!(ci.status()["next"]["command"], command);
+    assert!(command.as_str().unwrap().starts_with("git fetch origin "), "{command}");
+    ci.sh(command.as_str().unwrap()).exits(0);
+    ci.run("verify").exits(0);
+}

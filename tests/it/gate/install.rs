@@ -161,3 +161,28 @@ fn the_two_scripts_differ_only_in_their_words() {
     };
     assert_eq!(code(include_str!("../../../hooks/pre-push")), code(include_str!("../../../hooks/pre-receive")));
 }
+
+#[test]
+fn an_earlier_hook_that_dispatches_on_its_path_still_refuses() {
+    let folder = "for step in \"$0\".d/*; do [ ! -x \"$step\" ] || \"$step\" || exit; done";
+    let name = "case $0 in *pre-push) exec \"$(dirname \"$0\")/../../.git/hooks/pre-push.d/scan\" ;; esac";
+    let site = Site::ungated("");
+    site.world.link("other-language", site.world.path("bin/sh"));
+    write_hook(&site, ".git/hooks/pre-push.d/scan", "#!/bin/sh\necho the scanner objects\nexit 1\n");
+    for (language, body) in [("sh", folder), ("sh", name), ("other-language", folder), ("other-language", name)] {
+        write_hook(&site, ".git/hooks/pre-push", &format!("#!/usr/bin/env {language}\n{body}\n"));
+        site.run("hook install").exits(0);
+        site.try_git("push origin work").exits(1).says("the scanner objects");
+        site.run("hook uninstall").exits(0);
+    }
+    site.sh("! ls -d .git/hooks.*").exits(0);
+}
+
+#[test]
+fn a_hook_that_other_worktrees_would_lack_is_warned_of_until_it_is_committed() {
+    let site = Site::ungated("");
+    site.git("config core.hooksPath .githooks");
+    site.run("hook install").exits(0).says("a worktree without .githooks/pre-push is not gated");
+    site.commit("Share the hook");
+    assert_eq!(site.run("hook install").exits(0).stderr, "");
+}

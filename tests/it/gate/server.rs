@@ -112,3 +112,32 @@ fn an_empty_server_needs_its_own_baseline() {
     origin.sh(&named_command(&refusal)).exits(0);
     repo.git("push ../origin.git main");
 }
+
+#[test]
+fn a_repository_with_a_working_tree_can_be_the_server() {
+    let site = Site::ungated("").approved();
+    let server = site.world.clone_as("server");
+    server.git("config receive.denyCurrentBranch updateInstead");
+    server.sh(&format!("cp {}/hooks/pre-receive .git/hooks", env!("CARGO_MANIFEST_DIR"))).exits(0);
+    site.try_git("push ../server work:main").exits(1).says("remote: error: review-loop refuses");
+    site.run("sync ../server").exits(0);
+    site.passes("../server work:main");
+    assert_eq!(server.read("app.py"), site.read("app.py"));
+}
+
+#[test]
+fn sync_takes_the_loops_of_a_whole_stack_both_ways() {
+    let site = Site::served("").approved();
+    for branch in ["second", "third"] {
+        site.git(&format!("switch -c {branch}"));
+        site.approve(branch);
+    }
+    site.run(&format!("sync --loop {}", site.status()["loop"].as_str().unwrap())).exits(0);
+    site.refused("origin third").says("`git review-loop sync --loop BRANCH`");
+    site.run("sync").exits(0);
+    site.passes("origin third");
+
+    let other = site.world.clone_as("other");
+    other.run("sync --loop third").exits(0).says("restore --loop");
+    other.run("verify origin/third").exits(0);
+}

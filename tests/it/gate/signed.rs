@@ -81,3 +81,20 @@ fn an_unsigned_event_cannot_clear_the_finding_of_another_clones_loop() {
     other.sh(&format!("git review-loop mark owner-1 resolved; git push origin {STATE}")).exits(0);
     site.refused(&format!("origin work {STATE}"));
 }
+
+#[test]
+fn a_loop_whose_successor_was_pruned_does_not_block_later_ones() {
+    let Some(site) = requiring_signatures() else { return };
+    sign_with(&site, Some("known"));
+    site.git(&format!("config gpg.ssh.allowedSignersFile {}", site.world.path("home/allowed").display()));
+    site.change("count = 1");
+    site.sh("git review-loop start; git review-loop raise -m Doubt; git review-loop abandon -m No").exits(0);
+    site.approve("count = 2");
+    site.passes(&format!("origin work:main {STATE}"));
+    site.origin.run("prune --yes").exits(0).says("commit.gpgSign is not set");
+    let pruned = site.run("prune --yes --json").exits(0).json();
+    assert_eq!(pruned["dropped"].as_array().unwrap().len(), 1);
+    site.approve("count = 3");
+    site.run("verify").exits(0);
+    site.passes(&format!("origin work:main {STATE}"));
+}

@@ -154,3 +154,36 @@ fn a_commit_that_only_claims_to_be_a_cut_replaces_nothing() {
     assert_eq!(repo.findings(), ["a-1 blocker open"]);
     assert!(heads(&repo).contains(&head));
 }
+
+#[test]
+fn a_snapshot_of_work_after_the_approval_goes_only_when_its_loop_is_named() {
+    let repo = published();
+    approved_branch(&repo, "work", "main");
+    repo.write("later.py", "precious\n");
+    repo.run("sync --snapshot").exits(0);
+    repo.run("restore --round 1").exits(0);
+    repo.git("push origin work:main");
+    assert_eq!(pruned(&repo, "kept"), ["work"]);
+    repo.run("restore").exits(0);
+    assert_eq!(repo.read("later.py"), "precious\n");
+    repo.run("prune --yes --loop work").exits(0);
+    assert_eq!(repo.refs(), "");
+}
+
+#[test]
+fn a_pruned_loop_that_sync_brings_back_is_no_twin_of_the_next() {
+    let repo = published();
+    approved_branch(&repo, "work", "main");
+    repo.run("sync").exits(0);
+    repo.git("push origin work:main");
+    assert_eq!(pruned(&repo, "dropped"), ["work"]);
+    repo.change("count = 1");
+    repo.run("start -m Next").exits(0);
+    assert_eq!(repo.run("sync").exits(0).stderr, "");
+    assert_eq!(repo.status()["twins"], serde_json::json!([]));
+
+    let other = repo.world.clone_as("other");
+    other.run("sync --loop work").exits(0);
+    other.run("restore --loop work").exits(0);
+    assert_eq!(id(&other), id(&repo));
+}

@@ -56,6 +56,7 @@ fn work_that_no_snapshot_holds_is_refused_and_the_hint_leads_on() {
         ("rm lib.py", "lib.py"),
         ("echo mine >>app.py; git add app.py; git show HEAD:app.py >app.py", "app.py"),
         ("echo mine >staged.py; git add staged.py", "staged.py"),
+        ("echo mine >announced.py; git add -N announced.py", "announced.py"),
         ("echo mine >new.py", "new.py"),
         ("echo mine >new.py; echo new.py >.git/info/exclude", "new.py"),
         ("mkdir new.py; echo mine >new.py/x.o; echo '*.o' >.git/info/exclude", "new.py/x.o"),
@@ -147,4 +148,39 @@ fn a_branch_in_another_worktree_or_an_unfinished_merge_is_refused() {
     b.sh("git switch -c side; git commit --allow-empty -m side; git switch main; git merge --no-ff --no-commit side")
         .exits(0);
     b.run("restore --loop work").exits(2).says("git merge --abort");
+}
+
+#[test]
+fn a_submodule_at_another_commit_is_not_in_the_way() {
+    let repo = World::new().project();
+    repo.reviewer("a", &[BLOCKER]);
+    repo.sh("git init m; for n in 1 2; do git -C m commit --allow-empty -m $n; done").exits(0);
+    repo.commit("Add a submodule");
+    repo.change("count = 1");
+    repo.run("run -m Count").exits(1);
+    let (edited, older) = (repo.read("app.py"), repo.git("-C m rev-parse HEAD~1"));
+    repo.sh("git checkout app.py; git -C m checkout HEAD~1").exits(0);
+    repo.run("restore").exits(0);
+    assert_eq!((repo.read("app.py"), repo.git("-C m rev-parse HEAD")), (edited, older));
+}
+
+#[test]
+fn files_that_fell_behind_are_told_from_an_edit_that_was_undone() {
+    let (a, _) = synced_blocker();
+    let (b, stale) = (take_over(&a, "b"), a.read("app.py"));
+    b.reviewer("a", &[RESOLVED]);
+    b.change("count = 0");
+    b.run("round").exits(0);
+    b.run("sync").exits(0);
+    a.run("sync").exits(0);
+    let names_restore = || a.status()["next"]["command"] == "git review-loop restore";
+    assert!(names_restore());
+    a.change("count = 7");
+    assert!(!names_restore());
+
+    a.write("app.py", &stale);
+    a.run("restore").exits(0);
+    assert_eq!(a.state(), "converged");
+    a.write("app.py", &stale);
+    assert!(!names_restore());
 }
