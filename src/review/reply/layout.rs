@@ -100,3 +100,17 @@ pub fn without_thoughts(reply: &str) -> Result<String, Unreadable> {
     }
     Ok(out)
 }
+
+/// What follows the last line that closes a thought which no tag opened.
+pub fn after_unopened_thought(reply: &str) -> Option<&str> {
+    let mut layout = Layout::default();
+    let (mut at, mut answer) = (0, None);
+    for line in reply.split_inclusive('\n') {
+        at += line.len();
+        if layout.next(line) == Kind::Prose && THOUGHTS.iter().any(|(_, close)| line.trim().eq_ignore_ascii_case(close))
+        {
+            answer = Some(&reply[at..]);
+        }
+    }
+    answer
+}

@@ -87,6 +87,16 @@ pub fn read(reply: &str, asked: &Asked) -> Result<Reply, Unreadable> {
         return malformed("the reply repeats the brief instead of answering it");
     }
     let reply = layout::without_thoughts(&reply)?;
+    let mut whole = read_forms(&reply, asked)?;
+    // Such a thought may object, but only what follows it can approve or resolve.
+    if let Some(answer) = layout::after_unopened_thought(&reply) {
+        let answer = read_forms(answer, asked)?;
+        whole.words.retain(|word| !word.resolved || answer.words.iter().any(|said| said.id == word.id));
+    }
+    Ok(whole)
+}
+
+fn read_forms(reply: &str, asked: &Asked) -> Result<Reply, Unreadable> {
     let mut said = Said {
         blocking: asked.blocking,
         verdicts: Vec::new(),
@@ -95,7 +105,7 @@ pub fn read(reply: &str, asked: &Asked) -> Result<Reply, Unreadable> {
         has_markdown_finding: false,
         doubt: None,
     };
-    let rest = json::take(&reply, &mut said)?;
+    let rest = json::take(reply, &mut said)?;
     prose::read(&rest, &mut said);
     judge(said)
 }
