@@ -38,7 +38,7 @@ fn answer(cx: &Context) -> Result<()> {
     if event.stop_hook_active {
         return Ok(());
     }
-    if let Some(dir) = event.cwd.filter(|_| cx.globals.directory.is_none()) {
+    if let Some(dir) = event.cwd.filter(|_| cx.globals.directory.is_empty()) {
         std::env::set_current_dir(dir)?;
     }
     match cx.find_loop()?.as_ref().map(stop::objection).transpose()?.flatten() {

@@ -35,6 +35,6 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
         let checks = if commands.is_empty() { "none, as no tests were found".to_owned() } else { commands.join(", ") };
         format!("Wrote {REPOSITORY_FILE}.\n  reviewer  {reviewer}\n  checks    {checks}\n")
     })?;
-    cx.say("Next: test the set-up with `git review-loop doctor`, and commit the file.");
+    cx.say("Next: see that the checks pass here, test the set-up with `git review-loop doctor`, and commit the file.");
     Ok(Exit::Done)
 }

@@ -44,6 +44,7 @@ mod terminal;
 mod verify;
 mod wait;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -118,7 +119,13 @@ impl Command {
 
 /// Code review by AI agents, as a loop whose rules are enforced and whose record is kept in git
 #[derive(Parser)]
-#[command(name = "git-review-loop", bin_name = "git review-loop", version, max_term_width = 100)]
+#[command(
+    name = "git-review-loop",
+    bin_name = "git review-loop",
+    version,
+    max_term_width = 100,
+    args_override_self = true
+)]
 #[command(after_help = include_str!("help.txt").trim_end())]
 struct Cli {
     #[command(flatten)]
@@ -132,7 +139,7 @@ struct Cli {
 struct Globals {
     /// Run as if started in DIR
     #[arg(short = 'C', value_name = "DIR", global = true)]
-    directory: Option<PathBuf>,
+    directory: Vec<OsString>,
     /// Act on this loop, by the start of its id or by its branch
     #[arg(long = "loop", value_name = "ID", global = true)]
     selector: Option<String>,
@@ -154,11 +161,21 @@ struct Globals {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { globals, command } = Cli::parse();
+    let Cli { globals, command } = match Cli::try_parse() {
+        Ok(parsed) => parsed,
+        Err(error) if error.use_stderr() => {
+            // Git takes `--help` for itself, and looks for a man page that may not be installed.
+            output::to_stderr(error.render().to_string().replace("try '--help'", "try '-h'").trim_end());
+            return Exit::Error.into();
+        }
+        Err(help) => help.exit(),
+    };
     let cx = Context::new(globals, command.is_paged());
-    let enter = || match cx.globals.directory.as_ref().filter(|_| cx.globals.detached_as.is_none()) {
-        Some(dir) => std::env::set_current_dir(dir).with_context(|| format!("cannot change to {}", dir.display())),
-        None => Ok(()),
+    let enter = || {
+        let mut dirs = cx.globals.directory.iter().filter(|dir| !dir.is_empty() && cx.globals.detached_as.is_none());
+        dirs.try_for_each(|dir| {
+            std::env::set_current_dir(dir).with_context(|| format!("cannot change to {}", dir.display()))
+        })
     };
     let ending = enter().and_then(|()| command.run(&cx));
     cx.pager.close();

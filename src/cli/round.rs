@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::progress::Progress;
 use super::{Context, Exit, detach};
-use crate::engine::{Loop, Work};
+use crate::engine::{Loop, Work, settings};
 use crate::review::{self, Ran, RoundOptions};
 
 /// Freeze the work, run the checks, and have the reviewers read it
@@ -36,6 +36,14 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 pub fn one(cx: &Context, current: &mut Loop<'_>, work: Option<Work>, options: &RoundOptions) -> Result<Ran> {
     let mut progress = Progress::new(cx, current);
     let ran = review::round(current, work, options, &mut progress)?;
+    let configured = settings::in_worktree(current.repo).map(|config| config.check_names()).unwrap_or_default();
+    let is_late = |name: &&String| current.ledger.contract.checks.iter().all(|term| term.name != **name);
+    for name in configured.iter().filter(is_late).filter(|_| current.store.refs.is_own) {
+        let start = if current.ledger.settled().is_some() { "start" } else { "abandon -m WHY" };
+        cx.warn(format!(
+            "the check {name} is not in this loop's contract, and runs from the next loop on: `git review-loop {start}`"
+        ));
+    }
     if ran == Ran::Nothing {
         cx.say("Nothing to run: no reviewer was started, and no round was spent.");
     }

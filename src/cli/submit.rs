@@ -18,7 +18,7 @@ pub struct Args {
     name: String,
     /// The reply [default: stdin]
     file: Option<PathBuf>,
-    /// The brief that it answers, as `brief` named it [default: the last one printed]
+    /// The brief that it answers, as `brief` named it; needed when briefs of different code wait
     #[arg(long, value_name = "ID")]
     brief: Option<String>,
 }

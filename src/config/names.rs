@@ -8,6 +8,10 @@ impl Config {
         self.reviewers.iter().map(|entry| entry.name.clone()).collect()
     }
 
+    pub fn check_names(&self) -> Vec<String> {
+        self.file.check.iter().flat_map(Named::iter).map(|entry| entry.name.clone()).collect()
+    }
+
     pub fn preset_names(&self) -> Result<Vec<String>, Refusal> {
         let built_in: super::preset::Presets = super::setting::parse("built-in presets", include_str!("presets.toml"))?;
         let presets = built_in.preset.iter().chain(&self.file.preset).flat_map(Named::iter);

@@ -158,6 +158,10 @@ impl Loop<'_> {
         if !committed {
             return Ok(self.commit_step(work));
         }
+        // A copy of someone's pull request is not ours to push.
+        if self.ledger.contract.pr.is_some_and(|number| *branch == format!("pr-{number}")) {
+            return Ok(report());
+        }
         if let Some(head) = work.head.filter(|_| !verified && !repo.remotes().is_empty())
             && !self.may_go_to_another_target(head)?
         {
@@ -224,6 +228,22 @@ impl Loop<'_> {
         }
         if newest.edits_config {
             warnings.push("this change edits .review-loop.toml".to_owned());
+        }
+        for (check, paths) in ledger.left_by_checks(work.map_or(&[][..], |work| &work.taken.untracked)) {
+            warnings.push(format!(
+                "{} appeared while the check {check} ran, so checks now run in a frozen checkout; \
+                 add what the check writes to .gitignore, and they run in the working tree again",
+                some_of(&paths.into_iter().collect::<Vec<_>>())
+            ));
+        }
+        let beside = match ledger.contract.candidate {
+            CandidateMode::Staged => Some("staged"),
+            CandidateMode::Commits => Some("committed"),
+            CandidateMode::Worktree => None,
+        };
+        let has_other_edits = work.is_some_and(|work| work.is_here && !work.taken.is_whole_worktree);
+        if let Some(done) = beside.filter(|_| has_other_edits && ledger.settled().is_none()) {
+            warnings.push(format!("edits that are not {done} are no part of what this loop reviews"));
         }
         let left_out = work.map_or(&newest.left_out, |work| &work.taken.left_out);
         for why in [Omission::Secret, Omission::NestedRepository, Omission::Large, Omission::OutsideSparse] {

@@ -39,6 +39,16 @@ impl Claim {
         let file = self.file.as_ref()?;
         Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
     }
+
+    /// No word of one title is swapped for another in the other, as the name of a function would be.
+    pub(super) fn only_adds_or_drops_words(&self, other: &Claim) -> bool {
+        let words = |claim: &Claim| -> std::collections::HashSet<String> {
+            let words = claim.title.split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+        };
+        let (ours, theirs) = (words(self), words(other));
+        ours.is_subset(&theirs) || theirs.is_subset(&ours)
+    }
 }
 
 /// A claim, made ready to be compared with a thousand others.

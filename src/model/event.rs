@@ -58,6 +58,12 @@ pub struct CheckRun {
     /// The last lines, redacted.
     pub output: String,
     pub omitted_lines: u64,
+    /// It ran in a frozen checkout, not in the working tree.
+    #[serde(default)]
+    pub frozen: bool,
+    /// Files of the working tree that changed while it ran there.
+    #[serde(default)]
+    pub disturbed: Vec<String>,
     pub seconds: f64,
 }
 
@@ -71,7 +77,12 @@ impl CheckRun {
         };
         let end = self.exit_code.map_or(self.end.clone(), |code| format!("exit code {code}"));
         let newline = if self.output.is_empty() || self.output.ends_with('\n') { "" } else { "\n" };
-        format!("$ {}\n{omitted}{}{newline}[{end}]\n", self.command, self.output)
+        let place = if self.frozen && self.result == CheckResult::Failed {
+            "[it ran in a frozen checkout, which has no ignored files such as node_modules or .venv]\n"
+        } else {
+            ""
+        };
+        format!("$ {}\n{omitted}{}{newline}[{end}]\n{place}", self.command, self.output)
     }
 
     pub fn blocks(&self) -> bool {

@@ -99,10 +99,6 @@ impl Ledger {
         (self.events.last().map_or(1, |event| event.clock.saturating_add(1)), self.tips.iter().cloned().collect())
     }
 
-    pub fn event(&self, id: &str) -> Option<&Rc<Event>> {
-        self.place_of.get(id).map(|&place| &self.events[place])
-    }
-
     pub fn snapshot(&self, id: &str) -> Option<&Rc<Snapshot>> {
         self.snapshot_of.get(id)
     }
@@ -235,6 +231,17 @@ impl Ledger {
         (!run.blocks() || candidate.is(snapshot)).then_some(run)
     }
 
+    /// Those of these untracked files that appeared or changed while a check ran, by the check's name.
+    pub fn left_by_checks<'a>(&'a self, untracked: &[String]) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
+        let mut left: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for (_, run) in self.check_runs() {
+            for path in run.disturbed.iter().filter(|path| untracked.contains(path)) {
+                left.entry(&run.name).or_default().insert(path);
+            }
+        }
+        left
+    }
+
     /// Every run of a check, oldest first.
     pub fn check_runs(&self) -> impl DoubleEndedIterator<Item = (&Rc<Snapshot>, &CheckRun)> {
         self.check_runs.iter().filter_map(
@@ -266,6 +273,14 @@ impl Ledger {
             (printed.assignment.reviewer == reviewer && !answered(place)).then_some((event, start, printed))
         });
         printed.collect()
+    }
+
+    /// The last of those briefs, if an earlier one is of other code: a reply must then say which it answers.
+    pub fn brief_to_name(&self, reviewer: &str) -> Option<&str> {
+        let briefs = self.unanswered_briefs(reviewer);
+        let change = |start: &RoundStart| self.snapshot(&start.snapshot).map(|snapshot| snapshot.change());
+        let (last, start, _) = briefs.last()?;
+        briefs.iter().any(|(_, other, _)| change(other) != change(start)).then(|| short(&last.id))
     }
 
     /// The replies to parts of a split brief on this candidate, since the reviewer's last readable review.

@@ -186,8 +186,8 @@ impl Ledger {
         self.require_live()?;
         let Some(approval) = self.settled().filter(|approval| self.rules_are_met(&approval.snapshot.candidate)) else {
             refuse!(
-                "only an approval that stands can be carried, and this loop has none",
-                "see `git review-loop status`, which names the next step"
+                "only an approval that stands can be carried, and no round may have begun since",
+                "have the change reviewed with `git review-loop round`; `git review-loop status` says more"
             );
         };
         if candidate.counts_as(&approval.snapshot) {

@@ -116,8 +116,9 @@ impl Ledger {
         // The reply to a brief of another round would spend that round too.
         let printed_in = self.unanswered_briefs(name).pop().and_then(|(event, ..)| self.round_of.get(&event.id));
         if printed_in.copied() == self.round_on(candidate) {
+            let which = self.brief_to_name(name).map(|id| format!(" --brief {id}")).unwrap_or_default();
             Next::author(
-                format!("git review-loop submit {name}"),
+                format!("git review-loop submit {name}{which}"),
                 format!("pass {name}'s reply, on stdin or as a file"),
             )
         } else {

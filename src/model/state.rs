@@ -86,6 +86,14 @@ impl Ledger {
         match self.state(candidate) {
             State::ChecksFailed | State::Incomplete | State::NeedsReview if !checked => Turn::Check,
             State::NeedsReview if self.rules_are_met(candidate) => Turn::Confirm,
+            // A round began on an edit that was then undone.
+            State::Converged | State::Accepted if self.settled().is_none() => {
+                if checked {
+                    Turn::Confirm
+                } else {
+                    Turn::Check
+                }
+            }
             State::Incomplete | State::NeedsReview => Turn::Ask(self.call(candidate)),
             State::None
             | State::Abandoned

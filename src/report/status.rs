@@ -38,6 +38,22 @@ pub struct Status {
 pub struct Rounds {
     pub used: u32,
     pub budget: u32,
+    /// The number of the last round that counted. It runs on when the budget starts again.
+    pub last: u32,
+}
+
+impl Rounds {
+    pub fn of(ledger: &Ledger) -> Self {
+        Self { used: ledger.rounds_used(), budget: ledger.rounds_allowed(), last: ledger.last_round_number() }
+    }
+}
+
+/// What follows the word "round".
+impl std::fmt::Display for Rounds {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { used, budget, last } = self;
+        if last > used { write!(f, "{last}, {used} of {budget} used") } else { write!(f, "{used} of {budget}") }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -128,7 +144,7 @@ impl Status {
         Self {
             id: Some(id.to_owned()),
             preset: Some(contract.preset.clone()),
-            rounds: Some(Rounds { used: ledger.rounds_used(), budget: ledger.rounds_allowed() }),
+            rounds: Some(Rounds::of(ledger)),
             target: Some(contract.target.to_string()),
             snapshot: Some(SnapshotView {
                 base: newest.change().base.clone(),

@@ -27,7 +27,7 @@ impl Status {
             let verified = if self.verified { " HEAD passes the gate." } else { "" };
             return format!("No loop on {branch}.{verified}\n");
         };
-        let mut notes = vec![format!("round {} of {}", rounds.used, rounds.budget)];
+        let mut notes = vec![format!("round {rounds}")];
         notes.extend(self.running.then(|| "running".to_owned()));
         if let Some(snapshot) =
             self.snapshot.as_ref().filter(|snapshot| !snapshot.current && self.state == State::NeedsReview)

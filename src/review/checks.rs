@@ -14,6 +14,7 @@ use crate::model::*;
 use crate::process::{self, End, Keep, Setting};
 
 const EVIDENCE_LINES: usize = 50;
+const DISTURBED_LISTED: usize = 100;
 
 /// Stops at the first required check that fails. False if it was interrupted.
 pub fn run(
@@ -24,7 +25,9 @@ pub fn run(
     observer: &mut dyn Observer,
 ) -> Result<bool> {
     // Build caches make the user's own tree the quicker place, as long as it is the snapshot.
-    let mut in_worktree = work.is_here && work.taken.is_whole_worktree;
+    // A check that writes files there would change the candidate in every round, and none would ever be the last.
+    let is_untidy = !current.ledger.left_by_checks(&work.taken.untracked).is_empty();
+    let mut in_worktree = work.is_here && work.taken.is_whole_worktree && !is_untidy;
     for (name, check) in &cast.checks {
         let blank = CheckRun {
             snapshot: snapshot.id.clone(),
@@ -38,6 +41,8 @@ pub fn run(
             end: String::new(),
             output: String::new(),
             omitted_lines: 0,
+            frozen: false,
+            disturbed: Vec::new(),
             seconds: 0.0,
         };
         let run = match known_result(current, snapshot, &blank)? {
@@ -116,6 +121,7 @@ fn execute(
             ..blank.clone()
         })
     };
+    let mut disturbed = Vec::new();
     if *in_worktree {
         let Some(run) = run_in(current.repo.require_top()?) else { return Ok(None) };
         let tree = oid(&snapshot.change().tree)?;
@@ -125,11 +131,11 @@ fn execute(
             return Ok(Some(run));
         }
         let changed = current.repo.changes(tree, after.map_or(tree, |after| after.taken.tree))?;
-        let changed: Vec<String> = changed.into_iter().map(|changed| changed.name).collect();
-        observer.see(Happening::CheckRepeats { name: &blank.name, changed: &changed });
+        disturbed = changed.into_iter().map(|changed| changed.name).take(DISTURBED_LISTED).collect();
+        observer.see(Happening::CheckRepeats { name: &blank.name, changed: &disturbed });
     }
     let checkout = current.repo.checkouts()?.freeze("checks", oid(&snapshot.commit)?)?;
-    Ok(run_in(&checkout.dir()))
+    Ok(run_in(&checkout.dir()).map(|run| CheckRun { frozen: true, disturbed, ..run }))
 }
 
 /// A child's words without secrets, and without the path of the folder that it ran in.

@@ -8,7 +8,7 @@ use super::cast;
 use super::hearing::{Heard, Said};
 use crate::config::{Program, Reviewer};
 use crate::engine::Loop;
-use crate::git::{Changed, Patch};
+use crate::git::{Changed, Patch, oid};
 use crate::model::*;
 use crate::process::End;
 use crate::store::MAX_EVENT;
@@ -111,10 +111,16 @@ fn patches_cited(current: &Loop<'_>, changes: &[Changed], claims: &[Claim]) -> R
 fn on_changed_lines(
     current: &Loop<'_>,
     snapshot: &Snapshot,
-    claims: Vec<Claim>,
+    mut claims: Vec<Claim>,
     end: &End,
 ) -> Result<Result<Reply, Failure>> {
-    let patches = patches_cited(current, &current.under_review(snapshot.change())?, &claims)?;
+    let changes = current.under_review(snapshot.change())?;
+    let mut full_names: HashMap<String, Option<String>> = HashMap::new();
+    for file in claims.iter_mut().filter_map(|claim| claim.file.as_mut()) {
+        let full = full_names.entry(file.clone()).or_insert_with(|| from_the_top(current, snapshot, &changes, file));
+        *file = full.clone().unwrap_or(file.clone());
+    }
+    let patches = patches_cited(current, &changes, &claims)?;
     let touches = |claim: &Claim| {
         let patch = claim.file.as_ref().and_then(|file| patches.get(file));
         patch.is_some_and(|patch| current.ledger.contract.whole || claim.line.is_none_or(|line| patch.touches(line)))
@@ -122,7 +128,9 @@ fn on_changed_lines(
     let (kept, dropped): (Vec<Claim>, Vec<Claim>) = claims.into_iter().partition(touches);
     let error = dropped.iter().find(|claim| claim.severity == Severity::Blocker);
     let would_approve = kept.iter().all(|claim| claim.severity < current.ledger.contract.policy.blocking);
-    if !end.succeeded() && (kept.is_empty() || (would_approve && error.is_some())) {
+    // Linters exit with 1 for mere notes, and with more when they break.
+    let may_have_broken = error.is_some() || *end != End::Exited(1);
+    if !end.succeeded() && (kept.is_empty() || (would_approve && may_have_broken)) {
         let elsewhere = error
             .or(dropped.first())
             .map(|claim| format!(" (elsewhere: {} {})", claim.place().unwrap_or_default(), claim.title));
@@ -132,4 +140,11 @@ fn on_changed_lines(
         }));
     }
     Ok(Ok(Reply { claims: kept, words: Vec::new() }))
+}
+
+/// The changed file that a linter means by a path from the subfolder that it ran in.
+fn from_the_top(current: &Loop<'_>, snapshot: &Snapshot, changes: &[Changed], file: &str) -> Option<String> {
+    let is_at_top = current.repo.file_at(oid(&snapshot.change().tree).ok()?, file).ok()?.is_some();
+    let ending = format!("/{file}");
+    changes.iter().find(|changed| !is_at_top && changed.name.ends_with(&ending)).map(|changed| changed.name.clone())
 }

@@ -86,7 +86,7 @@ pub struct Awaited {
     printed: Printed,
 }
 
-/// The brief that `id` starts the id of; without one, the last that was printed.
+/// The brief that `id` starts the id of; without one, the only one that waits.
 pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Awaited> {
     current.require_live()?;
     let Seat { name, manual, .. } = current.ledger.require_seat(name)?;
@@ -94,6 +94,12 @@ pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Await
         refuse!(
             "{name} is not a manual reviewer, and nobody else can answer for it",
             "have it answer with `git review-loop round`"
+        );
+    }
+    if let (None, Some(last)) = (id, current.ledger.brief_to_name(name)) {
+        refuse!(
+            "briefs of different code await a reply from {name}, and a reply counts only for the one that was read",
+            "name it as `brief` did; for the newest, run `git review-loop submit {name} --brief {last}`"
         );
     }
     let briefs = current.ledger.unanswered_briefs(name);

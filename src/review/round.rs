@@ -14,7 +14,7 @@ use super::hearing::{Heard, Hearing, News};
 use super::{Happening, Observer, checks};
 use crate::config::Reviewer;
 use crate::engine::{Loop, Work};
-use crate::git::oid;
+use crate::git::{Changed, Patch, oid};
 use crate::model::*;
 
 #[derive(Debug, Clone, Default)]
@@ -209,7 +209,14 @@ impl Diffs {
             return Ok(parts.clone());
         }
         let changes = match &key.0 {
-            Some(seen) => current.delta(seen, change)?,
+            Some(seen) => {
+                // A file that was summarized may have moved to where it must be read, and a rename would hide it.
+                let (delta, is_summarized) = (current.delta(seen, change)?, current.summarizer());
+                let was_unread = |changed: &Changed| {
+                    changed.new.is_none() && is_summarized(&Patch { name: changed.name.clone(), ..Patch::default() })
+                };
+                if delta.iter().any(was_unread) { current.under_review(change)? } else { delta }
+            }
             None => current.under_review(change)?,
         };
         let parts = Rc::new(brief::split(current, &changes, key.1)?);

@@ -45,7 +45,7 @@ fn the_count_starts_again_after_the_loop_was_settled() {
     let (repo, a) = changed(&[APPROVE]);
     repo.run("run --rounds 1").exits(0);
     repo.set_line("lib.py", 3, "delay = 1");
-    repo.run("round").exits(0).says("round 1 of 1");
+    repo.run("round").exits(0).says("round 2, 1 of 1 used");
     assert!(a.brief(2).contains("+delay = 1") && !a.brief(2).contains("+count = 1"));
 }
 

@@ -196,3 +196,12 @@ fn run_continues_a_loop_and_refuses_another_contract_until_it_is_settled() {
     assert_ne!(repo.run("run --rounds 9 --json").exits(0).json()["loop"], first);
     assert_eq!(repo.run("list --json").exits(0).json()["loops"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn a_fix_that_was_not_staged_is_pointed_out() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.git("add app.py");
+    repo.run("run --staged").exits(1);
+    repo.change("count = 0");
+    repo.run("round").exits(1).says("edits that are not staged are no part");
+}

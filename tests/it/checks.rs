@@ -77,3 +77,33 @@ fn a_check_runs_in_the_working_tree_only_while_that_is_the_snapshot() {
     assert_eq!(places("-- app.py", ""), [false]);
     assert_eq!(places("", " && echo edited >$HOME/../project/app.py"), [true, false]);
 }
+
+#[test]
+fn a_check_that_writes_into_the_working_tree_is_named_and_does_not_keep_the_loop_going() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.configure("[check.test]\ncommand = 'echo run >>junit.xml'");
+    repo.run("run").exits(1).says("junit.xml appeared while the check test ran").says(".gitignore");
+    repo.run("round").exits(0);
+}
+
+#[test]
+fn a_failure_for_want_of_ignored_files_says_where_the_check_ran() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.write(".git/info/exclude", "deps\n");
+    repo.write("deps", "installed\n");
+    repo.configure("[check.test]\ncommand = 'cat deps && echo run >>junit.xml'");
+    repo.run("run").exits(1);
+    repo.run("round").exits(1).says("checks failed").says("which has no ignored files").says(".gitignore");
+    repo.write(".gitignore", "junit.xml\n");
+    repo.run("round").exits(0);
+}
+
+#[test]
+fn a_check_that_came_after_the_contract_is_pointed_out() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.run("run").exits(0);
+    repo.configure("[check.late]\ncommand = 'false'");
+    repo.run("run").exits(0).says("the check late is not in this loop's contract").says("git review-loop start");
+    repo.run("start").exits(0);
+    repo.run("round").exits(1).says("checks failed");
+}

@@ -31,14 +31,13 @@ fn pages() -> Vec<(String, String)> {
         .collect()
 }
 
-/// The branch `retry` with a staged change, a remote with a pull request for it, and scripts for agents.
+/// The branch `retry` with a new file, a remote with a pull request for it, and scripts for agents.
 fn scene() -> Repo {
     let repo = World::new().project();
     repo.publish();
     repo.git("switch -c retry");
     repo.git("push origin HEAD:refs/pull/482/head");
     repo.write("src/upload.rs", "send(body);\nretry();\n");
-    repo.git("add -A");
     repo.world.script("codex", CODEX);
     repo.world.script("claude", CLAUDE);
     repo.world.script("edit", "echo '// fixed' >>\"$1\"");
@@ -66,7 +65,7 @@ fn each_pages_commands_run_in_order() {
         }
         let mut repo = scene();
         if ["sharing.md", "gate.md", "reports.md"].contains(&page.as_str()) {
-            repo.sh("touch $HOME/content; git review-loop run; git commit -m Retry").exits(0);
+            repo.sh("touch $HOME/content; git review-loop run; git add -A; git commit -m Retry").exits(0);
         }
         for command in commands {
             if command.contains("# in another clone") {

@@ -144,3 +144,17 @@ fn carry_is_refused_past_its_limit_and_for_files_that_instruct() {
     repo.write("two.md", "two\n");
     repo.run("carry -m docs").exits(2).says("201 lines changed since the last review");
 }
+
+#[test]
+fn a_round_on_an_edit_that_was_undone_leaves_a_way_to_settle_the_loop() {
+    let (repo, a) = changed(&[APPROVE, "#!\nexit 1"]);
+    repo.commit("Count");
+    repo.run("run").exits(0);
+    repo.change("count = 2");
+    repo.run("round").exits(4);
+    repo.git("checkout app.py");
+    repo.run("start").exits(2).says("git review-loop round");
+    repo.run("round").exits(0);
+    repo.run("start").exits(0);
+    assert_eq!(a.calls(), 2);
+}

@@ -57,3 +57,14 @@ fn past_max_parts_the_round_is_refused_with_the_largest_paths() {
     repo.configure("summarize = [\"generated.py\"]");
     assert_eq!(repo.run("run --json").exits(0).json()["snapshot"]["summarized"][0], "generated.py");
 }
+
+#[test]
+fn a_summarized_file_that_moves_into_view_is_read() {
+    let (repo, a) = changed(&[APPROVE]);
+    repo.configure("[loop]\nsummarize = ['gen/**']");
+    repo.write("gen/x.py", "unread()\n");
+    repo.run("run").exits(0);
+    repo.sh("mv gen/x.py main.py").exits(0);
+    repo.run("round").exits(0);
+    assert!(!a.brief(1).contains("unread()") && a.brief(2).contains("+unread()"));
+}

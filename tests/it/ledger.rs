@@ -95,7 +95,7 @@ fn a_fresh_reviewer_sees_only_its_disputes_and_resolves_by_silence() {
 
 #[test]
 fn an_accepted_risk_that_is_raised_again_stays_accepted() {
-    let (repo, _) = changed(&[BLOCKER]);
+    let (repo, _) = changed(&[BLOCKER, "VERDICT: CHANGES\n[blocker] app.py:12 Count starts at one"]);
     repo.configure("rereview = \"fresh\"");
     repo.run("run").exits(1);
     repo.run("accept a-1 -m fine").exits(0);
@@ -169,4 +169,28 @@ fn growth_and_findings_that_a_fix_caused_are_pointed_out() {
     assert!(!repo.run("diff --delta").exits(0).says("+fix 21").stdout.contains("count"));
     let outcome = repo.run("round").exits(1).says("grown from 2 to 23 lines");
     outcome.says("A new leak (caused by a fix)\n").says("An old one\n").says("Nowhere (place not in the snapshot)");
+}
+
+#[test]
+fn a_nit_with_a_like_title_does_not_lower_a_blocker_that_is_still_open() {
+    let (repo, _) = changed(&[BLOCKER, &format!("{STILL_OPEN}\n[nit] app.py:25 The count starts at one in the test")]);
+    repo.run("run").exits(1);
+    repo.change("count = 2");
+    repo.run("round").exits(1);
+    assert_eq!(repo.findings(), ["a-1 blocker open", "a-2 nit open"]);
+}
+
+#[test]
+fn another_defect_with_a_like_title_does_not_hide_behind_an_accepted_risk() {
+    let blocker =
+        |line, name| format!("VERDICT: CHANGES\n[blocker] app.py:{line} SQL injection in the query of {name}");
+    for rereview in ["delta", "fresh"] {
+        let (repo, _) = changed(&[&blocker(10, "get_user"), &blocker(25, "delete_user")]);
+        repo.configure(&format!("rereview = '{rereview}'"));
+        repo.run("run").exits(1);
+        repo.run("accept a-1 -m fine").exits(0);
+        repo.set_line("app.py", 25, "delete");
+        repo.run("round").exits(1);
+        assert_eq!(repo.findings(), ["a-1 blocker accepted-risk", "a-2 blocker open"]);
+    }
 }

@@ -100,3 +100,10 @@ fn a_forbidden_move_names_the_rule_and_the_move_that_is_allowed() {
     repo.run("round").exits(3);
     repo.run("run").exits(1).says("was abandoned, with unresolved findings: a-1 (The count starts at one.)");
 }
+
+#[test]
+fn flags_repeat_as_gits_do_and_a_usage_error_names_help_that_works() {
+    let repo = World::new().project();
+    repo.world.at("elsewhere").run("-C .. -C '' -C project status -qq").exits(0).says("No loop on main");
+    repo.run("bogus").exits(2).says("try '-h'");
+}

@@ -239,3 +239,20 @@ fn a_child_cannot_write_to_its_loop() {
     assert_eq!(repo.sh("grep -c 'cannot write to the loop' $HOME/errors").stdout, "4\n");
     assert_eq!(repo.findings(), [""; 0]);
 }
+
+#[test]
+fn a_linter_that_crashes_after_a_note_has_failed() {
+    let (repo, _) =
+        changed(&["#!\necho 'app.py:10: note: vague'; exit 101", "#!\necho 'app.py:10: note: vague'; exit 1"]);
+    repo.configure("reply = 'diagnostics'");
+    repo.run("run").exits(4);
+    repo.run("round").exits(0);
+}
+
+#[test]
+fn a_linter_that_ran_in_a_subfolder_is_heard() {
+    let (repo, _) = changed(&["src/m.c:1:2: warning: unused"]);
+    repo.configure("reply = 'diagnostics'");
+    repo.write("sub/src/m.c", "int unused;\n");
+    repo.run("run").exits(1).says("sub/src/m.c:1");
+}

@@ -65,7 +65,8 @@ fn same_state(desk: &Desk, oracle: &Oracle) -> &'static str {
     let seen = sight(&candidate);
     let state = oracle.state(&seen);
     assert_eq!(ledger.state(&candidate).to_string(), state);
-    let may_run = ["checks-failed", "incomplete", "needs-review"].contains(&state);
+    let may_settle = ["converged", "accepted"].contains(&state) && !oracle.settled;
+    let may_run = may_settle || ["checks-failed", "incomplete", "needs-review"].contains(&state);
     assert_eq!(ledger.turn(&candidate, false), if may_run { Turn::Check } else { Turn::Wait });
 
     let (number, mut names) = (oracle.last_number() + 1, oracle.to_ask(&seen));
@@ -78,6 +79,7 @@ fn same_state(desk: &Desk, oracle: &Oracle) -> &'static str {
         "needs-review" | "incomplete" => {
             Turn::Ask(Call { number, reviewers: names.iter().map(|it| it.to_string()).collect() })
         }
+        _ if may_settle => Turn::Confirm,
         _ => Turn::Wait,
     };
     assert_eq!(ledger.turn(&candidate, true), turn, "who is asked, and in which round");

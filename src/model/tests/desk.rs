@@ -272,7 +272,7 @@ impl Desk {
         for &(index, say) in &script.earlier {
             let Finding { id, claim, .. } = &self.ledger.findings[index];
             if let Say::Again(grade) = say {
-                let title = format!("{} {}.", claim.title[..16].to_uppercase(), self.rng.lowercase());
+                let title = format!("{}.", claim.title[..16].to_uppercase());
                 reply.claims.push(Claim { severity: GRADES[grade], title, category: None, ..claim.clone() });
             } else {
                 reply.words.push(Word { id: id.clone(), resolved: say == Say::Resolved, reason: None });

@@ -195,7 +195,7 @@ impl Desk {
                 }
                 ["round"] => desk.round(None, false),
                 ["brief", "manual"] => desk.round(Some("manual"), true),
-                ["submit", "manual"] => desk.reply(&desk.awaited().pop().unwrap()),
+                ["submit", "manual", ..] => desk.reply(&desk.awaited().pop().unwrap()),
                 ["extend"] => desk.decide(desk.ledger.extend(1).unwrap(), |_| {}),
                 ["accept", ref rest @ ..] => desk.decide(desk.ledger.accept(&ids(rest)).unwrap(), |_| {}),
                 ["mark", ref rest @ .., state] => {

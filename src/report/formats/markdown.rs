@@ -64,7 +64,7 @@ impl Report {
             Some(format!("Loop {} on {}, against {}", short(&self.id), self.branch, self.target)),
             self.intent.lines().next().map(|intent| format!("Intent: {intent}")),
             Some(format!("Change: {}", self.size)),
-            Some(format!("Round {} of {}; {}", self.rounds.used, self.rounds.budget, self.tally())),
+            Some(format!("Round {}; {}", self.rounds, self.tally())),
             self.agreement.as_ref().map(|agreement| format!("Agreement: {agreement}")),
             Some(self.delivery().to_owned()),
         ];
@@ -95,7 +95,9 @@ impl Report {
             section("Checks", self.markdown_checks()),
             section("Limitations", bullets("", self.limitations.iter().map(|limit| limit.text.clone()))),
             section("Notes", bullets("", self.notes.iter().map(|note| format!("{}: {}", note.by, note.text)))),
-            format!("Next: {}.\n\n{}", escaped(&self.next.reason.replace('`', "")), fenced(&self.next.command)),
+            self.next_step(|next| {
+                format!("Next: {}.\n\n{}", escaped(&next.reason.replace('`', "")), fenced(&next.command))
+            }),
         ]);
         sections.retain(|section| !section.is_empty());
         sections.join("\n")

@@ -30,4 +30,4 @@ pub enum Format {
 }
 
 const TOOL: &str = "git-review-loop";
-const NO_CHECKS: &str = "none are configured";
+const NO_CHECKS: &str = "this loop has none";

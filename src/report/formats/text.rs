@@ -29,7 +29,11 @@ impl Report {
             section("Checks", self.text_checks(look)),
             section("Limitations", self.limitations.iter().map(|limit| item("  ", &limit.text)).collect()),
             section("Notes", lines(self.notes.iter().map(|note| format!("{}: {}", note.by, note.text)).collect())),
-            format!("{}\nNext: {}.\n", plain(self.delivery()), look.sentence(&self.next.sentence())),
+            format!(
+                "{}\n{}",
+                plain(self.delivery()),
+                self.next_step(|next| format!("Next: {}.\n", look.sentence(&next.sentence())))
+            ),
         ]);
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
@@ -48,9 +52,8 @@ impl Report {
         ];
         let row = |(name, fact): (&str, Option<String>)| Some(vec![look.paint(Tone::Faint, name), look.plain(fact?)]);
         format!(
-            "Loop {id} on {branch}: {outcome} (round {} of {}{running})\n{}\n\n{}",
-            self.rounds.used,
-            self.rounds.budget,
+            "Loop {id} on {branch}: {outcome} (round {}{running})\n{}\n\n{}",
+            self.rounds,
             look.plain(&self.why),
             look.table("  ", &facts.into_iter().filter_map(row).collect::<Vec<_>>())
         )

@@ -83,6 +83,11 @@ pub struct Note {
 }
 
 impl Report {
+    /// The next step in words, unless it is to read this very report.
+    pub(super) fn next_step(&self, word: impl FnOnce(&Next) -> String) -> String {
+        if self.next.command.starts_with("git review-loop report") { String::new() } else { word(&self.next) }
+    }
+
     /// `places` says where the findings' code is now.
     pub fn new(id: &str, ledger: &Ledger, situation: &Situation, places: &HashMap<FindingKey, Place>) -> Self {
         let (status, contract) = (Status::new(id, ledger, situation), &ledger.contract);
@@ -116,7 +121,7 @@ impl Report {
             verified: situation.verified,
             committed: situation.committed,
             pushed: situation.pushed,
-            rounds: Rounds { used: ledger.rounds_used(), budget: ledger.rounds_allowed() },
+            rounds: Rounds::of(ledger),
             snapshot: status.snapshot,
             size: Growth { before: ledger.rounds.first().map_or(after, |round| round.snapshot.size), after },
             reviewers: ReportedReviewer::all(ledger, status.reviewers),

@@ -44,7 +44,7 @@ pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec
     refuse!(
         "the diff of {total} does not fit max_parts = {max_parts} briefs of {limit}; the largest paths are {largest}",
         "review fewer paths at a time (-- PATH on start or amend), or list generated files under `summarize` or raise \
-         `max_parts` in [loop], which a new loop then uses"
+         `max_parts` in [loop] and start anew, after `git review-loop abandon -m WHY` if the loop exists"
     )
 }
 

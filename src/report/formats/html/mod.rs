@@ -129,7 +129,7 @@ impl Report {
         format!(
             r#"<header><p class="faint">Loop <code>{}</code> · <code>{}</code> against <code>{}</code> · {}</p>
 <h1>{}</h1>{}
-<div class="outcome {}"><strong>{}</strong><p>{} {}</p><p>Next: {}.</p></div>
+<div class="outcome {}"><strong>{}</strong><p>{} {}</p>{}</div>
 <dl class="tiles">{}</dl></header>
 "#,
             esc(short(&self.id)),
@@ -145,7 +145,7 @@ impl Report {
             esc(self.outcome()),
             esc(&self.why),
             esc(self.delivery()),
-            sentence(&self.next.sentence()),
+            self.next_step(|next| format!("<p>Next: {}.</p>", sentence(&next.sentence()))),
             each(tiles, |(name, figure, note)| {
                 format!("<div class=\"box\"><dt>{name}</dt><dd><b>{figure}</b>{}</dd></div>", esc(note))
             }),
