@@ -244,11 +244,9 @@ impl Ledger {
         }
         let names = self.contract.reviewers.iter().map(|seat| seat.name.clone());
         let checks = self.contract.checks.iter().filter_map(|term| self.check(&term.name, candidate));
-        let carried = self
-            .contract
-            .reviewers
-            .iter()
-            .any(|seat| !self.newest_reviews(&seat.name).any(|review| candidate.counts_as(&review.snapshot)));
+        // Beside another clone's review of this very code, a carried one may be all that knows of a fix.
+        let is_carried = |review: &Reviewed| review.covers(candidate) && !candidate.counts_as(&review.snapshot);
+        let carried = self.contract.reviewers.iter().any(|seat| self.newest_reviews(&seat.name).any(is_carried));
         let approval = Approval {
             snapshot: snapshot.clone(),
             reviewers: names.collect(),

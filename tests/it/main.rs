@@ -5,6 +5,7 @@ mod candidate;
 mod checks;
 mod detached;
 mod documented;
+mod field_failures;
 mod first_look;
 mod fixer;
 mod gate;

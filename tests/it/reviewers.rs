@@ -199,10 +199,9 @@ fn an_interrupt_or_a_kill_ends_the_reviewers_and_the_round_resumes() {
 #[test]
 fn secrets_and_the_checkouts_path_are_never_stored() {
     let key = "sk-abcdefghijklmnopqrstuvwxyz0123456789";
-    let reply = format!(
-        "#!\necho 'VERDICT: CHANGES'; echo \"a-1 [blocker] $PWD/app.py:10 It logs $(cat $HOME/key). Fix: stop\""
-    );
-    let (repo, reviewer) = changed(&[&reply]);
+    let reply =
+        "#!\necho 'VERDICT: CHANGES'; echo \"a-1 [blocker] $PWD/app.py:10 It logs $(cat $HOME/key). Fix: stop\"";
+    let (repo, reviewer) = changed(&[reply]);
     std::fs::write(repo.world.path("home/key"), key).unwrap();
     repo.configure("[check.test]\ncommand = \"echo TOKEN=$(cat $HOME/key) in $PWD\"");
     assert_eq!(repo.run("run --json").exits(1).json()["findings"][0]["file"], "app.py");

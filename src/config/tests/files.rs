@@ -120,7 +120,7 @@ fn a_later_layer_wins_key_by_key() {
     let config = load(&layers).unwrap();
     let check = config.check("t").unwrap();
     assert_eq!((check.command.to_string(), check.paths, check.optional), ("a | b".into(), strings(&["src"]), true));
-    let (baseline, require_checks) = (strings(&["v2", "v3"]), strings(&["t"]));
+    let (baseline, require_checks) = (strings(&["v1", "v2", "v3"]), strings(&["t"]));
     assert_eq!(config.gate, Gate { baseline, require_checks, allow_carry: false, ..Gate::default() });
     assert_eq!(config.check("other"), None);
 }

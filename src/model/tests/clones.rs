@@ -158,7 +158,7 @@ impl<'a> Record<'a> {
     }
 
     fn edits_of(&self, id: &str) -> u32 {
-        match &self.ledger.event(id).unwrap().body {
+        match &self.ledger.events[self.ledger.place_of[id]].body {
             Body::Snapshot(snapshot) => code(snapshot.change()).edits,
             Body::Round(RoundStart { snapshot, .. }) | Body::Check(CheckRun { snapshot, .. }) => {
                 self.edits_of(snapshot)
@@ -170,7 +170,8 @@ impl<'a> Record<'a> {
 
     fn is_signed_throughout(&self, event: &Event) -> bool {
         let Body::Review(Review { since, .. }) = &event.body else { return false };
-        !event.unsigned && since.iter().all(|since| self.is_signed_throughout(self.ledger.event(since).unwrap()))
+        !event.unsigned
+            && since.iter().all(|since| self.is_signed_throughout(&self.ledger.events[self.ledger.place_of[since]]))
     }
 
     fn was_earned(&self, approval: &Approval) {

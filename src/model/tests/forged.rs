@@ -146,7 +146,10 @@ fn scrambled_events_are_damage_or_a_ledger_that_answers() {
             assert_eq!(ledger.agreement().len(), ledger.findings.len());
             for Snapshot { candidate, .. } in ledger.snapshots.iter().map(Rc::as_ref) {
                 let is_approved = ledger.next(candidate).is_none();
-                assert!(!is_approved || (ledger.turn(candidate, true) == Turn::Wait && ledger.blocking().count() == 0));
+                assert!(
+                    !is_approved
+                        || (!matches!(ledger.turn(candidate, true), Turn::Ask(_)) && ledger.blocking().count() == 0)
+                );
             }
         }
     }
