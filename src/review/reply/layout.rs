@@ -1,6 +1,6 @@
 //! Tells the reviewer's own words from its thoughts and from the code that it quotes.
 
-use super::text::is_among;
+use super::text::{is_among, unquoted};
 use super::{Unreadable, malformed};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
