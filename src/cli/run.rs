@@ -40,7 +40,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     if detach::is_asked(cx, args.detach) {
         return detach::start(cx);
     }
-    let request = args.start.request(cx)?;
+    let request = args.start.request(cx, (args.fix || args.no_fix).then_some(args.fix))?;
     let Opening { mut current, first_work } =
         engine::open_or_start(cx.repo()?, cx.find_loop()?, &request, &agents::installed)?;
     // A contract that another clone wrote does not get to ask for edits here.
@@ -79,16 +79,23 @@ fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result
             break;
         }
     }
+    if !process::interrupted()
+        && let Some(why) = Fixer::hindrance(current)?
+    {
+        cx.warn(format!("the fixer did not run, as {why}"));
+    }
     Ok(None)
 }
 
 /// A line for a pass that went well. For one that stopped the run, its output, its cause and its exit code.
-fn tell(cx: &Context, Passed { record, said, declined, stop }: &Passed) -> Option<Exit> {
+fn tell(cx: &Context, Passed { record, said, declined, warning, stop }: &Passed) -> Option<Exit> {
     let Some(stop) = stop else {
         let mut parts = vec![if record.size.files > 0 { record.size.to_string() } else { "no edit".to_owned() }];
         parts.extend((!declined.is_empty()).then(|| format!("declined {}", some_of(declined))));
         parts.extend(record.commit.as_ref().map(|commit| format!("committed as {}", short(commit))));
         cx.say(format!("  fixer: {} ({})", parts.join("; "), seconds(record.seconds)));
+        // Even with --quiet: nothing else names the commit that has the work.
+        warning.iter().for_each(|warning| to_stderr(&format!("warning: {warning}")));
         return None;
     };
     if !said.trim().is_empty() {

@@ -80,7 +80,8 @@ fn pull_request_number(text: &str) -> Result<u64, &'static str> {
 
 impl Args {
     /// Reads the files that the flags name, and then goes to the pull request, if one is named.
-    pub fn request(self, cx: &Context) -> Result<StartRequest> {
+    /// `fix` is whether a fixer will run, unless the config decides that.
+    pub fn request(self, cx: &Context, fix: Option<bool>) -> Result<StartRequest> {
         cx.repo()?.require_top()?;
         if self.pr.is_some() && cx.globals.selector.is_some() {
             refuse!("--pr and --loop each say which loop is meant", "drop one of them");
@@ -113,8 +114,12 @@ impl Args {
                 candidate: modes.into_iter().find_map(|(is_asked, mode)| is_asked.then_some(mode)),
             },
         };
-        if let Some(branch) = pull_request::enter(cx.repo()?, &mut request, &agents::installed)? {
+        let entered = pull_request::enter(cx.repo()?, &mut request, fix, &agents::installed)?;
+        if let Some(branch) = entered.switched_to {
             cx.say(format!("Switched to {branch}, which holds the pull request"));
+        }
+        if entered.is_ahead {
+            cx.warn("HEAD has commits that the pull request lacks, so this review is not of the pull request alone");
         }
         Ok(request)
     }
@@ -128,7 +133,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     if cx.globals.selector.is_some() {
         refuse!("a loop starts on the current branch, so --loop has no meaning here", "drop --loop");
     }
-    let mut current = engine::start(cx.repo()?, &args.request(cx)?, &agents::installed)?.current;
+    let mut current = engine::start(cx.repo()?, &args.request(cx, Some(false))?, &agents::installed)?.current;
     current.commit("start")?;
     cx.say(progress::describe(current.ledger.newest_snapshot(), &current.ledger.contract.target));
     cx.show_done(&current)

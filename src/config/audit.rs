@@ -29,14 +29,16 @@ pub fn read_audit(name: &str, text: &str) -> Result<String, Refusal> {
     let text = tidy(name, text)?;
     let (mut passed, mut doubtful) = (false, None);
     let mut carried = Vec::new();
-    for line in markdown::lines(name, &text)?.iter().filter(|line| !line.is_blank() && line.kind != Kind::Rule) {
+    let lines = markdown::lines(name, &text)?;
+    for (index, line) in lines.iter().enumerate().filter(|(_, line)| !line.is_blank() && line.kind != Kind::Rule) {
         let number = line.number;
         let own = if line.kind == Kind::Verbatim { Vec::new() } else { tokens(line.text) };
         // A sentence may be wrapped, and a verdict may stand under its heading.
         let before = std::mem::replace(&mut carried, lead_in(line, &own));
         let all = [&before[..], &own].concat();
         let all: Vec<&str> = all.iter().map(String::as_str).collect();
-        if fails(&all) {
+        let heads_table = lines.get(index + 1).is_some_and(is_under_table_head);
+        if fails(&all) || (!heads_table && marks_a_failure(&all)) {
             refuse!(
                 "{name}:{number}: the audit has a failing verdict",
                 "finish what it found missing and audit again; the file must state VERIFIED PASS and no failure",
@@ -131,6 +133,33 @@ fn states_pass(before: &[&str], after: &[&str]) -> bool {
         && !before.contains(&"no")
         && !after.split(|token| !is_word(token)).any(|clause| clause == ["no"])
         && !ends_in_failure
+}
+
+fn is_under_table_head(line: &Line) -> bool {
+    line.text.contains('|') && line.text.contains('-') && line.text.chars().all(|c| "|-: ".contains(c))
+}
+
+/// An item's result: a cross, or a word such as `FAILED` that stands apart from any sentence.
+fn marks_a_failure(tokens: &[&str]) -> bool {
+    let is_zero = |word: &str| ["0", "none"].contains(&word);
+    let is_header = tokens.contains(&"|")
+        && tokens.iter().all(|token| !is_word(token) || COLUMNS.contains(token))
+        && tokens.iter().any(|token| ["pass", "passed"].contains(token));
+    let is_failure = |at: usize| {
+        let (before, after) = (tokens[..at].last().copied().unwrap_or(":"), &tokens[at + 1..]);
+        let stands_apart = after.first().is_none_or(|next| !is_word(next));
+        let is_result = match tokens[at] {
+            "❌" | "✗" | "✘" => true,
+            "failed" => stands_apart && (":|=-—–[".contains(before) || before.parse::<u64>().is_ok()),
+            "fails" | "failing" | "incomplete" | "missing" | "partial" => {
+                at > 0 && stands_apart && ":|—–".contains(before)
+            }
+            _ => false,
+        };
+        let count = after.iter().find(|token| is_word(token) && **token != "failed");
+        is_result && !is_zero(before) && !count.is_some_and(|count| is_zero(count))
+    };
+    !is_header && (0..tokens.len()).any(is_failure)
 }
 
 fn fails(tokens: &[&str]) -> bool {

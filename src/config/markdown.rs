@@ -133,7 +133,12 @@ fn underline(before: &mut [Line], line: &mut Line) {
 
 /// The text of the first span between backticks.
 pub fn code_span(text: &str) -> Option<&str> {
-    let from = &text[text.find('`')?..];
+    split_at_span(text).map(|(_, span, _)| span)
+}
+
+/// What is before the first span between backticks, in it, and after it.
+pub fn split_at_span(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, from) = text.split_at(text.find('`')?);
     let inner = from.trim_start_matches('`');
     let ticks = from.len() - inner.len();
     let mut at = 0;
@@ -141,7 +146,7 @@ pub fn code_span(text: &str) -> Option<&str> {
         let start = at + inner[at..].find('`')?;
         at = inner.len() - inner[start..].trim_start_matches('`').len();
         if at - start == ticks {
-            return Some(inner[..start].trim());
+            return Some((before, inner[..start].trim(), &inner[at..]));
         }
     }
 }

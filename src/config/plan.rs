@@ -1,5 +1,7 @@
 //! Reads a `--plan` file: its intent, its conventions and its completion criteria.
 
+use std::collections::HashSet;
+
 use super::markdown::{self, BOLD, Kind, Line};
 use super::text::tidy;
 use crate::model::{CheckTerm, Plan, PlanItem, Refusal, refuse};
@@ -7,6 +9,8 @@ use crate::model::{CheckTerm, Plan, PlanItem, Refusal, refuse};
 const CHECK_PREFIX: &str = "plan-";
 const RUN: &str = "orchestrator-only";
 const OUTCOME: &str = "outcome";
+/// Words after which a span in backticks is one more command.
+const JOINERS: &[&str] = &["also", "and", "does", "or", "plus", "then"];
 
 /// Whether a plan's check could get this name.
 pub(super) fn is_check_name(name: &str) -> bool {
@@ -39,15 +43,16 @@ pub fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckTerm>), Refus
         );
     }
     let lines = markdown::lines(name, &text)?;
-    let first_to_run = lines.iter().find(|line| line.item().and_then(tagged).is_some_and(|(tag, _)| tag == RUN));
-    let first_to_run = first_to_run.map(|line| line.number);
+    let to_run: Vec<usize> = lines.iter().filter(|line| is_to_run(line)).map(|line| line.number).collect();
     let blocks = blocks(lines);
     let criteria_blocks = criteria_blocks(&blocks);
-    // A mistyped heading must not drop the plan's checks in silence.
-    if let Some(line) = first_to_run.filter(|_| criteria_blocks.is_empty()) {
+    // A mistyped heading or a misplaced item must not drop a check in silence.
+    let placed = criteria_blocks.iter().copied().chain(manual_blocks(&blocks).filter(|_| !criteria_blocks.is_empty()));
+    let placed: HashSet<usize> = placed.flat_map(|block| &block.body).map(|line| line.number).collect();
+    if let Some(line) = to_run.into_iter().find(|line| !placed.contains(line)) {
         refuse!(
-            "{name}:{line}: this [{RUN}] item would never run: the plan has no Completion Criteria",
-            "put it under the heading `## Completion Criteria`",
+            "{name}:{line}: this [{RUN}] item would never run: it is not among the completion criteria",
+            "put it under `## Completion Criteria`, and in its Autonomous Verification if it has one",
         );
     }
     if blocks.iter().all(|block| block.topic.is_none()) {
@@ -65,6 +70,12 @@ pub fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckTerm>), Refus
                         "write it like this: - [{RUN}] `make test` passes",
                     );
                 };
+                if let Some(second) = second_command(&inline) {
+                    refuse!(
+                        "{name}:{line}: this [{RUN}] item has a second command, which would never run: {second}",
+                        "write one command for each item, or join them with &&; if it is none, drop its backticks",
+                    );
+                }
                 let name = format!("{CHECK_PREFIX}{}", checks.len() + 1);
                 checks.push(CheckTerm { name: name.clone(), runs: command.to_owned(), from_plan: true });
                 check = Some(name);
@@ -73,6 +84,46 @@ pub fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckTerm>), Refus
         }
     }
     Ok((Plan { intent, conventions, criteria }, checks))
+}
+
+/// A line that explains the tag, as in "- `[orchestrator-only]`: a command", is no item to run.
+fn is_to_run(line: &Line) -> bool {
+    let Some(item) = line.item() else { return false };
+    tagged(item).is_some_and(|(tag, text)| tag == RUN && (!item.starts_with('`') || text.contains('`')))
+}
+
+/// A later span that starts a clause or is in a nested item. Others are names, as in "`make` builds `a` and `b`".
+fn second_command(inline: &str) -> Option<&str> {
+    let (_, _, mut rest) = markdown::split_at_span(inline)?;
+    let mut follows_name = false;
+    while let Some((gap, span, after)) = markdown::split_at_span(rest) {
+        let lower = gap.to_lowercase();
+        let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let marks = gap.trim_end_matches([' ', '*', '_']);
+        let is_joined = marks.is_empty()
+            || marks.ends_with([',', ';', '.', '&', '+', '/'])
+            || words.iter().rev().find(|word| **word != "run").is_some_and(|word| JOINERS.contains(word));
+        let lists_names = follows_name && matches!(words[..], [] | ["and" | "or"]) && marks != ", and";
+        if gap.contains('\n') || (is_joined && !lists_names) {
+            return Some(span);
+        }
+        (rest, follows_name) = (after, true);
+    }
+    None
+}
+
+/// Manual Verification with its subsections, which is a person's to do.
+fn manual_blocks<'b, 'a>(blocks: &'b [Block<'a>]) -> impl Iterator<Item = &'b Block<'a>> {
+    let mut level = None;
+    blocks.iter().filter(move |block| {
+        level = level.filter(|&level| block.level > level).or(is_manual(block).then_some(block.level));
+        level.is_some()
+    })
+}
+
+fn is_manual(block: &Block) -> bool {
+    let title = block.heading.to_lowercase();
+    title.contains("manual") && title.contains("verification")
 }
 
 fn blocks(lines: Vec<Line<'_>>) -> Vec<Block<'_>> {
@@ -121,8 +172,7 @@ fn section<'b, 'a>(blocks: &'b [Block<'a>]) -> (&'b [Block<'a>], &'b [Block<'a>]
         // Where all headings look alike, the title tells that this one is a subsection.
         (Some(Topic::Autonomous), true) => block.level >= head.level,
         (None, true) if head.topic == Some(Topic::Criteria) && block.level == head.level => {
-            let title = block.heading.to_lowercase();
-            let leads_to_autonomous = title.contains("manual") && title.contains("verification");
+            let leads_to_autonomous = is_manual(block);
             let is_tagged = block.body.iter().find_map(Line::item).and_then(tagged).is_some();
             head.level == BOLD && (is_tagged || leads_to_autonomous)
         }
@@ -171,7 +221,7 @@ struct Item {
     indent: usize,
     tag: String,
     text: String,
-    /// `text` without its code blocks, on one line.
+    /// `text` without its code blocks, on one line but for nested items.
     inline: String,
 }
 
@@ -196,7 +246,7 @@ fn items(name: &str, body: &[Line]) -> Result<Vec<Item>, Refusal> {
             (None, Some(above)) if is_nested || is_wrapped => {
                 above.text.extend(["\n", line.text.trim()]);
                 if line.kind == Kind::Text {
-                    above.inline.extend([" ", line.text.trim()]);
+                    above.inline.extend([if line.item().is_some() { "\n" } else { " " }, line.text.trim()]);
                 }
             }
             (None, _) if line.item().is_some() => {

@@ -24,7 +24,7 @@ impl Chair<'_> {
 }
 
 impl Config {
-    /// The seats, and a warning for each that another reviewer had to fill.
+    /// The seats, and warnings where they are less diverse than was meant.
     pub(super) fn seating(
         &self,
         preset: &str,
@@ -58,6 +58,9 @@ impl Config {
                 }
             }
             chairs.push(chair);
+        }
+        if let ([only], Some(true)) = (&chairs[..], keys.nice_or_naughty) {
+            warnings.push(format!("{} reviews alone, so NICE is one opinion: model diversity was lost", only.name));
         }
         let flagged = flags.model.as_deref().map(|flag| flagged_models(flag, &chairs)).transpose()?;
         let seat = |(at, chair): (usize, &Chair)| {
@@ -108,7 +111,8 @@ impl Config {
                     "there is no reviewer: none is configured, and \
                      no agent (codex, claude, gemini, opencode) is installed",
                     "install one (`{codex}` or `{claude}`), give a [reviewer.NAME] table a `command` in \
-                     .review-loop.toml, or review by hand with `git review-loop start --reviewer manual`",
+                     .review-loop.toml, or review by hand: once with `git review-loop run --reviewer manual`, \
+                     or always with `reviewers = [\"manual\"]` under [loop]",
                 );
             };
             wanted.push(self.reviewer_named(&kind.to_string(), None)?);

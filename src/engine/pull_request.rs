@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::start::{Installed, terms_for};
-use super::{StartRequest, TargetRequest, guard, settings};
+use super::{Loop, StartRequest, TargetRequest, guard, settings};
 use crate::git::{Oid, Repo, oid};
 use crate::model::{refuse, short, some_of};
 use crate::process::{self, End, Keep, Setting};
@@ -21,9 +21,17 @@ struct View {
     head_ref_oid: String,
 }
 
-/// Makes the pull request's base the request's target. Gives the branch, if one had to be checked out.
-pub fn enter(repo: &Repo, request: &mut StartRequest, installed: Installed<'_>) -> Result<Option<String>> {
-    let Some(number) = request.pr else { return Ok(None) };
+#[derive(Default)]
+pub struct Entered {
+    /// The branch, if one had to be checked out.
+    pub switched_to: Option<String>,
+    /// HEAD has commits on top of the pull request's head.
+    pub is_ahead: bool,
+}
+
+/// Makes the pull request's base the request's target. `fix` is whether a fixer will run, if a flag decides that.
+pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, installed: Installed<'_>) -> Result<Entered> {
+    let Some(number) = request.pr else { return Ok(Entered::default()) };
     guard::refuse_inside_child(repo)?;
     let Some(remote) = repo.main_remote() else {
         refuse!(
@@ -48,20 +56,69 @@ pub fn enter(repo: &Repo, request: &mut StartRequest, installed: Installed<'_>) 
     }
     let target = format!("refs/remotes/{remote}/{base}");
     let tip = repo.find_ref(&target)?;
+    if tip.map(|tip| repo.is_ancestor(head, tip)).transpose()? == Some(true) {
+        refuse!(
+            "pull request {number} is already in {remote}/{base}, so it has no change against it",
+            "to review it all the same, check {head} out, and give --base the commit that it began from"
+        );
+    }
     request.target = TargetRequest::Revision(target);
-    if repo.head()?.map(|here| repo.is_ancestor(head, here)).transpose()? == Some(true) {
-        return Ok(None);
+    // In a stack, the branch of a later pull request contains this one.
+    let is_on_another = pulled_as(repo, &repo.current_branch()?)?.is_some_and(|other| other != number);
+    if let Some(here) = repo.head()?
+        && !is_on_another
+        && builds_on(repo, number, head, here)?
+    {
+        return Ok(Entered { switched_to: None, is_ahead: here != head });
     }
 
     // A start that will be refused must not move the user off their branch first.
     let fork = tip.map(|tip| repo.merge_base(head, tip)).transpose()?.flatten();
-    let config = settings::at(repo, fork)?;
     let branch = format!("pr-{number}");
-    if super::newest_loops(repo, &branch)?.loops.is_empty() {
-        terms_for(&config, request, installed)?;
+    let earlier = super::newest_loops(repo, &branch)?.loops;
+    let fixes = match earlier.first() {
+        None => terms_for(&settings::at(repo, fork)?, request, installed)?.policy.fix,
+        Some(found) => found.ledger.contract.policy.fix && request.flags.preset.is_some(),
+    };
+    // An adopted loop may get its fixer from the pull request.
+    if fix.unwrap_or(fixes) && !earlier.iter().any(|found| found.store.refs.is_own) {
+        settings::under(repo, fork.unwrap_or(repo.empty_tree()))?.fixer(installed)?;
     }
     check_out(repo, number, &branch, head)?;
-    Ok(Some(branch))
+    Ok(Entered { switched_to: Some(branch), is_ahead: repo.head()? != Some(head) })
+}
+
+/// Refuses a loop of the user's own on a pull request's branch: it would run the commands that the change supplies.
+pub(super) fn refuse_unless_adopted(repo: &Repo, branch: &str, earlier: &[Loop<'_>]) -> Result<()> {
+    if earlier.iter().any(|found| found.store.refs.is_own) {
+        return Ok(());
+    }
+    let mut number = pulled_as(repo, branch)?;
+    for found in earlier {
+        if number.is_none() && found.ledger.contract.pr.is_some() && !found.is_delivered()? {
+            number = found.ledger.contract.pr;
+        }
+    }
+    let Some(number) = number else { return Ok(()) };
+    refuse!(
+        "{branch} holds pull request {number}, and a loop without --pr would run the commands in its config",
+        "add --pr {number}; or, if you trust them, go on in a branch of your own, as from `git switch -c NAME`"
+    )
+}
+
+/// The pull request for which `--pr` made this branch.
+fn pulled_as(repo: &Repo, branch: &str) -> Result<Option<u64>> {
+    let Some(number) = branch.strip_prefix("pr-").and_then(|number| number.parse().ok()) else { return Ok(None) };
+    Ok(repo.last_pulled(number)?.map(|_| number))
+}
+
+/// Whether `commit` has the pull request's head, and not a later one that its author has taken back.
+fn builds_on(repo: &Repo, number: u64, head: Oid, commit: Oid) -> Result<bool> {
+    let has_dropped = match repo.last_pulled(number)? {
+        Some(pulled) => pulled != head && repo.is_ancestor(head, pulled)? && repo.is_ancestor(pulled, commit)?,
+        None => false,
+    };
+    Ok(!has_dropped && repo.is_ancestor(head, commit)?)
 }
 
 /// The name of its base branch, and its head.
@@ -103,9 +160,17 @@ fn check_out(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {
             "commit that work, or run this in another working tree, as from `git worktree add --detach ../{branch}`"
         );
     }
+    let pulled = repo.last_pulled(number)?;
     match repo.branch(None, branch)?.map(|found| found.tip) {
-        Some(tip) if repo.is_ancestor(head, tip)? => repo.switch_to(branch),
-        Some(tip) if !repo.is_ancestor(tip, head)? && repo.last_pulled(number)? != Some(tip) => refuse!(
+        Some(tip) if builds_on(repo, number, head, tip)? => repo.switch_to(branch),
+        Some(tip) if repo.is_ancestor(head, tip)? && pulled != Some(tip) => {
+            let dropped = pulled.unwrap_or(tip);
+            refuse!(
+                "the branch {branch} has commits of yours on top of some that pull request {number} has dropped",
+                "move yours with `git rebase --onto {head} {dropped} {branch}`, or give that branch another name"
+            )
+        }
+        Some(tip) if !repo.is_ancestor(tip, head)? && pulled != Some(tip) => refuse!(
             "the branch {branch} has commits that pull request {number} lacks, and lacks its head",
             "bring them together with `git rebase {head} {branch}`, or give that branch another name"
         ),

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::base::{TargetRequest, base_of, choose_target};
 use super::recording::{author, nonce, now};
-use super::{Loop, Work, guard, newest_loops, settings};
+use super::{Loop, Work, guard, newest_loops, pull_request, settings};
 use crate::config::{AgentKind, Config, Flags, Terms};
 use crate::git::{Oid, Repo};
 use crate::model::*;
@@ -57,6 +57,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
         let base = base_of(repo, &target, &branch, head, None)?;
         (terms_for(&settings::at(repo, Some(base))?, request, installed)?, target, base)
     } else {
+        pull_request::refuse_unless_adopted(repo, &branch, &earlier.loops)?;
         let mut terms = terms_for(&settings::in_worktree(repo)?, request, installed)?;
         let target = choose_target(repo, &request.target, &branch, head, &terms.targets)?;
         if let (true, Target::Branch { remote: Some(remote), name }) = (terms.fetch_target, &target)
@@ -219,7 +220,7 @@ pub fn open_or_start<'r>(
 impl Loop<'_> {
     /// The first flag that asks for another contract, with the flags of `amend` that grant it, if any do.
     fn difference(&self, request: &StartRequest) -> Result<Option<(&'static str, Option<String>)>> {
-        let (repo, contract, flags) = (self.repo, &self.ledger.contract, &request.flags);
+        let (contract, flags) = (&self.ledger.contract, &request.flags);
         let target = match &request.target {
             TargetRequest::Nearest => None,
             TargetRequest::Root => Some(("--root", "--root".to_owned())),
@@ -250,10 +251,10 @@ impl Loop<'_> {
         }
 
         let preset = flags.preset.as_ref().filter(|name| **name != contract.preset);
-        let preset = preset.map(|name| anyhow::Ok(settings::in_worktree(repo)?.preset_name(name)?)).transpose()?;
+        let preset = preset.map(|name| self.preset_name(name)).transpose()?;
         let differs = |asked: &[String], agreed: &[String]| !asked.is_empty() && asked != agreed;
         let fixed = [
-            ("--preset", preset.is_some_and(|name| name != contract.preset)),
+            ("--preset", preset.is_some_and(|name| !name.eq_ignore_ascii_case(&contract.preset))),
             ("--pr", request.pr.is_some() && request.pr != contract.pr),
             ("--whole", request.whole && !contract.whole),
             ("the candidate mode", flags.candidate.is_some_and(|mode| mode != contract.candidate)),
@@ -266,6 +267,14 @@ impl Loop<'_> {
             ("--audit", request.audit.is_some() && request.audit != contract.audit),
         ];
         Ok(fixed.into_iter().find(|(_, differs)| *differs).map(|(flag, _)| (flag, None)))
+    }
+
+    fn preset_name(&self, name_or_alias: &str) -> Result<String> {
+        if self.store.refs.is_own {
+            return Ok(settings::in_worktree(self.repo)?.preset_name(name_or_alias)?);
+        }
+        // The working tree's config is someone else's, and aliases are built in.
+        Ok(settings::at(self.repo, None)?.preset_name(name_or_alias).unwrap_or_else(|_| name_or_alias.to_owned()))
     }
 }
 

@@ -19,6 +19,7 @@ mod restore;
 mod scratch_index;
 mod staging;
 mod transfer;
+mod unsaved;
 mod worktree;
 
 use std::cell::{Cell, RefCell};
@@ -38,6 +39,7 @@ pub use reflog::Reflog;
 pub use refs::Ref;
 pub use staging::Desk;
 pub use transfer::Pushed;
+pub use unsaved::Unsaved;
 pub use worktree::Taken;
 
 use crate::model::refuse;

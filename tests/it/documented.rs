@@ -36,6 +36,7 @@ fn scene() -> Repo {
     let repo = World::new().project();
     repo.publish();
     repo.git("switch -c retry");
+    repo.git("commit --allow-empty -m Begin");
     repo.git("push origin HEAD:refs/pull/482/head");
     repo.write("src/upload.rs", "send(body);\nretry();\n");
     repo.world.script("codex", CODEX);

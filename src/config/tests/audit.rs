@@ -18,6 +18,8 @@ fn a_stated_pass_counts_however_it_is_decorated() {
         "VERIFIED PASS: all required items are done",
         "VERIFIED PASS\nWe verified failed uploads retry. Fail: 0\n| Pass | Fail |",
         "VERIFIED PASS\n## Status\nFail-safe paths are covered.\n- Fail-fast: done",
+        "VERIFIED PASS\n| Name | Passed | Failed |\n|---|--:|--:|\n| unit | 3 | 0 |",
+        "VERIFIED PASS\nFailed: 0\n❌ Failed: none\n| Missing | 0 |\nThe states (queued, failed, done) are covered.",
         "VERIFIED PASS\n```\nVERIFIED FAIL\n```",
     ];
     for text in passing {
@@ -76,6 +78,16 @@ fn a_failing_verdict_outweighs_a_pass_and_names_its_line() {
         "\n| docs | PASS | FAIL |",
         "\nStatus: not verified",
         "## Verdict\nFailed",
+        "\n| b | FAILED |",
+        "\n| b | Failed | no test |",
+        "\n| b | ❌ |",
+        "\n| b | missing |",
+        "\n- ✗ the docs",
+        "\n- item 2: FAILED (no test)",
+        "\n- item 2 FAILED",
+        "\n- item 2: incomplete",
+        "\nSummary: FAILED",
+        "\n11 passed, 1 failed",
     ];
     for text in failing {
         let refusal = read_audit("a.md", &format!("VERIFIED PASS\n{text}")).expect_err(text);

@@ -158,3 +158,35 @@ fn any_plan_is_refused_by_name_or_has_an_item_for_each_check() {
         }
     }
 }
+
+#[test]
+fn a_second_command_in_an_item_is_refused_and_a_name_is_not() {
+    for rest in [
+        "`a` and `b` pass",
+        "`a`, `b` pass",
+        "`a` && `b`",
+        "`a` passes. Then run `b`",
+        "`a` passes in `src`, and `b` passes",
+        "these pass:\n  - `a`\n  - `b`",
+        "`a` passes\n  1. lint: `b`",
+    ] {
+        let cause = commands(&format!("- [orchestrator-only] {rest}")).expect_err(rest).cause;
+        assert_eq!(cause, "p.md:2: this [orchestrator-only] item has a second command, which would never run: b");
+    }
+    for rest in ["`a` builds `x`, `y` and `z`", "`a` passes (in `src`)", "this passes:\n  - `a`"] {
+        assert_eq!(commands(&format!("- [orchestrator-only] {rest}")).unwrap(), ["a"]);
+    }
+}
+
+#[test]
+fn a_command_outside_the_criteria_is_refused_unless_it_is_a_persons() {
+    let (item, autonomous) = ("- [orchestrator-only] `a`", "### Autonomous Verification\n- [outcome] x");
+    for (plan, line) in [(format!("{item}\n{autonomous}"), 2), (format!("- [outcome] x\n## Tests\n{item}"), 4)] {
+        let cause = commands(&plan).unwrap_err().cause;
+        assert!(cause.starts_with(&format!("p.md:{line}: this [orchestrator-only] item would never run")), "{cause}");
+    }
+    let legend = "- `[orchestrator-only]`: a command";
+    assert!(
+        commands(&format!("{legend}\n{autonomous}\n### Manual Verification\n#### Slow\n{item}")).unwrap().is_empty()
+    );
+}

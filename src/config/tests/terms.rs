@@ -86,7 +86,17 @@ fn reviewers_are_the_named_ones_else_those_in_files_else_the_first_installed() {
     assert_eq!(seats(&[file, "loop.reviewers = ['a', 'codex']"], &none, &[]).unwrap(), ["a: manual", "codex: codex"]);
     let flags = named(&["gemini,z", "Z"], Flags::default());
     assert_eq!(seats(&[file, "loop.reviewers = 'a'"], &flags, &[]).unwrap(), ["gemini: gemini", "z: x"]);
-    assert_eq!(seats(&[], &none, &[]).unwrap_err().command(), Some("git review-loop start --reviewer manual"));
+    let refusal = seats(&[], &none, &[]).unwrap_err();
+    assert_eq!(refusal.command(), Some("git review-loop run --reviewer manual"));
+    let key = refusal.hint.split('`').find(|part| part.starts_with("reviewers")).unwrap();
+    assert_eq!(seats(&[&format!("[loop]\n{key}")], &none, &[]).unwrap(), ["manual: manual"]);
+}
+
+#[test]
+fn nice_from_one_reviewer_comes_with_a_warning() {
+    let warnings = |names, name| terms(&[], &named(names, preset(name))).unwrap().warnings;
+    assert!(warnings(&["claude"], "dual")[0].contains("model diversity was lost"));
+    assert!(warnings(&["claude", "manual"], "dual").is_empty() && warnings(&["claude"], "standard").is_empty());
 }
 
 #[test]

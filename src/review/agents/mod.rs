@@ -33,16 +33,23 @@ pub enum Role {
 #[derive(Debug)]
 pub struct Answer {
     pub reply: Result<String, Fault>,
+    /// The stderr of a command that succeeded. A fault has its own.
+    pub log: String,
     pub model: Option<String>,
     pub usage: Option<Usage>,
 }
 
 /// Gives `brief` to `program`, to work on the checkout at `setting.dir`.
 pub fn ask(program: &Program, role: Role, brief: &str, setting: &Setting) -> Answer {
-    let unmetered = |reply| Answer { reply, model: None, usage: None };
+    let unmetered = |reply, log| Answer { reply, log, model: None, usage: None };
     match program {
-        Program::Command(pipeline) => unmetered(ask_command(pipeline, role, brief, setting)),
-        Program::Agent(agent) => ask_agent(agent, role, brief, setting).unwrap_or_else(|fault| unmetered(Err(fault))),
+        Program::Command(pipeline) => match ask_command(pipeline, role, brief, setting) {
+            Ok((reply, log)) => unmetered(Ok(reply), log),
+            Err(fault) => unmetered(Err(fault), String::new()),
+        },
+        Program::Agent(agent) => {
+            ask_agent(agent, role, brief, setting).unwrap_or_else(|fault| unmetered(Err(fault), String::new()))
+        }
     }
 }
 
@@ -130,13 +137,14 @@ struct Transcript {
     usage: Option<Usage>,
 }
 
-fn ask_command(pipeline: &Pipeline, role: Role, brief: &str, setting: &Setting) -> Result<String, Fault> {
+/// Its stdout and its stderr.
+fn ask_command(pipeline: &Pipeline, role: Role, brief: &str, setting: &Setting) -> Result<(String, String), Fault> {
     let stages: Vec<Vec<OsString>> = pipeline.0.iter().map(|stage| stage.iter().map(Into::into).collect()).collect();
     let finished = process::run(&stages, brief.as_bytes(), setting, Keep::Stdout(MAX_REPLY));
     if finished.end != End::Exited(0) {
         return Err(Fault::of_command(role, &finished));
     }
-    Ok(String::from_utf8_lossy(&finished.stdout).into_owned())
+    Ok((String::from_utf8_lossy(&finished.stdout).into_owned(), String::from_utf8_lossy(&finished.stderr).into_owned()))
 }
 
 fn ask_agent(agent: &Agent, role: Role, brief: &str, setting: &Setting) -> Result<Answer, Fault> {
@@ -164,5 +172,5 @@ fn ask_agent(agent: &Agent, role: Role, brief: &str, setting: &Setting) -> Resul
         (Some(reply), None) if finished.end == End::Exited(0) => Ok(reply),
         (_, error) => fault(error),
     };
-    Ok(Answer { reply, model, usage })
+    Ok(Answer { reply, log: String::new(), model, usage })
 }

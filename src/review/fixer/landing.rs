@@ -1,5 +1,6 @@
 //! What becomes of the fixer's edits: they are judged, checked, and staged or committed.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 
 use anyhow::Result;
@@ -9,18 +10,21 @@ use super::{Errand, Stop, desk, trusted_config};
 use crate::config::Config;
 use crate::engine::settings::REPOSITORY_FILE;
 use crate::engine::{Loop, Work};
-use crate::git::{Desk, Oid, oid};
+use crate::git::{Desk, Oid, Repo, Unsaved, oid};
 use crate::model::*;
 use crate::review::cast::Cast;
 use crate::review::{Observer, checks};
 
 const RUN_AGAIN: &str = "`git review-loop run --fix`";
+const STASH: &str = "refs/stash";
 
 pub struct Landing<'a> {
     errand: &'a Errand,
     config: &'a Config,
     env: Vec<(String, OsString)>,
     before: Desk,
+    stash: Option<Oid>,
+    unsaved: Unsaved,
     /// A commit of the working tree as the fixer found it.
     kept: Oid,
     /// The user had work that is not the fixer's to commit.
@@ -28,6 +32,7 @@ pub struct Landing<'a> {
     /// What the fixer changed, once that is known.
     pub size: Size,
     pub commit: Option<Oid>,
+    pub warning: Option<String>,
 }
 
 impl<'a> Landing<'a> {
@@ -43,7 +48,20 @@ impl<'a> Landing<'a> {
         let is_in_snapshot = before.files.tree == oid(&snapshot.change().tree)?;
         let kept = if is_in_snapshot { oid(&snapshot.commit)? } else { repo.keep(&before)? };
         let is_mixed = !repo.uncommitted(&before)?.is_empty();
-        Ok(Self { errand, config, env, before, kept, is_mixed, size: Size::default(), commit: None })
+        let (stash, unsaved) = (repo.find_ref(STASH)?, repo.unsaved(&before.files.left_out)?);
+        Ok(Self {
+            errand,
+            config,
+            env,
+            before,
+            stash,
+            unsaved,
+            kept,
+            is_mixed,
+            size: Size::default(),
+            commit: None,
+            warning: None,
+        })
     }
 
     /// `failure` is the fixer's own, with any hint. None if the run may go on.
@@ -72,6 +90,9 @@ impl<'a> Landing<'a> {
         if has_moved {
             return Ok(Some(self.moved(current, &after, failure)?));
         }
+        if let Some(stop) = self.loss(repo)? {
+            return Ok(Some(stop));
+        }
         if let Some(stop) = self.trespass(current, &after, &changed) {
             return Ok(Some(stop));
         }
@@ -90,6 +111,7 @@ impl<'a> Landing<'a> {
         if current.under_review(&fixed.candidate.change)?.is_empty() {
             return Ok(Some(Stop::new("the fixer undid the whole change", self.how_to_undo(&changed))));
         }
+        self.warning = self.reversion(repo, &after, &changed)?;
         if let Some(stop) = self.check(current, &fixed, observer)? {
             return Ok(Some(stop));
         }
@@ -122,6 +144,33 @@ impl<'a> Landing<'a> {
                  and have what you keep reviewed with `git review-loop round`"
             ),
         ))
+    }
+
+    /// Work that went where no review would miss it.
+    fn loss(&self, repo: &Repo) -> Result<Option<Stop>> {
+        let edits = self.where_edits_are();
+        if repo.find_ref(STASH)? != self.stash {
+            let hint = format!("look for your work in `git stash list`; {edits}");
+            return Ok(Some(Stop::new("the fixer changed the stash", hint)));
+        }
+        let touched = self.unsaved.differences(&repo.unsaved(&self.before.files.left_out)?);
+        Ok((!touched.is_empty()).then(|| {
+            Stop::new(
+                format!("the fixer changed {}, which no snapshot holds", some_of(&touched)),
+                format!("no copy of that was saved, so look at it before you go on; for the rest, {edits}"),
+            )
+        }))
+    }
+
+    /// Taking an uncommitted edit back may be the fix, so it only gets a warning.
+    fn reversion(&self, repo: &Repo, after: &Desk, changed: &[String]) -> Result<Option<String>> {
+        let committed = repo.tree_of(after.head.unwrap_or(repo.empty_tree()))?;
+        let left: HashSet<String> =
+            repo.changes(committed, after.files.tree)?.into_iter().map(|left| left.name).collect();
+        let gone: Vec<String> = changed.iter().filter(|name| !left.contains(*name)).cloned().collect();
+        Ok((!gone.is_empty()).then(|| {
+            format!("the fixer dropped your uncommitted work in {}; {}", some_of(&gone), self.how_to_undo(&gone))
+        }))
     }
 
     /// Edits outside the owned paths, or to the config, through which the fixer could choose who judges its work.
@@ -186,9 +235,10 @@ impl<'a> Landing<'a> {
         if !has_finished || crate::process::interrupted() {
             return Ok(Some(Stop::new("the run was interrupted", self.where_edits_are())));
         }
+        let commit = if current.ledger.contract.candidate == CandidateMode::Commits { " commit it," } else { "" };
         Ok(current.ledger.failed_checks(&fixed.candidate).next().map(|run| Stop {
             cause: format!("the check {} fails on the fixer's work", run.name),
-            hint: format!("make it pass, and run `git review-loop round`; {}", self.where_edits_are()),
+            hint: format!("make it pass,{commit} and run `git review-loop round`; {}", self.where_edits_are()),
             output: run.transcript(),
             is_check: true,
         }))

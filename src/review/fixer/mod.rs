@@ -15,7 +15,7 @@ use super::agents::{self, Role};
 use super::checks::for_the_record;
 use crate::config::{self, Config};
 use crate::engine::{Loop, Work};
-use crate::git::Desk;
+use crate::git::{Desk, oid};
 use crate::model::*;
 use crate::process::Setting;
 use landing::Landing;
@@ -56,6 +56,7 @@ pub struct Passed {
     /// What the fixer printed, redacted.
     pub said: String,
     pub declined: Vec<String>,
+    pub warning: Option<String>,
     pub stop: Option<Stop>,
 }
 
@@ -122,6 +123,25 @@ impl Fixer {
         Ok((!findings.is_empty()).then_some(Errand { pass, findings, work }))
     }
 
+    /// Why there is no errand though something is wrong, where no limit of the loop's is the reason.
+    pub fn hindrance(current: &Loop<'_>) -> Result<Option<String>> {
+        let (ledger, Ok(work)) = (&current.ledger, current.work_to_review()) else { return Ok(None) };
+        let (state, has_findings) = (ledger.state(&work.candidate), ledger.blocking().next().is_some());
+        if state == State::ChecksFailed {
+            return Ok(Some("it answers reviews, and a check failed before the review".to_owned()));
+        } else if state == State::Incomplete && has_findings {
+            return Ok(Some("it waits for every review of the round".to_owned()));
+        } else if state != State::NeedsReview || !has_findings {
+            return Ok(None);
+        }
+        let changes = current.repo.changes(oid(&ledger.newest_snapshot().change().tree)?, work.taken.tree)?;
+        let names: Vec<String> = changes.into_iter().map(|changed| changed.name).collect();
+        Ok((!names.is_empty()).then(|| {
+            let files = some_of(&names);
+            format!("{files} changed during the round; ignore or commit what a check writes, and run this again")
+        }))
+    }
+
     /// Runs the fixer, judges its edits, and records the pass however it ends. The caller holds the loop's lock.
     pub fn pass(&self, current: &mut Loop<'_>, errand: &Errand, observer: &mut dyn Observer) -> Result<Passed> {
         let top = current.repo.require_top()?;
@@ -135,9 +155,12 @@ impl Fixer {
         let (setting, began) = (Setting { dir: top.to_owned(), env, timeout: self.runs.timeout }, Instant::now());
         let answer = agents::ask(&self.runs.program, Role::Fixer, &brief, &setting);
         let seconds = began.elapsed().as_secs_f64();
-        let said = for_the_record(answer.reply.as_ref().unwrap_or_else(|fault| &fault.output), top);
+        let mut said = for_the_record(answer.reply.as_ref().unwrap_or_else(|fault| &fault.output), top);
         let ids: Vec<&str> = findings.iter().map(|finding| finding.id.as_str()).collect();
         let answers = answers::read(if answer.reply.is_ok() { &said } else { "" }, &ids);
+        if !answer.log.trim().is_empty() {
+            said = format!("{}\n{}", said.trim_end(), for_the_record(&answer.log, top)).trim_start().to_owned();
+        }
         let failure = match (answer.reply, answers.failed) {
             (Err(fault), _) => Some((format!("the fixer failed: {}", fault.cause), fault.hint)),
             (Ok(_), Some(why)) if why.is_empty() => Some(("the fixer gave up".to_owned(), None)),
@@ -153,6 +176,10 @@ impl Fixer {
         let stop = stop.map(|stop| Stop { cause: for_the_record(&stop.cause, top), ..stop });
 
         current.refresh()?;
+        // The checks ran on a tree that was never committed, and the status must be of the candidate.
+        if current.ledger.contract.candidate == CandidateMode::Commits && stop.is_some() && landing.commit.is_none() {
+            current.freeze(&errand.work)?;
+        }
         let record = FixPass {
             pass: errand.pass,
             runs: self.runs(),
@@ -175,7 +202,7 @@ impl Fixer {
             mark(current, &fixed, FindingState::FixApplied, None)?;
         }
         current.commit(&format!("fixer pass {}", errand.pass))?;
-        Ok(Passed { record, said, declined, stop })
+        Ok(Passed { record, said, declined, warning: landing.warning, stop })
     }
 }
 

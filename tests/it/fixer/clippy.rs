@@ -6,22 +6,12 @@ use std::process::Command;
 
 use crate::support::*;
 
-const CONFIG: &str = r#"
-[reviewer.clippy]
-command = "cargo clippy --message-format short"
-reply = "diagnostics"
-
-[check.build]
-command = "cargo check"
-
-[fixer]
-command = "cargo clippy --fix --allow-dirty"
-"#;
+const MANUAL: &str = include_str!("../../../docs/workflows.md");
 
 const FIXABLE: &str = "pub fn double(n: u32) -> u32 {\n    return n * 2;\n}\n";
 const UNFIXABLE: &str = "pub fn same(a: f64) -> bool {\n    a == a\n}\n";
 
-/// A crate whose branch adds this code. Nothing if the toolchain has no Clippy.
+/// A new crate, set up as the manual says, whose branch adds this code. Nothing if the toolchain has no Clippy.
 fn crate_with(code: &str) -> Option<Repo> {
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
     if !Command::new(env!("CARGO")).args(["clippy", "--version"]).output().unwrap().status.success() {
@@ -33,12 +23,11 @@ fn crate_with(code: &str) -> Option<Repo> {
     let repo = World::new().at("crate");
     repo.world.script("cargo", &format!("PATH=\"{}:$PATH\" exec cargo \"$@\"", toolchain.display()));
     repo.git("init");
-    repo.write("Cargo.toml", "[package]\nname = \"tiny\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
+    repo.sh("cargo init --lib --name tiny --vcs git").exits(0);
     repo.write("src/lib.rs", "");
-    repo.write(".gitignore", "/target\n");
-    repo.write(".review-loop.toml", CONFIG);
-    repo.sh("cargo generate-lockfile --offline").exits(0);
     repo.commit("Begin");
+    repo.write(".review-loop.toml", MANUAL.split("```toml\n").nth(1).unwrap().split("```").next().unwrap());
+    repo.sh(MANUAL.split('`').find(|part| part.starts_with("cargo generate-lockfile")).unwrap()).exits(0);
     repo.git("switch -c work");
     repo.write("src/lib.rs", code);
     repo.commit("Add");

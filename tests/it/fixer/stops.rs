@@ -159,3 +159,83 @@ fn a_fixer_that_leaves_a_conflict_stops_the_run_and_its_pass_is_recorded() {
     repo.run("run --fix").exits(4).says("unresolved conflicts in app.py").says("has the files as they were");
     repo.run("log").says("fixer pass 1 stopped");
 }
+
+#[test]
+fn a_fixer_that_stashes_stops_the_run_unless_it_puts_the_work_back() {
+    for (pop, code) in [("", 4), ("git stash pop -q", 0)] {
+        let (repo, _) = changed(&[BLOCKER, RESOLVED]);
+        repo.commit("Count");
+        repo.write("new.py", "mine\n");
+        repo.fixed_by(&[&format!("{FIX}git stash -uq -- new.py\n{pop}")]);
+        let run = repo.run("run --fix").exits(code);
+        assert_eq!(run.stderr.contains("the fixer changed the stash"), code == 4, "{run}");
+    }
+}
+
+#[test]
+fn uncommitted_work_that_the_fixer_drops_is_named_and_can_be_taken_back() {
+    let (repo, _) = changed(&[BLOCKER, RESOLVED]);
+    repo.write("lib.py", "mine\n");
+    repo.write("new.py", "mine\n");
+    repo.fixed_by(&[&format!("{FIX}git checkout -- lib.py; git clean -qf")]);
+    let run = repo.run("run --fix --quiet").exits(0).says("dropped your uncommitted work in lib.py, new.py;");
+    repo.sh(&named(&run, "git restore").replace("PATH", "lib.py new.py")).exits(0);
+    assert_eq!(repo.read("lib.py") + &repo.read("new.py"), "mine\nmine\n");
+}
+
+#[test]
+fn a_commands_stderr_is_shown_and_kept_but_is_no_answer() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.fixed_by(&["#!/bin/sh\necho 'a-1 declined: not applicable' >&2"]);
+    repo.run("run --fix").exits(4).says("did not answer a-1").says("not applicable");
+    assert!(repo.git("log --patch --glob=refs/review-loop/*").contains("not applicable"));
+}
+
+#[test]
+fn a_change_to_what_no_snapshot_holds_stops_the_run() {
+    for (deed, touched) in [
+        ("true", None),
+        ("echo X >.env; rm big.pem", Some(".env, big.pem")),
+        ("echo X >sub/edited; echo X >sub/clean", Some("sub/clean, sub/edited")),
+        ("git -C sub checkout -q .; rm nested/file", Some("nested/file, sub/edited")),
+    ] {
+        let (repo, _) = changed(&[BLOCKER, RESOLVED]);
+        repo.sh("git init -q sub && cd sub && touch clean edited && git add . && git commit -qm Sub").exits(0);
+        repo.commit("Count");
+        repo.sh("git init -q nested; for file in .env big.pem sub/edited nested/file; do echo mine >$file; done")
+            .exits(0);
+        repo.fixed_by(&[&format!("{FIX}{deed}")]);
+        let run = repo.run("run --fix -- app.py");
+        match touched {
+            Some(files) => run.exits(4).says(&format!("the fixer changed {files}, which no snapshot holds")),
+            None => run.exits(0),
+        };
+    }
+}
+
+#[test]
+fn a_run_says_why_its_fixer_did_not_run() {
+    let (repo, _) = committed(&[BLOCKER, STILL_OPEN, RESOLVED]);
+    repo.configure("[check.test]\ncommand = 'echo x >out.log'");
+    let fixer = repo.fixed_by(&[FIX]);
+    repo.run("run --fix").exits(1).says("the fixer did not run, as out.log changed during the round");
+    assert_eq!(fixer.calls(), 0);
+    repo.commit("Log");
+    repo.run("run --fix").exits(0);
+
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.configure("[check.test]\ncommand = 'false'");
+    repo.fixed_by(&[FIX]);
+    repo.run("run --fix").exits(1).says("the fixer did not run, as it answers reviews, and a check failed");
+}
+
+#[test]
+fn with_commits_a_broken_check_leaves_the_status_of_head_and_says_to_commit() {
+    let (repo, _) = committed(&[BLOCKER, RESOLVED]);
+    repo.configure("[check.test]\ncommand = 'test ! -e broken'");
+    repo.fixed_by(&[&format!("{FIX}touch broken")]);
+    repo.run("run --fix --commits").exits(1).says("make it pass, commit it, and run");
+    let status = repo.run("status").says("needs fixes");
+    assert!(!status.stdout.contains("pending") && !status.stdout.contains("failed"), "{status}");
+    repo.sh("rm broken; git commit -qam Fix; git review-loop round").exits(0);
+}

@@ -64,7 +64,7 @@ fn a_head_that_has_the_pull_request_stays_where_it_is_with_its_edits() {
     forge.ours.git("switch mine");
     let ahead = forge.ours.commit("Ahead");
     forge.ours.set_line("lib.py", 20, "uncommitted");
-    forge.ours.run("run --pr 7").exits(0).says("2 files");
+    forge.ours.run("run --pr 7").exits(0).says("2 files").says("not of the pull request alone");
     assert_eq!(forge.place(), ("mine".to_owned(), ahead));
 }
 
@@ -75,6 +75,8 @@ fn a_start_that_is_refused_leaves_the_user_where_they_were() {
     ours.run("run --pr 8").exits(2).says("no such pull request");
     ours.run("run --pr 7 --base main").exits(2).says("cannot be used with");
     ours.run("run --pr 7 --preset sol").exits(2).says("needs codex");
+    ours.run("run --pr 7 --fix").exits(2).says("there is no fixer");
+    ours.run("run --pr 7 --preset autofix").exits(2).says("there is no fixer");
     ours.write("notes", "mine\n");
     ours.run("run --pr 7").exits(2).says("only into a clean tree; changed: notes");
     for (view, cause) in [
@@ -135,4 +137,85 @@ fn a_plans_commands_wait_until_the_loop_is_adopted() {
     assert!(!forge.ours.world.path("ran").exists());
     forge.ours.run("round --adopt").exits(0);
     assert!(forge.ours.world.path("ran").exists());
+}
+
+#[test]
+fn a_commit_that_the_pull_request_dropped_is_never_reviewed_as_part_of_it() {
+    for has_own_commit in [false, true] {
+        let forge = forge(&[APPROVE, BLOCKER]);
+        let (ours, first) = (&forge.ours, forge.theirs.git("rev-parse HEAD"));
+        let view = ours.read("../tmp/view");
+        forge.theirs.change("count = 0");
+        forge.push("Fix");
+        ours.run("run --pr 7").exits(0);
+        forge.theirs.git(&format!("push --force origin {first}:refs/pull/7/head"));
+        ours.write("../tmp/view", view);
+        if has_own_commit {
+            ours.write("mine", "x\n");
+            ours.commit("Mine");
+            let refused = ours.run("run --pr 7").exits(2).says("has dropped");
+            ours.sh(refused.stderr.split('`').nth(1).unwrap()).exits(0);
+        }
+        ours.run("run --pr 7").exits(1);
+        assert_eq!(ours.git(if has_own_commit { "rev-parse HEAD~" } else { "rev-parse HEAD" }), first);
+    }
+}
+
+#[test]
+fn a_pull_request_is_not_reviewed_on_the_branch_of_one_that_builds_on_it() {
+    let forge = forge(&[APPROVE]);
+    let (ours, lower) = (&forge.ours, forge.theirs.git("rev-parse HEAD"));
+    let view = ours.read("../tmp/view");
+    ours.world.script("gh", "cat \"$TMPDIR/view\"");
+    forge.theirs.write("upper.py", "x\n");
+    let upper = forge.theirs.commit("Upper");
+    forge.theirs.git("push origin HEAD:refs/pull/8/head");
+    ours.write("../tmp/view", view.replace(&lower, &upper));
+    ours.run("run --pr 8").exits(0);
+    ours.write("../tmp/view", view);
+    ours.run("run --pr 7").exits(0);
+    assert_eq!(forge.place(), ("pr-7".to_owned(), lower));
+    assert!(!forge.reviewer.brief(2).contains("upper.py"));
+}
+
+#[test]
+fn a_merged_pull_request_is_refused_and_the_users_work_is_not_sent_in_its_name() {
+    let forge = forge(&[APPROVE]);
+    forge.theirs.git("push origin HEAD:next");
+    forge.ours.sh("git fetch -q && git switch -qc mine origin/next && echo x >my.txt").exits(0);
+    forge.ours.run("run --pr 7").exits(2).says("pull request 7 is already in origin/next");
+    assert_eq!(forge.reviewer.calls(), 0);
+}
+
+#[test]
+fn a_later_loop_on_a_pull_requests_branch_does_not_run_its_commands() {
+    for is_checked_out_by_hand in [false, true] {
+        let forge = forge(&[APPROVE]);
+        let ours = &forge.ours;
+        forge.theirs.write(".review-loop.toml", "[check.c]\ncommand = 'touch \"$TMPDIR/theirs\"'\n");
+        forge.push("Configure");
+        if is_checked_out_by_hand {
+            ours.sh("git fetch -q origin refs/pull/7/head:theirs && git switch -q theirs").exits(0);
+        }
+        ours.run("run --pr 7").exits(0);
+        ours.run("run --rounds 9").exits(2).says("add --pr 7");
+        ours.run("run --rounds 9 --pr 7").exits(0);
+        ours.run("abandon -m again").exits(0);
+        ours.run("run").exits(2).says("add --pr 7");
+        ours.run("start").exits(2).says("add --pr 7");
+        assert!(!ours.world.path("tmp/theirs").exists());
+        ours.sh("git switch -c trusted && git review-loop run").exits(0);
+        assert!(ours.world.path("tmp/theirs").exists());
+    }
+}
+
+#[test]
+fn a_pull_requests_broken_config_is_never_read() {
+    let forge = forge(&[APPROVE]);
+    forge.theirs.write(".review-loop.toml", "[loop]\nunheard_of = 1\n");
+    forge.push("Configure");
+    forge.ours.configure("[preset.sol]\nreviewers = 'a'");
+    for _ in 0..2 {
+        forge.ours.run("run --preset sol --pr 7").exits(0);
+    }
 }

@@ -141,3 +141,19 @@ fn every_command_in_the_skill_is_one_that_the_tool_takes() {
         repo.run(&format!("{command} -h")).exits(0).says("Usage:");
     }
 }
+
+#[test]
+fn the_skills_subagent_never_approves_code_that_it_did_not_see() {
+    let skill = include_str!("../../../src/setup/driver/skill.md");
+    let submit = skill.split('`').find(|part| part.starts_with("git review-loop submit")).unwrap();
+    let repo = World::new().project();
+    repo.change("count = 1");
+    repo.run("start --reviewer manual").exits(0);
+    let said = repo.run("brief manual").exits(0).stderr;
+    let id = said.split("--brief ").nth(1).unwrap().split('`').next().unwrap();
+    repo.change("count = 2");
+    repo.run("brief manual").exits(0);
+    repo.write("../reply", crate::support::APPROVE);
+    repo.sh(&submit.replace("FILE", "../reply").replace("ID", id)).exits(4);
+    assert_eq!(repo.state(), "incomplete");
+}
