@@ -208,10 +208,20 @@ impl Loop<'_> {
         }
     }
 
+    /// Whether a loop on a fixed base looks back at a commit that its destination has.
+    pub(super) fn is_published(&self, commit: Oid) -> Result<bool> {
+        if matches!(self.ledger.contract.target, Target::Branch { .. }) {
+            return Ok(false);
+        }
+        self.destination()?.map_or(Ok(false), |tip| self.repo.is_ancestor(commit, tip))
+    }
+
     /// The loop is settled, and its destination has its change, squashed or not.
     pub fn is_delivered(&self) -> Result<bool> {
         let repo = self.repo;
-        let Some(approval) = self.ledger.settled() else { return Ok(false) };
+        let Some(approval) = self.ledger.settled().filter(|approval| !approval.snapshot.published) else {
+            return Ok(false);
+        };
         let Some(tip) = self.destination()? else { return Ok(false) };
         let change = approval.snapshot.change();
         let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);

@@ -274,6 +274,7 @@ impl Loop<'_> {
             left_out: work.taken.left_out.iter().take(LISTED).cloned().collect(),
             summarized: summarized.into_iter().take(LISTED).collect(),
             edits_config: config_in(base)? != config_in(tree)?,
+            published: self.is_published(commit)?,
         })
     }
 }

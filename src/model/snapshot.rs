@@ -52,6 +52,9 @@ pub struct Snapshot {
     pub summarized: Vec<String>,
     /// The change edits `.review-loop.toml`.
     pub edits_config: bool,
+    /// On a fixed base: the shared default branch had its commit already, so there is nothing to deliver.
+    #[serde(default)]
+    pub published: bool,
 }
 
 impl Snapshot {

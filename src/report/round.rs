@@ -15,6 +15,8 @@ pub struct RoundDetail {
     pub size: Size,
     /// Every attempt, failed ones too.
     pub reviews: Vec<ReviewDetail>,
+    /// The fixer's passes that followed it.
+    pub fixes: Vec<ExchangeDetail>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -44,11 +46,21 @@ impl RoundDetail {
             let which = number.map_or("yet".to_owned(), |number| number.to_string());
             refuse!("this loop has no round {which}", "`git review-loop log` lists what it has")
         };
+        let exchange =
+            |Exchange { brief, reply }: &Exchange| Ok(ExchangeDetail { brief: text(brief)?, reply: text(reply)? });
+        let (mut fixes, mut is_this_round) = (Vec::new(), false);
+        for event in &ledger.events {
+            if let Body::Round(start) = &event.body {
+                is_this_round = start.number == round.number;
+            } else if let (true, Body::Decision(Decision { action: Action::Fix(pass), .. })) =
+                (is_this_round, &event.body)
+            {
+                fixes.push(exchange(&pass.exchange)?);
+            }
+        }
         let mut reviews = Vec::new();
         for reviewed in ledger.reviews.iter().filter(|reviewed| ledger.rounds[reviewed.round].number == round.number) {
             let review = &reviewed.review;
-            let exchange =
-                |Exchange { brief, reply }: &Exchange| Ok(ExchangeDetail { brief: text(brief)?, reply: text(reply)? });
             reviews.push(ReviewDetail {
                 reviewer: review.reviewer.clone(),
                 at: reviewed.event.at.clone(),
@@ -61,7 +73,13 @@ impl RoundDetail {
                 exchanges: review.exchanges.iter().map(exchange).collect::<Result<_>>()?,
             });
         }
-        Ok(Self { round: round.number, snapshot: round.snapshot.commit.clone(), size: round.snapshot.size, reviews })
+        Ok(Self {
+            round: round.number,
+            snapshot: round.snapshot.commit.clone(),
+            size: round.snapshot.size,
+            reviews,
+            fixes,
+        })
     }
 
     pub fn text(&self) -> String {
@@ -69,16 +87,16 @@ impl RoundDetail {
         for ReviewDetail { reviewer, at, verdict, error, exchanges, .. } in &self.reviews {
             let error = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
             _ = writeln!(text, "\n==== {reviewer}, {at}: {verdict}{error}");
-            for ExchangeDetail { brief, reply } in exchanges {
-                for (title, body) in [("brief to", brief), ("reply of", reply)] {
-                    _ = writeln!(
-                        text,
-                        "\n---- {title} {reviewer}\n{}",
-                        body.as_deref().unwrap_or("(pruned)").trim_end()
-                    );
-                }
-            }
+            text.extend(exchanges.iter().map(|exchange| exchange.text(reviewer)));
         }
+        text.extend(self.fixes.iter().map(|exchange| exchange.text("the fixer")));
         plain(&text)
+    }
+}
+
+impl ExchangeDetail {
+    fn text(&self, who: &str) -> String {
+        let [brief, reply] = [&self.brief, &self.reply].map(|body| body.as_deref().unwrap_or("(pruned)").trim_end());
+        format!("\n---- brief to {who}\n{brief}\n\n---- reply of {who}\n{reply}\n")
     }
 }

@@ -39,7 +39,8 @@ pub struct Rounds {
     pub used: u32,
     pub budget: u32,
     /// The number of the last round that counted. It runs on when the budget starts again.
-    pub last: u32,
+    #[serde(skip)]
+    last: u32,
 }
 
 impl Rounds {

@@ -158,3 +158,13 @@ fn a_round_on_an_edit_that_was_undone_leaves_a_way_to_settle_the_loop() {
     repo.run("start").exits(0);
     assert_eq!(a.calls(), 2);
 }
+
+#[test]
+fn a_review_of_what_was_pushed_before_converges_and_goes_on() {
+    let repo = World::new().project();
+    repo.reviewer("a", &[APPROVE]);
+    repo.publish();
+    assert_eq!(repo.run("run --root --json").exits(0).json()["state"], "converged");
+    repo.change("count = 1");
+    repo.run("round").exits(0).says("converged");
+}

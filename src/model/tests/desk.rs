@@ -134,9 +134,19 @@ impl Desk {
             candidate.is(newest) && candidate.replays.iter().all(|change| newest.candidate.replays.contains(change))
         });
         if !is_on_record {
-            let (id, commit, head, size, untracked, left_out, summarized, edits_config) = Default::default();
-            let snapshot =
-                Snapshot { id, candidate, commit, head, size, untracked, left_out, summarized, edits_config };
+            let (id, commit, head, size, untracked, left_out, summarized, edits_config, published) = Default::default();
+            let snapshot = Snapshot {
+                id,
+                candidate,
+                commit,
+                head,
+                size,
+                untracked,
+                left_out,
+                summarized,
+                edits_config,
+                published,
+            };
             self.stage(Body::Snapshot(snapshot));
         }
         self.ledger.newest_snapshot().clone()

@@ -239,3 +239,11 @@ fn with_commits_a_broken_check_leaves_the_status_of_head_and_says_to_commit() {
     assert!(!status.stdout.contains("pending") && !status.stdout.contains("failed"), "{status}");
     repo.sh("rm broken; git commit -qam Fix; git review-loop round").exits(0);
 }
+
+#[test]
+fn what_the_fixer_was_told_and_said_is_shown_with_its_round() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.fixed_by(&["FAILED the tests need a database"]);
+    repo.run("run --fix").exits(4);
+    repo.run("show --round 1").exits(0).says("---- brief to the fixer").says("the tests need a database");
+}

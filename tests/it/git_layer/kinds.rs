@@ -62,7 +62,7 @@ impl<'a> Place<'a> {
         self.repo.change("count = 1");
         self.repo.write("new/file.txt", "untracked\n");
         self.git(&format!("review-loop start -m Count {}", self.flags)).exits(0);
-        self.git("review-loop round").exits(1).says("a-1  blocker  open  app.py:10");
+        self.git("review-loop round").exits(1).says("a-1  blocker  open  ").says("app.py:10  The count");
         assert!(reviewer.brief(1).contains("+count = 1\n") && reviewer.brief(1).contains("+untracked\n"));
 
         self.repo.change("count = 0");
