@@ -44,8 +44,8 @@ fn values(cx: &Context, command: &str, arg: &Arg) -> Result<Vec<Candidate>> {
     let name = arg.get_value_names().and_then(|names| names.first()).map_or("", |name| name.as_str());
     Ok(match (command, arg.get_long(), name) {
         (_, Some("loop"), _) | (_, _, "REV") => {
-            let branches = ["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes"];
-            bare(cx.repo()?.git().args(branches).text()?.lines().map(str::to_owned).collect())
+            let refs = [cx.repo()?.refs("refs/heads/")?, cx.repo()?.refs("refs/remotes/")?].concat();
+            bare(refs.iter().filter_map(|found| found.name.splitn(3, '/').nth(2)).map(str::to_owned).collect())
         }
         (_, _, "REMOTE") => bare(cx.repo()?.remotes()),
         (_, Some("preset"), _) => bare(settings::in_worktree(cx.repo()?)?.preset_names()?),

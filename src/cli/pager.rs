@@ -34,7 +34,7 @@ impl Pager {
 }
 
 fn start(repo: &Repo) -> Option<Child> {
-    let pager = repo.git().args(["var", "GIT_PAGER"]).answer().ok()?.filter(|pager| pager != "cat")?;
+    let pager = repo.pager().ok()?.filter(|pager| pager != "cat")?;
     // Without a shell, a pager that is not installed fails to start, and the output goes to the terminal instead.
     let needs_shell = pager.contains(|c| "|&;<>()$`\\\"'*?[#~=%\n".contains(c));
     let words: Vec<&str> = if needs_shell { vec!["sh", "-c", &pager] } else { pager.split_whitespace().collect() };

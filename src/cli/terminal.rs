@@ -49,12 +49,7 @@ impl Context {
         }
     }
 
-    /// gix does not read what `git -c` passes on.
     fn git_setting(&self, key: &str) -> Option<String> {
-        let passed = std::env::var("GIT_CONFIG_PARAMETERS").ok().and_then(|pairs| shlex::split(&pairs));
-        let value = |pair: &String| {
-            pair.split_once('=').filter(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.to_owned())
-        };
-        passed.iter().flatten().rev().find_map(value).or_else(|| self.repo_if_open()?.config(key))
+        crate::git::passed_setting(key).or_else(|| self.repo_if_open()?.config(key))
     }
 }

@@ -5,6 +5,7 @@
 mod branches;
 mod checkout;
 mod command;
+mod config;
 mod diff;
 mod history;
 mod hooks;
@@ -31,6 +32,7 @@ use anyhow::{Context, Result};
 pub use branches::Branch;
 pub use checkout::{Checkout, Checkouts};
 pub use command::Git;
+pub use config::passed_setting;
 pub use diff::{Changed, path_name};
 pub use gix::ObjectId as Oid;
 pub use objects::{Commit, Entry};
@@ -128,14 +130,6 @@ impl Repo {
     /// Names this clone on this machine without giving away its path.
     pub fn key(&self) -> String {
         self.hash(self.common_dir.as_os_str().as_encoded_bytes()).to_hex_with_len(16).to_string()
-    }
-
-    pub fn config(&self, key: &str) -> Option<String> {
-        self.gix.config_snapshot().string(key).map(|value| value.to_string())
-    }
-
-    pub fn config_is_true(&self, key: &str) -> bool {
-        self.gix.config_snapshot().boolean(key).unwrap_or(false)
     }
 
     pub fn is_frozen_checkout(&self) -> bool {

@@ -36,3 +36,11 @@ fn a_finding_is_fixed_and_the_loop_converges() {
         assert_eq!(repo.status()["verified"], true);
     }
 }
+
+#[test]
+fn settings_passed_with_git_c_count() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.git("-c user.name=Passing review-loop start");
+    repo.run("log").exits(0).says("Passing");
+    repo.try_git("-c commit.gpgSign=true -c gpg.program=false review-loop note -m hello").exits(2).says("cannot sign");
+}
