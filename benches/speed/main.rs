@@ -29,8 +29,9 @@ fn main() -> ExitCode {
     let mut all_hold = true;
     for (name, row) in rows {
         for figure in row() {
-            println!("{name:<18} {:<6} {}", if figure.holds { "ok" } else { "MISSED" }, figure.text);
-            all_hold &= figure.holds;
+            let verdict = figure.holds.map_or("", |holds| if holds { "ok" } else { "MISSED" });
+            println!("{name:<18} {verdict:<6} {}", figure.text);
+            all_hold &= figure.holds != Some(false);
         }
     }
     if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -10,7 +10,8 @@ pub const PEAK_FLAG: &str = "--peak-of";
 
 pub struct Figure {
     pub text: String,
-    pub holds: bool,
+    /// None where there is no target.
+    pub holds: Option<bool>,
 }
 
 /// In milliseconds.
@@ -64,7 +65,12 @@ pub fn compare(
         "{ratio:.2} × {label}, at most {limit}: {wall:.1} ms to {other_wall:.1} ms \
          (processor: {cpu:.1} to {other_cpu:.1}; {runs} runs)"
     );
-    vec![Figure { text, holds: ratio <= limit }]
+    vec![Figure { text, holds: Some(ratio <= limit) }]
+}
+
+/// One run of a slower case, which has no target.
+pub fn aside(label: &str, time: Time) -> Figure {
+    Figure { text: format!("{:.0} ms: {label}", time.wall), holds: None }
 }
 
 /// Of the largest process among the tool and all that it starts.
@@ -73,7 +79,7 @@ pub fn peak(repo: &Repo, label: &str, args: &str, code: i32, limit: u64) -> Figu
     let mut command = repo.command(std::env::current_exe().unwrap(), "");
     command.args([PEAK_FLAG, TOOL]).args(args.split_whitespace());
     let megabytes = expect(&mut command, code).parse::<f64>().unwrap() / 1e6;
-    Figure { text: format!("{megabytes:.0} MB, at most {limit}: {label}"), holds: megabytes <= limit as f64 }
+    Figure { text: format!("{megabytes:.0} MB, at most {limit}: {label}"), holds: Some(megabytes <= limit as f64) }
 }
 
 pub fn print_peak_of(command: &[String]) -> ExitCode {

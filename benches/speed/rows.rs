@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::loops;
-use crate::measure::{Figure, compare, peak, time};
+use crate::measure::{Figure, aside, compare, peak, time};
 use crate::repo::{APPROVE, FILES, Repo, commit_header, content_of, expect, inline_file, path_of, remove, scratch};
 
 type Row = fn() -> Vec<Figure>;
@@ -70,7 +70,13 @@ fn verify_refuses() -> Vec<Figure> {
     let file = inline_file(&path_of(0), &content_of(0, "unreviewed"));
     let verify = format!("verify {}", repo.import(&format!("{header}from refs/heads/work\n{file}"))[0]);
     let git = || time(repo.git_command("for-each-ref refs/review-loop"), 0);
-    compare(21, 2.0, || time(repo.tool_command(&verify), 1), ("git for-each-ref refs/review-loop", git))
+    let refusal = || time(repo.tool_command(&verify), 1);
+    std::fs::remove_file(repo.dir.join(".git/review-loop/leads.cache")).unwrap();
+    let first = aside("the first refusal, which fills the cache", refusal());
+    let mut figures = compare(51, 2.0, refusal, ("git for-each-ref refs/review-loop", git));
+    repo.git("branch --force copy work");
+    figures.extend([first, aside("a pass by another branch's approval", time(repo.tool_command("verify copy"), 0))]);
+    figures
 }
 
 fn status_files() -> Vec<Figure> {

@@ -98,7 +98,9 @@ pub fn group(refs: impl IntoIterator<Item = Ref>, branch: Option<&str>) -> Vec<L
 }
 
 pub fn listing(repo: &Repo, under: &str) -> Result<Vec<Ref>> {
-    Ok([repo.refs(&format!("{SHARED}{under}"))?, repo.refs(&format!("{LOCAL}{under}"))?].concat())
+    let mut refs = repo.refs(&format!("{SHARED}{under}"))?;
+    refs.extend(repo.refs(&format!("{LOCAL}{under}"))?);
+    Ok(refs)
 }
 
 /// A listing that races a writer or `git pack-refs` can miss a head and its successor both. Any head that was
