@@ -1,3 +1,5 @@
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -27,7 +29,9 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     };
     let named = if revision == "HEAD" { None } else { repo.branch_named(revision)? };
     let branch = named.map_or_else(|| repo.current_branch(), |branch| Ok(branch.name))?;
-    let checkpoint = Checkpoint::to_default(repo, &branch, args.base.as_deref().map(|base| (base, commit)))?;
+    // The process is about to end, and freeing thousands of loops one by one would only delay that.
+    let checkpoint =
+        ManuallyDrop::new(Checkpoint::to_default(repo, &branch, args.base.as_deref().map(|base| (base, commit)))?);
     if checkpoint.allows(commit)? {
         cx.report_versioned(&json!({ "commit": commit.to_string(), "verified": true }), || {
             format!("{revision} is verified.\n")

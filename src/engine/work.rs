@@ -122,10 +122,21 @@ impl Loop<'_> {
         _ = fs::remove_file(self.arrival_note());
     }
 
-    fn measure(&self, head: Option<Oid>, taken: Taken, is_here: bool) -> Result<Work> {
+    /// The base of [`work`](Self::work), without a scan of the working tree where it has no say.
+    pub(super) fn base(&self) -> Result<Oid> {
+        if !self.is_named && self.repo.top().is_some() && self.repo.current_branch()? == self.branch {
+            return self.base_at(self.repo.head()?);
+        }
+        Ok(self.work()?.base)
+    }
+
+    fn base_at(&self, head: Option<Oid>) -> Result<Oid> {
         let last = self.ledger.snapshot_since_reshaped().map(|snapshot| oid(&snapshot.change().base)).transpose()?;
-        let base = base::base_of(self.repo, &self.ledger.contract.target, &self.branch, head, last)?;
-        self.relate(base, head, taken, is_here)
+        base::base_of(self.repo, &self.ledger.contract.target, &self.branch, head, last)
+    }
+
+    fn measure(&self, head: Option<Oid>, taken: Taken, is_here: bool) -> Result<Work> {
+        self.relate(self.base_at(head)?, head, taken, is_here)
     }
 
     fn relate(&self, base: Oid, head: Option<Oid>, taken: Taken, is_here: bool) -> Result<Work> {

@@ -1,6 +1,7 @@
 //! Whether a commit is covered: trusted, the replay of an approval on a covered ancestor, or a clean merge of
 //! covered parents. Only its content is judged, never the commits on the way to it.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
@@ -46,7 +47,15 @@ struct Usable {
     base: Oid,
     base_tree: Oid,
     tree: Oid,
-    paths: HashSet<String>,
+    paths: OnceCell<Option<HashSet<String>>>,
+}
+
+impl Usable {
+    /// Those that it changes; none if they cannot be read. The very tree that was reviewed whole has no need of them.
+    fn paths(&self, repo: &Repo) -> Option<&HashSet<String>> {
+        let names = |changes: Vec<Changed>| changes.into_iter().map(|changed| changed.name).collect();
+        self.paths.get_or_init(|| repo.changes(self.base_tree, self.tree).ok().map(names)).as_ref()
+    }
 }
 
 pub struct Search<'a, 'r> {
@@ -61,7 +70,7 @@ pub struct Search<'a, 'r> {
 impl<'a, 'r> Search<'a, 'r> {
     /// Among the approvals of `loops`, and of the loops that `leads` point to.
     pub fn new(checkpoint: &'a Checkpoint<'r>, loops: &[Digest], leads: &'a [Vec<Lead>]) -> Self {
-        let unread = leads.iter().map(Vec::as_slice).enumerate().collect();
+        let unread = leads.iter().map(Vec::as_slice).enumerate().filter(|(_, leads)| !leads.is_empty()).collect();
         let mut search = Self { checkpoint, usable: Vec::new(), unread, known: HashMap::new(), depth: 0 };
         loops.iter().for_each(|digest| search.add(digest));
         search
@@ -73,13 +82,12 @@ impl<'a, 'r> Search<'a, 'r> {
             let change = approval.snapshot.change();
             let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
             let base_tree = repo.tree_of(base)?;
-            let paths: HashSet<String> =
-                repo.changes(base_tree, tree)?.into_iter().map(|changed| changed.name).collect();
-            let owned = Paths::owned(&change.paths);
-            let is_usable =
-                paths.iter().all(|path| owned.contains(path)) && shortfall(&config.gate, approval).is_none();
             let (refs, approval) = (digest.refs.clone(), approval.clone());
-            anyhow::Ok(is_usable.then_some(Usable { refs, approval, base, base_tree, tree, paths }))
+            let usable = Usable { refs, approval, base, base_tree, tree, paths: OnceCell::new() };
+            let owned = Paths::owned(&change.paths);
+            let stays_inside = change.paths.is_empty()
+                || usable.paths(repo).is_some_and(|paths| paths.iter().all(|path| owned.contains(path)));
+            anyhow::Ok((stays_inside && shortfall(&config.gate, &usable.approval).is_none()).then_some(usable))
         };
         // One whose objects cannot be read approves nothing, and does not disturb the others.
         self.usable.extend(digest.approvals.iter().filter_map(|approval| usable(approval).ok().flatten()));
@@ -130,9 +138,9 @@ impl<'a, 'r> Search<'a, 'r> {
 
     fn is_replay(&mut self, commit: Oid) -> Result<bool> {
         let repo = self.checkpoint.repo;
-        let unread = self.unread.iter().flat_map(|(_, leads)| leads.iter().map(Lead::files));
-        let sizes = self.usable.iter().map(|usable| usable.paths.len()).chain(unread);
-        let Some(largest) = sizes.max() else { return Ok(false) };
+        if self.usable.is_empty() && self.unread.is_empty() {
+            return Ok(false);
+        }
         let tree = repo.tree_of(commit)?;
         let floor = self.checkpoint.merge_bases(commit)?;
         let hex = tree.to_string();
@@ -148,6 +156,9 @@ impl<'a, 'r> Search<'a, 'r> {
             }
         }
 
+        let unread = self.unread.iter().flat_map(|(_, leads)| leads.iter().map(Lead::files));
+        let sizes = self.usable.iter().filter_map(|usable| usable.paths(repo)).map(HashSet::len).chain(unread);
+        let Some(largest) = sizes.max() else { return Ok(false) };
         let mut ancestors = floor.clone();
         ancestors.extend(repo.commits_since(&floor, commit, MAX_ANCESTORS)?.into_iter().skip(1));
         for ancestor in ancestors.into_iter().filter(|&ancestor| ancestor != commit) {
@@ -168,13 +179,14 @@ impl<'a, 'r> Search<'a, 'r> {
     /// `changes` lead from `onto` to `tree`. They are compared before anything is merged.
     fn replays_to(&self, usable: &Usable, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<bool> {
         let repo = self.checkpoint.repo;
+        let Some(paths) = usable.paths(repo) else { return Ok(false) };
         if changes.is_empty()
-            || changes.len() > usable.paths.len()
+            || changes.len() > paths.len()
             || (onto != usable.base_tree && !self.checkpoint.config.gate.allow_rebase)
         {
             return Ok(false);
         }
-        for changed in changes.iter().filter(|changed| !usable.paths.contains(&changed.name)) {
+        for changed in changes.iter().filter(|changed| !paths.contains(&changed.name)) {
             if !may_be_renamed(repo, changed, usable.base_tree)? {
                 return Ok(false);
             }

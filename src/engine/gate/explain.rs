@@ -178,7 +178,7 @@ impl Checkpoint<'_> {
             0 => format!("its loop {id} has not approved it"),
             findings => format!("its loop {id} has {}: {}", count(findings, "unresolved finding"), some_of(&open)),
         };
-        Ok(Refusal::new(cause, self.next_step(current)))
+        Ok(Refusal::new(cause, if self.is_beside_work(commit)? { String::new() } else { self.next_step(current) }))
     }
 
     fn content_differs(&self, current: &Loop<'_>, approval: &Approval, commit: Oid, floor: Oid) -> Result<Denial> {
@@ -197,7 +197,18 @@ impl Checkpoint<'_> {
         } else if approved == repo.tree_of(commit)? {
             cause = format!("it undoes work that the destination gained since loop {id} approved this tree");
         }
-        Ok(Denial { refusal: Refusal::new(cause, self.way_to_approved_tree(current)?), files })
+        let hint = if self.is_beside_work(commit)? { String::new() } else { self.way_to_approved_tree(current)? };
+        Ok(Denial { refusal: Refusal::new(cause, hint), files })
+    }
+
+    /// The branch is checked out at another commit. [`starting_from`](Self::starting_from) then gives the whole
+    /// hint, so the working tree need not be scanned for one.
+    fn is_beside_work(&self, commit: Oid) -> Result<bool> {
+        let repo = self.repo;
+        Ok(!self.is_server
+            && repo.top().is_some()
+            && repo.current_branch()? == self.branch
+            && repo.head()? != Some(commit))
     }
 
     fn way_to_approved_tree(&self, current: &Loop<'_>) -> Result<String> {

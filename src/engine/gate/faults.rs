@@ -100,7 +100,7 @@ impl Checkpoint<'_> {
         let repo = self.repo;
         let reviewed = oid(&approval.snapshot.change().base)?;
         // The next round would measure from here, so only a fault of this base needs an amendment.
-        let base = if self.is_server { reviewed } else { current.work().map_or(reviewed, |work| work.base) };
+        let base = if self.is_server { reviewed } else { current.base().unwrap_or(reviewed) };
         let is_unreviewed =
             !base.is_empty_tree() && repo.is_ancestor(base, commit)? && !self.search_all()?.covers(base)?;
         let floor = self.merge_bases(commit)?;

@@ -84,7 +84,8 @@ impl Manifest {
             self.index.sort_entries();
         }
         let (file, mut bytes) = (index::File::from_state(self.index, ""), Vec::new());
-        let options = index::write::Options { extensions: index::write::Extensions::None, skip_hash: false };
+        // The seal guards it, and git checks the hash only in `git fsck`.
+        let options = index::write::Options { extensions: index::write::Extensions::None, skip_hash: true };
         file.write_to(&mut bytes, options)?;
         fs::remove_file(slot.join(INDEX))?;
         fs::write(slot.join(INDEX), &bytes)?;

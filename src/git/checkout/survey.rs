@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use gix::index::Entry;
 use gix::index::entry::Mode;
 use gix::index::entry::stat::Time;
 use gix::objs::Kind;
+use rustix::fs::{AtFlags, Stat, fstat, statat};
 
 use super::cache::is_usable;
 use super::manifest::Manifest;
@@ -78,6 +79,20 @@ pub fn survey<'m>(dir: &Path, manifest: &'m Manifest) -> Result<Survey<'m>> {
 impl<'m> Survey<'m> {
     fn look_into(&mut self, folder: &Folder<'m>, manifest: &'m Manifest) {
         let rest = |file: &Entry| &file.path(&manifest.index).as_bytes()[folder.prefix..];
+        let opened = File::open(&folder.path).ok();
+        let is_vouched_for = |file: &Entry| {
+            let about = opened.as_ref().and_then(|dir| statat(dir, rest(file), AtFlags::SYMLINK_NOFOLLOW).ok());
+            about.is_some_and(|about| is_as_written(file, &about, manifest))
+        };
+        // A folder of files alone need not be listed if no name has come or gone since the last of them was written.
+        let newest = folder.files.iter().map(|file| file.stat.ctime).max();
+        if folder.files.iter().all(|file| file.mode != Mode::COMMIT && !rest(file).contains(&b'/'))
+            && opened.as_ref().and_then(|dir| fstat(dir).ok()).is_some_and(|about| Some(ctime(&about)) <= newest)
+            && folder.files.iter().all(is_vouched_for)
+        {
+            return;
+        }
+
         let mut expected: HashMap<&[u8], &'m [Entry]> = HashMap::new();
         let mut files = folder.files;
         while let Some(first) = files.first().map(rest) {
@@ -95,11 +110,10 @@ impl<'m> Survey<'m> {
                 self.strays.extend((folder.prefix > 0 || name != ".git").then(|| found.path()));
                 continue;
             };
-            let (about, is_leaf) = (found.metadata().ok(), rest(&files[0]).len() == name.len());
+            let is_leaf = rest(&files[0]).len() == name.len();
             if is_leaf && files[0].mode != Mode::COMMIT {
-                let is_vouched_for = about.is_some_and(|about| is_as_written(&files[0], &about, manifest));
-                self.suspects.extend((!is_vouched_for).then_some(&files[0]));
-            } else if about.is_some_and(|about| is_usable(&about)) {
+                self.suspects.extend((!is_vouched_for(&files[0])).then_some(&files[0]));
+            } else if found.metadata().is_ok_and(|about| is_usable(&about)) {
                 // A submodule is an empty folder.
                 let files = if is_leaf { &[] } else { files };
                 self.deeper.push(Folder { path: found.path(), prefix: folder.prefix + name.len() + 1, files });
@@ -112,14 +126,17 @@ impl<'m> Survey<'m> {
     }
 }
 
-/// No program can set a file's ctime, and every change moves it.
-fn is_as_written(file: &Entry, about: &Metadata, manifest: &Manifest) -> bool {
-    let time = |secs: i64, nsecs: i64| Time { secs: secs as u32, nsecs: nsecs as u32 };
+/// No program can set a ctime, and every change moves it.
+fn ctime(about: &Stat) -> Time {
+    Time { secs: about.st_ctime as u32, nsecs: about.st_ctime_nsec as u32 }
+}
+
+fn is_as_written(file: &Entry, about: &Stat, manifest: &Manifest) -> bool {
     let stat = &file.stat;
     stat.ctime < manifest.written
-        && stat.ctime == time(about.ctime(), about.ctime_nsec())
-        && stat.mtime == time(about.mtime(), about.mtime_nsec())
-        && (stat.ino, stat.size) == (about.ino() as u32, about.size() as u32)
+        && stat.ctime == ctime(about)
+        && stat.mtime == Time { secs: about.st_mtime as u32, nsecs: about.st_mtime_nsec as u32 }
+        && (stat.ino, stat.size) == (about.st_ino as u32, about.st_size as u32)
 }
 
 /// By its content and mode.

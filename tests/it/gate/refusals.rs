@@ -214,3 +214,19 @@ fn input_that_is_not_a_push_is_an_error_and_an_unknown_commit_is_refused() {
     site.sh(&format!("echo HEAD {unknown} refs/heads/x {zero} | git review-loop hook pre-push origin url")).exits(1);
     site.sh("true | git review-loop hook pre-push origin url").exits(0);
 }
+
+#[test]
+fn a_commit_that_is_not_checked_out_is_refused_without_a_scan_of_the_working_tree() {
+    let site = Site::new().approved();
+    site.change("count = 2");
+    let commit = site.commit("More");
+    let traced = |revision: &str| site.sh(&format!("GIT_TRACE=$HOME/trace git-review-loop verify {revision}")).exits(1);
+    let scans =
+        || std::fs::read_to_string(site.world.path("home/trace")).unwrap_or_default().matches("git status").count();
+    traced("HEAD").says("git review-loop round");
+    let before = scans();
+    assert!(before > 0);
+    site.git("reset --hard HEAD~1");
+    traced(&commit).says("git switch --detach");
+    assert_eq!(scans(), before);
+}

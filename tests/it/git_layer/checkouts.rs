@@ -103,6 +103,8 @@ fn no_damage_to_the_cache_changes_an_answer() {
         "chmod +x tree/lib.py",
         "chmod 0 tree/dir/deep tree/dir tree .",
         "mkdir tree/empty; touch tree/dir/stray tree/notes.local AGENTS.md",
+        "touch -r tree/dir/deep old; touch tree/dir/deep/stray; touch -r old tree/dir/deep; touch index",
+        "echo more >>tree/dir/deep/file",
         "cd ..; rm -rf $PWD; echo x >$PWD",
     ];
     for (count, damage) in damages.iter().enumerate() {
