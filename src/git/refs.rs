@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result};
+use gix::bstr::ByteSlice;
 
 use super::{Oid, Repo, oid};
 
@@ -33,7 +34,7 @@ impl Repo {
         for found in self.gix.references()?.prefixed(prefix)? {
             let found = found?;
             if let Some(target) = found.try_id() {
-                refs.push(Ref { name: found.name().as_bstr().to_string(), target: target.detach() });
+                refs.push(Ref { name: found.name().as_bstr().to_str_lossy().into_owned(), target: target.detach() });
             }
         }
         Ok(refs)

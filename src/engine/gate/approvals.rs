@@ -84,8 +84,11 @@ impl<'r> Loops<'r> {
 
     /// What the loop at each place might approve.
     pub fn leads(&self) -> Result<&[Vec<Lead>]> {
-        let all = self.all()?;
-        Ok(self.leads.get_or_init(|| leads::of_each(self.repo, all)))
+        if let Some(leads) = self.leads.get() {
+            return Ok(leads);
+        }
+        let leads = leads::of_each(self.repo, || self.all())?;
+        Ok(self.leads.get_or_init(|| leads))
     }
 
     /// The loop at a place, if it has an approval that stands. Nothing here comes from a cache.

@@ -57,12 +57,17 @@ fn read(repo: &Repo, refs: &LoopRefs) -> (Vec<Lead>, bool) {
     (leads, is_final)
 }
 
-/// The leads of each of these loops, in order. The cache is left with those of no other.
-pub fn of_each(repo: &Repo, loops: &[LoopRefs]) -> Vec<Vec<Lead>> {
+/// The leads of each loop that `list` gives, in order. The cache is left with those of no other.
+pub fn of_each<'l>(repo: &Repo, list: impl FnOnce() -> Result<&'l [LoopRefs]>) -> Result<Vec<Vec<Lead>>> {
     let path = repo.own_dir().join(FILE);
-    let mut cached: HashMap<u64, Vec<Lead>> =
-        cache::read::<Vec<(u64, Vec<Lead>)>>(&path).into_iter().flatten().collect();
-    let (mut all, mut to_keep, mut has_news) = (Vec::new(), Vec::new(), false);
+    let load = || cache::read::<Vec<(u64, Vec<Lead>)>>(&path).map(HashMap::<u64, Vec<Lead>>::from_iter);
+    let (loops, mut cached) = std::thread::scope(|scope| {
+        let loading = std::thread::Builder::new().spawn_scoped(scope, load);
+        let loops = list();
+        (loops, loading.ok().and_then(|loading| loading.join().ok()?).unwrap_or_default())
+    });
+    let loops = loops?;
+    let (mut all, mut to_keep, mut has_news) = (Vec::with_capacity(loops.len()), Vec::new(), false);
     for refs in loops {
         let key = key(refs);
         let (leads, is_final) = match cached.remove(&key) {
@@ -80,5 +85,5 @@ pub fn of_each(repo: &Repo, loops: &[LoopRefs]) -> Vec<Vec<Lead>> {
         // The gate works in a repository that cannot be written to.
         _ = cache::write(&path, &to_keep.iter().map(|&(key, place)| (key, &all[place])).collect::<Vec<_>>());
     }
-    all
+    Ok(all)
 }
