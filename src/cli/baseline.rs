@@ -4,7 +4,7 @@ use serde_json::json;
 use super::{Context, Exit};
 use crate::engine::{guard, settings};
 use crate::git::oid;
-use crate::model::{refuse, short};
+use crate::model::short;
 use crate::setup::baseline;
 
 /// Have the gate trust a commit and its history without review
@@ -22,9 +22,7 @@ pub fn run(cx: &Context, Args { revision }: Args) -> Result<Exit> {
     let repo = cx.repo()?;
     guard::refuse_inside_child(repo)?;
     let awaited = oid(&revision).ok().filter(|&id| repo.top().is_none() && !repo.has(id));
-    let Some(commit) = repo.resolve(&revision)?.or(awaited).map(|commit| commit.to_string()) else {
-        refuse!("{revision} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
-    };
+    let commit = awaited.map_or_else(|| repo.require_commit(&revision), Ok)?.to_string();
     // A fault in the file is reported with its line, as everywhere, before the file is edited.
     settings::at(repo, None)?;
     let path = settings::clone_file(repo);

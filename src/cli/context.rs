@@ -37,7 +37,11 @@ impl Context {
     }
 
     pub fn find_loop(&self) -> Result<Option<Loop<'_>>> {
-        engine::open_loop(self.repo()?, self.globals.selector.as_deref())
+        let found = engine::open_loop(self.repo()?, self.globals.selector.as_deref())?;
+        if found.as_ref().is_some_and(|found| found.store.has_staged()) {
+            self.warn("a review is not recorded yet, so the gate cannot see it; `git review-loop sync` says why");
+        }
+        Ok(found)
     }
 
     pub fn open_loop(&self) -> Result<Loop<'_>> {

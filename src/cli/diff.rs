@@ -13,7 +13,7 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let current = cx.open_loop()?;
-    let is_over = current.ledger.abandoned.is_some() || current.is_delivered()?;
+    let is_over = current.is_over()?;
     let change =
         if is_over { current.ledger.newest_snapshot().change().clone() } else { current.work()?.candidate.change };
     let last_round = current.ledger.rounds.iter().rfind(|round| args.delta && !round.answered.is_empty());

@@ -47,7 +47,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let chose_policy = current.store.refs.is_own || first_work.is_some() || request.flags.preset.is_some();
     let fixes = args.fix || (!args.no_fix && chose_policy && current.ledger.contract.policy.fix);
     let stopped = detach::under_lock(cx, &mut current, |current| {
-        let is_over = current.ledger.abandoned.is_some() || current.is_delivered()?;
+        let is_over = current.is_over()?;
         let fixer = (fixes && !is_over).then(|| Fixer::find(current)).transpose()?;
         if first_work.is_some() && !current.store.refs.is_own {
             // Its round may be refused until it is adopted, and `round --adopt` needs a loop.

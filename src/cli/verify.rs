@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::engine::gate::{Checkpoint, Denial};
-use crate::model::{refuse, some_of};
+use crate::model::some_of;
 use crate::report::plain;
 
 /// Ask whether a commit could be pushed to the default branch
@@ -24,9 +24,7 @@ pub struct Args {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let (repo, revision) = (cx.repo()?, &args.revision);
     repo.stay_offline();
-    let Some(commit) = repo.resolve(revision)? else {
-        refuse!("{revision} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
-    };
+    let commit = repo.require_commit(revision)?;
     let named = if revision == "HEAD" { None } else { repo.branch_named(revision)? };
     let branch = named.map_or_else(|| repo.current_branch(), |branch| Ok(branch.name))?;
     // The process is about to end, and freeing thousands of loops one by one would only delay that.

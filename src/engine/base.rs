@@ -26,12 +26,7 @@ pub fn choose_target(
     let (followed, tip) = match request {
         TargetRequest::Root => return Ok(Target::Root),
         TargetRequest::Revision(revision) => {
-            let Some(tip) = repo.resolve(revision)? else {
-                refuse!(
-                    "{revision} is not a commit in this repository",
-                    "check its spelling, or get it with `git fetch`"
-                )
-            };
+            let tip = repo.require_commit(revision)?;
             (repo.branch_named(revision)?, tip)
         }
         TargetRequest::Nearest => {

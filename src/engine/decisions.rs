@@ -7,6 +7,11 @@ use crate::git::oid;
 use crate::model::*;
 
 impl Loop<'_> {
+    /// Abandoned or delivered.
+    pub fn is_over(&self) -> Result<bool> {
+        Ok(self.ledger.abandoned.is_some() || self.is_delivered()?)
+    }
+
     /// Refuses a loop that takes no more moves.
     pub fn require_live(&self) -> Result<()> {
         guard::refuse_inside_child(self.repo)?;

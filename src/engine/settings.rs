@@ -12,8 +12,7 @@ use crate::model::{refuse, short};
 pub const REPOSITORY_FILE: &str = ".review-loop.toml";
 
 pub fn user_file() -> Option<PathBuf> {
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let home = absolute("XDG_CONFIG_HOME").or_else(|| Some(absolute("HOME")?.join(".config")))?;
+    let home = crate::process::xdg_home("XDG_CONFIG_HOME", ".config")?;
     Some(home.join("git-review-loop/config.toml"))
 }
 

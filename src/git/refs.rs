@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
 use super::{Oid, Repo, oid};
+use crate::model::refuse;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ref {
@@ -117,6 +118,13 @@ impl Repo {
             None => self.git().args(verify).answer()?.and_then(|hex| oid(&hex).ok()).filter(|&id| self.has(id)),
         };
         Ok(found.map(|id| self.peel(id)).transpose()?.flatten())
+    }
+
+    pub fn require_commit(&self, revision: &str) -> Result<Oid> {
+        let Some(commit) = self.resolve(revision)? else {
+            refuse!("{revision} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
+        };
+        Ok(commit)
     }
 
     /// None before the first commit.

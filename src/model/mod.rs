@@ -24,6 +24,8 @@ mod tests;
 mod usage;
 mod words;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 pub use claim::*;
 pub use contract::*;
 pub use event::*;
@@ -59,4 +61,18 @@ pub fn some_of<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 8;
     let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
+/// Fences text with more backticks than it holds in a row, so that it cannot close its own fence.
+pub fn fenced(kind: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{kind}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
+}
+
+/// Stable only within one build's standard library. So it serves caches, and nothing that is recorded.
+pub fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

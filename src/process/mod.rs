@@ -112,3 +112,9 @@ pub struct Finished {
     /// Lines that `Keep::LastLines` left out.
     pub omitted_lines: u64,
 }
+
+/// The folder that an XDG variable names, or its default under the home folder.
+pub fn xdg_home(variable: &str, default: &str) -> Option<PathBuf> {
+    let absolute = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    absolute(variable).or_else(|| Some(absolute("HOME")?.join(default)))
+}

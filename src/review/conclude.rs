@@ -24,7 +24,8 @@ pub struct Sitting<'a> {
 }
 
 pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: Heard) -> Result<Review> {
-    current.refresh()?;
+    // The reply was paid for, and is sound on the heads that were read.
+    _ = current.refresh();
     let reply = match heard.said {
         Ok(Said::Reply(reply)) => Ok(reply),
         Ok(Said::Diagnostics { claims, end }) => on_changed_lines(current, sitting.snapshot, claims, &end)?,

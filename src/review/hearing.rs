@@ -184,7 +184,7 @@ fn require_untouched(checkout: &Checkout) -> Result<(), Failure> {
         Ok(touched) => {
             Err(failure(format!("it changed {} in its checkout", some_of(&touched)), Some("a reviewer may only read")))
         }
-        Err(error) => Err(failure(format!("it damaged its checkout: {error:#}"), None)),
+        Err(error) => Err(failure(format!("its checkout was damaged or deleted while it ran: {error:#}"), None)),
     }
 }
 

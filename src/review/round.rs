@@ -116,7 +116,7 @@ pub(super) fn prepare(
     if current.is_outgrown()? {
         current.require_live()?;
     }
-    if current.ledger.abandoned.is_some() || current.is_delivered()? {
+    if current.is_over()? {
         return Ok(Err(Ran::Nothing));
     }
     current.require_live()?;
@@ -263,20 +263,18 @@ fn hear_all(
         }
         drop(sender);
         // What could not be written stays staged, and goes in with the next write that works.
-        let mut failed_write = None;
+        let mut lost = None;
         loop {
             let taken = match receiver.recv_timeout(Duration::from_millis(250)) {
                 Ok((index, message)) => take(current, &hearings[index], &sittings[index], message, observer),
                 Err(RecvTimeoutError::Timeout) => Ok(()),
                 Err(RecvTimeoutError::Disconnected) => break,
             };
-            failed_write = failed_write.or(taken.err());
+            lost = lost.or(taken.err().filter(|_| !current.store.has_staged()));
             observer.see(Happening::Tick);
         }
-        match failed_write {
-            Some(error) if !current.store.has_staged() => Err(error),
-            Some(_) | None => current.commit("reviews"),
-        }
+        current.commit("reviews")?;
+        lost.map_or(Ok(()), Err)
     })
 }
 

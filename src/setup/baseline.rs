@@ -1,12 +1,13 @@
 //! Adds a commit to `[gate] baseline` in this clone's own config, and leaves the rest of the file as it is.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, TableLike};
 
+use super::files::replace;
 use crate::config;
 
 /// Says whether the commit is new to the file, which must be a valid config or not exist.
@@ -38,16 +39,4 @@ fn entry<'t>(table: &'t mut dyn TableLike, key: &str, empty: Item) -> &'t mut It
     let written = table.iter().map(|(written, _)| written).find(|written| written.eq_ignore_ascii_case(key));
     let key = written.unwrap_or(key).to_owned();
     table.entry(&key).or_insert(empty)
-}
-
-/// All at once, through a symlink, and readable by whoever could read it before.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let Ok(path) = path.canonicalize() else {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        return fs::write(path, text);
-    };
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().set_permissions(path.metadata()?.permissions())?;
-    draft.persist(&path).map(drop).map_err(|failed| failed.error)
 }

@@ -4,6 +4,7 @@ pub mod baseline;
 pub mod completion;
 pub mod doctor;
 pub mod driver;
+mod files;
 pub mod git_hook;
 pub mod man;
 pub mod starter;

@@ -1,19 +1,13 @@
 //! A file of derived values, which is taken only if it is exactly what this release wrote.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Stable only within one build's standard library. If that changes, so does the seal.
-pub fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
+use crate::model::fingerprint;
 
 fn seal(json: &[u8]) -> String {
     format!("{:016x}\n", fingerprint((env!("CARGO_PKG_VERSION"), json)))

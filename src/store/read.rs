@@ -1,6 +1,6 @@
 //! Reads a loop: the union of the events of all its heads.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
@@ -84,37 +84,38 @@ impl<'r> Store<'r> {
 
     /// Takes in what others wrote meanwhile, and says whether there was any.
     pub fn refresh(&mut self) -> Result<bool> {
+        // `tidy` deletes what `refs` names and no head is, so a head that could not be read must not stay in it.
+        let known = self.refs.clone();
+        self.relist().and_then(|()| self.read_heads()).inspect_err(|_| self.refs = known)
+    }
+
+    fn relist(&mut self) -> Result<()> {
         for branch in self.aliases.iter().chain([&self.contract.branch]) {
             let listed = names::relist(self.repo, branch, &self.id)?;
             self.refs.is_own |= listed.is_own;
             self.refs.refs.extend(listed.refs);
         }
-        self.read_heads()
+        Ok(())
     }
 
     /// Reads the commits that `refs` names, and says whether they hold new events.
     pub(super) fn read_heads(&mut self) -> Result<bool> {
         let heads = heads::independent(self.repo, &self.id, self.refs.commits())?;
-        let known = self.events.len();
-        let mut walked = HashSet::new();
-        for &head in &heads {
-            if !self.heads.contains(&head) {
-                self.read_head(head, &mut walked)?;
+        // All or nothing: a new event must never name as its parent one that its commit lacks.
+        let (mut new, mut walked) = (HashMap::new(), HashSet::new());
+        for &head in heads.iter().filter(|head| !self.heads.contains(head)) {
+            contract_blob(self.repo, &self.id, head)?;
+            for (path, blob) in event_files(self.repo, head, &mut walked)? {
+                require_named_by_content(&path, blob)?;
+                if !self.events.contains_key(&blob) && !new.contains_key(&blob) {
+                    new.insert(blob, read_event(self.repo, &path, blob)?);
+                }
             }
         }
+        let has_new = !new.is_empty();
+        self.events.extend(new);
         self.heads = heads;
-        Ok(self.events.len() > known)
-    }
-
-    fn read_head(&mut self, head: Oid, walked: &mut HashSet<Oid>) -> Result<()> {
-        contract_blob(self.repo, &self.id, head)?;
-        for (path, blob) in event_files(self.repo, head, walked)? {
-            require_named_by_content(&path, blob)?;
-            if !self.events.contains_key(&blob) {
-                self.events.insert(blob, read_event(self.repo, &path, blob)?);
-            }
-        }
-        Ok(())
+        Ok(has_new)
     }
 
     /// A brief or a raw reply; none once `prune` has dropped it.

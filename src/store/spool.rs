@@ -26,8 +26,7 @@ pub fn survive_size_limit() {
 
 /// In the repository, and where a full disk or a sandbox may still leave room.
 fn places(repo: &Repo) -> impl Iterator<Item = PathBuf> {
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let state = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")));
+    let state = crate::process::xdg_home("XDG_STATE_HOME", ".local/state");
     let name = format!("git-review-loop-spool-{}", repo.key());
     let outside = state.into_iter().chain([std::env::temp_dir()]).map(move |root| root.join(&name));
     [repo.own_dir().join("spool")].into_iter().chain(outside)

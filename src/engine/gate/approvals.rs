@@ -71,7 +71,12 @@ impl<'r> Loops<'r> {
 
     /// The standing approvals of a branch's newest loops: the common case, which reads no other loop.
     pub fn of_branch(&self, branch: &str) -> Result<Vec<Digest>> {
-        Ok(standing(self.newest(branch)?.loops.iter().map(Digest::of).collect()))
+        let loops = self.newest(branch)?.loops;
+        // One that was renamed away may be followed under its new name, which only the full search sees.
+        if loops.iter().any(|found| found.ledger.contract.branch != branch) {
+            return Ok(Vec::new());
+        }
+        Ok(standing(loops.iter().map(Digest::of).collect()))
     }
 
     fn all(&self) -> Result<&[LoopRefs]> {

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Loop;
 use crate::git::{Repo, oid};
 use crate::model::Approval;
+use crate::model::fingerprint;
 use crate::store::LoopRefs;
-use crate::store::cache::{self, fingerprint};
+use crate::store::cache;
 
 const FILE: &str = "leads.cache";
 

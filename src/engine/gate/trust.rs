@@ -9,7 +9,7 @@ use super::{Checkpoint, Guarded};
 use crate::config::{Config, branch_matches};
 use crate::engine::settings;
 use crate::git::{Branch, Oid, Repo, oid};
-use crate::model::{Target, refuse};
+use crate::model::Target;
 
 /// The repository that a push goes to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,9 +54,7 @@ impl<'r> Checkpoint<'r> {
         let mut destination = default.clone().map(Guarded::from);
         let mut rules = default.map(|default| default.tip);
         if let Some((base, commit)) = base {
-            let Some(tip) = repo.resolve(base)? else {
-                refuse!("{base} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
-            };
+            let tip = repo.require_commit(base)?;
             let is_itself = repo.branch_named(base)?.is_some_and(|named| judges_itself(repo, &named, branch));
             destination = (!is_itself).then(|| Guarded { revision: base.to_owned(), tip, is_usual_target: false });
             // A default branch that has the commit already would hand it its own rules.

@@ -43,8 +43,7 @@ impl Cache {
                 "set one with `git config {LIMIT_KEY} 4g`"
             ),
         };
-        let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+        let cache = crate::process::xdg_home("XDG_CACHE_HOME", ".cache");
         let user = rustix::process::geteuid().as_raw();
         let fallback = std::env::temp_dir().join(format!("git-review-loop-{user}"));
         for home in cache.map(|cache| cache.join("git-review-loop")).into_iter().chain([fallback]) {

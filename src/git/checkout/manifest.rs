@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::SystemTime;
@@ -15,6 +14,7 @@ use gix::index::{self, State};
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Entry, Oid, oid};
+use crate::model::fingerprint;
 
 const INDEX: &str = "index";
 const SEAL: &str = "seal.json";
@@ -48,8 +48,8 @@ pub fn last_use(slot: &Path) -> Option<(SystemTime, u64)> {
 impl Manifest {
     pub fn load(slot: &Path, hash: gix::hash::Kind) -> Result<Self> {
         let (seal, bytes) = (read_seal(slot)?, read(&slot.join(INDEX), u32::MAX.into())?);
-        let (commit, index_digest) = (oid(&seal.commit)?, digest(&bytes));
-        ensure!(commit.kind() == hash && seal.digest == digest(&(commit, index_digest)), "the manifest is damaged");
+        let (commit, index_digest) = (oid(&seal.commit)?, fingerprint(&bytes));
+        ensure!(commit.kind() == hash && seal.digest == fingerprint((commit, index_digest)), "the manifest is damaged");
         Ok(Self { commit, index: decode(&bytes, hash)?, written: written(slot)?, index_digest })
     }
 
@@ -58,7 +58,7 @@ impl Manifest {
         let bytes = fs::read(index)?;
         fs::rename(index, slot.join(INDEX))?;
         let index = decode(&bytes, commit.kind())?;
-        Self { commit, index, written: written(slot)?, index_digest: digest(&bytes) }.seal(slot)
+        Self { commit, index, written: written(slot)?, index_digest: fingerprint(&bytes) }.seal(slot)
     }
 
     /// After these edits, of which git wrote the new files with the index `scratch`.
@@ -84,12 +84,12 @@ impl Manifest {
             self.index.sort_entries();
         }
         let (file, mut bytes) = (index::File::from_state(self.index, ""), Vec::new());
-        // The seal guards it, and git checks the hash only in `git fsck`.
-        let options = index::write::Options { extensions: index::write::Extensions::None, skip_hash: true };
+        // Checks read it too, and older libgit2 refuses an index without its hash.
+        let options = index::write::Options { extensions: index::write::Extensions::None, skip_hash: false };
         file.write_to(&mut bytes, options)?;
         fs::remove_file(slot.join(INDEX))?;
         fs::write(slot.join(INDEX), &bytes)?;
-        Self { commit, index: file.into(), written: written(slot)?, index_digest: digest(&bytes) }.seal(slot)
+        Self { commit, index: file.into(), written: written(slot)?, index_digest: fingerprint(&bytes) }.seal(slot)
     }
 
     fn seal(self, slot: &Path) -> Result<Self> {
@@ -99,7 +99,7 @@ impl Manifest {
         let blocks: u64 = files.iter().map(|file| u64::from(file.stat.size).div_ceil(BLOCK)).sum();
         let seal = Seal {
             commit: self.commit.to_string(),
-            digest: digest(&(self.commit, self.index_digest)),
+            digest: fingerprint((self.commit, self.index_digest)),
             bytes: (blocks + folders) * BLOCK + slot.join(INDEX).metadata()?.len(),
         };
         // Replaced whole, so that whoever trims the cache does not find it empty.
@@ -122,12 +122,6 @@ impl Manifest {
         let entry = file.mode.to_tree_entry_mode().map(|mode| Entry { kind: mode.kind(), id: file.id });
         (file.path(&self.index).to_owned(), entry)
     }
-}
-
-fn digest(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 fn decode(bytes: &[u8], hash: gix::hash::Kind) -> Result<State> {

@@ -42,9 +42,7 @@ pub fn escaped(text: &str) -> String {
 
 /// A block that its text cannot close.
 fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}text\n{}\n{fence}\n", plain(text).trim_end())
+    crate::model::fenced("text", plain(text).trim_end())
 }
 
 fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Task, fenced};
+use super::Task;
 use crate::model::*;
 
 /// Closed findings beyond these, the oldest, are left out.

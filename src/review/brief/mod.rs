@@ -68,13 +68,6 @@ pub fn write(current: &Loop<'_>, task: &Task<'_>, parts: &[DiffPart]) -> Result<
     Ok(parts.iter().enumerate().map(brief).collect())
 }
 
-/// Fences text with more backticks than it holds in a row, so that it cannot close its own fence.
-pub fn fenced(kind: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{kind}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
-}
-
 fn contract(contract: &Contract, task: &Task<'_>) -> String {
     let mut text = String::from("\n## Contract\n");
     let mut add = |title: &str, body: &str| {

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use crate::engine::Loop;
+use crate::model::fenced;
 use crate::model::*;
-use crate::review::brief::{conventions, fenced};
+use crate::review::brief::conventions;
 
 pub fn write(current: &Loop<'_>, snapshot: &Snapshot, findings: &[&Finding]) -> Result<String> {
     let contract = &current.ledger.contract;

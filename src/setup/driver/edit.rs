@@ -1,13 +1,14 @@
 //! A change to one of an agent's files, worked out before anything is written.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::json::Settings;
 use crate::model::{Refusal, refuse};
+use crate::setup::files::replace;
 
 /// In each file that is wholly ours. The user takes the file over by deleting its line.
 const MARK: &str = "Written by `git review-loop agent install`";
@@ -58,8 +59,7 @@ impl Edit {
         let path = &self.path;
         let done = match (&self.before, &self.after) {
             (before, after) if before == after => Ok(()),
-            (None, Some(text)) => path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text)),
-            (Some(_), Some(text)) => replace(path, text),
+            (_, Some(text)) => replace(path, text),
             (_, None) => fs::remove_file(path).map(|()| {
                 _ = path.ancestors().skip(1).take_while(|dir| *dir != root).try_for_each(fs::remove_dir);
             }),
@@ -78,14 +78,4 @@ fn read(path: &Path) -> Result<Option<String>> {
         }
         Err(error) => refuse!("cannot read {name}: {error}", "make it a readable file; nothing was changed"),
     }
-}
-
-/// In one step, so that a full disk cannot cut the user's settings short. A symlink and the mode stay.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let real = path.canonicalize()?;
-    let mut draft = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().set_permissions(real.metadata()?.permissions())?;
-    draft.persist(real)?;
-    Ok(())
 }

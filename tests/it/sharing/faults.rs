@@ -213,3 +213,33 @@ fn what_would_be_an_event_of_over_four_megabytes_is_refused_or_fails_the_review(
     assert_sound(&repo);
     repo.run("abandon -m 'Too much'").exits(0);
 }
+
+#[test]
+fn a_write_never_drops_a_head_that_it_could_not_read() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.configure("[check.held]\ncommand = 'until [ -e $HOME/go ]; do sleep 0.02; done'");
+    repo.run("run --detach").exits(0);
+    repo.run("raise -m 'This loses data'").exits(0);
+    let head = repo.git("for-each-ref --format=%(objectname) refs/review-loop/");
+    let blob = repo.git(&format!("ls-tree -r --object-only {head} decisions"));
+    let object = repo.dir.join(".git/objects").join(&blob[..2]).join(&blob[2..]);
+    fs::rename(&object, repo.world.path("away")).unwrap();
+    repo.sh("touch $HOME/go").exits(0);
+    let lock = format!(".git/review-loop/runs/{}", repo.sh("ls .git/review-loop/runs | grep lock").stdout.trim());
+    crate::reviewers::wait_for("the round", || fs::File::open(repo.dir.join(&lock)).unwrap().try_lock_shared().is_ok());
+    fs::rename(repo.world.path("away"), &object).unwrap();
+    assert_eq!(repo.findings(), ["owner-1 should open"]);
+    repo.run("fsck").exits(0);
+}
+
+#[test]
+fn a_write_that_the_next_one_makes_good_is_no_error() {
+    let (repo, _) = changed(&[&format!("#!\ntouch $HOME/reject; echo '{APPROVE}'")]);
+    let after = format!("#!\nuntil [ -e $HOME/rejected ]; do sleep 0.02; done; rm $HOME/reject; echo '{APPROVE}'");
+    repo.reviewer("b", &[&after]);
+    let hook =
+        repo.world.script("reject", "[ $1 = prepared ] && [ -e $HOME/reject ] || exit 0\ntouch $HOME/rejected; exit 1");
+    fs::create_dir_all(repo.dir.join(".git/hooks")).unwrap();
+    std::os::unix::fs::symlink(hook, repo.dir.join(".git/hooks/reference-transaction")).unwrap();
+    repo.run("run").exits(0).says("converged");
+}
