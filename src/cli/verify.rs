@@ -25,7 +25,11 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let (repo, revision) = (cx.repo()?, &args.revision);
     repo.stay_offline();
     let commit = repo.require_commit(revision)?;
-    let named = if revision == "HEAD" { None } else { repo.branch_named(revision)? };
+    let named = if revision == "HEAD" || revision.eq_ignore_ascii_case(&commit.to_string()) {
+        None
+    } else {
+        repo.branch_named(revision)?
+    };
     let branch = named.map_or_else(|| repo.current_branch(), |branch| Ok(branch.name))?;
     // The process is about to end, and freeing thousands of loops one by one would only delay that.
     let checkpoint =

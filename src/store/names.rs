@@ -1,6 +1,6 @@
 //! The names of a loop's refs. They are parsed from the right, as a branch's name may hold slashes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
@@ -80,21 +80,25 @@ pub fn relist(repo: &Repo, branch: &str, id: &str) -> Result<LoopRefs> {
 }
 
 pub fn group(refs: impl IntoIterator<Item = Ref>, branch: Option<&str>) -> Vec<LoopRefs> {
-    let mut loops: BTreeMap<String, LoopRefs> = BTreeMap::new();
+    let (mut loops, mut places) = (Vec::new(), HashMap::new());
     for found in refs {
         let Some(name) = parse(&found.name).filter(|name| branch.is_none_or(|branch| branch == name.branch)) else {
             continue;
         };
-        let group = loops
-            .entry(name.id.to_owned())
-            .or_insert_with(|| LoopRefs { id: name.id.to_owned(), ..LoopRefs::default() });
+        let place = *places.entry(u64::from_str_radix(name.id, 16).ok()).or_insert_with(|| {
+            loops.push(LoopRefs { id: name.id.to_owned(), ..LoopRefs::default() });
+            loops.len() - 1
+        });
+        let group = &mut loops[place];
         if name.head == OWN && found.name.starts_with(LOCAL) {
             group.is_own = true;
         } else {
             group.refs.insert(found);
         }
     }
-    loops.into_values().filter(|group| !group.refs.is_empty()).collect()
+    loops.retain(|group| !group.refs.is_empty());
+    loops.sort_by_cached_key(|group| u64::from_str_radix(&group.id, 16).ok());
+    loops
 }
 
 pub fn listing(repo: &Repo, under: &str) -> Result<Vec<Ref>> {
