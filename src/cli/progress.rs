@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
-use super::{Context, detach};
+use super::{Context, detach, terminal};
 use crate::engine::Loop;
 use crate::model::{CheckResult, Snapshot, Target, count, short, some_of};
 use crate::report::{plain, seconds};
@@ -21,9 +21,7 @@ pub struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     pub fn new(cx: &'a Context, current: &Loop<'_>) -> Self {
-        let is_live = !cx.globals.quiet
-            && std::io::stderr().is_terminal()
-            && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        let is_live = !cx.globals.quiet && std::io::stderr().is_terminal() && terminal::is_capable();
         Self { cx, log: current.run_file("log"), is_live, began: Instant::now(), working: Vec::new(), drawn: 0 }
     }
 

@@ -23,7 +23,7 @@ pub struct Event {
     /// The newest events that the writer knew. They tell "after" from "at the same time".
     pub parents: Vec<EventId>,
     pub nonce: String,
-    /// The wall clock; only shown.
+    /// The wall clock. It orders no events; a rename's is compared with the reflog.
     pub at: String,
     pub by: String,
     #[serde(flatten)]

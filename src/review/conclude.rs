@@ -6,14 +6,13 @@ use anyhow::Result;
 
 use super::cast;
 use super::hearing::{Heard, Said};
+use super::reply::MAX_FINDINGS;
 use crate::config::{Program, Reviewer};
 use crate::engine::Loop;
 use crate::git::{Changed, Patch, oid};
 use crate::model::*;
 use crate::process::End;
 use crate::store::MAX_EVENT;
-
-const MAX_FINDINGS: usize = 1000;
 
 /// A reviewer's place in one round.
 pub struct Sitting<'a> {

@@ -14,6 +14,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail};
 use gix::bstr::{BString, ByteSlice};
@@ -80,6 +81,9 @@ impl Checkouts {
 
     /// Writes only the files that differ, and git never reads the whole index.
     fn update(&self, slot: &Slot, commit: Oid) -> Result<Manifest> {
+        // One at a time: each holds a manifest twice over for a moment, and its survey uses every core anyway.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock();
         let dir = slot.path.join(FILES);
         let manifest = Manifest::load(&slot.path, commit.kind())?;
         slot.clear_but(&[&[FILES], manifest::FILES].concat())?;

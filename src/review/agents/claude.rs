@@ -6,7 +6,7 @@ use super::events::{Events, RESUMED, stopped_early, sum, text};
 use super::{Adapter, Call, Fault, Logs, Role, Task, Transcript};
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { package: "@anthropic-ai/claude-code", sign_in: "claude auth login", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: "claude auth login", call, read };
 
 fn call(task: &Task) -> Result<Call, Fault> {
     let powers = match task.role {

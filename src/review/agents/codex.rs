@@ -8,7 +8,7 @@ use super::events::{Events, RESUMED, sum, text};
 use super::{Adapter, Call, Fault, Logs, Role, Task, Transcript};
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { package: "@openai/codex", sign_in: "codex login", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: "codex login", call, read };
 
 fn call(task: &Task) -> Result<Call, Fault> {
     // No flag keeps a project's skills out, and a `$name` in the diff would load one: so Codex starts outside.

@@ -53,7 +53,7 @@ impl Fault {
         };
         let from_message = || Trouble::in_message(&cause).map(|trouble| trouble.hint(kind, role));
         let hint = match finished.end {
-            End::NotStarted { .. } => Some(format!("install it with `npm install -g {}`", adapter(kind).package)),
+            End::NotStarted { .. } => Some(format!("install it with `{}`", kind.install_command())),
             End::TimedOut(_) => sandboxed().or_else(|| Some(raise_timeout(role))),
             End::Exited(_) => sandboxed().or_else(from_message),
             End::Signaled(_) | End::Interrupted | End::TooMuchOutput(_) => None,
@@ -92,7 +92,7 @@ impl Trouble {
         let adapter = adapter(kind);
         match self {
             Self::Flag => {
-                format!("check `args` in the config, or upgrade with `npm install -g {}@latest`", adapter.package)
+                format!("check `args` in the config, or upgrade with `{}@latest`", kind.install_command())
             }
             Self::Quota => replace(role),
             Self::SignIn => format!("sign in with `{}`", adapter.sign_in),

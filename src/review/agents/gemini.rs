@@ -10,7 +10,7 @@ use super::events::{Events, RESUMED, stopped_early, text};
 use super::{Adapter, Call, Fault, Logs, Role, Task, Transcript};
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { package: "@google/gemini-cli", sign_in: "gemini", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: "gemini", call, read };
 
 const COMMAND: &str = "review-loop";
 const INSTRUCTIONS: &str = "GEMINI.md";

@@ -59,8 +59,6 @@ pub fn installed(kind: AgentKind) -> bool {
 }
 
 struct Adapter {
-    /// Its name on npm.
-    package: &'static str,
     sign_in: &'static str,
     call: fn(&Task) -> Result<Call, Fault>,
     read: fn(Events, &Logs) -> Transcript,

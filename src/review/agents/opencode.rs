@@ -6,7 +6,7 @@ use super::events::{Events, RESUMED, stopped_early, sum, text};
 use super::{Adapter, Call, Fault, Logs, Role, Task, Transcript};
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { package: "opencode-ai", sign_in: "opencode auth login", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: "opencode auth login", call, read };
 
 const AGENT: &str = "review-loop";
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";

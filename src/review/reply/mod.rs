@@ -29,7 +29,7 @@ use crate::model::{Claim, Reply, Severity};
 use answer::Answers;
 use verdict::Verdict;
 
-const MAX_FINDINGS: usize = 1000;
+pub(super) const MAX_FINDINGS: usize = 1000;
 
 /// What the reviewer was asked.
 pub struct Asked<'a> {
