@@ -222,7 +222,8 @@ impl Repo {
         }
         // `git gc` removes empty object folders, even one that was just made for this write.
         let write = || self.gix.objects.write_buf_with_known_id(kind, bytes, id);
-        write().or_else(|_| write()).or_else(|_| write()).context("cannot write to the repository's objects")
+        let written = (0..10).fold(write(), |written, _| written.or_else(|_| write()));
+        written.context("cannot write to the repository's objects")
     }
 
     pub(super) fn write_scratch(&self, kind: Kind, bytes: Vec<u8>) -> gix::Result<Oid> {

@@ -1,12 +1,18 @@
 //! Reads, creates and deletes refs.
 
 use std::fmt::Write;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
-use super::{Oid, Repo, oid};
+use super::{Git, Oid, Repo, oid};
 use crate::model::refuse;
+
+/// How long a write waits for a lock that another program holds.
+const PATIENCE_MS: u32 = 3000;
+/// How often a write is tried while git's upkeep takes its folders away.
+const ATTEMPTS: u64 = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ref {
@@ -82,15 +88,16 @@ impl Repo {
             _ = writeln!(orders, "update {name} {target}");
             orders
         });
-        self.update_refs(&orders, 3000)
+        self.update_refs(&orders, PATIENCE_MS)
     }
 
     pub fn delete_refs<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        let orders = names.into_iter().fold(String::new(), |mut orders, name| {
-            _ = writeln!(orders, "delete {name}");
-            orders
-        });
-        self.update_refs(&orders, 100)
+        self.update_refs(&deletions(names), PATIENCE_MS)
+    }
+
+    /// For refs that may as well stay, so it hardly waits for a lock. Says whether they went.
+    pub fn try_delete_refs<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> bool {
+        self.update_refs(&deletions(names), 100).is_ok()
     }
 
     fn update_refs(&self, orders: &str, patience_ms: u32) -> Result<()> {
@@ -101,8 +108,8 @@ impl Repo {
         for key in ["core.filesRefLockTimeout", "core.packedRefsTimeout", "reftable.lockTimeout"] {
             git = git.args(["-c", &format!("{key}={patience_ms}")]);
         }
-        let git = git.args(["update-ref", "--no-deref", "--stdin"]);
-        git.stdin(format!("start\n{orders}commit\n")).shielded().run().map(drop)
+        let git = git.args(["update-ref", "--no-deref", "--stdin"]).stdin(format!("start\n{orders}commit\n"));
+        run_past_upkeep(&git.shielded())
     }
 
     /// The commit that a revision names, as git reads it.
@@ -130,5 +137,28 @@ impl Repo {
     /// None before the first commit.
     pub fn head(&self) -> Result<Option<Oid>> {
         self.find_ref("HEAD")
+    }
+}
+
+fn deletions<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    names.into_iter().fold(String::new(), |mut orders, name| {
+        _ = writeln!(orders, "delete {name}");
+        orders
+    })
+}
+
+/// Runs a `git update-ref`. `git pack-refs`, and any deletion of a ref, removes empty folders, even one that was just
+/// made for this write, and git itself gives up after three such losses. It has changed nothing by then.
+pub(super) fn run_past_upkeep(update: &Git) -> Result<()> {
+    // A lock that exists has been waited for.
+    let lost_a_race = |said: String| said.contains("cannot lock ref '") && !said.contains("File exists");
+    let mut attempt = 1;
+    loop {
+        match update.clone().run() {
+            Err(error) if attempt < ATTEMPTS && lost_a_race(error.to_string()) => {}
+            ending => return ending.map(drop),
+        }
+        std::thread::sleep(Duration::from_millis(fastrand::u64(2..10) * attempt));
+        attempt += 1;
     }
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use gix::bstr::{BString, ByteSlice};
 
+use super::refs::run_past_upkeep;
 use super::{Changed, Oid, Repo, path_name};
 
 impl Repo {
@@ -90,11 +91,11 @@ impl Repo {
     pub fn move_head(&self, branch: &str, commit: Option<Oid>) -> Result<()> {
         let name = if branch == "HEAD" { branch.to_owned() } else { format!("refs/heads/{branch}") };
         let update = self.git().args(["update-ref", "-m", "review-loop restore"]).shielded();
-        match commit {
-            Some(commit) if branch == "HEAD" => update.args(["--no-deref", &name, &commit.to_string()]).run()?,
-            Some(commit) => update.args([&name, &commit.to_string()]).run()?,
-            None => update.args(["-d", &name]).run()?,
-        };
+        run_past_upkeep(&match commit {
+            Some(commit) if branch == "HEAD" => update.args(["--no-deref", &name, &commit.to_string()]),
+            Some(commit) => update.args([&name, &commit.to_string()]),
+            None => update.args(["-d", &name]),
+        })?;
         let current = self.current_branch()?;
         if current != branch {
             // In git's own words, which `git switch -` reads.

@@ -111,7 +111,7 @@ impl Store<'_> {
         let mut stale: BTreeSet<&str> = self.refs.refs.iter().map(|found| found.name.as_str()).collect();
         wanted.iter().for_each(|kept| _ = stale.remove(kept.name.as_str()));
         // One that stays is harmless, and the next command tries again.
-        if self.repo.delete_refs(stale).is_ok() {
+        if self.repo.try_delete_refs(stale) {
             self.refs.refs = wanted;
         }
         Ok(())

@@ -151,6 +151,39 @@ fn a_reply_survives_a_held_ref_lock() {
     assert_recovers(&repo, &reviewer);
 }
 
+/// For git's next `times` ref writes, the folder of the branch's loops vanishes as soon as it is made.
+fn take_the_folder_away(repo: &Repo, times: usize) {
+    repo.git("pack-refs --all");
+    fs::rename(repo.world.path("bin/git"), repo.world.path("bin/real-git")).unwrap();
+    fs::write(repo.world.path("home/losses"), "x\n".repeat(times)).unwrap();
+    // A link to nowhere gives git's `mkdir` and `stat` the answers that they get when it loses the race.
+    let script = r#"case "$*" in *update-ref*) [ -s $HOME/losses ] ;; *) false ;; esac || exec real-git "$@"
+        left=$(tail -n +2 $HOME/losses); printf %s "$left" >$HOME/losses
+        folder=.git/refs/review-loop/work
+        mkdir -p $folder; rm -r $folder; ln -s nowhere $folder
+        real-git "$@"; code=$?
+        rm $folder; exit $code"#;
+    repo.world.script("git", script);
+}
+
+#[test]
+fn a_write_whose_folder_git_keeps_removing_is_tried_again() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.run("start -m Count").exits(0);
+    take_the_folder_away(&repo, 5);
+    repo.sh("git-review-loop note -m Kept; [ ! -s $HOME/losses ]").exits(0);
+    assert_eq!(notes(&repo), ["Kept"]);
+}
+
+#[test]
+fn a_write_whose_folder_can_never_be_made_is_an_error() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.run("start -m Count").exits(0);
+    take_the_folder_away(&repo, 1000);
+    repo.sh("git-review-loop note -m Refused").exits(2).says("unable to create directory");
+    assert!(notes(&repo).is_empty());
+}
+
 #[test]
 fn a_lock_that_keeps_an_old_head_from_being_deleted_is_no_error() {
     let (repo, _) = changed(&[BLOCKER]);
