@@ -1,16 +1,17 @@
-//! One round at a time for each loop of a clone.
+//! One round at a time for each loop of a clone, and one start at a time for each branch.
 //!
-//! The lock saves reviews that would be paid for twice; the record is right without it. The system drops it
+//! A lock saves reviews that would be paid for twice; the record is right without it. The system drops it
 //! when its holder ends, however that happens.
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::{Loop, guard};
+use crate::git::Repo;
 use crate::model::refuse;
 
 /// Held until it is dropped.
@@ -22,6 +23,37 @@ impl Drop for Lock {
     }
 }
 
+/// None if another process holds it.
+fn take(path: &Path) -> Result<Option<Lock>> {
+    let open = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        File::options().create(true).append(true).open(path)
+    };
+    let mut file = open().with_context(|| format!("cannot write {}", path.display()))?;
+    // `is_running` holds a lock for an instant.
+    for _ in 0..20 {
+        match file.try_lock() {
+            Ok(()) => {
+                file.set_len(0)?;
+                write!(file, "{}", std::process::id())?;
+                return Ok(Some(Lock(file)));
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
+            Err(TryLockError::Error(error)) => return Err(error).context(format!("cannot lock {}", path.display())),
+        }
+    }
+    Ok(None)
+}
+
+/// To hold from the search for a branch's loops until its new one is recorded.
+pub(super) fn for_starting(repo: &Repo, branch: &str) -> Result<Lock> {
+    let name = format!("{}.start", repo.hash(branch.as_bytes()).to_hex_with_len(12));
+    let Some(lock) = take(&repo.own_dir().join("runs").join(name))? else {
+        refuse!("another command is starting a loop on {branch}", "see that loop with `git review-loop status`")
+    };
+    Ok(lock)
+}
+
 impl Loop<'_> {
     /// One of the files that tell of this loop's running round.
     pub fn run_file(&self, extension: &str) -> PathBuf {
@@ -30,29 +62,14 @@ impl Loop<'_> {
 
     pub fn lock(&mut self) -> Result<Lock> {
         guard::refuse_inside_child(self.repo)?;
-        let path = self.run_file("lock");
-        let open = || {
-            fs::create_dir_all(self.repo.own_dir().join("runs"))?;
-            File::options().create(true).append(true).open(&path)
+        let Some(lock) = take(&self.run_file("lock"))? else {
+            refuse!(
+                "a round is already running on this loop",
+                "run `git review-loop wait`, or stop it with `git review-loop cancel`"
+            )
         };
-        let mut file = open().with_context(|| format!("cannot write {}", path.display()))?;
-        // `is_running` holds the lock for an instant.
-        for _ in 0..20 {
-            match file.try_lock() {
-                Ok(()) => {
-                    file.set_len(0)?;
-                    write!(file, "{}", std::process::id())?;
-                    self.refresh()?;
-                    return Ok(Lock(file));
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
-                Err(TryLockError::Error(error)) => return Err(error).context("cannot lock the loop"),
-            }
-        }
-        refuse!(
-            "a round is already running on this loop",
-            "run `git review-loop wait`, or stop it with `git review-loop cancel`"
-        )
+        self.refresh()?;
+        Ok(lock)
     }
 
     pub fn is_running(&self) -> bool {

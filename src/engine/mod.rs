@@ -43,6 +43,8 @@ pub struct Loop<'r> {
     pub twins: Vec<String>,
     /// Loops to link to this one when it is first recorded.
     predecessors: Vec<Loop<'r>>,
+    /// Keeps other commands from starting a loop on its branch until then.
+    starting: Option<lock::Lock>,
 }
 
 impl Loop<'_> {

@@ -65,7 +65,8 @@ impl<'r> Loop<'r> {
 
     pub(super) fn new(repo: &'r Repo, store: Store<'r>, ledger: Ledger) -> Self {
         let branch = ledger.contract.branch.clone();
-        Self { repo, store, ledger, is_named: false, branch, twins: Vec::new(), predecessors: Vec::new() }
+        let (twins, predecessors, starting) = Default::default();
+        Self { repo, store, ledger, is_named: false, branch, twins, predecessors, starting }
     }
 
     /// Takes in what other commands recorded meanwhile.
@@ -115,12 +116,23 @@ impl<'r> Loop<'r> {
         self.stage_rename()?;
         // What is staged is sound on the heads that were read, whatever has come in since.
         _ = self.refresh();
-        self.store.commit(&format!("review-loop {}: {summary}", short(self.id())), &self.plain_ledger())?;
-        for mut earlier in std::mem::take(&mut self.predecessors) {
+        // In one write with the new loop: without its link, an earlier loop could outlive the findings that end it.
+        let (mut predecessors, mut links) = (std::mem::take(&mut self.predecessors), Vec::new());
+        for earlier in &mut predecessors {
             earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;
-            earlier.commit("followed by a new loop")?;
+            earlier.stage_rename()?;
+            links.extend(earlier.store.draft(&earlier.subject("followed by a new loop"), &earlier.plain_ledger())?);
+        }
+        self.store.commit(&self.subject(summary), &self.plain_ledger(), &links)?;
+        self.starting = None;
+        for mut earlier in predecessors {
+            _ = earlier.refresh().and_then(|()| earlier.store.tidy());
         }
         Ok(())
+    }
+
+    fn subject(&self, summary: &str) -> String {
+        format!("review-loop {}: {summary}", short(self.id()))
     }
 
     /// `ledger.json`: for readers with plain git, and never read back.

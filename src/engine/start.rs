@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::base::{TargetRequest, base_of, choose_target};
 use super::recording::{author, nonce, now};
-use super::{Loop, Work, guard, newest_loops, pull_request, settings};
+use super::{Loop, Work, guard, lock, newest_loops, pull_request, settings};
 use crate::config::{AgentKind, Config, Flags, Terms};
 use crate::git::{Oid, Repo};
 use crate::model::*;
@@ -40,6 +40,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     guard::refuse_inside_child(repo)?;
     repo.require_top()?;
     let (branch, head) = (repo.current_branch()?, repo.head()?);
+    let starting = Some(lock::for_starting(repo, &branch)?);
     let earlier = newest_loops(repo, &branch)?;
     for other in &earlier.loops {
         if other.ledger.abandoned.is_none() && other.ledger.settled().is_none() {
@@ -109,7 +110,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
 
     // A pull request is someone else's work, and stays so until it is adopted.
     let store = Store::create(repo, contract.clone(), request.pr.is_none())?;
-    let mut current = Loop { predecessors: earlier.loops, ..Loop::new(repo, store, Ledger::empty(contract)) };
+    let mut current = Loop { predecessors: earlier.loops, starting, ..Loop::new(repo, store, Ledger::empty(contract)) };
     let work = current.work()?;
     if current.under_review(&work.candidate.change)?.is_empty() {
         return Err(nothing_to_review(&current.ledger.contract, &work).into());

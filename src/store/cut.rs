@@ -142,7 +142,7 @@ impl Store<'_> {
         let gone: BTreeSet<Oid> = history.iter().flat_map(|(id, commit)| replaced(commit).chain([*id])).collect();
         gone.iter().for_each(|commit| _ = writeln!(message, "{REPLACES}{commit}"));
         let tree = repo.edit_tree(repo.empty_tree(), &files)?;
-        self.add_head(&Commit { tree, parents: snapshots.into_iter().collect(), message })?;
+        self.add_head(&Commit { tree, parents: snapshots.into_iter().collect(), message }, &[])?;
         let kept: HashSet<&str> = events.iter().map(|event| event.id.as_str()).collect();
         self.events.retain(|_, event| kept.contains(event.id.as_str()));
         Ok(())

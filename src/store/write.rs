@@ -1,5 +1,6 @@
 //! Adds events to a loop. They are staged in memory, so a command that is refused midway records nothing.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::{self, ID_LENGTH};
 use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, read, spool};
-use crate::git::{Commit, Entry, Oid, Repo, oid};
+use crate::git::{Commit, Entry, Oid, Ref, Repo, oid};
 use crate::model::{Action, Body, Contract, Decision, Event, TextId, refuse};
 
 pub const CONTRACT: &str = "contract.json";
@@ -102,12 +103,23 @@ impl<'r> Store<'r> {
     }
 
     /// Records what is staged, on top of every head. `ledger` is for readers with plain git.
-    pub fn commit(&mut self, summary: &str, ledger: &impl Serialize) -> Result<()> {
-        spool::survive_size_limit();
-        self.write(summary, ledger).map_err(|error| self.spool(error.context("cannot record to the loop")))
+    /// `along` are other loops' [drafts](Self::draft), which are recorded with it or not at all.
+    pub fn commit(&mut self, summary: &str, ledger: &impl Serialize, along: &[Ref]) -> Result<()> {
+        let written = self.next_commit(summary, ledger).and_then(|commit| self.add_head(&commit, along));
+        written.map_err(|error| self.spool(error.context("cannot record to the loop")))?;
+        self.staged.clear();
+        self.kept.clear();
+        self.drop_spools();
+        Ok(())
     }
 
-    fn write(&mut self, summary: &str, ledger: &impl Serialize) -> Result<()> {
+    /// The refs that would record what is staged.
+    pub fn draft(&self, summary: &str, ledger: &impl Serialize) -> Result<BTreeSet<Ref>> {
+        Ok(self.refs_of(&[self.write_head(&self.next_commit(summary, ledger)?)?]))
+    }
+
+    fn next_commit(&self, summary: &str, ledger: &impl Serialize) -> Result<Commit> {
+        spool::survive_size_limit();
         let repo = self.repo;
         let heads = self.heads.iter().map(|&head| repo.commit(head)).collect::<Result<Vec<_>>>()?;
         let first = heads.first().map_or(repo.empty_tree(), |head| head.tree);
@@ -127,11 +139,7 @@ impl<'r> Store<'r> {
             }
         }
         let message = heads::message(summary, &self.id, self.next_depth()?);
-        self.add_head(&Commit { tree: repo.edit_tree(first, &edits)?, parents, message })?;
-        self.staged.clear();
-        self.kept.clear();
-        self.drop_spools();
-        Ok(())
+        Ok(Commit { tree: repo.edit_tree(first, &edits)?, parents, message })
     }
 
     pub(super) fn next_depth(&self) -> Result<u64> {
@@ -142,14 +150,17 @@ impl<'r> Store<'r> {
         Ok(deepest.saturating_add(1))
     }
 
-    /// Makes a commit that contains every head the only one.
-    pub(super) fn add_head(&mut self, commit: &Commit) -> Result<()> {
+    fn write_head(&self, commit: &Commit) -> Result<Oid> {
         let repo = self.repo;
-        let signs = repo.config_is_true("commit.gpgSign");
-        let head = if signs { repo.write_signed_commit(commit) } else { repo.write_commit(commit) }?;
+        if repo.config_is_true("commit.gpgSign") { repo.write_signed_commit(commit) } else { repo.write_commit(commit) }
+    }
+
+    /// Makes a commit that contains every head the only one.
+    pub(super) fn add_head(&mut self, commit: &Commit, along: &[Ref]) -> Result<()> {
+        let head = self.write_head(commit)?;
         let refs = self.refs_of(&[head]);
         let own = if self.is_recorded() || !self.refs.is_own { None } else { Some(self.own_ref(head)?) };
-        repo.set_refs(&refs.iter().cloned().chain(own).collect::<Vec<_>>())?;
+        self.repo.set_refs(&refs.iter().chain(along).cloned().chain(own).collect::<Vec<_>>())?;
         self.refs.refs.extend(refs);
         self.heads = vec![head];
         self.tidy()
@@ -164,7 +175,7 @@ impl<'r> Store<'r> {
         Ok(())
     }
 
-    fn own_ref(&self, head: Oid) -> Result<crate::git::Ref> {
+    fn own_ref(&self, head: Oid) -> Result<Ref> {
         Ok(names::own_ref(&self.contract.branch, &self.id, read::contract_blob(self.repo, &self.id, head)?))
     }
 }

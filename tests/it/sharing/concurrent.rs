@@ -125,3 +125,23 @@ fn thirty_two_writers_beside_gc_and_pack_refs_are_all_recorded() {
     assert_eq!(heads(repo).len(), 1);
     assert_sound(repo);
 }
+
+#[test]
+fn commands_that_start_a_loop_at_once_in_one_clone_start_one() {
+    let (repo, reviewer) = changed(&[BLOCKER]);
+    // The first command stops at its snapshot, when it has found the branch without a loop.
+    repo.write(".git/info/attributes", "app.py filter=hold\n");
+    repo.world.script("hold", "mkdir $HOME/held && until [ -e $HOME/go ]; do sleep 0.02; done; cat");
+    repo.git("config filter.hold.clean hold");
+    std::thread::scope(|scope| {
+        let first = scope.spawn(|| repo.run("run"));
+        crate::reviewers::wait_for("the snapshot", || repo.world.path("home/held").exists());
+        let others = ["run", "start"].map(|command| repo.run(command));
+        repo.sh("touch $HOME/go").exits(0);
+        first.join().unwrap().exits(1);
+        for other in others {
+            follow_hint(&repo, &other.exits(2).says("another command is starting a loop on work"));
+        }
+    });
+    assert_eq!((heads(&repo).len(), reviewer.calls()), (1, 1));
+}

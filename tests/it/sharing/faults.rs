@@ -185,6 +185,23 @@ fn a_write_whose_folder_can_never_be_made_is_an_error() {
 }
 
 #[test]
+fn a_new_loop_and_the_last_ones_link_to_it_are_recorded_together_or_not_at_all() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.run("run").exits(0);
+    let (first, before) = (id(&repo), repo.refs());
+    let hook = repo.dir.join(".git/hooks/reference-transaction");
+    let refuser = repo.world.script("refuser", &format!("[ $1 != prepared ] || ! grep {first} >/dev/null"));
+    std::os::unix::fs::symlink(refuser, &hook).unwrap();
+    repo.run("start -m Again").exits(2).says("cannot record");
+    assert_eq!(repo.refs(), before);
+
+    fs::remove_file(hook).unwrap();
+    repo.run("start -m Again").exits(0);
+    assert_eq!(heads(&repo).len(), 2);
+    assert_eq!(events(&repo, &format!("--loop {first}")).last().unwrap()["next"], id(&repo));
+}
+
+#[test]
 fn a_lock_that_keeps_an_old_head_from_being_deleted_is_no_error() {
     let (repo, _) = changed(&[BLOCKER]);
     repo.run("start -m Count").exits(0);
