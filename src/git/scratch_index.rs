@@ -65,6 +65,24 @@ impl Repo {
         Ok(hashed)
     }
 
+    /// Whether a file differs from the index though `git status` does not say so, as it is marked `assume-unchanged`
+    /// or `skip-worktree`. `tree` is the index with the changes that it does show.
+    pub fn has_overlooked_edits(&self, tree: Oid) -> Result<bool> {
+        let (top, listing) = (self.require_top()?, self.git().args(["ls-files", "-v", "-s", "-z", "--sparse"]).run()?);
+        let mut overlooked = Vec::new();
+        for (about, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
+            let [tag @ (b"h" | b"s" | b"S"), mode, id, _] = about.split_str(" ").collect::<Vec<_>>()[..] else {
+                continue;
+            };
+            let is_left_out =
+                tag != b"h" && self.is_sparse() && top.join(OsStr::from_bytes(path)).symlink_metadata().is_err();
+            let entry = Entry::parse(mode, id)?.filter(|entry| !entry.is_tree() && !entry.is_submodule());
+            overlooked.extend((entry.is_some() && !is_left_out).then(|| (path.into(), entry)));
+        }
+        // Git refuses to hash what is no file any more.
+        Ok(!self.hash_files(&overlooked, || Ok(tree)).is_ok_and(|hashed| hashed == overlooked))
+    }
+
     /// Git reads from the index those attributes that a sparse checkout leaves out.
     fn absent_attributes(&self, files: &Files, staged: Oid) -> Result<Files> {
         let mut folders = BTreeSet::from([&b""[..]]);

@@ -122,6 +122,7 @@ fn execute(
         })
     };
     let mut disturbed = Vec::new();
+    *in_worktree = *in_worktree && !current.repo.has_overlooked_edits(oid(&snapshot.change().tree)?)?;
     if *in_worktree {
         let Some(run) = run_in(current.repo.require_top()?) else { return Ok(None) };
         let tree = oid(&snapshot.change().tree)?;

@@ -79,6 +79,33 @@ fn a_check_runs_in_the_working_tree_only_while_that_is_the_snapshot() {
 }
 
 #[test]
+fn an_edit_that_git_was_told_to_overlook_cannot_make_a_check_pass() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        for (edit, is_here) in [("echo fixed >lib.py", false), ("rm lib.py", false), ("touch lib.py", true)] {
+            let (repo, a) = changed(&[APPROVE]);
+            repo.configure("[check.test]\ncommand = \"pwd >>$HOME/places; ! grep -q 'lib 1' lib.py\"");
+            repo.sh(&format!("git update-index {flag} lib.py; {edit}")).exits(0);
+            repo.run("run").exits(1).says("checks failed");
+            let places: Vec<bool> = runs(&repo, "places").iter().map(|place| repo.dir == *place).collect();
+            assert_eq!((places, a.calls()), (vec![is_here], 0), "{flag}, {edit}");
+        }
+    }
+}
+
+#[test]
+fn a_check_runs_in_a_sparse_checkout_where_its_caches_are() {
+    for index in ["--sparse-index", "--no-sparse-index"] {
+        let (repo, _) = changed(&[APPROVE]);
+        repo.write("far/away.py", "away\n");
+        repo.commit("Away");
+        repo.git(&format!("sparse-checkout set --cone {index}"));
+        repo.configure("[check.test]\ncommand = 'pwd >>$HOME/places'");
+        repo.run("run").exits(0);
+        assert_eq!(runs(&repo, "places"), [repo.dir.to_str().unwrap()]);
+    }
+}
+
+#[test]
 fn a_check_that_writes_into_the_working_tree_is_named_and_does_not_keep_the_loop_going() {
     let (repo, _) = changed(&[APPROVE]);
     repo.configure("[check.test]\ncommand = 'echo run >>junit.xml'");
