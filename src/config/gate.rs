@@ -22,15 +22,21 @@ pub struct Gate {
 
 impl Default for Gate {
     fn default() -> Self {
-        Self::new(GateTable::default(), &Named::default(), None)
+        Self::new(GateTable::default(), Vec::new(), &Named::default(), None)
     }
 }
 
 impl Gate {
-    pub(super) fn new(table: GateTable, reviewers: &Named<ReviewerTable>, checks: Option<&Named<CheckTable>>) -> Self {
+    /// `baseline` is that of all files together, where the table has only the last one's.
+    pub(super) fn new(
+        table: GateTable,
+        baseline: Vec<String>,
+        reviewers: &Named<ReviewerTable>,
+        checks: Option<&Named<CheckTable>>,
+    ) -> Self {
         Self {
             branches: if table.branches.is_some() { texts(&table.branches) } else { vec!["*".to_owned()] },
-            baseline: texts(&table.baseline),
+            baseline,
             min_reviewers: table.min_reviewers.map_or(1, |count| count.0 as usize),
             require_reviewers: as_defined(texts(&table.require_reviewers), Some(reviewers)),
             require_checks: as_defined(texts(&table.require_checks), checks),

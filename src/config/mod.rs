@@ -67,8 +67,8 @@ impl Config {
             reviewers.merge(later.reviewer.take().unwrap_or_default());
             file.merge(later);
         }
-        let gate = Gate::new(file.gate.take().unwrap_or_default(), &reviewers, file.check.as_ref());
-        Ok(Self { gate: Gate { baseline, ..gate }, loops, reviewers, file })
+        let gate = Gate::new(file.gate.take().unwrap_or_default(), baseline, &reviewers, file.check.as_ref());
+        Ok(Self { gate, loops, reviewers, file })
     }
 
     /// The patterns of `[loop] targets`: the branches, beside the default one, that changes are merged into.

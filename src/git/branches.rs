@@ -98,21 +98,6 @@ impl Repo {
         }
         Ok(None)
     }
-
-    /// The names that `git branch -m` took from a branch, newest first.
-    pub fn former_names(&self, branch: &str) -> Result<Vec<String>> {
-        let name = format!("refs/heads/{branch}");
-        let log = if self.reftable {
-            let log = self.git().args(["reflog", "show", "--format=%gs", &name, "--"]).answer()?;
-            log.unwrap_or_default().lines().rev().map(|line| format!("\t{line}\n")).collect()
-        } else {
-            String::from_utf8_lossy(&std::fs::read(self.common_dir.join("logs").join(name)).unwrap_or_default())
-                .into_owned()
-        };
-        let former =
-            |line: &str| Some(line.split_once("\tBranch: renamed refs/heads/")?.1.split_once(" to ")?.0.to_owned());
-        Ok(log.lines().rev().filter_map(former).collect())
-    }
 }
 
 fn namespace(remote: Option<&str>) -> String {

@@ -35,6 +35,11 @@ impl Repo {
         }
         Ok(reflog)
     }
+
+    /// The names that `git branch -m` took from a branch, newest first.
+    pub fn former_names(&self, branch: &str) -> Result<Vec<String>> {
+        Ok(self.reflog(branch)?.renames.into_iter().rev().map(|(name, _)| name).collect())
+    }
 }
 
 impl Reflog {

@@ -65,26 +65,10 @@ impl Repo {
     /// Takes the index from the tree `staged` to `from`, which the files match, and then both to `to`.
     /// If git refuses, the index is put back.
     pub fn move_files(&self, staged: Oid, from: Oid, to: Oid) -> Result<()> {
-        self.edit_index(staged, from)?;
-        // It exits with 1 when a file is modified.
-        self.git().args(["update-index", "-q", "--refresh"]).shielded().output()?;
+        self.restage(staged, from)?;
         let read =
             self.git().args(["read-tree", "-m", "-u", "--no-recurse-submodules", &from.to_string(), &to.to_string()]);
-        read.shielded().run().map(drop).inspect_err(|_| _ = self.edit_index(from, staged))
-    }
-
-    fn edit_index(&self, old: Oid, new: Oid) -> Result<()> {
-        let mut changes = self.changes(old, new)?;
-        // Removals come first, so that a file can take the place of a folder and the reverse.
-        changes.sort_by_key(|changed| changed.new.is_some());
-        let line = |changed: &Changed| {
-            let about = changed
-                .new
-                .map_or(format!("0 {}\t", Oid::null(new.kind())), |entry| format!("{} {}\t", entry.mode(), entry.id));
-            [about.as_bytes(), &changed.path, b"\0"].concat()
-        };
-        let lines: Vec<u8> = changes.iter().flat_map(line).collect();
-        self.git().args(["update-index", "-z", "--replace", "--index-info"]).stdin(lines).shielded().run().map(drop)
+        read.shielded().run().map(drop).inspect_err(|_| _ = self.restage(from, staged))
     }
 
     /// Makes HEAD this branch, at this commit or before its first. The branch `HEAD` detaches it. No file changes.

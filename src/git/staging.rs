@@ -1,11 +1,11 @@
-//! What the fixer's passes do to the user's index and branch.
+//! What the fixer's passes and `restore` do to the user's index and branch.
 
 use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Commit, Oid, Repo, Taken};
+use super::{Changed, Commit, Oid, Repo, Taken};
 use crate::model::{CandidateMode, Paths};
 use crate::process::{self, Finished, GIT_REPOSITORY_VARIABLES, Keep, Setting};
 
@@ -52,27 +52,22 @@ impl Repo {
     /// Takes the index from the tree `from`, which it holds, to the tree `to`. No file is touched.
     pub fn restage(&self, from: Oid, to: Oid) -> Result<()> {
         let mut changes = self.changes(from, to)?;
-        // A file may take the place of a folder.
+        // Removals come first, so that a file can take the place of a folder and the reverse.
         changes.sort_by_key(|changed| changed.new.is_some());
         let mut lines = Vec::new();
-        for changed in &changes {
-            let about = match changed.new {
-                Some(entry) => {
-                    // What a replay merged is not on the disk yet.
-                    if !entry.is_submodule() {
-                        self.write_blob(&self.blob(entry.id)?)?;
-                    }
-                    format!("{} {}\t", entry.mode(), entry.id)
-                }
-                None => format!("0 {}\t", Oid::null(to.kind())),
-            };
-            lines.extend([about.as_bytes(), &changed.path, b"\0"].concat());
+        for Changed { path, new, .. } in &changes {
+            // What a replay merged is not on the disk yet.
+            if let Some(entry) = new.filter(|entry| self.scratch.borrow().contains_key(&entry.id)) {
+                self.write_blob(&self.blob(entry.id)?)?;
+            }
+            let removal = || [format!("0 {}\t", Oid::null(to.kind())).as_bytes(), path, b"\0"].concat();
+            lines.extend(new.map_or_else(removal, |entry| entry.index_info(path)));
         }
         if !lines.is_empty() {
-            self.git().args(["update-index", "-z", "--index-info"]).stdin(lines).shielded().run()?;
-            self.git().args(["update-index", "-q", "--refresh"]).shielded().output()?;
+            self.git().args(["update-index", "-z", "--replace", "--index-info"]).stdin(lines).shielded().run()?;
         }
-        Ok(())
+        // It exits with 1 when a file is modified.
+        self.git().args(["update-index", "-q", "--refresh"]).shielded().output().map(drop)
     }
 
     /// Whether `git commit` would know who the user is.

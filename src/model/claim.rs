@@ -17,7 +17,7 @@ words! {
 }
 
 /// A finding as it was stated, before the ledger gives it an id and a state.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Claim {
     pub severity: Severity,
     /// In lower case, such as `security`.

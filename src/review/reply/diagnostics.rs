@@ -1,11 +1,9 @@
 //! A linter's output as findings.
 
-use std::collections::HashSet;
-
 use super::draft::Draft;
 use super::place::{MAX_PATH, Place, number};
 use super::text::{clean, is_among};
-use super::{Unreadable, malformed, sarif};
+use super::{Unreadable, distinct, malformed, sarif};
 use crate::model::{Claim, Severity};
 
 /// Reads SARIF or `file:line[:col]: message` lines from both streams, and what common linters print by default.
@@ -24,9 +22,7 @@ pub fn diagnostics(stdout: &str, stderr: &str, root: &str) -> Result<Vec<Claim>,
     if let Some(format) = foreign.filter(|_| claims.is_empty()) {
         return malformed(format!("it prints {format}; have it print SARIF or `file:line: message` lines"));
     }
-    let mut seen = HashSet::new();
-    claims.retain(|claim| seen.insert(format!("{claim:?}")));
-    Ok(claims)
+    Ok(distinct(claims))
 }
 
 fn foreign_format(output: &str) -> Option<&'static str> {

@@ -123,7 +123,10 @@ fn judge(said: Said) -> Result<Reply, Unreadable> {
     if approves && (wants_changes || fails) {
         return malformed("the reply has verdicts that conflict; give exactly one");
     }
-    let claims = distinct(said.claims)?;
+    let claims = distinct(said.claims);
+    if claims.len() > MAX_FINDINGS {
+        return malformed("the reply has more than 1,000 findings, the limit for one review");
+    }
     let keeps_material = said.answers.keeps_material_open();
     if !(approves || wants_changes || fails || said.has_markdown_finding || keeps_material) {
         return malformed(match said.doubt {
@@ -145,19 +148,11 @@ fn judge(said: Said) -> Result<Reply, Unreadable> {
     Ok(Reply { claims, words: said.answers.into_words() })
 }
 
-/// Each claim once, in order, and no more than a review may hold.
-fn distinct(claims: Vec<Claim>) -> Result<Vec<Claim>, Unreadable> {
+/// Each claim once, in order.
+fn distinct(mut claims: Vec<Claim>) -> Vec<Claim> {
     let mut seen = HashSet::new();
-    let mut kept = Vec::new();
-    for claim in claims {
-        if seen.insert(format!("{claim:?}")) {
-            kept.push(claim);
-        }
-        if kept.len() > MAX_FINDINGS {
-            return malformed("the reply has more than 1,000 findings, the limit for one review");
-        }
-    }
-    Ok(kept)
+    claims.retain(|claim| seen.insert(claim.clone()));
+    claims
 }
 
 /// Whether the reply holds the brief's opening or its end, or is a long piece of it.
