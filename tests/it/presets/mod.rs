@@ -3,6 +3,7 @@
 mod autofix;
 mod dual;
 mod pull_request;
+mod real_gh;
 mod second_opinion;
 mod standard;
 

@@ -3,16 +3,16 @@
 use crate::fixer::FIX;
 use crate::support::*;
 
-struct Forge {
+pub struct Forge {
     /// The contributor's clone, on the pull request's branch.
-    theirs: Repo,
+    pub theirs: Repo,
     /// A clone on `main` that has never seen the pull request or its base.
-    ours: Repo,
-    reviewer: Scripted,
+    pub ours: Repo,
+    pub reviewer: Scripted,
 }
 
 /// Pull request 7 asks to merge the usual change into `next`, which is a commit ahead of `main`.
-fn forge(replies: &[&str]) -> Forge {
+pub fn forge(replies: &[&str]) -> Forge {
     let theirs = World::new().project();
     theirs.publish();
     let ours = theirs.world.clone_as("ours");
@@ -37,7 +37,7 @@ impl Forge {
         head
     }
 
-    fn place(&self) -> (String, String) {
+    pub fn place(&self) -> (String, String) {
         (self.ours.git("branch --show-current"), self.ours.git("rev-parse HEAD"))
     }
 }
