@@ -6,7 +6,7 @@ use serde_json::json;
 use super::output::to_stderr;
 use super::{Context, Exit};
 use crate::engine::gate::input::{self, BadLine, Update};
-use crate::engine::gate::{Denial, Push, Ruling};
+use crate::engine::gate::{Denial, Push, Ruling, unknown_default};
 use crate::engine::guard;
 use crate::git::Repo;
 use crate::model::{refuse, some_of};
@@ -61,6 +61,9 @@ fn install(cx: &Context) -> Result<Exit> {
         cx.warn(format!(
             "core.hooksPath is relative, so a worktree without {file} is not gated; commit it, or install it in each"
         ));
+    }
+    if let Some(refusal) = unknown_default(repo)? {
+        cx.warn(format!("{}; {}", refusal.cause, refusal.hint));
     }
     // pre-commit shows its own hooks only one ref of a push, so the whole gate is worth having before it.
     if let Presence::CalledBy(caller @ ("husky" | "lefthook")) = hook.presence() {

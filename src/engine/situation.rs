@@ -218,7 +218,7 @@ impl Loop<'_> {
         let mut warnings = ledger.contract.warnings.clone();
         for twin in self.twins.iter().map(|twin| short(twin)) {
             warnings.push(format!(
-                "another clone started the loop {twin} on this branch too; its unresolved findings count, \
+                "another clone started the loop {twin} on this branch too; its findings count, \
                  and `git review-loop status --loop {twin}` shows them"
             ));
         }

@@ -1,53 +1,18 @@
-//! The approvals that stand, once every loop that follows theirs has had its say.
+//! Reads the loops whose approvals the gate may use, and no more of the others than could end those.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::leads::{self, Lead};
+use super::standing::{Digest, standing};
 use crate::engine::find::{self, Newest};
 use crate::engine::rename::Branches;
 use crate::engine::{Damaged, Loop};
 use crate::git::{Ref, Repo};
-use crate::model::Approval;
 use crate::store::{self, LoopRefs};
-
-/// What the gate needs of a loop.
-#[derive(Debug, Clone)]
-pub struct Digest {
-    pub refs: LoopRefs,
-    pub branch: String,
-    pub follows: Vec<String>,
-    pub followed_by: BTreeSet<String>,
-    pub ever_blocked: bool,
-    pub blocks_now: bool,
-    /// Newest first.
-    pub approvals: Vec<Approval>,
-}
-
-impl Digest {
-    fn of(found: &Loop<'_>) -> Self {
-        let ledger = &found.ledger;
-        Self {
-            refs: found.store.refs.clone(),
-            branch: found.branch.clone(),
-            follows: ledger.contract.follows.clone(),
-            followed_by: ledger.followed_by.clone(),
-            ever_blocked: ledger.ever_blocked,
-            blocks_now: ledger.blocking().next().is_some(),
-            approvals: ledger.approvals.iter().rev().filter(|approval| approval.stands).cloned().collect(),
-        }
-    }
-
-    /// Nobody knows what a damaged loop found, so it ends the approvals of those that it follows.
-    fn of_damaged(repo: &Repo, refs: LoopRefs) -> Self {
-        let follows = store::read_contract(repo, &refs).map(|contract| contract.follows).unwrap_or_default();
-        let (branch, followed_by, approvals) = Default::default();
-        Self { refs, branch, follows, followed_by, ever_blocked: true, blocks_now: false, approvals }
-    }
-}
 
 /// The loops that the gate can see: those that have refs, and on a server those that arrive with the push.
 pub struct Loops<'r> {
@@ -69,14 +34,19 @@ impl<'r> Loops<'r> {
         Self { repo, arriving, all, leads, ties, judged, branches: Branches::new(repo) }
     }
 
-    /// The standing approvals of a branch's newest loops: the common case, which reads no other loop.
+    /// The standing approvals of a branch's newest loop: the common case, which reads no other loop.
     pub fn of_branch(&self, branch: &str) -> Result<Vec<Digest>> {
         let loops = self.newest(branch)?.loops;
-        // One that was renamed away may be followed under its new name, which only the full search sees.
-        if loops.iter().any(|found| found.ledger.contract.branch != branch) {
-            return Ok(Vec::new());
-        }
-        Ok(standing(loops.iter().map(Digest::of).collect()))
+        // Only the full search sees what a twin follows, or what follows a loop under the name that it was given.
+        Ok(match loops.as_slice() {
+            [only] if only.ledger.contract.branch == branch => vec![Digest::of(only)],
+            _ => Vec::new(),
+        })
+    }
+
+    pub fn has_standing_approval(&self, id: &str) -> Result<bool> {
+        let place = self.all()?.iter().position(|refs| refs.id == id);
+        Ok(place.map(|place| self.standing_at(place)).transpose()?.flatten().is_some())
     }
 
     fn all(&self) -> Result<&[LoopRefs]> {
@@ -100,8 +70,11 @@ impl<'r> Loops<'r> {
     pub fn standing_at(&self, place: usize) -> Result<Option<Digest>> {
         if !self.judged.borrow().contains_key(&place) {
             let (places, kin): (Vec<usize>, Vec<Digest>) = self.kin_of(place)?.into_iter().unzip();
+            let is_pending = |digest: &Digest| {
+                find::read(&self.branches, &digest.refs).is_ok_and(|found| !found.is_delivered().unwrap_or(false))
+            };
             let mut stand: HashMap<String, Digest> =
-                standing(kin).into_iter().map(|digest| (digest.refs.id.clone(), digest)).collect();
+                standing(kin, is_pending).into_iter().map(|digest| (digest.refs.id.clone(), digest)).collect();
             let all = self.all()?;
             self.judged.borrow_mut().extend(places.into_iter().map(|place| (place, stand.remove(&all[place].id))));
         }
@@ -173,38 +146,4 @@ fn ties(repo: &Repo, all: &[LoopRefs]) -> HashMap<String, Vec<usize>> {
         }
     }
     ties
-}
-
-/// The loops whose approvals no other loop has ended.
-fn standing(loops: Vec<Digest>) -> Vec<Digest> {
-    let by_id: HashMap<&str, &Digest> = loops.iter().map(|digest| (digest.refs.id.as_str(), digest)).collect();
-    let mut earlier: HashMap<&str, HashSet<&str>> = HashMap::new();
-    for digest in &loops {
-        earlier.entry(&digest.refs.id).or_default().extend(digest.follows.iter().map(String::as_str));
-        for next in &digest.followed_by {
-            earlier.entry(next).or_default().insert(&digest.refs.id);
-        }
-    }
-    let followed: HashSet<&str> = earlier.values().flatten().copied().collect();
-
-    // A successor that is not here may have found anything.
-    let mut queue: Vec<&str> =
-        earlier.keys().copied().filter(|id| by_id.get(id).is_none_or(|digest| digest.ever_blocked)).collect();
-    let mut ended: HashSet<&str> = HashSet::new();
-    // Loops started at the same time cannot be ordered, so it is their unresolved findings that count.
-    let mut twins: HashMap<&str, HashSet<&str>> = HashMap::new();
-    for digest in loops.iter().filter(|digest| !followed.contains(digest.refs.id.as_str())) {
-        twins.entry(&digest.branch).or_default().insert(&digest.refs.id);
-    }
-    for group in twins.values().chain(earlier.values()) {
-        if group.len() > 1 && group.iter().any(|id| by_id.get(id).is_some_and(|digest| digest.blocks_now)) {
-            ended.extend(group);
-            queue.extend(group);
-        }
-    }
-    while let Some(id) = queue.pop() {
-        queue.extend(earlier.get(id).into_iter().flatten().filter(|&&earlier| ended.insert(earlier)));
-    }
-    let stands = |digest: &&Digest| !digest.approvals.is_empty() && !ended.contains(digest.refs.id.as_str());
-    loops.iter().filter(stands).cloned().collect()
 }

@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::Checkpoint;
-use super::approvals::Digest;
 use super::leads::Lead;
+use super::standing::Digest;
 use crate::config::Gate;
 use crate::git::{Changed, Oid, Repo, oid};
 use crate::model::{Approval, Paths, refuse};
@@ -219,6 +219,14 @@ impl<'a, 'r> Search<'a, 'r> {
         for &parent in commit.parents.iter().rev() {
             if !self.covers(parent)? {
                 return Ok(false);
+            }
+        }
+        // A merge undoes what only one parent lacks of their base, so an unreviewed base could steer the result.
+        for (index, &parent) in commit.parents.iter().enumerate().skip(1) {
+            for base in repo.merge_bases(parent, &commit.parents[..index])? {
+                if !self.covers(base)? {
+                    return Ok(false);
+                }
             }
         }
         let Some(merged) = repo.merge_commits(&commit.parents)? else { return Ok(false) };

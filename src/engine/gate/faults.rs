@@ -15,6 +15,17 @@ fn amend(flags: &str) -> String {
     format!("git review-loop amend -m WHY {flags} && {ROUND}")
 }
 
+fn ended_by_twins(current: &Loop<'_>, twins: &[Loop<'_>]) -> Refusal {
+    let ids: Vec<&str> = twins.iter().map(|twin| short(twin.id())).collect();
+    let unsettled = twins.iter().filter(|twin| twin.ledger.abandoned.is_none() && twin.ledger.settled().is_none());
+    let end_them: String =
+        unsettled.map(|twin| format!("git review-loop abandon --loop {} -m WHY && ", short(twin.id()))).collect();
+    Refusal::new(
+        format!("a material finding in another clone's loop on this branch ({}) ends its approval", some_of(&ids)),
+        format!("go on in that loop, or have one loop follow both: `{end_them}{}`", start_over(current)),
+    )
+}
+
 impl Checkpoint<'_> {
     pub(super) fn fault_of_approval(
         &self,
@@ -23,15 +34,8 @@ impl Checkpoint<'_> {
         commit: Oid,
         twins: &[Loop<'_>],
     ) -> Result<Option<Refusal>> {
-        if let Some(twin) = twins.iter().find(|twin| twin.ledger.blocking().next().is_some()) {
-            let id = short(twin.id());
-            let is_live = twin.ledger.abandoned.is_none();
-            let end_it =
-                if is_live { format!("git review-loop abandon --loop {id} -m WHY && ") } else { String::new() };
-            return Ok(Some(Refusal::new(
-                format!("loop {id}, which another clone started on this branch, has unresolved findings"),
-                format!("resolve them in that loop, or have one loop follow both: `{end_it}{}`", start_over(current)),
-            )));
+        if !twins.is_empty() && !self.loops.has_standing_approval(current.id())? {
+            return Ok(Some(ended_by_twins(current, twins)));
         }
         match self.fault_of_terms(current, approval)? {
             Some(fault) => Ok(Some(fault)),

@@ -9,6 +9,7 @@ mod leads;
 mod live_heads;
 mod push;
 mod signatures;
+mod standing;
 mod trust;
 
 use std::rc::Rc;
@@ -17,6 +18,7 @@ use anyhow::Result;
 
 pub use explain::Denial;
 pub use push::{Push, Ruling};
+pub use trust::unknown_default;
 
 use crate::config::Config;
 use crate::git::{Oid, Repo};

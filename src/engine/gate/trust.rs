@@ -9,7 +9,7 @@ use super::{Checkpoint, Guarded};
 use crate::config::{Config, branch_matches};
 use crate::engine::settings;
 use crate::git::{Branch, Oid, Repo, oid};
-use crate::model::Target;
+use crate::model::{Refusal, Target};
 
 /// The repository that a push goes to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,7 +50,14 @@ impl From<Branch> for Guarded {
 impl<'r> Checkpoint<'r> {
     /// As for a push of the local `branch` to the default branch, or of a commit to the revision `base`.
     pub fn to_default(repo: &'r Repo, branch: &str, base: Option<(&str, Oid)>) -> Result<Self> {
-        let default = repo.default_branch()?.filter(|default| !judges_itself(repo, default, branch));
+        let default = repo.default_branch()?;
+        if default.is_none()
+            && base.is_none()
+            && let Some(refusal) = unknown_default(repo)?
+        {
+            return Err(refusal.into());
+        }
+        let default = default.filter(|default| !judges_itself(repo, default, branch));
         let mut destination = default.clone().map(Guarded::from);
         let mut rules = default.map(|default| default.tip);
         if let Some((base, commit)) = base {
@@ -76,6 +83,12 @@ impl<'r> Checkpoint<'r> {
         let is_server = *to.receiver == Receiver::Server;
         let mut default = if is_server { repo.default_branch_of(None)? } else { repo.default_branch()? };
         let is_default = to.is_default(repo, default.as_ref())?;
+        if !is_server
+            && !is_default
+            && let Some(refusal) = unknown_default(repo)?
+        {
+            return Err(refusal.into());
+        }
         // A local branch stands in for the default one only under another local branch, bound for a lesser one.
         let is_stand_in = |default: &Branch| !is_server && default.remote.is_none();
         default.take_if(|default| {
@@ -127,6 +140,23 @@ impl<'r> Checkpoint<'r> {
         }
         Ok(Self { repo, loops, config, branch: branch.to_owned(), trusted, guarded, is_server: false })
     }
+}
+
+/// The remote has branches, and this clone cannot tell which of them holds the rules and takes no drafts.
+pub fn unknown_default(repo: &Repo) -> Result<Option<Refusal>> {
+    // A clone of a single branch is not meant to know.
+    let Some(remote) = repo.main_remote().filter(|remote| repo.fetches_branch(remote, "main")) else { return Ok(None) };
+    if repo.default_branch()?.is_some() || repo.branches(Some(&remote))?.is_empty() {
+        return Ok(None);
+    }
+    let quoted = shlex::try_quote(&remote)?;
+    Ok(Some(Refusal::new(
+        format!("the default branch of {remote} is not known, and the gate takes its rules from there"),
+        format!(
+            "look it up with `git fetch {quoted} && git remote set-head {quoted} --auto`, \
+             or name it with `git remote set-head {quoted} BRANCH`"
+        ),
+    )))
 }
 
 fn judges_itself(repo: &Repo, trusted: &Branch, branch: &str) -> bool {

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::git_hook::{GitHook, Presence};
 use crate::config::{Config, Flags, Terms};
+use crate::engine::gate::unknown_default;
 use crate::engine::settings::{self, REPOSITORY_FILE};
 use crate::git::{Git, Repo};
 use crate::model::{Refusal, count, words};
@@ -162,6 +163,9 @@ fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
     if let Some(cause) = ping.then(|| ping::unreachable(repo, &remote)).flatten() {
         let fix = format!("check its address and your sign-in with `git ls-remote {remote}`");
         return Ok(Diagnosis::fault("remote", format!("{remote} does not answer: {cause}"), fix));
+    }
+    if let Some(refusal) = unknown_default(repo)? {
+        return Ok(Diagnosis::fault("remote", refusal.cause, refusal.hint));
     }
     Ok(match repo.default_branch_of(Some(&remote))? {
         Some(_) if repo.is_shallow() => Diagnosis::note(

@@ -285,3 +285,20 @@ fn a_clone_of_one_branch_is_told_to_fetch_the_target() {
     ci.sh(command.as_str().unwrap()).exits(0);
     ci.run("verify").exits(0);
 }
+
+#[test]
+fn a_default_branch_of_another_name_must_be_known() {
+    let site = Site::ungated("[gate]\nmin_reviewers = 2\n");
+    site.origin.git("branch -m main stable");
+    site.sh("git fetch --prune; git remote set-head origin --delete; git branch -D main").exits(0);
+    site.run("hook install").exits(0).says("git remote set-head origin --auto");
+    site.run("doctor").exits(1).says("the default branch of origin is not known");
+    site.change("count = 1");
+    site.commit("Count");
+    site.run("run --base origin/stable").exits(0);
+
+    site.run("verify").exits(2).says("the default branch of origin is not known");
+    draft(&site, "origin work:stable").exits(1);
+    site.sh(&named_command(&site.refused("origin work:stable"))).exits(0);
+    site.refused("origin work:stable").says("requires 2 reviewers");
+}

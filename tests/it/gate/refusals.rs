@@ -230,3 +230,26 @@ fn a_commit_that_is_not_checked_out_is_refused_without_a_scan_of_the_working_tre
     traced(&commit).says("git switch --detach");
     assert_eq!(scans(), before);
 }
+
+#[test]
+fn a_merge_on_an_unreviewed_base_cannot_take_half_of_an_approved_change() {
+    for takes_the_guard_back in [true, false] {
+        let site = Site::new();
+        site.set_line("app.py", 3, "guard()");
+        site.commit("Guard");
+        site.git("branch other");
+        site.approve("delete_everything()");
+        site.git("switch other");
+        if takes_the_guard_back {
+            site.git("revert --no-edit HEAD");
+        }
+        site.set_line("lib.py", 3, "other work");
+        site.commit("Other");
+        site.run("run").exits(0);
+        site.git("merge --no-edit work");
+        match takes_the_guard_back {
+            true => site.refused_until_followed("origin other", &["app.py"]),
+            false => _ = site.passes("origin other"),
+        }
+    }
+}

@@ -42,24 +42,64 @@ fn of_two_decisions_at_once_the_one_that_leaves_the_finding_unresolved_wins() {
     assert_eq!(b.state(), "accepted");
 }
 
-#[test]
-fn two_loops_started_at_once_are_both_named_and_one_blocks_the_other() {
+/// The same change in two clones that have not synced: approved and committed in the first, blocked in the second.
+fn twins() -> (Repo, Repo) {
     let (a, _) = changed(&[APPROVE]);
     a.publish();
     let b = a.world.clone_as("b");
-    b.reviewer("a", &[BLOCKER]);
+    b.reviewer("a", &[BLOCKER, RESOLVED, APPROVE]);
     b.git("switch -c work");
     b.change("count = 1");
     a.commit("Count");
     a.run("run").exits(0);
     a.run("verify").exits(0);
     b.run("run -m Count").exits(1);
+    (a, b)
+}
+
+#[test]
+fn two_loops_started_at_once_are_both_named_and_one_blocks_the_other() {
+    let (a, b) = twins();
     let (ours, theirs) = (id(&a), id(&b));
     exchange(&a, &b);
     a.run("status").says(&ours[..8]).says(&theirs[..8]);
     b.run("status").says(&ours[..8]).says(&theirs[..8]);
     assert_eq!((id(&a), id(&b)), (ours, theirs));
-    a.run("verify").exits(1);
+    follow_hint(&a, &a.run("verify").exits(1));
+    a.run("verify").exits(0);
+}
+
+#[test]
+fn fixing_a_twins_blocker_does_not_revive_the_approval_of_the_code_without_the_fix() {
+    for is_followed in [false, true] {
+        let (a, b) = twins();
+        b.change("count = 0");
+        b.run("round").exits(0);
+        b.commit("Count");
+        if is_followed {
+            b.change("count = 00");
+            b.sh("git review-loop start; git review-loop round; git commit -am Again").exits(0);
+        }
+        exchange(&a, &b);
+        b.run("verify").exits(0);
+        follow_hint(&a, &a.run("verify").exits(1).says("another clone's loop"));
+        a.run("verify").exits(0);
+    }
+}
+
+#[test]
+fn a_delivered_twin_ends_no_approval() {
+    let (a, b) = twins();
+    b.change("count = 0");
+    b.run("round").exits(0);
+    b.commit("Count");
+    b.git("push origin work:main");
+    a.sh("git fetch; git reset --hard origin/main").exits(0);
+    a.change("count = 2");
+    a.run("run").exits(0);
+    a.commit("More");
+    exchange(&a, &b);
+    a.run("verify").exits(0);
 }
 
 #[test]

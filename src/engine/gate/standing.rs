@@ -1,0 +1,94 @@
+//! Which approvals stand, once the loops that follow theirs, and those beside it, have had their say.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::engine::Loop;
+use crate::git::Repo;
+use crate::model::Approval;
+use crate::store::{self, LoopRefs};
+
+/// What the gate needs of a loop.
+#[derive(Debug, Clone)]
+pub struct Digest {
+    pub refs: LoopRefs,
+    pub branch: String,
+    pub follows: Vec<String>,
+    pub followed_by: BTreeSet<String>,
+    pub ever_blocked: bool,
+    /// Newest first.
+    pub approvals: Vec<Approval>,
+}
+
+impl Digest {
+    pub fn of(found: &Loop<'_>) -> Self {
+        let ledger = &found.ledger;
+        Self {
+            refs: found.store.refs.clone(),
+            branch: found.branch.clone(),
+            follows: ledger.contract.follows.clone(),
+            followed_by: ledger.followed_by.clone(),
+            ever_blocked: ledger.ever_blocked,
+            approvals: ledger.approvals.iter().rev().filter(|approval| approval.stands).cloned().collect(),
+        }
+    }
+
+    /// Nobody knows what a damaged loop found, so it ends the approvals of those that it follows.
+    pub fn of_damaged(repo: &Repo, refs: LoopRefs) -> Self {
+        let follows = store::read_contract(repo, &refs).map(|contract| contract.follows).unwrap_or_default();
+        let (branch, followed_by, approvals) = Default::default();
+        Self { refs, branch, follows, followed_by, ever_blocked: true, approvals }
+    }
+}
+
+/// By a loop's id, the ids of those that it follows.
+type Links<'a> = HashMap<&'a str, HashSet<&'a str>>;
+
+/// The loops whose approvals no other loop has ended. `is_pending` tells one that can be read and is not delivered.
+pub fn standing(loops: Vec<Digest>, is_pending: impl Fn(&Digest) -> bool) -> Vec<Digest> {
+    let by_id: HashMap<&str, &Digest> = loops.iter().map(|digest| (digest.refs.id.as_str(), digest)).collect();
+    let mut earlier = Links::new();
+    for digest in &loops {
+        earlier.entry(&digest.refs.id).or_default().extend(digest.follows.iter().map(String::as_str));
+        for next in &digest.followed_by {
+            earlier.entry(next).or_default().insert(&digest.refs.id);
+        }
+    }
+    let followed: HashSet<&str> = earlier.values().flatten().copied().collect();
+
+    // A successor that is not here may have found anything.
+    let blocked = earlier.iter().filter(|(id, _)| by_id.get(*id).is_none_or(|digest| digest.ever_blocked));
+    let mut ended: Vec<&str> = blocked.flat_map(|(_, earlier)| earlier).copied().collect();
+
+    // Loops that began apart cannot be ordered, so whatever one side found counts as found after the other's approval.
+    let mut twins: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for digest in loops.iter().filter(|digest| !followed.contains(digest.refs.id.as_str())) {
+        twins.entry(&digest.branch).or_default().insert(&digest.refs.id);
+    }
+    for group in twins.values().chain(earlier.values()).filter(|group| group.len() > 1) {
+        for &id in group {
+            let own = lineage(&earlier, [id], |_| true);
+            let is_apart = |id: &str| !own.contains(id) && by_id.get(id).is_some_and(|digest| is_pending(digest));
+            if lineage(&earlier, group.iter().copied(), is_apart).iter().any(|other| by_id[other].ever_blocked) {
+                ended.push(id);
+            }
+        }
+    }
+    let ended = lineage(&earlier, ended, |_| true);
+    let stands = |digest: &&Digest| !digest.approvals.is_empty() && !ended.contains(digest.refs.id.as_str());
+    loops.iter().filter(stands).cloned().collect()
+}
+
+/// These loops and all that they follow, at any remove, up to the first that does not count.
+fn lineage<'a>(
+    earlier: &Links<'a>,
+    ids: impl IntoIterator<Item = &'a str>,
+    counts: impl Fn(&str) -> bool,
+) -> HashSet<&'a str> {
+    let (mut queue, mut found) = (Vec::from_iter(ids), HashSet::new());
+    while let Some(id) = queue.pop() {
+        if counts(id) && found.insert(id) {
+            queue.extend(earlier.get(id).into_iter().flatten());
+        }
+    }
+    found
+}
