@@ -45,6 +45,10 @@ impl Repo {
 impl Reflog {
     fn add(&mut self, commit: &str, time: Option<&str>, message: &str) {
         let time = time.and_then(|time| time.parse().ok()).unwrap_or_default();
+        // `git branch -c` copies the reflog too, but that past is the other branch's.
+        if message.starts_with("Branch: copied ") {
+            *self = Self::default();
+        }
         let former = message.strip_prefix("Branch: renamed refs/heads/").and_then(|rest| rest.split_once(" to "));
         if self.positions.is_empty() || former.is_some() {
             self.named_at = time;

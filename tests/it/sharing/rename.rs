@@ -95,3 +95,13 @@ fn uncommitted_work_goes_with_the_branch_that_had_the_name_at_the_time() {
     repo.git("switch work");
     assert_eq!(repo.state(), "none");
 }
+
+#[test]
+fn a_copy_of_a_renamed_branch_does_not_take_its_loop() {
+    let (repo, _) = synced_blocker();
+    let first = id(&repo);
+    repo.sh("git branch -m feature; git branch -c zebra; git branch -c aardvark").exits(0);
+    assert_eq!(id(&repo), first);
+    repo.git("switch zebra");
+    assert_eq!(repo.status()["loop"], Value::Null);
+}
