@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Loop, newest_loops};
+use super::{Loop, find, newest_loops};
 use crate::config::branch_matches;
 use crate::git::{Branch, Oid, Repo, oid};
 use crate::model::{Refusal, Target, refuse};
@@ -126,6 +126,13 @@ pub(super) fn unfetched(repo: &Repo, target: &Target) -> Result<Option<Refusal>>
     )))
 }
 
+/// The branch has a live loop that another clone started.
+fn is_at_work_elsewhere(repo: &Repo, branch: &str) -> Result<bool> {
+    let loops = find::read_newest(repo, branch)?.loops;
+    let theirs = loops.first().filter(|found| !found.store.refs.is_own && found.ledger.abandoned.is_none());
+    theirs.map_or(Ok(false), |theirs| Ok(!theirs.is_delivered()?))
+}
+
 /// The base of a change at `head`. `last` is the base of the last snapshot with this target.
 pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<Oid>, last: Option<Oid>) -> Result<Oid> {
     let amend = || {
@@ -143,6 +150,15 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
         let amend = amend()?;
         if let Some(Refusal { cause, hint }) = unfetched(repo, target)? {
             refuse!("{cause}", "{hint}; if it was deleted, give the loop another with `{amend}`");
+        }
+        if let (Target::Branch { remote: None, name }, Some(last)) = (target, last)
+            && is_at_work_elsewhere(repo, name)?
+        {
+            let (name, last) = (shlex::try_quote(name)?, last.to_hex_with_len(12));
+            refuse!(
+                "this loop is stacked on {target}, which only another clone has",
+                "make it here with `git branch {name} {last}`, or review its commits too with `{amend}`"
+            );
         }
         refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with `{amend}`")
     };

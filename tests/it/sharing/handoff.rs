@@ -263,3 +263,23 @@ fn a_damaged_or_newer_loop_is_named_and_the_others_sync() {
     b.run("prune --yes").exits(0);
     assert_eq!(heads(&b), heads(&origin));
 }
+
+#[test]
+fn a_stack_whose_parent_was_never_pushed_goes_on_in_another_clone() {
+    let (a, _) = changed(&[APPROVE, BLOCKER]);
+    a.publish();
+    a.commit("Count");
+    a.run("run").exits(0);
+    a.git("switch -c child");
+    a.set_line("lib.py", 3, "child");
+    a.run("run").exits(1);
+    a.run("sync").exits(0);
+
+    let b = take_over(&a, "b");
+    b.reviewer("a", &[RESOLVED]);
+    b.set_line("lib.py", 3, "fixed");
+    follow_hint(&b, &b.run("round").exits(2).says("git branch work "));
+    b.run("round").exits(0);
+    b.commit("Child");
+    b.run("verify").exits(0);
+}
