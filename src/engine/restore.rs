@@ -42,8 +42,10 @@ impl Loop<'_> {
         let uncommitted = repo.changes(repo.tree_of(head.unwrap_or(repo.empty_tree()))?, tree)?;
         self.require_commits_held(head)?;
         let (staged, from) = self.require_files_held(tree)?;
+        let changes = repo.changes(from, tree)?;
+        self.require_files_watched(changes.iter().chain(&uncommitted))?;
 
-        let changed = repo.changes(from, tree)?.into_iter().map(|changed| changed.name).collect();
+        let changed = changes.into_iter().map(|changed| changed.name).collect();
         repo.move_files(staged, from, tree)?;
         repo.move_head(branch, head)?;
         self.forget_arrival();
@@ -183,6 +185,24 @@ impl Loop<'_> {
             );
         }
         Ok((repo.edit_tree(staged, &left_staged)?, from))
+    }
+
+    /// A change to a file that git overlooks would be missing from the next snapshot.
+    fn require_files_watched<'c>(&self, changes: impl Iterator<Item = &'c Changed>) -> Result<()> {
+        let overlooked: HashSet<_> = self.repo.overlooked_files()?.into_iter().map(|(path, _)| path).collect();
+        let hidden = changes.filter(|changed| overlooked.contains(&changed.path)).map(|changed| changed.name.clone());
+        let hidden = Vec::from_iter(BTreeSet::from_iter(hidden));
+        if !hidden.is_empty() {
+            let (files, paths) = (some_of(&hidden), pathspecs(&hidden));
+            // One call clears only one of the marks.
+            let clear = |mark| format!("git ls-files -z -- {paths} | git update-index -z --no-{mark} --stdin");
+            let clear = ["assume-unchanged", "skip-worktree"].map(clear).join(" && ");
+            refuse!(
+                "the snapshot changes files that git is told to overlook here: {files}",
+                "have git watch them with `{clear}`, and run this again"
+            );
+        }
+        Ok(())
     }
 
     /// Whether some snapshot has the file as it now is, or lacks it as this tree does.

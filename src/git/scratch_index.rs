@@ -65,9 +65,16 @@ impl Repo {
         Ok(hashed)
     }
 
-    /// Whether a file differs from the index though `git status` does not say so, as it is marked `assume-unchanged`
-    /// or `skip-worktree`. `tree` is the index with the changes that it does show.
+    /// Whether a file differs from the index though `git status` does not say so. `tree` is the index with the changes
+    /// that it does show.
     pub fn has_overlooked_edits(&self, tree: Oid) -> Result<bool> {
+        let overlooked = self.overlooked_files()?;
+        // Git refuses to hash what is no file any more.
+        Ok(!self.hash_files(&overlooked, || Ok(tree)).is_ok_and(|hashed| hashed == overlooked))
+    }
+
+    /// The index's files that are marked `assume-unchanged` or `skip-worktree`, but not by a sparse checkout.
+    pub fn overlooked_files(&self) -> Result<Files> {
         let (top, listing) = (self.require_top()?, self.git().args(["ls-files", "-v", "-s", "-z", "--sparse"]).run()?);
         let mut overlooked = Vec::new();
         for (about, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
@@ -79,8 +86,7 @@ impl Repo {
             let entry = Entry::parse(mode, id)?.filter(|entry| !entry.is_tree() && !entry.is_submodule());
             overlooked.extend((entry.is_some() && !is_left_out).then(|| (path.into(), entry)));
         }
-        // Git refuses to hash what is no file any more.
-        Ok(!self.hash_files(&overlooked, || Ok(tree)).is_ok_and(|hashed| hashed == overlooked))
+        Ok(overlooked)
     }
 
     /// Git reads from the index those attributes that a sparse checkout leaves out.

@@ -184,3 +184,17 @@ fn files_that_fell_behind_are_told_from_an_edit_that_was_undone() {
     a.write("app.py", &stale);
     assert!(!names_restore());
 }
+
+#[test]
+fn a_file_that_git_overlooks_is_restored_only_once_it_is_watched() {
+    for mark in ["assume-unchanged", "skip-worktree"] {
+        let (a, b) = fetched();
+        b.git(&format!("update-index --{mark} app.py"));
+        let before = work(&b);
+        let refusal = b.run("restore --loop work").exits(2).says("overlook here: app.py");
+        assert_eq!(work(&b), before);
+        follow_hint(&b, &refusal);
+        b.run("restore --loop work").exits(0);
+        assert_eq!((b.read("app.py"), &b.status()["snapshot"]["current"]), (a.read("app.py"), &true.into()));
+    }
+}
