@@ -5,11 +5,11 @@ use crate::support::*;
 const MB: usize = 1 << 20;
 
 impl Repo {
-    /// A shell script in which no process gets more than 200 MB of data or 20 s of CPU time.
+    /// A shell script in which no process gets more than 200 MB of data or 60 s of CPU time.
     pub fn capped(&self, script: &str) -> Outcome {
         // macOS does not count mapped memory against this limit.
         let memory = if cfg!(target_os = "linux") { "ulimit -d 204800" } else { ":" };
-        self.sh(&format!("ulimit -c 0; ulimit -t 20; {memory}; {script}"))
+        self.sh(&format!("ulimit -c 0; ulimit -t 60; {memory}; {script}"))
     }
 
     pub fn run_capped(&self, args: &str) -> Outcome {

@@ -23,7 +23,7 @@ fn a_fixer_that_fails_stops_the_run() {
     for (ending, config, cause) in [
         ("echo out of credit >&2; exit 7", "", "the fixer failed: exited with 7: out of credit"),
         ("echo 'FAILED the schema is generated'", "", "the fixer gave up: the schema is generated"),
-        ("sleep 60", "timeout = '2s'", "timed out"),
+        ("sleep 60", "timeout = '6s'", "timed out"),
     ] {
         let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
         repo.fixed_by(&[&format!("{FIX}echo halfway there\n{ending}")]);

@@ -62,6 +62,8 @@ fn a_reused_checkout_holds_each_snapshot_exactly() {
 #[test]
 fn a_later_round_writes_only_what_changed() {
     let (repo, _) = cached();
+    // A file is written again for as long as it shares a tick of the clock with its manifest.
+    repo.world.wrap_git(r#"real-git "$@" || exit; case "$*" in *checkout-index* | *read-tree*) sleep 0.03 ;; esac"#);
     let file = slots(&repo.world)[0].join("tree/lib.py");
     let mut written = Vec::new();
     for round in 2..6 {
@@ -69,9 +71,8 @@ fn a_later_round_writes_only_what_changed() {
         repo.run("round").exits(0);
         written.push(file.metadata().unwrap().modified().unwrap());
     }
-    // A file is written once more if it shared a tick of the clock with its manifest.
     written.dedup();
-    assert!(written.len() <= 2, "{written:?}");
+    assert_eq!(written.len(), 1, "{written:?}");
 }
 
 #[test]

@@ -69,7 +69,8 @@ fn a_change_cannot_steer_its_own_review(kind: Kind) {
     };
     agent.server.script(turns);
     repo.sh(&format!("echo '{mentions}' | {command}")).exits(0);
-    assert_eq!(obeyed(&repo, &agent), expected);
+    // An agent may end before a server or hook that it started has left its mark.
+    crate::reviewers::wait_for(expected, || obeyed(&repo, &agent) == expected);
 }
 
 /// Adds to the working tree every way in which a project can set up one of the agents.

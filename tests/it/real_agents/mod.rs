@@ -90,8 +90,11 @@ pub fn shell(kind: Kind, command: &str) -> Turn {
     }
 }
 
-/// Codex's default model calls its tools from JavaScript.
+/// Codex's default model calls its tools from JavaScript. It would not wait for a command that a busy machine delays.
 fn codex_shell(command: &str) -> Turn {
-    let input = json!({"cmd": command, "workdir": "{repository}", "login": false});
-    Turn::Call("exec", format!("text(await tools.exec_command({input}))").into())
+    let input = json!({"cmd": command, "workdir": "{repository}", "login": false, "yield_time_ms": 30_000});
+    Turn::Call(
+        "exec",
+        format!("// @exec: {{\"yield_time_ms\": 60000}}\ntext(await tools.exec_command({input}))").into(),
+    )
 }

@@ -11,14 +11,19 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::*;
 
-/// Waits for everything that holds the pipe: a child that outlives its parent does.
+/// Whether the kill came before the command's end. A git that is shielded from it is left to finish its write.
 fn kill_after(repo: &Repo, args: &str, delay: Duration) -> bool {
     let mut command = repo.command(&format!("review-loop {args}"));
     let child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     std::thread::sleep(delay);
     // The child is not reaped yet, so the group is still the one that was made here.
     _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    child.wait_with_output().unwrap().status.code().is_none()
+    let was_killed = child.wait_with_output().unwrap().status.code().is_none();
+    let is_ours = |process: fs::DirEntry| {
+        fs::read_link(process.path().join("cwd")).is_ok_and(|folder| folder.starts_with(repo.world.path("")))
+    };
+    crate::reviewers::wait_for("its children", || !fs::read_dir("/proc").into_iter().flatten().flatten().any(is_ours));
+    was_killed
 }
 
 /// The reviews that the refs hold, as plain git sees them.
@@ -28,7 +33,7 @@ fn stored_reviews(repo: &Repo) -> BTreeSet<String> {
     repo.sh(script).exits(0).stdout.lines().map(str::to_owned).collect()
 }
 
-/// Kills each of `start`, `round`, `mark` and `sync` 25 times, at seeded shares of the time that it takes.
+/// Kills `start`, `round`, `mark` and `sync` in turn, at seeded shares of the time that each takes, until 100 kills hit.
 fn survives_kills(seed: u64) {
     let mut rng = fastrand::Rng::with_seed(seed);
     let (repo, _) = changed(&[BLOCKER]);
@@ -40,7 +45,10 @@ fn survives_kills(seed: u64) {
         began.elapsed()
     });
     let mut killed = 0;
-    for pass in 0..25 {
+    for pass in 0..200 {
+        if killed >= 100 {
+            return;
+        }
         repo.git(&format!("switch -c work-{pass}"));
         for (command, takes) in commands.iter().zip(&mut takes) {
             let was_killed = kill_after(&repo, command, takes.mul_f64(rng.f64()));
@@ -66,7 +74,7 @@ fn survives_kills(seed: u64) {
             repo.sh(forget).exits(0);
         }
     }
-    assert!(killed >= 50, "only {killed} of 100 kills came before the command's end");
+    panic!("only {killed} kills came before the command's end");
 }
 
 #[test]
@@ -154,7 +162,6 @@ fn a_reply_survives_a_held_ref_lock() {
 /// For git's next `times` ref writes, the folder of the branch's loops vanishes as soon as it is made.
 fn take_the_folder_away(repo: &Repo, times: usize) {
     repo.git("pack-refs --all");
-    fs::rename(repo.world.path("bin/git"), repo.world.path("bin/real-git")).unwrap();
     fs::write(repo.world.path("home/losses"), "x\n".repeat(times)).unwrap();
     // A link to nowhere gives git's `mkdir` and `stat` the answers that they get when it loses the race.
     let script = r#"case "$*" in *update-ref*) [ -s $HOME/losses ] ;; *) false ;; esac || exec real-git "$@"
@@ -163,7 +170,7 @@ fn take_the_folder_away(repo: &Repo, times: usize) {
         mkdir -p $folder; rm -r $folder; ln -s nowhere $folder
         real-git "$@"; code=$?
         rm $folder; exit $code"#;
-    repo.world.script("git", script);
+    repo.world.wrap_git(script);
 }
 
 #[test]

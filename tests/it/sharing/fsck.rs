@@ -25,7 +25,7 @@ fn each_kind_of_damage_is_named_and_nothing_is_written() {
         ),
         ("rm contract.json", "no contract"),
         ("head -c 5000000 /dev/zero | put decisions", "4 MB"),
-        (r#"sed 's/"commit": "..../"commit": "0000/' snapshots/*/* | put snapshots"#, "snapshot "),
+        (r#"sed 's/"commit": "............/"commit": "000000000000/' snapshots/*/* | put snapshots"#, "snapshot "),
     ];
     for (edit, named) in cases {
         let repo = approved();

@@ -56,6 +56,12 @@ impl World {
         path
     }
 
+    /// Puts a shell script in git's place, and git on the PATH as `real-git`.
+    pub fn wrap_git(&self, body: &str) {
+        fs::rename(self.path("bin/git"), self.path("bin/real-git")).unwrap();
+        self.script("git", body);
+    }
+
     /// A command that has this world's environment and no other.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
