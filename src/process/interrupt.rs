@@ -2,6 +2,7 @@
 
 use std::io::{self, PipeReader, Write};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
@@ -54,9 +55,32 @@ fn listen() -> io::Result<PipeReader> {
     Ok(alarm)
 }
 
-/// Whether we were started with SIGHUP ignored. Only Linux tells without `unsafe`.
+/// Whether we were started with SIGHUP ignored. It must be asked before SIGHUP has a handler.
 fn under_nohup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) != 0)
+    survives_hangup(&mut Command::new("/bin/sh"))
+}
+
+/// A child inherits an ignored signal. To ask the system takes `unsafe`, or a `/proc` that macOS lacks.
+fn survives_hangup(shell: &mut Command) -> bool {
+    shell.args(["-c", "kill -HUP $$"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell.status().is_ok_and(|status| status.success())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nohup_is_noticed() {
+        assert!(survives_hangup(Command::new("nohup").arg("/bin/sh")));
+    }
+
+    /// The tests themselves may run under nohup.
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_hangup_counts_as_ignored_only_if_the_kernel_says_so() {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:")).unwrap();
+        assert_eq!(under_nohup(), u64::from_str_radix(ignored.trim(), 16).unwrap() & (1 << (SIGHUP - 1)) != 0);
+    }
 }
