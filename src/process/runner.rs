@@ -24,7 +24,7 @@ const CHUNK_BYTES: usize = 64 * 1024;
 /// Enough chunks to empty the largest pipe, yet a bound if its writer never pauses.
 const CHUNKS_AT_ONCE: usize = 32;
 
-/// Runs `pipeline`, a command line per stage, to its end. No process that it started is left afterwards.
+/// Runs `pipeline`, a command line per stage, to its end. On Linux, no process that it started is left afterwards.
 pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], setting: &Setting, keep: Keep) -> Finished {
     let without_output = |end| Finished { end, stdout: Vec::new(), stderr: Vec::new(), omitted_lines: 0 };
     if interrupted() {

@@ -92,6 +92,8 @@ impl Tree {
 }
 
 /// Kills what a dead supervisor left in its session. It must not be reaped yet, so that its id is still its own.
+///
+/// On macOS it finds nothing.
 pub fn kill_session(supervisor: Pid) {
     let started = Instant::now();
     while started.elapsed() < GIVE_UP_AFTER {
