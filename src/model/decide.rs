@@ -36,7 +36,9 @@ impl Ledger {
             Action::Accept { findings } => {
                 for key in findings.iter().filter(|_| signed) {
                     let entry = entry(self, Speaker::Person, FindingState::AcceptedRisk);
-                    self.enter(self.index_of(key)?, entry, self.here());
+                    let index = self.index_of(key)?;
+                    self.findings[index].accepted_as = Some(self.findings[index].claim.severity);
+                    self.enter(index, entry, self.here());
                 }
             }
             Action::Extend { rounds } => {

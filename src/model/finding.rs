@@ -82,6 +82,8 @@ pub struct Finding {
     /// The entries that begin or end a dispute: all but the reviewer's `still open`.
     pub(super) positions: Vec<usize>,
     pub(super) lowered: Option<Lowering>,
+    /// Its grade when a person last took its risk.
+    pub(super) accepted_as: Option<Severity>,
     pub(super) blocking: Severity,
 }
 
@@ -126,6 +128,11 @@ impl Finding {
     /// Material, and left unfixed by a person's decision.
     pub fn is_risk_taken(&self) -> bool {
         self.is_material() && self.state() == FindingState::AcceptedRisk
+    }
+
+    /// Its risk was taken, but at a lower grade than this.
+    pub(super) fn exceeds_risk(&self, severity: Severity) -> bool {
+        self.is_risk_taken() && Some(severity) > self.accepted_as
     }
 
     /// The author's position, while they hold it against the reviewer.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::repeat::match_repeats;
 use super::*;
 
 /// Where a claim lies in the snapshot that it is about.
@@ -39,8 +40,7 @@ impl Ledger {
     /// What a reply amounts to. The replies to the parts of a split brief are judged as one.
     pub fn judge(&self, assignment: &Assignment, reply: &Reply, place: impl Fn(&Claim) -> Placement) -> Judgement {
         let own: Vec<&Finding> = self.findings_of(&assignment.reviewer).collect();
-        let said_resolved = reply.words.iter().filter(|word| word.resolved).map(|word| &*word.id).collect();
-        let repeats = match_repeats(&own, &reply.claims, assignment.manner, &said_resolved);
+        let repeats = match_repeats(&own, reply, assignment.manner);
         let mut answers: BTreeMap<usize, Answer> = BTreeMap::new();
         let answer =
             |index: usize, resolved, reason, again| Answer { finding: own[index].key.clone(), resolved, reason, again };
@@ -90,54 +90,4 @@ impl Ledger {
         let verdict = if raises_one || leaves_one_open { Verdict::Changes } else { Verdict::Approve };
         Judgement { verdict, findings, answers: answers.into_values().collect() }
     }
-}
-
-/// For each claim, the earlier finding that it raises again. No finding is matched twice, so that a second
-/// defect with the same title cannot hide behind the first.
-fn match_repeats(
-    earlier: &[&Finding],
-    claims: &[Claim],
-    manner: Manner,
-    said_resolved: &HashSet<&str>,
-) -> Vec<Option<usize>> {
-    let mut pairs = Vec::new();
-    let mut by_file: HashMap<Option<&str>, Vec<(usize, Wording<'_>)>> = HashMap::new();
-    for (index, Finding { claim, .. }) in earlier.iter().enumerate() {
-        by_file.entry(claim.file.as_deref()).or_default().push((index, Wording::of(claim)));
-    }
-    for (claim_index, claim) in claims.iter().enumerate() {
-        let wording = Wording::of(claim);
-        for &(index, ref other) in by_file.get(&claim.file.as_deref()).into_iter().flatten() {
-            let finding = earlier[index];
-            let is_repeat = |&likeness: &f64| {
-                likeness >= 1.0 || (!said_resolved.contains(&*finding.id) && may_be_reworded(finding, claim, manner))
-            };
-            if let Some(likeness) = wording.likeness(other).filter(is_repeat) {
-                let distance = claim.line.zip(finding.claim.line).map_or(0, |(a, b)| a.abs_diff(b));
-                let unlikeness = ((1.0 - likeness) * 1000.0) as u32;
-                pairs.push((unlikeness, finding.state() == FindingState::Resolved, distance, claim_index, index));
-            }
-        }
-    }
-    pairs.sort_unstable();
-    let mut repeats = vec![None; claims.len()];
-    let mut taken = HashSet::new();
-    for (_, _, _, claim_index, index) in pairs {
-        if repeats[claim_index].is_none() && taken.insert(index) {
-            repeats[claim_index] = Some(index);
-        }
-    }
-    repeats
-}
-
-/// A title that is only alike may be another defect. So it cannot lower a finding, and comes under a risk that
-/// was taken only if it is no graver and plainly about the same thing.
-fn may_be_reworded(finding: &Finding, claim: &Claim, manner: Manner) -> bool {
-    let earlier = &finding.claim;
-    if finding.is_risk_taken() {
-        let is_same_thing =
-            (claim.line.is_some() && claim.line == earlier.line) || claim.only_adds_or_drops_words(earlier);
-        return manner == Manner::Fresh && claim.severity <= earlier.severity && is_same_thing;
-    }
-    !finding.blocks() || claim.severity >= finding.blocking
 }

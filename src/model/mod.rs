@@ -15,6 +15,7 @@ mod order;
 mod paths;
 mod redact;
 mod refusal;
+mod repeat;
 mod situation;
 mod snapshot;
 mod state;

@@ -36,6 +36,7 @@ impl Ledger {
             |entry: &Entry| entry.state != FindingState::Resolved && self.order.knew(review.place, entry.event);
         let was_set_aside = !finding.is_unresolved() && finding.newest().any(sets_aside);
         entry.upholds = finding.position(known).is_some();
+        let is_graver = answer.again.as_ref().is_some_and(|again| finding.exceeds_risk(again.severity));
         if let Some(again) = &answer.again {
             let may_lower = may_help && finding.newest().all(known);
             let severity = if may_lower { again.severity } else { again.severity.max(finding.claim.severity) };
@@ -44,8 +45,8 @@ impl Ledger {
             finding.cites = review.snapshot.clone();
             self.regrade(index, severity, &review.snapshot);
         }
-        // A risk that was taken, or a nit that was declined, is not reopened by being repeated.
-        if !was_set_aside || (!was_material && self.findings[index].is_material()) {
+        // A risk that was taken, or a nit that was declined, is reopened only by a graver claim.
+        if !was_set_aside || is_graver || (!was_material && self.findings[index].is_material()) {
             self.enter(index, entry, review.briefed);
         }
         Ok(())
@@ -77,6 +78,7 @@ impl Ledger {
             newest: Vec::new(),
             positions: Vec::new(),
             lowered: None,
+            accepted_as: None,
             blocking: self.contract.policy.blocking,
         });
         self.enter(index, entry, self.here());

@@ -194,3 +194,31 @@ fn another_defect_with_a_like_title_does_not_hide_behind_an_accepted_risk() {
         assert_eq!(repo.findings(), ["a-1 blocker accepted-risk", "a-2 blocker open"]);
     }
 }
+
+#[test]
+fn a_graver_finding_with_the_same_title_does_not_hide_behind_an_accepted_risk() {
+    let finding = |severity, line| format!("VERDICT: CHANGES\n[{severity}] app.py:{line} The input is not checked");
+    for rereview in ["delta", "fresh"] {
+        let (repo, _) = changed(&[&finding("should", 10), &finding("blocker", 25), &finding("blocker", 10)]);
+        repo.configure(&format!("rereview = '{rereview}'"));
+        repo.run("run").exits(1);
+        repo.run("accept a-1 -m fine").exits(0);
+        repo.set_line("app.py", 25, "delete");
+        repo.run("round").exits(1);
+        assert_eq!(repo.findings(), ["a-1 should accepted-risk", "a-2 blocker open"]);
+        repo.change("count = 2");
+        repo.run("round").exits(3);
+        assert_eq!(repo.findings()[0], "a-1 blocker open");
+    }
+}
+
+#[test]
+fn a_new_finding_does_not_replace_one_that_the_same_reply_keeps_open() {
+    for (severity, title) in [("nit", "The count starts at one"), ("should", "The count starts at one again")] {
+        let (repo, _) = changed(&[BLOCKER, &format!("{STILL_OPEN}\n[{severity}] app.py:25 {title}")]);
+        repo.run("run").exits(1);
+        repo.change("count = 2");
+        repo.run("round").exits(1);
+        assert_eq!(repo.findings(), ["a-1 blocker open".to_owned(), format!("a-2 {severity} open")]);
+    }
+}

@@ -9,6 +9,7 @@ mod desk;
 mod forged;
 mod oracle;
 mod oracle_moves;
+mod repeats;
 mod script;
 mod walk;
 

@@ -35,6 +35,8 @@ pub struct Concern {
     pub risky: bool,
     pub standing: Standing,
     pub decided_at: u32,
+    /// The grade that it had at the last decision of the author or a person.
+    pub decided_as: Grade,
     /// A dispute, or a `resolved` that crossed another decision, waits for an answer.
     pub in_question: bool,
     pub heard: BTreeSet<Name>,

@@ -95,6 +95,7 @@ impl Oracle {
             risky,
             standing: Standing::Open,
             decided_at: self.now,
+            decided_as: grade,
             in_question: false,
             heard: by.into_iter().collect(),
             disputed: Vec::new(),
@@ -169,7 +170,8 @@ impl Oracle {
         let (is_informed, before) = (concern.decided_at <= errand.at, concern.grade);
         concern.grade = grade.map_or(before, |grade| if is_informed { grade } else { grade.max(before) });
         let stays = is_set_aside && concern.standing != Standing::Resolved;
-        let stays = stays && (before >= blocking || concern.grade < blocking);
+        let is_covered = grade.is_none_or(|grade| grade <= concern.decided_as);
+        let stays = stays && if before >= blocking { is_covered } else { concern.grade < blocking };
         if let Some(&(_, _, grade)) = concern.cleared.last().filter(|cleared| cleared.0 > errand.at && !stays) {
             concern.grade = if concern.grade < blocking { grade } else { concern.grade };
         }
@@ -238,6 +240,7 @@ impl Oracle {
     pub fn decide(&mut self, index: usize, standing: Standing, disputes: bool) {
         let concern = &mut self.concerns[index];
         (concern.standing, concern.decided_at, concern.in_question) = (standing, self.now, disputes);
+        concern.decided_as = concern.grade;
         concern.disputed.push((self.now, disputes));
         concern.upheld_on = None;
         concern.cleared.retain(|_| concern.grade < self.blocking);

@@ -1,0 +1,148 @@
+//! When a claim is an earlier finding raised again, and when it is a new one.
+
+use super::desk::*;
+use super::oracle::Name;
+use super::script::*;
+use crate::model::Severity::*;
+use crate::model::*;
+
+const TITLE: &str = "The handle leaks when the upload fails";
+const ALIKE: &str = "The handle leaks when the upload fails twice";
+
+fn at(line: u32, severity: Severity, title: &str) -> Claim {
+    Claim { file: Some("a.rs".into()), line: Some(line), title: title.into(), ..claim(severity) }
+}
+
+/// A loop whose only finding is on line 10.
+fn found(reviewer: Name, severity: Severity) -> Desk {
+    let mut desk = desk(&[reviewer]);
+    desk.reviewed(&[at(10, severity, TITLE)], &[]);
+    desk
+}
+
+fn accepted(reviewer: Name, severity: Severity) -> Desk {
+    let mut desk = found(reviewer, severity);
+    desk.act(Action::Accept { findings: vec![desk.first().key.clone()] });
+    desk
+}
+
+/// Each finding as `<line> <severity> <state>`.
+fn listed(desk: &Desk) -> Vec<String> {
+    let row = |it: &Finding| format!("{} {} {}", it.claim.line.unwrap(), it.claim.severity, it.state());
+    desk.ledger.findings.iter().map(row).collect()
+}
+
+#[test]
+fn an_accepted_risk_covers_nothing_graver() {
+    for reviewer in ["delta", "fresh", "linter"] {
+        let mut elsewhere = accepted(reviewer, Should);
+        elsewhere.reviewed(&[at(25, Blocker, TITLE)], &[]);
+        assert_eq!(listed(&elsewhere), ["10 should accepted-risk", "25 blocker open"]);
+
+        let mut in_place = accepted(reviewer, Should);
+        in_place.reviewed(&[at(10, Blocker, TITLE)], &[]);
+        assert_eq!(listed(&in_place), ["10 blocker open"]);
+        assert!(in_place.is(State::NeedsFixes) && in_place.ledger.approvals.iter().all(|approval| !approval.stands));
+    }
+}
+
+#[test]
+fn an_accepted_risk_moves_to_another_line_only_for_a_reviewer_that_reads_it_all() {
+    let mut delta = accepted("delta", Blocker);
+    delta.reviewed(&[at(10, Blocker, TITLE)], &[]);
+    assert!(delta.is(State::Accepted));
+    delta.reviewed(&[at(25, Blocker, TITLE)], &[]);
+    assert_eq!(listed(&delta), ["10 blocker accepted-risk", "25 blocker open"]);
+    for reviewer in ["fresh", "linter"] {
+        let mut desk = accepted(reviewer, Blocker);
+        desk.reviewed(&[at(25, Blocker, TITLE)], &[]);
+        assert_eq!(listed(&desk), ["25 blocker accepted-risk"]);
+    }
+}
+
+#[test]
+fn a_risk_is_measured_by_the_grade_that_the_person_accepted() {
+    for line in [10, 25] {
+        let mut regraded = accepted("fresh", Should);
+        regraded.act(mark(regraded.first(), None, Some(Blocker)));
+        regraded.reviewed(&[at(line, Blocker, TITLE)], &[]);
+        assert!(regraded.is(State::NeedsFixes));
+
+        let mut wavering = accepted("fresh", Blocker);
+        wavering.reviewed(&[at(10, Should, TITLE)], &[]);
+        wavering.reviewed(&[at(line, Blocker, TITLE)], &[]);
+        assert!(wavering.is(State::Accepted));
+    }
+}
+
+#[test]
+fn a_finding_that_was_answered_is_not_overwritten_by_another_claim() {
+    let cases = [("delta", 25, TITLE), ("delta", 25, ALIKE), ("delta", 10, ALIKE), ("fresh", 25, ALIKE)];
+    for ((reviewer, line, title), severity) in cases.into_iter().flat_map(|case| GRADES.map(|grade| (case, grade))) {
+        let mut desk = found(reviewer, Blocker);
+        desk.reviewed(&[at(line, severity, title)], &[Word { id: format!("{reviewer}-1"), ..word(false) }]);
+        assert_eq!(listed(&desk), ["10 blocker open".to_owned(), format!("{line} {severity} open")]);
+        assert_eq!(desk.first().claim.title, TITLE);
+    }
+}
+
+#[test]
+fn a_fresh_reviewer_may_both_answer_a_finding_and_raise_it_again() {
+    let still_open = [Word { id: "fresh-1".into(), ..word(false) }];
+    let mut desk = found("fresh", Blocker);
+    desk.reviewed(&[at(12, Blocker, TITLE)], &still_open);
+    assert_eq!(listed(&desk), ["12 blocker open"]);
+    desk.reviewed(&[at(25, Nit, TITLE)], &still_open);
+    assert_eq!(listed(&desk), ["12 blocker open", "25 nit open"]);
+}
+
+#[test]
+fn a_finding_that_is_still_open_keeps_its_grade_beside_its_own_words() {
+    let mut desk = found("delta", Blocker);
+    desk.reviewed(&[at(10, Blocker, TITLE)], &[word(false)]);
+    assert_eq!(listed(&desk), ["10 blocker open"]);
+    desk.reviewed(&[at(10, Nit, TITLE)], &[word(false), word(true)]);
+    assert_eq!(listed(&desk), ["10 blocker open", "10 nit open"]);
+}
+
+#[test]
+fn a_risk_that_was_answered_resolved_covers_no_other_line() {
+    let mut desk = accepted("fresh", Blocker);
+    desk.reviewed(&[at(25, Blocker, TITLE)], &[Word { id: "fresh-1".into(), ..word(true) }]);
+    assert_eq!(listed(&desk), ["10 blocker resolved", "25 blocker open"]);
+}
+
+#[test]
+fn a_nit_that_is_only_alike_does_not_make_an_accepted_risk_consensus() {
+    for (line, title) in [(10, ALIKE), (25, TITLE)] {
+        let mut desk = accepted("fresh", Blocker);
+        desk.reviewed(&[at(line, Nit, title)], &[]);
+        assert!(desk.first().is_risk_taken() && desk.is(State::Accepted));
+    }
+}
+
+#[test]
+fn a_finding_that_silence_leaves_open_is_not_replaced_by_one_on_another_line() {
+    for title in [TITLE, ALIKE] {
+        let mut unanswered = found("delta", Blocker);
+        unanswered.reviewed(&[at(25, Blocker, title)], &[]);
+        assert_eq!(listed(&unanswered), ["10 blocker open", "25 blocker open"]);
+    }
+}
+
+#[test]
+fn an_accepted_risk_does_not_take_the_repeat_of_another_finding_with_its_title() {
+    let mut start = accepted("fresh", Blocker);
+    start.reviewed(&[at(10, Blocker, TITLE), at(20, Blocker, TITLE)], &[]);
+    let after = |replies: &[&[u32]]| {
+        let mut desk = start.clone();
+        for lines in replies {
+            desk.reviewed(&lines.iter().map(|&line| at(line, Blocker, TITLE)).collect::<Vec<_>>(), &[]);
+        }
+        listed(&desk)
+    };
+    assert_eq!(after(&[&[14]]), ["10 blocker accepted-risk", "14 blocker open"]);
+    assert_eq!(after(&[&[], &[22]]), ["10 blocker accepted-risk", "22 blocker open"]);
+    assert_eq!(after(&[&[12, 22]]), ["12 blocker accepted-risk", "22 blocker open"]);
+    assert_eq!(after(&[&[10], &[12]]), ["12 blocker accepted-risk", "20 blocker resolved"]);
+}
