@@ -26,6 +26,9 @@ impl Ledger {
                 for key in &mark.findings {
                     let index = self.index_of(key)?;
                     let state = mark.state.unwrap_or(self.findings[index].state());
+                    if signed {
+                        self.note_closing(index, mark, decision.current.then_some(&snapshot));
+                    }
                     self.apply_mark(index, mark, entry(self, speaker, state), signed);
                 }
             }
@@ -70,7 +73,7 @@ impl Ledger {
         let can_approve =
             matches!(decision.action, Action::Mark(_) | Action::Accept { .. } | Action::Carry { .. } | Action::Confirm);
         if can_approve && decision.current && signed {
-            self.approve_if_granted(&snapshot);
+            self.approve_if_granted(&snapshot, self.here());
         }
         Ok(())
     }

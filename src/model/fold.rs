@@ -223,7 +223,7 @@ impl Ledger {
         }
         self.reviews.push(reviewed);
         if !unsigned {
-            self.approve_if_granted(&snapshot);
+            self.approve_if_granted(&snapshot, briefed);
         }
         Ok(())
     }
@@ -236,10 +236,11 @@ impl Ledger {
             .for_each(|approval| approval.stands = false);
     }
 
-    /// Records an approval if the event just applied leaves the rules met for `snapshot`.
-    pub(super) fn approve_if_granted(&mut self, snapshot: &Rc<Snapshot>) {
+    /// Records an approval if the event just applied leaves the rules met for `snapshot`. Its writer knew what
+    /// the event at `informed` did.
+    pub(super) fn approve_if_granted(&mut self, snapshot: &Rc<Snapshot>, informed: usize) {
         let candidate = &snapshot.candidate;
-        if self.abandoned.is_some() || !self.rules_are_met(candidate) {
+        if self.abandoned.is_some() || !self.rules_are_met(candidate) || self.was_closed_elsewhere(snapshot, informed) {
             return;
         }
         let names = self.contract.reviewers.iter().map(|seat| seat.name.clone());

@@ -2,6 +2,7 @@
 
 mod budget;
 mod claim;
+mod closing;
 mod contract;
 mod decide;
 mod event;

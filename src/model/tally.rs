@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
+use super::closing::Closing;
 use super::*;
 
 /// Findings are named by their index in `Ledger::findings`.
@@ -12,6 +13,8 @@ pub(super) struct Tally {
     pub risks_taken: BTreeSet<usize>,
     /// Each event that resolved or lowered a finding, in order, with that finding.
     pub cleared: Vec<(usize, usize)>,
+    /// In order.
+    pub closings: Vec<Closing>,
     /// How many findings were given each id.
     uses: HashMap<String, usize>,
 }

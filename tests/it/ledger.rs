@@ -222,3 +222,23 @@ fn a_new_finding_does_not_replace_one_that_the_same_reply_keeps_open() {
         assert_eq!(repo.findings(), ["a-1 blocker open".to_owned(), format!("a-2 {severity} open")]);
     }
 }
+
+#[test]
+fn the_authors_fix_in_another_clone_ends_an_approval_whichever_sorts_first() {
+    for late in 0..2 {
+        let (repo, _) = changed(&[APPROVE]);
+        repo.publish();
+        repo.commit("Count");
+        repo.sh("git push origin work; git review-loop start; git review-loop sync").exits(0);
+        let other = repo.world.clone_as("other");
+        other.sh("git switch work; git review-loop sync").exits(0);
+        [&repo, &other][late].sh("for n in 1 2 3 4; do git review-loop note -m later; done").exits(0);
+
+        repo.run("round").exits(0);
+        other.run("raise -m 'Zero items'").exits(0);
+        other.change("count = 0");
+        other.sh("git review-loop mark owner-1 resolved; git review-loop sync").exits(0);
+        repo.run("sync").exits(0);
+        repo.run("verify").exits(1);
+    }
+}

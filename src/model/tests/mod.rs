@@ -5,6 +5,7 @@
 mod alone;
 mod cases;
 mod clones;
+mod closings;
 mod desk;
 mod forged;
 mod oracle;

@@ -47,6 +47,10 @@ pub struct Concern {
     pub upheld_on: Option<(Name, Code)>,
     /// When and on what code a reviewer took it out of the way, and the grade that it had.
     pub cleared: Vec<(u32, Code, Grade)>,
+    /// When it was last opened by hand or raised.
+    pub opened_at: u32,
+    /// When the author closed their own material finding, and on what recorded code.
+    pub closed: Vec<(u32, Vec<Code>)>,
 }
 
 #[derive(Debug, Clone)]

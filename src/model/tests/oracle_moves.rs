@@ -40,6 +40,9 @@ pub struct Answer {
 impl Oracle {
     /// Ends a move. One that can be an approval names the code that it would approve.
     pub fn conclude(&mut self, sight: Option<&Sight>) {
+        for (_, on) in self.concerns.iter_mut().flat_map(|it| &mut it.closed).filter(|(at, _)| *at == self.now) {
+            *on = sight.unwrap_or_default().to_vec();
+        }
         self.now += 1;
         self.ever_blocked |= !self.in_the_way().is_empty();
         if self.abandoned || !self.in_the_way().is_empty() {
@@ -102,6 +105,8 @@ impl Oracle {
             upheld_in: Default::default(),
             upheld_on: None,
             cleared: Vec::new(),
+            opened_at: self.now,
+            closed: Vec::new(),
         });
     }
 
@@ -146,7 +151,15 @@ impl Oracle {
             covers: vec![errand.sight[0]],
             approves,
         });
-        self.conclude(Some(&errand.sight));
+        // The author may have fixed a finding of their own meanwhile, in code that this reviewer did not read.
+        let counts = |(at, on): &(u32, Vec<Code>)| {
+            *at < errand.at || on.contains(&errand.sight[0]) || on.first().is_some_and(|on| errand.sight.contains(on))
+        };
+        let lacks_fix = self.concerns.iter().any(|concern| {
+            !concern.closed.iter().all(counts)
+                && !concern.closed.iter().any(|it| it.0 >= concern.opened_at && counts(it))
+        });
+        self.conclude((!lacks_fix).then_some(&errand.sight));
         approves
     }
 
@@ -223,6 +236,10 @@ impl Oracle {
         let was_material = concern.grade >= self.blocking;
         concern.grade = answer.grade.filter(|_| !is_lowering).unwrap_or(concern.grade);
         concern.risky = answer.risky.unwrap_or(concern.risky);
+        let is_closing = matches!(answer.state, Some("declined" | "out-of-scope" | "resolved"));
+        if concern.judge.is_none() && was_material && (is_closing || concern.grade < self.blocking) {
+            concern.closed.push((self.now, Vec::new()));
+        }
         if !was_material && concern.grade >= self.blocking {
             (self.grants, self.settled, self.ever_blocked) = (Vec::new(), false, true);
         }
@@ -241,6 +258,7 @@ impl Oracle {
         let concern = &mut self.concerns[index];
         (concern.standing, concern.decided_at, concern.in_question) = (standing, self.now, disputes);
         concern.decided_as = concern.grade;
+        concern.opened_at = if standing == Standing::Open { self.now } else { concern.opened_at };
         concern.disputed.push((self.now, disputes));
         concern.upheld_on = None;
         concern.cleared.retain(|_| concern.grade < self.blocking);

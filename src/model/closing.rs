@@ -1,0 +1,51 @@
+//! The author's closing of their own finding, and which code it holds for.
+//!
+//! A finding ends the approvals before it. One that was raised and closed beside an approval must end that too,
+//! whichever sorts first: the fix may be in code that the approved snapshot lacks.
+
+use std::rc::Rc;
+
+use super::*;
+
+/// A mark by which the author resolved, declined or lowered a material finding of their own.
+#[derive(Debug, Clone)]
+pub(super) struct Closing {
+    event: usize,
+    finding: usize,
+    /// None if no snapshot held the author's code.
+    on: Option<Rc<Snapshot>>,
+}
+
+impl Ledger {
+    /// Called before the mark is applied, while the finding has its old grade.
+    pub(super) fn note_closing(&mut self, index: usize, mark: &Mark, on: Option<&Rc<Snapshot>>) {
+        let finding = &self.findings[index];
+        let closes =
+            mark.state.is_some_and(closes) || mark.severity.is_some_and(|severity| severity < finding.blocking);
+        if closes && finding.is_owners() && finding.is_material() {
+            self.tally.closings.push(Closing { event: self.here(), finding: index, on: on.cloned() });
+        }
+    }
+
+    /// Whether a finding was closed only on other code than `snapshot`, and unknown to the event at `informed`.
+    pub(super) fn was_closed_elsewhere(&self, snapshot: &Snapshot, informed: usize) -> bool {
+        let is_same_code = |on: &Rc<Snapshot>| snapshot.candidate.counts_as(on) || on.candidate.counts_as(snapshot);
+        let holds = |it: &Closing| self.order.knew(informed, it.event) || it.on.as_ref().is_some_and(is_same_code);
+        let (closings, horizon) = (&self.tally.closings, self.order.horizon(informed));
+        let recent = &closings[closings.partition_point(|closing| closing.event < horizon)..];
+        recent.iter().filter(|closing| !holds(closing)).any(|&Closing { finding, .. }| {
+            // A closing that holds here answers only the openings that it knew of.
+            let is_answered = |opening: &Entry| {
+                closings.iter().any(|it| it.finding == finding && holds(it) && self.order.knew(it.event, opening.event))
+            };
+            !self.findings[finding].history.iter().filter(|entry| !closes(entry.state)).all(is_answered)
+        })
+    }
+}
+
+fn closes(state: FindingState) -> bool {
+    match state {
+        FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => false,
+        FindingState::Declined | FindingState::OutOfScope | FindingState::Resolved | FindingState::AcceptedRisk => true,
+    }
+}

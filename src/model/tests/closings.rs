@@ -1,0 +1,101 @@
+//! The author closes a finding of their own while another clone, or a reviewer, is at work.
+
+use super::desk::*;
+use super::script::*;
+use crate::model::*;
+
+/// The ways in which the author takes a finding of their own out of the way.
+const CLOSINGS: [(Option<FindingState>, Option<Severity>); 4] = [
+    (Some(FindingState::Resolved), None),
+    (Some(FindingState::Declined), None),
+    (Some(FindingState::OutOfScope), None),
+    (None, Some(Severity::Nit)),
+];
+
+fn raise_own(desk: &mut Desk) {
+    desk.act(desk.ledger.raise(claim(Severity::Blocker), false).unwrap());
+}
+
+fn approve(desk: &mut Desk) {
+    desk.round(None, false);
+    desk.hear_all();
+}
+
+#[test]
+fn the_authors_fix_in_another_clone_ends_the_approval_of_code_without_it() {
+    for ((state, severity), is_frozen) in CLOSINGS.into_iter().flat_map(|closing| [(closing, true), (closing, false)]) {
+        let fix = |other: &mut Desk| {
+            raise_own(other);
+            other.edit();
+            if is_frozen {
+                other.freeze();
+            }
+            other.act(mark(other.first(), state, severity));
+        };
+        for merged in desk(&["delta"]).apart(approve, fix) {
+            assert!(merged.is(State::NeedsReview) && merged.ledger.approvals.iter().all(|approval| !approval.stands));
+            merged.follow_next();
+        }
+    }
+}
+
+#[test]
+fn the_authors_finding_that_was_closed_on_the_approved_code_ends_nothing() {
+    for (state, severity) in CLOSINGS {
+        let close = |other: &mut Desk| {
+            raise_own(other);
+            other.act(mark(other.first(), state, severity));
+        };
+        assert!(desk(&["delta"]).apart(approve, close).iter().all(|merged| merged.is(State::Converged)));
+    }
+}
+
+#[test]
+fn the_authors_fix_during_a_review_approves_nothing_without_it() {
+    let mut desk = desk(&["delta"]);
+    desk.round(None, false);
+    raise_own(&mut desk);
+    desk.edit();
+    desk.act(mark(desk.first(), Some(FindingState::Resolved), None));
+    desk.hear_all();
+    assert!(desk.ledger.approvals.is_empty());
+}
+
+#[test]
+fn the_authors_no_answers_only_what_it_knew_of() {
+    let mut start = desk(&["delta"]);
+    approve(&mut start);
+    raise_own(&mut start);
+    let decline = |desk: &mut Desk| desk.act(mark(desk.first(), Some(FindingState::Declined), None));
+    for reopens in [false, true] {
+        let fix = |other: &mut Desk| {
+            if reopens {
+                other.act(mark(other.first(), Some(FindingState::Open), None));
+            }
+            other.edit();
+            other.act(mark(other.first(), Some(FindingState::Resolved), None));
+        };
+        assert_eq!(start.apart(decline, fix).map(|merged| merged.is(State::Converged)), [!reopens; 2]);
+    }
+}
+
+#[test]
+fn the_fix_of_a_finding_that_both_clones_knew_approves_nothing_without_it() {
+    let mut start = desk(&["delta"]);
+    raise_own(&mut start);
+    let fix = |other: &mut Desk| {
+        other.edit();
+        other.act(mark(other.first(), Some(FindingState::Resolved), None));
+    };
+    assert!(start.apart(approve, fix).iter().all(|merged| merged.is(State::NeedsReview)));
+}
+
+#[test]
+fn the_authors_nit_ends_nothing() {
+    let fix = |other: &mut Desk| {
+        other.act(other.ledger.raise(claim(Severity::Nit), false).unwrap());
+        other.edit();
+        other.act(mark(other.first(), Some(FindingState::Resolved), None));
+    };
+    assert!(desk(&["delta"]).apart(approve, fix).iter().all(|merged| merged.is(State::Converged)));
+}
