@@ -188,28 +188,6 @@ impl Ledger {
         self.tally.blocking.iter().map(|&index| &self.findings[index])
     }
 
-    /// For each finding, in order, the findings of other reviewers about the same thing.
-    pub fn agreement(&self) -> Vec<Vec<&Finding>> {
-        let mut by_file: HashMap<Option<&str>, Vec<usize>> = HashMap::new();
-        let mut pairs = BTreeSet::new();
-        let wordings: Vec<Wording<'_>> = self.findings.iter().map(|finding| Wording::of(&finding.claim)).collect();
-        for (index, finding) in self.findings.iter().enumerate() {
-            let neighbours = by_file.entry(finding.claim.file.as_deref()).or_default();
-            let alike = neighbours.iter().copied().filter(|&other| {
-                self.findings[other].raised_by != finding.raised_by && wordings[other].agrees_with(&wordings[index])
-            });
-            let original = finding.duplicate_of.as_ref().and_then(|key| self.finding_of.get(key).copied());
-            let original = original.filter(|&other| self.findings[other].raised_by != finding.raised_by);
-            pairs.extend(alike.chain(original).flat_map(|other| [(index, other), (other, index)]));
-            neighbours.push(index);
-        }
-        let mut agreement = vec![Vec::new(); self.findings.len()];
-        for (index, other) in pairs {
-            agreement[index].push(&self.findings[other]);
-        }
-        agreement
-    }
-
     pub fn newest_reviews(&self, reviewer: &str) -> impl Iterator<Item = &Reviewed> {
         self.newest_reviews.get(reviewer).into_iter().flatten().map(|&index| &self.reviews[index])
     }

@@ -1,5 +1,6 @@
 //! The rules of the loop. Nothing here touches git, a process, the clock or a file.
 
+mod agreement;
 mod budget;
 mod claim;
 mod closing;

@@ -2,6 +2,7 @@
 //!
 //! `REVIEW_LOOP_TEST_WALKS=100` takes a hundred times as many.
 
+mod agreement;
 mod alone;
 mod cases;
 mod clones;
