@@ -206,11 +206,34 @@ impl Loop<'_> {
         let subject = subject.unwrap_or(if is_first { "Add the reviewed change" } else { "Address review findings" });
         let subject = shlex::try_quote(subject).unwrap_or_default();
         let command = match contract.candidate {
+            CandidateMode::Staged if !contract.paths.is_empty() => self.commit_of_staged_paths(work, &subject),
             CandidateMode::Staged | CandidateMode::Commits => format!("git commit -m {subject}"),
             CandidateMode::Worktree if contract.paths.is_empty() => format!("git commit -a -m {subject}"),
             CandidateMode::Worktree => format!("git commit -m {subject} -- {}", pathspecs(&contract.paths)),
         };
         Next::author(command, "commit the approved tree as it is")
+    }
+
+    /// A plain commit takes all that is staged, and one with paths takes them from the working tree.
+    fn commit_of_staged_paths(&self, work: &Work, subject: &str) -> String {
+        let (paths, tree) = (&self.ledger.contract.paths, work.taken.tree);
+        let gives_tree = |mode, paths: &[String]| {
+            let taken = self.repo.take(
+                work.head,
+                mode,
+                &Paths::owned(paths),
+                &Paths::patterns(&self.ledger.contract.policy.exclude),
+            );
+            taken.is_ok_and(|taken| taken.tree == tree && taken.untracked.is_empty())
+        };
+        if gives_tree(CandidateMode::Staged, &[]) {
+            format!("git commit -m {subject}")
+        } else if gives_tree(CandidateMode::Worktree, paths) {
+            format!("git commit -m {subject} -- {}", pathspecs(paths))
+        } else {
+            let index = r#"GIT_INDEX_FILE="$(git rev-parse --absolute-git-dir)/review-loop-index""#;
+            format!("{index} git read-tree {tree} && {index} git commit -m {subject}")
+        }
     }
 
     fn warnings(&self, work: Option<&Work>) -> Vec<String> {

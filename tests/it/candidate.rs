@@ -205,3 +205,31 @@ fn a_fix_that_was_not_staged_is_pointed_out() {
     repo.change("count = 0");
     repo.run("round").exits(1).says("edits that are not staged are no part");
 }
+
+#[test]
+fn the_named_commit_takes_what_is_staged_in_the_owned_paths_and_leaves_the_rest() {
+    for folder in ["project", "project/docs"] {
+        let (repo, _) = changed(&[APPROVE]);
+        repo.write("docs/new.md", "staged\n");
+        repo.git("add app.py docs");
+        repo.change("count = 2");
+        repo.write("docs/new.md", "edited\n");
+        repo.run("run --staged -- app.py").exits(0);
+        let here = repo.world.at(folder);
+        here.sh(here.status()["next"]["command"].as_str().unwrap()).exits(0);
+        repo.run("verify").exits(0);
+        assert_eq!(repo.try_git("status --porcelain").stdout, " M app.py\nAM docs/new.md\n");
+        assert_eq!(repo.git("show :docs/new.md"), "staged");
+    }
+}
+
+#[test]
+fn the_named_commit_is_as_plain_as_the_index_allows() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.git("add app.py");
+    repo.set_line("lib.py", 3, "delay = 1");
+    repo.run("run --staged -m Count -- app.py").exits(0);
+    assert_eq!(repo.status()["next"]["command"], "git commit -m Count");
+    repo.git("add lib.py");
+    assert_eq!(repo.status()["next"]["command"], "git commit -m Count -- app.py");
+}
