@@ -5,10 +5,17 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 const MAX_REASON: usize = 4000;
+const ID: &str = r"[\w.-]+-\d+[a-z]*";
+
+/// `a-2 fixed` or `a-2, a-3: done`, but not evidence such as `utf-8 is the default`.
+static ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        format!(r"(?i)^{ID}[`*\]\s]*(?:[:,–—-]|and\s+[`*\[]*{ID}|(?:is |was )?(?:declined|fixed|done|addressed)\b)");
+    Regex::new(&pattern).expect("a valid regex")
+});
 
 static DECLINED: LazyLock<Regex> = LazyLock::new(|| {
-    let id = r"[\w.-]+-\d+[a-z]*";
-    let pattern = format!(r"(?i)^((?:{id})(?:[`*\],\s]+(?:and\s+)?[`*\[]*{id})*)[`*\]:\s–—-]+declined\b(.*)$");
+    let pattern = format!(r"(?i)^((?:{ID})(?:[`*\],\s]+(?:and\s+)?[`*\[]*{ID})*)[`*\]:\s–—-]+declined\b(.*)$");
     Regex::new(&pattern).expect("a valid regex")
 });
 
@@ -23,10 +30,11 @@ pub struct Answers {
 pub fn read(reply: &str, ids: &[&str]) -> Answers {
     let mut answers = Answers::default();
     let mut is_fenced = false;
-    for (is_fence, line) in reply.lines().map(unadorned) {
+    let lines: Vec<&str> = reply.lines().collect();
+    for (at, (is_fence, line)) in lines.iter().copied().map(unadorned).enumerate() {
         is_fenced ^= is_fence;
         if let Some(found) = DECLINED.captures(line) {
-            let (named, evidence) = (&found[1], reason(&found[2]));
+            let (named, evidence) = (&found[1], evidence(&found[2], &lines[at + 1..], is_fenced));
             let is_named = |id: &str| {
                 named
                     .split(|c: char| c.is_whitespace() || "`*[],".contains(c))
@@ -37,7 +45,7 @@ pub fn read(reply: &str, ids: &[&str]) -> Answers {
                 answers.declined.retain(|(earlier, _)| earlier != id);
                 answers.declined.push(((*id).to_owned(), evidence.clone()));
             }
-        } else if let Some(why) = line.strip_prefix("FAILED").filter(|why| !why.starts_with(is_in_word))
+        } else if let Some(why) = failure(line)
             && !is_fenced
         {
             answers.failed.get_or_insert_with(|| reason(why));
@@ -46,8 +54,26 @@ pub fn read(reply: &str, ids: &[&str]) -> Answers {
     answers
 }
 
-fn is_in_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+fn failure(line: &str) -> Option<&str> {
+    line.strip_prefix("FAILED").filter(|why| !why.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+}
+
+/// It runs to the end of its paragraph or to the next answer. `is_wrapped`: the answer itself stands in a fence.
+fn evidence(start: &str, below: &[&str], is_wrapped: bool) -> String {
+    let mut text = reason(start);
+    let mut is_code = false;
+    for line in below {
+        let (is_fence, bare) = unadorned(line);
+        let is_paragraph_end = line.trim().is_empty() && !text.is_empty();
+        let is_next = line.starts_with('#') || ANSWER.is_match(bare) || failure(bare).is_some();
+        if text.len() > MAX_REASON || (is_fence && is_wrapped) || (!is_code && (is_paragraph_end || is_next)) {
+            break;
+        }
+        is_code ^= is_fence;
+        text += if text.is_empty() { "" } else { "\n" };
+        text += if is_code { line.trim_end() } else { line.trim() };
+    }
+    text[..text.floor_char_boundary(MAX_REASON)].to_owned()
 }
 
 /// Whether the line is a fence, and the line without bullet, number, heading marks and emphasis.
@@ -87,6 +113,22 @@ mod tests {
             assert_eq!(declined(reply), ["a-1=see lib.py:4"], "{reply}");
         }
         assert_eq!(declined("a-10 and a-2 declined: `n` is capped"), ["a-2=`n` is capped", "a-10=`n` is capped"]);
+    }
+
+    #[test]
+    fn evidence_runs_on_to_the_end_of_its_paragraph_or_the_next_answer() {
+        for (reply, expected) in [
+            ("a-1 declined:\nsee\nlib.py:4\n\nI fixed the rest.", &["a-1=see\nlib.py:4"][..]),
+            ("**a-1 declined**\n\n- see lib.py:4\na-2 declined:\n  capped", &["a-1=- see lib.py:4", "a-2=capped"]),
+            ("a-1 declined: see:\n```\nx\n\ny\n```\na-2 fixed", &["a-1=see:\n```\nx\n\ny\n```"]),
+            ("a-1 declined: see\n  lib.py:4\nutf-8 is safe", &["a-1=see\nlib.py:4\nutf-8 is safe"]),
+            ("```\na-1 declined:\nsee lib.py:4\n```\nDone.", &["a-1=see lib.py:4"]),
+            ("a-1 declined:\n- a-2: fixed", &[]),
+            ("a-1 declined:\n\n## Changes\nA cap.", &[]),
+            ("a-1 declined:\nFAILED no access", &[]),
+        ] {
+            assert_eq!(declined(reply), expected, "{reply}");
+        }
     }
 
     #[test]

@@ -122,6 +122,14 @@ fn a_decline_is_a_dispute_that_only_the_reviewer_settles() {
 }
 
 #[test]
+fn the_evidence_for_a_decline_may_follow_on_the_next_lines() {
+    let (repo, reviewer) = changed(&[BLOCKER, RESOLVED]);
+    repo.fixed_by(&["a-1 declined:\nThe header is item one.\nSee lib.py:4"]);
+    repo.run("run --fix").exits(0).says("no edit; declined a-1");
+    assert!(reviewer.brief(2).contains("fixer, declined: The header is item one.\n    See lib.py:4"));
+}
+
+#[test]
 fn the_fixer_cannot_close_the_authors_own_finding() {
     let (repo, _) = changed(&[APPROVE]);
     let fixer = repo.fixed_by(&["owner-1 declined: it is fine", FIX]);
