@@ -1,6 +1,6 @@
 //! Turns what was heard from a reviewer into its recorded review.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
@@ -9,7 +9,7 @@ use super::hearing::{Heard, Said};
 use super::reply::MAX_FINDINGS;
 use crate::config::{Program, Reviewer};
 use crate::engine::Loop;
-use crate::git::{Changed, Patch, oid};
+use crate::git::{Changed, Patch};
 use crate::model::*;
 use crate::process::End;
 use crate::store::MAX_EVENT;
@@ -111,21 +111,34 @@ fn patches_cited(current: &Loop<'_>, changes: &[Changed], claims: &[Claim]) -> R
 fn on_changed_lines(
     current: &Loop<'_>,
     snapshot: &Snapshot,
-    mut claims: Vec<Claim>,
+    claims: Vec<Claim>,
     end: &End,
 ) -> Result<Result<Reply, Failure>> {
     let changes = current.under_review(snapshot.change())?;
-    let mut full_names: HashMap<String, Option<String>> = HashMap::new();
-    for file in claims.iter_mut().filter_map(|claim| claim.file.as_mut()) {
-        let full = full_names.entry(file.clone()).or_insert_with(|| from_the_top(current, snapshot, &changes, file));
-        *file = full.clone().unwrap_or(file.clone());
+    let mut meanings: HashMap<&str, Vec<&Changed>> = HashMap::new();
+    let mut patches = HashMap::new();
+    for file in claims.iter().filter_map(|claim| claim.file.as_deref()) {
+        for changed in meanings.entry(file).or_insert_with(|| may_mean(file, &changes)) {
+            if !patches.contains_key(&changed.name) {
+                patches.insert(changed.name.clone(), Patch { text: Vec::new(), ..current.repo.patch(changed)? });
+            }
+        }
     }
-    let patches = patches_cited(current, &changes, &claims)?;
-    let touches = |claim: &Claim| {
-        let patch = claim.file.as_ref().and_then(|file| patches.get(file));
-        patch.is_some_and(|patch| current.ledger.contract.whole || claim.line.is_none_or(|line| patch.touches(line)))
-    };
-    let (kept, dropped): (Vec<Claim>, Vec<Claim>) = claims.into_iter().partition(touches);
+    let (mut kept, mut dropped) = (Vec::new(), Vec::new());
+    for claim in &claims {
+        let printed = claim.file.as_deref().unwrap_or_default();
+        let touches =
+            |name: &&str| current.ledger.contract.whole || claim.line.is_none_or(|line| patches[*name].touches(line));
+        let names = meanings.get(printed).into_iter().flatten().map(|changed| changed.name.as_str());
+        let touched: BTreeSet<&str> = names.filter(touches).collect();
+        if touched.is_empty() {
+            dropped.push(claim);
+        } else if touched.contains(printed) {
+            kept.push(claim.clone());
+        } else {
+            kept.extend(touched.into_iter().map(|name| Claim { file: Some(name.to_owned()), ..claim.clone() }));
+        }
+    }
     let error = dropped.iter().find(|claim| claim.severity == Severity::Blocker);
     let would_approve = kept.iter().all(|claim| claim.severity < current.ledger.contract.policy.blocking);
     // Linters exit with 1 for mere notes, and with more when they break.
@@ -142,9 +155,9 @@ fn on_changed_lines(
     Ok(Ok(Reply { claims: kept, words: Vec::new() }))
 }
 
-/// The changed file that a linter means by a path from the subfolder that it ran in.
-fn from_the_top(current: &Loop<'_>, snapshot: &Snapshot, changes: &[Changed], file: &str) -> Option<String> {
-    let is_at_top = current.repo.file_at(oid(&snapshot.change().tree).ok()?, file).ok()?.is_some();
-    let ending = format!("/{file}");
-    changes.iter().find(|changed| !is_at_top && changed.name.ends_with(&ending)).map(|changed| changed.name.clone())
+/// A linter does not say which folder it ran in, so its path may mean any changed file that ends so.
+fn may_mean<'a>(printed: &str, changes: &'a [Changed]) -> Vec<&'a Changed> {
+    let ending = printed.trim_start_matches("../");
+    let is_folder = |start: &str| start.is_empty() || start.ends_with('/');
+    changes.iter().filter(|changed| changed.name.strip_suffix(ending).is_some_and(is_folder)).collect()
 }

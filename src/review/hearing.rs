@@ -191,7 +191,7 @@ fn require_untouched(checkout: &Checkout) -> Result<(), Failure> {
 /// Reads a reply to a brief. It is redacted after it is read, as redaction could change its meaning.
 pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unreadable> {
     let Reply { claims, words } = reply::read(text, &Asked { blocking, earlier: &brief.earlier, brief: &brief.text })?;
-    let is_material = |id: &String| brief.earlier.iter().any(|(earlier, is_material)| earlier == id && *is_material);
+    let is_material = |id: &String| brief.earlier.iter().any(|earlier| earlier.id == *id && earlier.is_material);
     let approves = claims.iter().all(|claim| claim.severity < blocking)
         && words.iter().all(|word| word.resolved || !is_material(&word.id));
     let unanswered: Vec<&String> =

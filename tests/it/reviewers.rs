@@ -40,10 +40,16 @@ fn assert_incomplete(repo: &Repo, error: &str) {
 
 #[test]
 fn a_timeout_is_never_approval_and_leaves_no_process() {
-    let (repo, _) = changed(&[&format!("{SPAWNS}echo '{APPROVE}'; sleep 300")]);
-    repo.configure("timeout = \"3s\"");
-    assert_incomplete(&repo, "timed out after 3s");
-    assert_eq!(survivors(&repo), [""; 0]);
+    // On a loaded machine the time may run out before the reviewer has started its children.
+    for timeout in ["2s", "10s", "50s"] {
+        let (repo, _) = changed(&[&format!("{SPAWNS}echo '{APPROVE}'; sleep 300")]);
+        repo.configure(&format!("timeout = '{timeout}'"));
+        assert_incomplete(&repo, &format!("timed out after {timeout}"));
+        if pids(&repo).len() == 3 {
+            return assert_eq!(survivors(&repo), [""; 0]);
+        }
+    }
+    panic!("the reviewer never started its children");
 }
 
 #[test]
@@ -254,4 +260,73 @@ fn a_linter_that_ran_in_a_subfolder_is_heard() {
     repo.configure("reply = 'diagnostics'");
     repo.write("sub/src/m.c", "int unused;\n");
     repo.run("run").exits(1).says("sub/src/m.c:1");
+}
+
+#[test]
+fn an_answer_with_a_graver_grade_raises_it() {
+    for (first, answer, expected) in [
+        ("nit", "still open: it corrupts data", "a-1 blocker open"),
+        ("nit", "`open(path)` leaks the handle", "a-3 blocker open"),
+        ("should", "still open: it corrupts data", "a-1 blocker open"),
+    ] {
+        let (repo, _) = changed(&[
+            &format!("a-1 [{first}] app.py:10 Vague name.\na-2 [should] app.py:10 No cap.\nVERDICT: CHANGES"),
+            &format!("a-1 [blocker] app.py:10 {answer}\na-2 resolved\nVERDICT: CHANGES"),
+        ]);
+        repo.run("run").exits(1);
+        repo.change("count = 0");
+        repo.run("round").exits(1);
+        assert!(repo.findings().contains(&expected.to_owned()), "{first}: {answer}");
+    }
+}
+
+#[test]
+fn a_linters_path_may_mean_any_changed_file_that_ends_so() {
+    for (printed, expected) in [
+        ("lib.py:2", &["two/lib.py"][..]),
+        ("lib.py:1", &["one/lib.py", "two/lib.py"]),
+        ("../two/lib.py:2", &["two/lib.py"]),
+        ("app.py:1", &["two/app.py"]),
+        ("app.py:10", &["app.py"]),
+        ("ib.py:1", &[]),
+    ] {
+        let (repo, _) = changed(&[&format!("{printed}: warning: unused")]);
+        repo.configure("reply = 'diagnostics'");
+        repo.write("one/lib.py", lines("one", 1));
+        repo.write("two/lib.py", lines("two", 2));
+        repo.write("two/app.py", lines("two", 10));
+        let status = repo.run("run --json").exits(i32::from(!expected.is_empty())).json();
+        let findings = status["findings"].as_array().unwrap();
+        let files: Vec<&str> = findings.iter().map(|finding| finding["file"].as_str().unwrap()).collect();
+        assert_eq!(files, expected, "{printed}");
+    }
+}
+
+#[test]
+fn a_finding_in_another_layout_is_asked_for_again_beside_a_readable_one() {
+    let claim = "app.py:9 The token is never checked";
+    let (repo, reviewer) =
+        changed(&[&format!("{BLOCKER}\n\n**Blocker:** {claim}"), &format!("{BLOCKER}\na-2 [blocker] {claim}")]);
+    repo.run("run").exits(1);
+    assert_eq!(repo.findings(), ["a-1 blocker open", "a-2 blocker open"]);
+    assert!(reviewer.brief(2).contains(claim));
+}
+
+#[test]
+fn a_reply_that_is_cut_off_in_a_nit_is_never_approval() {
+    assert_incomplete(&changed(&["### Finding: Vague name\n**Severity:** nit\n**Description:** It hi"]).0, "cut off");
+}
+
+#[test]
+fn an_answer_may_repeat_its_finding_and_describe_the_code() {
+    for answer in [
+        "a-1 [blocker] app.py:10 The count starts at one — resolved by the new guard",
+        "a-1 resolved: it still retries, but now with a cap",
+    ] {
+        let (repo, reviewer) = changed(&[BLOCKER, &format!("{answer}\n{APPROVE}")]);
+        repo.run("run").exits(1);
+        repo.change("count = 0");
+        repo.run("round").exits(0);
+        assert_eq!((repo.findings(), reviewer.calls()), (vec!["a-1 blocker resolved".to_owned()], 2));
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::Task;
 use crate::model::*;
+use crate::review::reply::Earlier;
 
 /// Closed findings beyond these, the oldest, are left out.
 const CLOSED_SHOWN: usize = 30;
@@ -11,15 +12,19 @@ const CLOSED_SHOWN: usize = 30;
 #[derive(Default)]
 pub struct Section {
     pub text: String,
-    pub shown: Vec<(String, bool)>,
+    pub shown: Vec<Earlier>,
     pub asked: Vec<String>,
     pub must_answer: Vec<String>,
 }
 
 pub fn section(ledger: &Ledger, task: &Task<'_>, is_asked_here: impl Fn(&Finding) -> bool) -> Section {
     let assignment = task.assignment;
-    let own =
-        |findings: &[&Finding]| findings.iter().map(|finding| (finding.id.clone(), finding.is_material())).collect();
+    let earlier = |finding: &&Finding| Earlier {
+        id: finding.id.clone(),
+        claim: finding.claim.clone(),
+        is_material: finding.is_material(),
+    };
+    let own = |findings: &[&Finding]| findings.iter().map(earlier).collect();
     match assignment.manner {
         Manner::Linter => Section::default(),
         Manner::Fresh => {

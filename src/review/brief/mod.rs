@@ -28,8 +28,8 @@ pub struct Task<'a> {
 #[derive(Debug, Clone)]
 pub struct Brief {
     pub text: String,
-    /// The reviewer's earlier findings that it shows, and whether each is material.
-    pub earlier: Vec<(String, bool)>,
+    /// The reviewer's earlier findings that it shows.
+    pub earlier: Vec<super::reply::Earlier>,
     /// The material ones that an approval must answer.
     pub must_answer: Vec<String>,
     /// Those that only other parts of a split brief ask about.

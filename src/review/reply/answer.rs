@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::draft::split_fix;
 use super::finding::{leading_id, leading_tag};
 use super::text::{self, after_word, is_among, is_emphasis, is_ornament, is_separator, skip_gap, words};
-use super::{place, severity};
-use crate::model::Word;
+use super::{Earlier, hedge, place, severity};
+use crate::model::{Claim, Severity, Word};
 
 /// A longer line is one answer, which keeps the search for more from taking quadratic time.
 const MAX_CLAUSES_LINE: usize = 1000;
@@ -24,18 +25,20 @@ pub enum State {
 }
 
 pub struct Answers<'a> {
-    earlier: &'a [(String, bool)],
+    earlier: &'a [Earlier],
     by_lower_id: HashMap<String, usize>,
     /// By position in `earlier`.
     given: BTreeMap<usize, (State, String)>,
+    /// By position too: the findings that are kept open with a graver grade.
+    regraded: BTreeMap<usize, Claim>,
     /// An id that is kept open but was never shown.
     unknown: Option<String>,
 }
 
 impl<'a> Answers<'a> {
-    pub fn new(earlier: &'a [(String, bool)]) -> Self {
-        let by_lower_id = earlier.iter().enumerate().map(|(at, (id, _))| (id.to_lowercase(), at)).collect();
-        Answers { earlier, by_lower_id, given: BTreeMap::new(), unknown: None }
+    pub fn new(earlier: &'a [Earlier]) -> Self {
+        let by_lower_id = earlier.iter().enumerate().map(|(at, earlier)| (earlier.id.to_lowercase(), at)).collect();
+        Answers { earlier, by_lower_id, given: BTreeMap::new(), regraded: BTreeMap::new(), unknown: None }
     }
 
     fn position(&self, id: &str) -> Option<usize> {
@@ -43,23 +46,28 @@ impl<'a> Answers<'a> {
             self.by_lower_id.get(&id.to_lowercase()).or(self.by_lower_id.get(&id.trim_matches('_').to_lowercase()));
         let at = *exact?;
         // Two reviewers' names may differ only in letter case.
-        if self.earlier[at].0 == id {
+        if self.earlier[at].id == id {
             Some(at)
         } else {
-            self.earlier.iter().position(|(known, _)| known == id).or(Some(at))
+            self.earlier.iter().position(|earlier| earlier.id == id).or(Some(at))
         }
     }
 
-    pub fn record(&mut self, id: &str, state: State, reason: &str) {
+    pub fn record(&mut self, id: &str, state: State, reason: &str, grade: Option<Severity>) {
         let Some(at) = self.position(id) else {
             if state != State::Resolved {
                 self.unknown.get_or_insert_with(|| text::excerpt(id));
             }
             return;
         };
+        let reason = text::clean(&reason[..reason.floor_char_boundary(MAX_REASON)]).trim().to_owned();
+        let before = self.regraded.get(&at).unwrap_or(&self.earlier[at].claim);
+        if let Some(severity) = grade.filter(|grade| state != State::Resolved && *grade > before.severity) {
+            let detail = Some(reason.clone()).filter(|reason| !reason.is_empty()).or(before.detail.clone());
+            self.regraded.insert(at, Claim { severity, detail, ..before.clone() });
+        }
         if self.given.get(&at).is_none_or(|(before, _)| state > *before) {
-            self.given
-                .insert(at, (state, text::clean(&reason[..reason.floor_char_boundary(MAX_REASON)]).trim().to_owned()));
+            self.given.insert(at, (state, reason));
         }
     }
 
@@ -68,14 +76,23 @@ impl<'a> Answers<'a> {
         let mut is_answer = false;
         for clause in self.clauses(line) {
             let Some((ids, rest)) = leading_ids(clause) else { break };
+            let earlier = ids.iter().find_map(|id| self.position(id)).map(|at| &self.earlier[at].claim);
+            let is_known = earlier.is_some();
+            let grade = severity::leading(skip_gap(rest));
             let (is_graded, rest) = after_grade_and_place(rest);
+            let is_as_before =
+                earlier.is_some_and(|claim| grade <= Some(claim.severity)) && split_fix(rest).1.is_none();
+            let (rest, is_unclear) = match earlier.and_then(|claim| after_title(rest, &claim.title)) {
+                Some(rest) => (rest, false),
+                None => after_reworded_title(rest).filter(|_| is_graded && is_as_before).unwrap_or((rest, false)),
+            };
             let Some((state, reason)) = state(rest) else { break };
-            let is_known = ids.iter().any(|id| self.position(id).is_some());
+            let grade = grade.max(severity::leading(rest)).max(severity::leading(reason));
             // `a-1 [should] a.rs:3 Resolved paths are not checked` raises a finding.
-            let is_only_an_answer = is_bare_resolved(rest) || (is_known && state_stands_apart(rest));
+            let is_only_an_answer = is_bare_resolved(rest) || (is_known && state_stands_apart(rest, is_as_before));
             if is_graded && !is_only_an_answer {
                 if is_plainly_open(rest) {
-                    self.record(ids[0], State::Open, reason);
+                    self.record(ids[0], State::Open, reason, None);
                 }
                 break;
             }
@@ -88,9 +105,9 @@ impl<'a> Answers<'a> {
                 break;
             }
             is_answer = true;
-            let state = if text::is_condition(next) { state.max(State::Hedged) } else { state };
+            let state = if is_unclear || text::is_condition(next) { state.max(State::Hedged) } else { state };
             for id in ids.into_iter().filter(|_| !is_quoted || state == State::Open) {
-                self.record(id, state, reason);
+                self.record(id, state, reason, grade);
             }
         }
         is_answer
@@ -121,16 +138,26 @@ impl<'a> Answers<'a> {
     }
 
     fn material(&self, wanted: State) -> Option<&str> {
-        let at = self.given.iter().find(|(at, (state, _))| *state == wanted && self.earlier[**at].1)?.0;
-        Some(&self.earlier[*at].0)
+        let at = self.given.iter().find(|(at, (state, _))| *state == wanted && self.earlier[**at].is_material)?.0;
+        Some(&self.earlier[*at].id)
     }
 
     pub fn keeps_material_open(&self) -> bool {
         self.material(State::Open).is_some()
     }
 
-    pub fn keeps_any_open(&self) -> bool {
-        self.given.values().any(|(state, _)| *state != State::Resolved)
+    /// Earlier findings that are raised again, as an answer graded them higher.
+    pub fn regraded(&self) -> impl Iterator<Item = Claim> {
+        self.regraded.values().cloned()
+    }
+
+    pub fn kept_open(&self) -> impl Iterator<Item = &Claim> {
+        self.given.iter().filter(|(_, (state, _))| *state != State::Resolved).map(|(at, _)| &self.earlier[*at].claim)
+    }
+
+    /// Whether the line starts with an id that was answered.
+    pub fn is_about_one(&self, line: &str) -> bool {
+        leading_id(line).and_then(|(id, _)| self.position(id)).is_some_and(|at| self.given.contains_key(&at))
     }
 
     /// Why these answers cannot be part of an approval.
@@ -138,18 +165,28 @@ impl<'a> Answers<'a> {
         if let Some(id) = &self.unknown {
             return Some(format!("{id} is called open, but the brief shows no such finding; state it as a new one"));
         }
+        let graver = self.given.iter().find(|(_, (state, why))| *state != State::Resolved && calls_it_a_blocker(why));
+        if let Some((at, _)) = graver {
+            return Some(format!("{} is called a blocker; if it is one, state it as a finding", self.earlier[*at].id));
+        }
         let id = self.material(State::Hedged)?;
         Some(format!("the answer to {id} is unclear; say only that it is resolved, or that it is still open and why"))
     }
 
     pub fn into_words(self) -> Vec<Word> {
         let word = |(at, (state, reason)): (usize, (State, String))| Word {
-            id: self.earlier[at].0.clone(),
+            id: self.earlier[at].id.clone(),
             resolved: state == State::Resolved,
             reason: Some(reason).filter(|reason| !reason.is_empty()),
         };
         self.given.into_iter().map(word).collect()
     }
+}
+
+/// `now a blocker` or `raised to blocker`, but not `not a blocker`.
+fn calls_it_a_blocker(reason: &str) -> bool {
+    let all: Vec<&str> = words(reason).filter(|word| *word != "a").collect();
+    all.windows(2).any(|pair| is_among(pair[0], "now is s to") && is_among(pair[1], "blocker"))
 }
 
 /// `a-1`, `[a-1]` or `a-1, a-2 and a-3`, and what follows.
@@ -188,12 +225,30 @@ fn after_grade_and_place(text: &str) -> (bool, &str) {
     (is_graded, place::leading(rest).map_or(rest, |(_, after)| after))
 }
 
+/// What follows the finding's title, where an answer repeats it.
+fn after_title<'t>(text: &'t str, title: &str) -> Option<&'t str> {
+    after_word(text, title.trim_end_matches('.')).map(|rest| skip_gap(rest.trim_start_matches('.')))
+}
+
+/// The end of `No cap — resolved`, and whether it is unclear: a new finding under an old id may go on in the same way.
+fn after_reworded_title(text: &str) -> Option<(&str, bool)> {
+    if text.len() > MAX_CLAUSES_LINE || after_open(text).or(after_resolved(text)).is_some() {
+        return None;
+    }
+    ["—", "–", "→", " - ", " (", ". "].iter().flat_map(|mark| text.match_indices(mark)).find_map(|(at, mark)| {
+        let rest = &text[at + mark.len()..];
+        let tail = after_resolved(rest)?;
+        let is_last = words(tail).next().is_none() || tail.trim_start_matches(is_emphasis).starts_with(':');
+        (is_last || goes_on_to_explain(tail)).then(|| (rest, !is_last || hedge::is_hearsay(&text[..at])))
+    })
+}
+
 fn skip_decoration(text: &str) -> &str {
     text.trim_start_matches(|c: char| c.is_whitespace() || is_emphasis(c) || is_ornament(c) || matches!(c, '[' | '('))
 }
 
 fn after_open(text: &str) -> Option<&str> {
-    const OPEN: [&str; 9] = [
+    const OPEN: [&str; 8] = [
         "still open",
         "still-open",
         "still_open",
@@ -202,11 +257,12 @@ fn after_open(text: &str) -> Option<&str> {
         "not fixed",
         "unresolved",
         "still unresolved",
-        "open",
     ];
     let text = skip_decoration(text.trim_start_matches(text::is_denial));
     let text = after_word(text, "is").map_or(text, skip_decoration);
-    OPEN.iter().find_map(|phrase| after_word(text, phrase))
+    // `open(path)` is code, and `Open files leak` a claim.
+    let is_state = |tail: &&str| !tail.starts_with('(') && (ends_phrase(tail) || goes_on_to_explain(tail));
+    OPEN.iter().find_map(|phrase| after_word(text, phrase)).or(after_word(text, "open").filter(is_state))
 }
 
 fn after_resolved(text: &str) -> Option<&str> {
@@ -236,9 +292,11 @@ fn is_bare_resolved(text: &str) -> bool {
     after_resolved(text).is_some_and(|tail| words(tail).next().is_none())
 }
 
-fn state_stands_apart(text: &str) -> bool {
-    after_resolved(text).is_some_and(goes_on_to_explain)
-        || after_open(text).or(after_resolved(text)).is_some_and(|tail| ends_phrase(tail) && !is_hyphenated(tail))
+/// `may_explain`: `resolved by …` counts too. A word in backticks is code.
+fn state_stands_apart(text: &str, may_explain: bool) -> bool {
+    let is_apart =
+        after_open(text).or(after_resolved(text)).is_some_and(|tail| ends_phrase(tail) && !is_hyphenated(tail));
+    !text.starts_with('`') && (is_apart || (may_explain && after_resolved(text).is_some_and(goes_on_to_explain)))
 }
 
 fn is_hyphenated(tail: &str) -> bool {
@@ -255,7 +313,9 @@ pub fn state(text: &str) -> Option<(State, &str)> {
         return Some((State::Open, reason(tail)));
     }
     if let Some(tail) = after_resolved(text) {
-        return Some(if is_hedge(tail) { (State::Hedged, text) } else { (State::Resolved, reason(tail)) });
+        let is_plain =
+            (ends_phrase(tail) || goes_on_to_explain(tail)) && !is_hyphenated(tail) && !hedge::takes_back(tail);
+        return Some(if is_plain { (State::Resolved, reason(tail)) } else { (State::Hedged, text) });
     }
     let opening: Vec<&str> = words(text).take(4).collect();
     let at = opening.iter().position(|word| is_among(word, "resolved fixed addressed unresolved"))?;
@@ -263,37 +323,4 @@ pub fn state(text: &str) -> Option<(State, &str)> {
         return Some((State::Open, text));
     }
     opening[at].to_lowercase().ends_with("resolved").then_some((State::Hedged, text))
-}
-
-/// Whether what follows `resolved` takes it back.
-fn is_hedge(tail: &str) -> bool {
-    const FIRST: &str = "if once when whenever after until provided pending only mostly maybe probably possibly \
-                         perhaps apparently or false unverified subject conditionally somewhat yet";
-    const ANYWHERE: &str = "but however except unless assuming although partly partially";
-    const PAIRS: [(&str, &str); 7] = [
-        ("still", "open broken fails wrong missing unresolved"),
-        ("not", "resolved fixed yet really fully sure verified"),
-        ("in", "part theory"),
-        ("only", "if once"),
-        ("provided", "that"),
-        ("i", "think guess hope assume"),
-        ("cannot", "verify confirm tell"),
-    ];
-    let all: Vec<&str> = words(tail).collect();
-    let is_bare_no = matches!(all[..], [word] if is_among(word, "no not"));
-    let is_question = tail.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '?').starts_with('?');
-    is_bare_no
-        || is_question
-        || !(ends_phrase(tail) || goes_on_to_explain(tail))
-        || is_hyphenated(tail)
-        || tail.trim_end().ends_with(['?', '？'])
-        || tail.starts_with(['~', '…'])
-        || tail.starts_with("..")
-        || tail.to_lowercase().trim_start_matches([':', ' ']).starts_with("no,")
-        || tail.contains(text::is_denial)
-        || all.first().is_some_and(|word| is_among(word, FIRST))
-        || all.iter().any(|word| is_among(word, ANYWHERE))
-        || all
-            .windows(2)
-            .any(|pair| PAIRS.iter().any(|(first, next)| is_among(pair[0], first) && is_among(pair[1], next)))
 }

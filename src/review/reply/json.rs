@@ -7,6 +7,7 @@ use super::answer::{self, State};
 use super::draft::{Draft, split_fix};
 use super::finding::{Open, leading_tag};
 use super::layout::{Kind, Layout};
+use super::stray::Stray;
 use super::strict::Strict;
 use super::text::{is_among, is_nothing, unquoted};
 use super::verdict::{self, Verdict};
@@ -109,6 +110,11 @@ fn review(object: &Object, said: &mut Said) -> Result<(), Unreadable> {
     for (key, value) in object.iter().filter(|(key, _)| !is_among(key, READ)) {
         if holds_findings(key, value) {
             said.doubt("this JSON field looks like findings, but is not one that was asked for", key);
+            let objects = value.as_array().into_iter().flatten().filter_map(Value::as_object);
+            for claim in objects.map(|object| described(object, Severity::Should).finish()) {
+                let line = format!("{} {} {}", claim.severity, claim.place().unwrap_or_default(), claim.title);
+                said.strays.extend(Stray::new(claim.severity, &line, false));
+            }
         }
     }
     Ok(())
@@ -193,7 +199,8 @@ fn located(object: &Object) -> Option<place::Place> {
 fn previous(item: &Value, said: &mut Said) {
     if let Some(object) = item.as_object() {
         let state = answer::state(text(object, &["state", "status"])).map_or(State::Hedged, |(state, _)| state);
-        said.answers.record(text(object, &["id"]), state, text(object, &["reason"]));
+        let grade = severity::known(text(object, &["severity", "priority"]));
+        said.answers.record(text(object, &["id"]), state, text(object, &["reason"]), grade);
     } else if !item.as_str().is_some_and(|line| said.answers.take_line(line, "", false)) {
         said.doubt("this entry of \"previous\" cannot be read", &item.to_string());
     }

@@ -6,6 +6,7 @@ mod answer;
 mod diagnostics;
 mod draft;
 mod finding;
+mod hedge;
 mod json;
 mod layout;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub use diagnostics::diagnostics;
 
 use crate::model::{Claim, Reply, Severity};
 use answer::Answers;
+use stray::Stray;
 use verdict::Verdict;
 
 pub(super) const MAX_FINDINGS: usize = 1000;
@@ -34,10 +36,17 @@ pub(super) const MAX_FINDINGS: usize = 1000;
 /// What the reviewer was asked.
 pub struct Asked<'a> {
     pub blocking: Severity,
-    /// This reviewer's earlier findings that the brief showed: (id, material).
-    pub earlier: &'a [(String, bool)],
+    pub earlier: &'a [Earlier],
     /// To recognise an echo.
     pub brief: &'a str,
+}
+
+/// One of this reviewer's earlier findings that the brief showed.
+#[derive(Debug, Clone)]
+pub struct Earlier {
+    pub id: String,
+    pub claim: Claim,
+    pub is_material: bool,
 }
 
 /// Why a reply is not a review.
@@ -63,7 +72,11 @@ struct Said<'a> {
     has_markdown_finding: bool,
     /// The first reason not to take this reply as an approval.
     doubt: Option<String>,
+    /// What would be lost even from a reply that asks for changes, unless it repeats a finding that was read.
+    strays: Vec<Stray>,
 }
+
+const MISFORMED: &str = "this looks like a finding, but is not in the format that was asked for";
 
 impl Said<'_> {
     fn doubt(&mut self, problem: &str, source: &str) {
@@ -72,7 +85,7 @@ impl Said<'_> {
 
     fn doubt_finding(&mut self, severity: Severity, source: &str) {
         if severity >= self.blocking {
-            self.doubt("this looks like a finding, but is not in the format that was asked for", source);
+            self.doubt(MISFORMED, source);
         }
     }
 }
@@ -104,10 +117,23 @@ fn read_forms(reply: &str, asked: &Asked) -> Result<Reply, Unreadable> {
         answers: Answers::new(asked.earlier),
         has_markdown_finding: false,
         doubt: None,
+        strays: Vec::new(),
     };
     let rest = json::take(reply, &mut said)?;
     prose::read(&rest, &mut said);
+    if said.verdicts.is_empty() && said.has_markdown_finding && !ends_whole(reply, said.claims.last()) {
+        let last = reply.trim_end().lines().next_back().unwrap_or_default();
+        said.doubt("the reply has no verdict, and seems cut off at", last);
+    }
     judge(said)
+}
+
+/// Whether the last finding has come to its fix, and the reply to the end of a sentence or of code.
+fn ends_whole(reply: &str, last: Option<&Claim>) -> bool {
+    let end = reply.trim_end_matches(|c: char| c.is_whitespace() || "*_-)\"".contains(c));
+    last.is_some_and(|claim| claim.fix.is_some())
+        && end.ends_with(['.', '!', '?', '。', '`'])
+        && reply.matches('`').count().is_multiple_of(2)
 }
 
 fn judge(said: Said) -> Result<Reply, Unreadable> {
@@ -123,7 +149,7 @@ fn judge(said: Said) -> Result<Reply, Unreadable> {
     if approves && (wants_changes || fails) {
         return malformed("the reply has verdicts that conflict; give exactly one");
     }
-    let claims = distinct(said.claims);
+    let claims = distinct(said.claims.into_iter().chain(said.answers.regraded()).collect());
     if claims.len() > MAX_FINDINGS {
         return malformed("the reply has more than 1,000 findings, the limit for one review");
     }
@@ -141,9 +167,16 @@ fn judge(said: Said) -> Result<Reply, Unreadable> {
         if fails {
             return malformed("the verdict is FAIL, but no finding is serious enough to fail the change");
         }
-        if wants_changes && claims.is_empty() && !said.answers.keeps_any_open() {
+        if wants_changes && claims.is_empty() && said.answers.kept_open().next().is_none() {
             return malformed("the verdict asks for changes, but no finding says which");
         }
+    }
+    let read: Vec<&Claim> = claims.iter().chain(said.answers.kept_open()).collect();
+    let is_lost = |stray: &&Stray| {
+        stray.severity >= said.blocking && !said.answers.is_about_one(&stray.text) && !stray.repeats(&read)
+    };
+    if let Some(stray) = said.strays.iter().find(is_lost) {
+        return malformed(format!("{MISFORMED}: {}", stray.text));
     }
     Ok(Reply { claims, words: said.answers.into_words() })
 }

@@ -1,10 +1,11 @@
 //! Walks the lines of a reply, for the lines and markdown forms and whatever surrounds JSON.
 
+use super::Said;
 use super::finding::Open;
 use super::layout::{Kind, Layout};
-use super::text::{is_denial, list_item, unadorned, unquoted, words};
+use super::stray::{self, Stray};
+use super::text::{is_denial, labelled, list_item, unadorned, unquoted, words};
 use super::verdict::{self, Verdict};
-use super::{Said, stray};
 
 struct Line<'a> {
     text: &'a str,
@@ -17,6 +18,8 @@ struct Line<'a> {
 pub fn read(reply: &str, said: &mut Said) {
     let mut open: Option<Open> = None;
     let mut follows_blank = false;
+    // How far the finding or answer that this line may explain is indented.
+    let mut above: Option<usize> = None;
     for line in lines(reply) {
         if line.text.trim().is_empty() || line.kind == Kind::Fence {
             follows_blank = line.kind == Kind::Prose;
@@ -26,26 +29,38 @@ pub fn read(reply: &str, said: &mut Said) {
         let is_quoted = line.kind == Kind::Quoted;
         let body = unquoted(line.text);
         let is_own = !is_quoted && is_unquoted(line.text);
-        if let Some(severity) = stray::run_on(body) {
+        let indent = line.text.len() - line.text.trim_start().len();
+        if let Some((severity, rest)) = stray::run_on(body) {
             said.doubt_finding(severity, line.text);
+            said.strays.extend(Stray::new(severity, rest, false).filter(|_| !is_quoted));
         }
-        if take_verdict(&line, is_own, said) || said.answers.take_line(body, line.after, !is_own) {
+        let is_verdict = take_verdict(&line, is_own, said);
+        if is_verdict || said.answers.take_line(body, line.after, !is_own) {
             if !is_quoted {
+                above = (!is_verdict).then_some(indent);
                 said.claims.extend(open.take().map(Open::finish));
             }
         } else if let Some(new) = Open::from_heading(line.text).or_else(|| Open::from_line(body)) {
             if is_quoted {
                 said.doubt_finding(new.finish().severity, line.text);
             } else {
+                above = Some(indent);
                 said.has_markdown_finding |= new.is_markdown;
                 said.claims.extend(open.replace(new).map(Open::finish));
             }
         } else if is_quoted || !open.as_mut().is_some_and(|open| open.take_field(line.text)) {
+            let is_indented = indent > 0;
+            let is_break = line.text.starts_with('#') || line.text.starts_with("---");
+            let goes_on = !is_break && (!follows_blank || open.as_ref().is_some_and(|open| open.is_markdown));
+            above = above.filter(|&above| is_quoted || indent > above || (goes_on && !stray::is_headed(line.text)));
             if let Some(severity) = stray::severity(line.text, line.after).filter(|_| !is_quoted) {
                 said.doubt_finding(severity, line.text);
+                said.strays.extend(Stray::new(severity, line.text, above.is_some()));
+                // In the markdown form a second severity belongs to a finding whose heading was not read.
+                if said.has_markdown_finding && labelled(body, "severity").is_some() {
+                    said.strays.push(Stray::certain(severity, line.text));
+                }
             }
-            let is_indented = line.text.starts_with([' ', '\t']);
-            let is_break = line.text.starts_with('#') || line.text.starts_with("---");
             match &mut open {
                 Some(open) if line.kind != Kind::Prose => open.add_verbatim(line.text),
                 Some(open) if open.is_markdown && !is_break => open.add_verbatim(line.text),

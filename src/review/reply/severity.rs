@@ -13,6 +13,15 @@ pub fn known(word: &str) -> Option<Severity> {
     .find_map(|(list, severity)| is_among(word, list).then_some(severity))
 }
 
+/// The grade that the text starts with as a label: `[high]`, `(high, open)` or `high:`, but not `high load`.
+pub fn leading(text: &str) -> Option<Severity> {
+    let text = text.trim_start_matches(['*', '_', '`', ' ']);
+    let inner = text.trim_start_matches(['[', '(']);
+    let (word, after) = inner.split_at(inner.find(|c: char| !c.is_alphanumeric()).unwrap_or(inner.len()));
+    let is_label = text.starts_with('[') || after.trim_start_matches(['*', ' ']).starts_with([')', ',', ':', '|']);
+    known(word).filter(|_| is_label)
+}
+
 /// A grade such as `blocker security`.
 pub struct Grade {
     /// The highest that was named, or `should`.

@@ -1,4 +1,5 @@
-//! Text that looks like a finding but is in none of the forms. An approval beside it is not believed.
+//! Text that looks like a finding but is in none of the forms. An approval beside it is not believed,
+//! and no reply is if that would lose a finding.
 //!
 //! The signs are those of layout: a grade used as a label, a table cell or a heading. A sentence that only mentions a
 //! grade or a place is how honest approvals are written.
@@ -7,7 +8,56 @@ use super::draft::split_fix;
 use super::finding::leading_id;
 use super::text::{self, is_among, is_nothing, is_separator, labelled, skip_gap, unquoted, words};
 use super::{place, severity};
-use crate::model::Severity;
+use crate::model::{Claim, Severity};
+
+/// A line that is a further finding, unless it only sums up one that was read.
+pub struct Stray {
+    pub severity: Severity,
+    pub text: String,
+    place: Option<place::Place>,
+    may_repeat: bool,
+}
+
+impl Stray {
+    /// Only a line that cites a place or leads with a grade is one. A line that `explains` the finding or answer
+    /// above it may cite any place.
+    pub fn new(severity: Severity, line: &str, explains: bool) -> Option<Stray> {
+        let body = unquoted(line);
+        let refers_back = body.to_lowercase().contains("the [");
+        let place = place::within(body).filter(|_| !explains && !refers_back);
+        (place.is_some() || leads_with_grade(body)).then(|| Stray {
+            severity,
+            text: text::excerpt(body),
+            place,
+            may_repeat: true,
+        })
+    }
+
+    pub fn certain(severity: Severity, line: &str) -> Stray {
+        Stray { severity, text: text::excerpt(line), place: None, may_repeat: false }
+    }
+
+    /// Whether a finding that was read is as grave, and at the same place if this names one.
+    pub fn repeats(&self, read: &[&Claim]) -> bool {
+        let is_at = |claim: &Claim, place: &place::Place| {
+            claim.line == place.line
+                && claim.file.as_ref().is_some_and(|file| file.ends_with(&place.file) || place.file.ends_with(file))
+        };
+        self.may_repeat
+            && read
+                .iter()
+                .any(|claim| claim.severity >= self.severity && self.place.iter().all(|place| is_at(claim, place)))
+    }
+}
+
+fn leads_with_grade(text: &str) -> bool {
+    words(text).next().and_then(severity::known).is_some()
+}
+
+/// Whether the line starts as a finding would: with a grade or an id.
+pub fn is_headed(line: &str) -> bool {
+    leads_with_grade(unquoted(line)) || leading_id(unquoted(line)).is_some_and(|(id, _)| id.contains('-'))
+}
 
 /// How serious the finding on this line would be. `next` is the next line that is not blank.
 pub fn severity(line: &str, next: &str) -> Option<Severity> {
@@ -29,13 +79,14 @@ pub fn severity(line: &str, next: &str) -> Option<Severity> {
     graded.max(bracketed(body)).or_else(|| is_ungraded_finding(body, next).then_some(Severity::Should))
 }
 
-/// How serious a further finding is that shares the line of a finding or an answer.
-pub fn run_on(line: &str) -> Option<Severity> {
-    let pairs = line.split_whitespace().zip(line.split_whitespace().skip(1)).skip(1);
-    pairs
-        .filter(|(id, tag)| tag.starts_with('[') && leading_id(id).is_some())
-        .filter_map(|(_, tag)| severity::known(words(tag).next()?))
-        .max()
+/// The gravest further finding that shares the line of a finding or an answer, from its grade on.
+pub fn run_on(line: &str) -> Option<(Severity, &str)> {
+    let tags = line.match_indices(" [").filter_map(|(at, _)| {
+        let (_, id) = line[..at].trim_end().rsplit_once(char::is_whitespace)?;
+        leading_id(id)?;
+        Some((severity::known(words(&line[at..]).next()?)?, &line[at..]))
+    });
+    tags.max_by_key(|(severity, _)| *severity)
 }
 
 /// `Actually, VERDICT: CHANGES`, outside a code span.

@@ -11,6 +11,8 @@ struct Case {
     #[serde(default)]
     earlier: Vec<String>,
     #[serde(default)]
+    ledger: Vec<String>,
+    #[serde(default)]
     resolved: Vec<String>,
 }
 
@@ -21,20 +23,34 @@ fn cases() -> Vec<(String, Case)> {
 
 const BRIEF: &str = "# Review brief\n\nYou are reviewer a. Read only.\n";
 
-fn read_after(earlier: &[String], reply: &str) -> Result<Reply, Unreadable> {
-    let earlier: Vec<_> = earlier.iter().map(|id| (id.clone(), true)).collect();
+/// An earlier finding, from a line such as `a-1 [nit] app.py:3 Vague name`.
+fn earlier(line: &str) -> Earlier {
+    let claim = finding::Open::from_line(line).unwrap().finish();
+    Earlier { id: line.split(' ').next().unwrap().into(), is_material: claim.severity >= Severity::Should, claim }
+}
+
+fn blocker(id: &str) -> Earlier {
+    Earlier { id: id.into(), ..earlier("a-1 [blocker] app.py:10 Something is amiss") }
+}
+
+fn read_after(ids: &[String], reply: &str) -> Result<Reply, Unreadable> {
+    let earlier: Vec<_> = ids.iter().map(|id| blocker(id)).collect();
     read(reply, &Asked { blocking: Severity::Should, earlier: &earlier, brief: BRIEF })
 }
 
 /// What is wrong with the reading of this reply, which is the case's own or means the same.
 fn misreading(case: &Case, reply: &str) -> Option<String> {
-    let result = read_after(&case.earlier, reply);
+    let mut shown: Vec<Earlier> = case.earlier.iter().map(|id| blocker(id)).collect();
+    shown.extend(case.ledger.iter().map(|line| earlier(line)));
+    let material: Vec<&String> = shown.iter().filter(|shown| shown.is_material).map(|shown| &shown.id).collect();
+    let is_material = |id: &String| material.contains(&id);
+    let result = read(reply, &Asked { blocking: Severity::Should, earlier: &shown, brief: BRIEF });
     let Reply { claims, words } = result.clone().unwrap_or_default();
-    let objects =
-        claims.iter().any(|claim| claim.severity >= Severity::Should) || words.iter().any(|word| !word.resolved);
+    let objects = claims.iter().any(|claim| claim.severity >= Severity::Should)
+        || words.iter().any(|word| !word.resolved && is_material(&word.id));
     let verdict = match (&result, objects) {
         (Ok(_), true) => "changes",
-        (Ok(_), false) if words.len() == case.earlier.len() => "approve",
+        (Ok(_), false) if words.iter().filter(|word| is_material(&word.id)).count() == material.len() => "approve",
         (Ok(_) | Err(_), _) => "failed",
     };
     let findings: Vec<String> = claims
@@ -144,7 +160,7 @@ fn what_is_material_follows_the_blocking_severity() {
 
 #[test]
 fn an_open_nit_alone_is_no_approval() {
-    let asked = Asked { blocking: Severity::Should, earlier: &[("a-1".into(), false)], brief: BRIEF };
+    let asked = Asked { blocking: Severity::Should, earlier: &[earlier("a-1 [nit] a.rs:1 Vague")], brief: BRIEF };
     assert!(read("a-1 still open", &asked).is_err());
     assert!(read("a-1 still open\nVERDICT: CHANGES", &asked).is_ok());
 }

@@ -1,0 +1,75 @@
+//! Tells a reason that takes `resolved` back from one that only describes the code.
+
+use super::text::{self, is_among, words};
+
+/// A longer reason is not believed, which keeps the search from taking quadratic time.
+const MAX_REASON: usize = 8000;
+
+/// Whether what follows `resolved` takes it back.
+pub fn takes_back(tail: &str) -> bool {
+    const FIRST: &str = "if once when whenever after until provided pending only mostly maybe probably possibly \
+                         perhaps apparently or false unverified subject conditionally somewhat yet";
+    let all: Vec<&str> = words(tail).collect();
+    let is_bare_no = matches!(all[..], [word] if is_among(word, "no not"));
+    let is_question = tail.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '?').starts_with('?');
+    let concedes = all.iter().take_while(|word| !is_among(word, "but")).any(|word| is_among(word, "still"));
+    is_bare_no
+        || is_question
+        || tail.trim_end().ends_with(['?', '？'])
+        || tail.starts_with(['~', '…'])
+        || tail.starts_with("..")
+        || tail.to_lowercase().trim_start_matches([':', ' ']).starts_with("no,")
+        || tail.contains(text::is_denial)
+        || all.first().is_some_and(|word| is_among(word, FIRST))
+        || tail.len() > MAX_REASON
+        || without_code(tail).split([',', ';', ':', '(', '—', '–']).any(|clause| has_reservation(clause, concedes))
+}
+
+/// Whether the text before a `resolved` makes it someone else's word, or less than whole.
+pub fn is_hearsay(text: &str) -> bool {
+    words(text).any(|word| is_among(word, "author fixer says said claims claimed marked partly partially"))
+}
+
+fn without_code(tail: &str) -> String {
+    // A first backtick closes a span around `resolved`, and one that has no partner opens nothing.
+    let parts: Vec<&str> = tail.trim_start_matches(text::is_emphasis).split('`').collect();
+    let is_code = |at: usize| at % 2 == 1 && at + 1 < parts.len();
+    parts.iter().enumerate().map(|(at, part)| if is_code(at) { " code " } else { part }).collect()
+}
+
+/// `concedes`: the reason starts with what is still so, as in "it still retries, but now with a cap".
+fn has_reservation(clause: &str, concedes: bool) -> bool {
+    const PAIRS: [(&str, &str); 6] = [
+        ("still", "open broken fails wrong missing unresolved"),
+        ("not", "resolved fixed yet really fully sure verified"),
+        ("in", "part theory"),
+        ("provided", "that"),
+        ("i", "think guess hope assume"),
+        ("cannot", "verify confirm tell"),
+    ];
+    const PRAISE: &str = "works work fine ok okay good right correct safe holds true enough resolved fixed fix";
+    const TROUBLE: &str = "not t never still only also new crashes fails breaks broken leaks hangs panics loses \
+                           drops skips wrong missing";
+    let all: Vec<&str> = words(clause).collect();
+    let has = |words: &[&str], list| words.iter().any(|word| is_among(word, list));
+    all.iter().enumerate().any(|(at, word)| {
+        let (before, after) = (&all[..at], &all[at + 1..]);
+        let (last, next) = (before.last().unwrap_or(&""), after.first().unwrap_or(&""));
+        // "It works only if" limits the answer, and "it is deleted only if" tells what the code does.
+        let limits_answer = || before.is_empty() || has(before, PRAISE);
+        match word.to_lowercase().as_str() {
+            "however" | "assuming" | "although" | "partly" | "partially" => true,
+            "only" => is_among(next, "if once") && limits_answer(),
+            "unless" => limits_answer() || !has(before, "now"),
+            // Python has a keyword of this name.
+            "except" => {
+                !(is_among(last, "the an bare broad try uses") || is_among(next, "clause block handler branch"))
+            }
+            "but" => match after {
+                ["no", "longer", ..] | [_, "no", "longer", ..] => !concedes || has(after, "still"),
+                _ => !concedes || !has(&after[..after.len().min(3)], "now") || has(after, TROUBLE),
+            },
+            _ => PAIRS.iter().any(|(first, second)| is_among(word, first) && is_among(next, second)),
+        }
+    })
+}
