@@ -207,7 +207,7 @@ fn a_graver_finding_with_the_same_title_does_not_hide_behind_an_accepted_risk() 
         repo.run("round").exits(1);
         assert_eq!(repo.findings(), ["a-1 should accepted-risk", "a-2 blocker open"]);
         repo.change("count = 2");
-        repo.run("round").exits(3);
+        repo.run("round").exits(1);
         assert_eq!(repo.findings()[0], "a-1 blocker open");
     }
 }

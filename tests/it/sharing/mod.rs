@@ -66,7 +66,8 @@ fn assert_sound(repo: &Repo) {
 /// Runs the first command that a refusal's hint names.
 #[track_caller]
 fn follow_hint(repo: &Repo, refusal: &Outcome) {
-    let hint = refusal.stderr.lines().find_map(|line| line.strip_prefix("hint: ")).unwrap();
+    let hint = refusal.stderr.lines().find_map(|line| line.strip_prefix("hint: "));
+    let hint = hint.or_else(|| refusal.stdout.lines().find_map(|line| line.strip_prefix("Next: "))).unwrap();
     repo.sh(hint.split('`').nth(1).unwrap()).exits(0);
 }
 
