@@ -20,8 +20,9 @@ fn ended_by_twins(current: &Loop<'_>, twins: &[Loop<'_>]) -> Refusal {
     let unsettled = twins.iter().filter(|twin| twin.ledger.abandoned.is_none() && twin.ledger.settled().is_none());
     let end_them: String =
         unsettled.map(|twin| format!("git review-loop abandon --loop {} -m WHY && ", short(twin.id()))).collect();
+    let place = if twins.iter().any(|twin| twin.ledger.ever_blocked) { "in" } else { "from before" };
     Refusal::new(
-        format!("a material finding in another clone's loop on this branch ({}) ends its approval", some_of(&ids)),
+        format!("a material finding {place} another clone's loop on this branch ({}) ends its approval", some_of(&ids)),
         format!("go on in that loop, or have one loop follow both: `{end_them}{}`", start_over(current)),
     )
 }

@@ -67,8 +67,9 @@ pub fn standing(loops: Vec<Digest>, is_pending: impl Fn(&Digest) -> bool) -> Vec
     for group in twins.values().chain(earlier.values()).filter(|group| group.len() > 1) {
         for &id in group {
             let own = lineage(&earlier, [id], |_| true);
-            let is_apart = |id: &str| !own.contains(id) && by_id.get(id).is_some_and(|digest| is_pending(digest));
-            if lineage(&earlier, group.iter().copied(), is_apart).iter().any(|other| by_id[other].ever_blocked) {
+            // Each for itself: a delivered loop may follow one whose finding was never fixed.
+            let apart = lineage(&earlier, group.iter().copied(), |id| !own.contains(id));
+            if apart.iter().filter_map(|id| by_id.get(id)).any(|other| other.ever_blocked && is_pending(other)) {
                 ended.push(id);
             }
         }

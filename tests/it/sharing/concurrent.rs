@@ -103,6 +103,22 @@ fn a_delivered_twin_ends_no_approval() {
 }
 
 #[test]
+fn a_delivered_loop_does_not_hide_the_blocker_of_the_twin_that_it_follows() {
+    let (a, b) = twins();
+    b.run("abandon -m 'A bad idea'").exits(0);
+    b.git("reset --hard origin/main");
+    b.reviewer("other", &[APPROVE]);
+    b.write("notes.txt", "Unrelated");
+    b.run("run --reviewer other").exits(0);
+    b.commit("Notes");
+    b.git("push origin work:main");
+    a.git("fetch");
+    exchange(&a, &b);
+    follow_hint(&a, &a.run("verify").exits(1).says("from before another clone's loop"));
+    a.run("verify").exits(0);
+}
+
+#[test]
 fn three_clones_that_write_push_and_fetch_in_any_order_end_with_one_ledger() {
     for seed in 0..2 {
         let mut rng = fastrand::Rng::with_seed(seed);
