@@ -321,7 +321,7 @@ fn a_reply_that_is_cut_off_in_a_nit_is_never_approval() {
 fn an_answer_may_repeat_its_finding_and_describe_the_code() {
     for answer in [
         "a-1 [blocker] app.py:10 The count starts at one — resolved by the new guard",
-        "a-1 resolved: it still retries, but now with a cap",
+        "a-1 resolved: it now raises unless the count is zero",
     ] {
         let (repo, reviewer) = changed(&[BLOCKER, &format!("{answer}\n{APPROVE}")]);
         repo.run("run").exits(1);

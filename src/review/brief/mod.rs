@@ -199,7 +199,7 @@ fn reply_format(task: &Task<'_>, asked: &[String]) -> String {
         ([], _) => String::new(),
         (_, ReplyForm::Json) => {
             format!(
-                "\nAnswer each of {ids} in `\"previous\": [{{\"id\": <id>, \"state\": <resolved or still open>, \"reason\": <why>}}]`.\n"
+                "\nAnswer each of {ids} in `\"previous\": [{{\"id\": <id>, \"state\": <resolved or still open>, \"reason\": <why, only if still open>}}]`.\n"
             )
         }
         (_, _) => format!(

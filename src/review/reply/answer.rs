@@ -1,11 +1,11 @@
 //! Answers to earlier findings: `a-1 resolved`, `a-1 still open: reason`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::draft::split_fix;
 use super::finding::{leading_id, leading_tag};
 use super::text::{self, after_word, is_among, is_emphasis, is_ornament, is_separator, skip_gap, words};
-use super::{Earlier, hedge, place, severity};
+use super::{Earlier, hedge, place, severity, stray};
 use crate::model::{Claim, Severity, Word};
 
 /// A longer line is one answer, which keeps the search for more from taking quadratic time.
@@ -33,12 +33,15 @@ pub struct Answers<'a> {
     regraded: BTreeMap<usize, Claim>,
     /// An id that is kept open but was never shown.
     unknown: Option<String>,
+    /// What the reasons say in passing that looks like a further finding.
+    pub asides: BTreeSet<(Severity, String)>,
 }
 
 impl<'a> Answers<'a> {
     pub fn new(earlier: &'a [Earlier]) -> Self {
         let by_lower_id = earlier.iter().enumerate().map(|(at, earlier)| (earlier.id.to_lowercase(), at)).collect();
-        Answers { earlier, by_lower_id, given: BTreeMap::new(), regraded: BTreeMap::new(), unknown: None }
+        let (given, regraded, asides) = Default::default();
+        Answers { earlier, by_lower_id, given, regraded, unknown: None, asides }
     }
 
     fn position(&self, id: &str) -> Option<usize> {
@@ -66,6 +69,9 @@ impl<'a> Answers<'a> {
             let detail = Some(reason.clone()).filter(|reason| !reason.is_empty()).or(before.detail.clone());
             self.regraded.insert(at, Claim { severity, detail, ..before.clone() });
         }
+        let known = self.regraded.get(&at).unwrap_or(&self.earlier[at].claim);
+        let asides = stray::in_reason(&reason, known, state == State::Resolved);
+        self.asides.extend(asides.into_iter().map(|(severity, text)| (severity, text.to_owned())));
         if self.given.get(&at).is_none_or(|(before, _)| state > *before) {
             self.given.insert(at, (state, reason));
         }

@@ -10,9 +10,13 @@ pub fn takes_back(tail: &str) -> bool {
     const FIRST: &str = "if once when whenever after until provided pending only mostly maybe probably possibly \
                          perhaps apparently or false unverified subject conditionally somewhat yet";
     let all: Vec<&str> = words(tail).collect();
-    let is_bare_no = matches!(all[..], [word] if is_among(word, "no not"));
+    let is_bare_no = match all[..] {
+        [word] => is_among(word, "no not"),
+        [first, second, ..] => is_among(first, "not") && is_among(second, "at quite entirely completely for on in"),
+        [] => false,
+    };
     let is_question = tail.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '?').starts_with('?');
-    let concedes = all.iter().take_while(|word| !is_among(word, "but")).any(|word| is_among(word, "still"));
+    let concedes = all.iter().any(|word| is_among(word, "still"));
     is_bare_no
         || is_question
         || tail.trim_end().ends_with(['?', '？'])
@@ -37,10 +41,13 @@ fn without_code(tail: &str) -> String {
     parts.iter().enumerate().map(|(at, part)| if is_code(at) { " code " } else { part }).collect()
 }
 
-/// `concedes`: the reason starts with what is still so, as in "it still retries, but now with a cap".
+/// `concedes`: the reason says that something is still so, which makes any condition in it a reservation.
+///
+/// Every "but" is one: words cannot tell "it still retries, but now with a cap" from "POST still hangs, but GET now
+/// works", and asking again costs less than a wrong approval.
 fn has_reservation(clause: &str, concedes: bool) -> bool {
     const PAIRS: [(&str, &str); 6] = [
-        ("still", "open broken fails wrong missing unresolved"),
+        ("still", "open broken fails wrong missing unresolved crashes breaks leaks hangs panics loses lacks"),
         ("not", "resolved fixed yet really fully sure verified"),
         ("in", "part theory"),
         ("provided", "that"),
@@ -48,27 +55,21 @@ fn has_reservation(clause: &str, concedes: bool) -> bool {
         ("cannot", "verify confirm tell"),
     ];
     const PRAISE: &str = "works work fine ok okay good right correct safe holds true enough resolved fixed fix";
-    const TROUBLE: &str = "not t never still only also new crashes fails breaks broken leaks hangs panics loses \
-                           drops skips wrong missing";
     let all: Vec<&str> = words(clause).collect();
     let has = |words: &[&str], list| words.iter().any(|word| is_among(word, list));
     all.iter().enumerate().any(|(at, word)| {
         let (before, after) = (&all[..at], &all[at + 1..]);
         let (last, next) = (before.last().unwrap_or(&""), after.first().unwrap_or(&""));
         // "It works only if" limits the answer, and "it is deleted only if" tells what the code does.
-        let limits_answer = || before.is_empty() || has(before, PRAISE);
+        let limits_answer = || concedes || before.is_empty() || has(before, PRAISE);
         match word.to_lowercase().as_str() {
-            "however" | "assuming" | "although" | "partly" | "partially" => true,
+            "but" | "however" | "assuming" | "although" | "though" | "partly" | "partially" => true,
             "only" => is_among(next, "if once") && limits_answer(),
             "unless" => limits_answer() || !has(before, "now"),
             // Python has a keyword of this name.
             "except" => {
                 !(is_among(last, "the an bare broad try uses") || is_among(next, "clause block handler branch"))
             }
-            "but" => match after {
-                ["no", "longer", ..] | [_, "no", "longer", ..] => !concedes || has(after, "still"),
-                _ => !concedes || !has(&after[..after.len().min(3)], "now") || has(after, TROUBLE),
-            },
             _ => PAIRS.iter().any(|(first, second)| is_among(word, first) && is_among(next, second)),
         }
     })

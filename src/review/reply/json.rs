@@ -11,7 +11,7 @@ use super::stray::Stray;
 use super::strict::Strict;
 use super::text::{is_among, is_nothing, unquoted};
 use super::verdict::{self, Verdict};
-use super::{Said, Unreadable, malformed, place, severity};
+use super::{Said, Unreadable, hedge, malformed, place, severity};
 use crate::model::{Claim, Severity};
 
 type Object = Map<String, Value>;
@@ -198,9 +198,11 @@ fn located(object: &Object) -> Option<place::Place> {
 
 fn previous(item: &Value, said: &mut Said) {
     if let Some(object) = item.as_object() {
+        let reason = text(object, &["reason"]);
         let state = answer::state(text(object, &["state", "status"])).map_or(State::Hedged, |(state, _)| state);
+        let state = if hedge::takes_back(reason) { state.max(State::Hedged) } else { state };
         let grade = severity::known(text(object, &["severity", "priority"]));
-        said.answers.record(text(object, &["id"]), state, text(object, &["reason"]), grade);
+        said.answers.record(text(object, &["id"]), state, reason, grade);
     } else if !item.as_str().is_some_and(|line| said.answers.take_line(line, "", false)) {
         said.doubt("this entry of \"previous\" cannot be read", &item.to_string());
     }

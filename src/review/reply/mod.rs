@@ -121,6 +121,10 @@ fn read_forms(reply: &str, asked: &Asked) -> Result<Reply, Unreadable> {
     };
     let rest = json::take(reply, &mut said)?;
     prose::read(&rest, &mut said);
+    for (severity, text) in std::mem::take(&mut said.answers.asides) {
+        said.doubt_finding(severity, &text);
+        said.strays.extend(Stray::new(severity, &text, false));
+    }
     if said.verdicts.is_empty() && said.has_markdown_finding && !ends_whole(reply, said.claims.last()) {
         let last = reply.trim_end().lines().next_back().unwrap_or_default();
         said.doubt("the reply has no verdict, and seems cut off at", last);

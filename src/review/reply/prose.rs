@@ -51,7 +51,8 @@ pub fn read(reply: &str, said: &mut Said) {
         } else if is_quoted || !open.as_mut().is_some_and(|open| open.take_field(line.text)) {
             let is_indented = indent > 0;
             let is_break = line.text.starts_with('#') || line.text.starts_with("---");
-            let goes_on = !is_break && (!follows_blank || open.as_ref().is_some_and(|open| open.is_markdown));
+            let is_apart = (follows_blank || list_item(line.text).is_some()) && labelled(body, "fix").is_none();
+            let goes_on = !is_break && (!is_apart || open.as_ref().is_some_and(|open| open.is_markdown));
             above = above.filter(|&above| is_quoted || indent > above || (goes_on && !stray::is_headed(line.text)));
             if let Some(severity) = stray::severity(line.text, line.after).filter(|_| !is_quoted) {
                 said.doubt_finding(severity, line.text);

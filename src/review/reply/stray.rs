@@ -20,15 +20,15 @@ pub struct Stray {
 
 impl Stray {
     /// Only a line that cites a place or leads with a grade is one. A line that `explains` the finding or answer
-    /// above it may cite any place.
+    /// above it may cite any place, but not call it a blocker if no finding is one.
     pub fn new(severity: Severity, line: &str, explains: bool) -> Option<Stray> {
         let body = unquoted(line);
-        let refers_back = body.to_lowercase().contains("the [");
-        let place = place::within(body).filter(|_| !explains && !refers_back);
-        (place.is_some() || leads_with_grade(body)).then(|| Stray {
+        let place = place::within(body).filter(|_| !refers_back(body));
+        let is_placed = place.is_some() && (!explains || severity == Severity::Blocker);
+        (is_placed || leads_with_grade(body)).then(|| Stray {
             severity,
             text: text::excerpt(body),
-            place,
+            place: place.filter(|_| !explains),
             may_repeat: true,
         })
     }
@@ -48,6 +48,10 @@ impl Stray {
                 .iter()
                 .any(|claim| claim.severity >= self.severity && self.place.iter().all(|place| is_at(claim, place)))
     }
+}
+
+fn refers_back(text: &str) -> bool {
+    text.to_lowercase().contains("the [")
 }
 
 fn leads_with_grade(text: &str) -> bool {
@@ -89,6 +93,22 @@ pub fn run_on(line: &str) -> Option<(Severity, &str)> {
     tags.max_by_key(|(severity, _)| *severity)
 }
 
+/// The sentences in the reason of an answer that grade something else than the finding as it is `known`.
+pub fn in_reason<'r>(reason: &'r str, known: &Claim, is_resolved: bool) -> Vec<(Severity, &'r str)> {
+    let sentences = reason.split(". ").flat_map(|sentence| sentence.split("; ")).map(unquoted).enumerate();
+    let graded = sentences.filter_map(|(at, sentence)| {
+        let severity = label(sentence, "").max(bracketed(sentence))?;
+        let is_elsewhere = place::within(sentence).is_some_and(|place| place.line != known.line);
+        // The reason for an open finding may begin by stating it again, where it now is.
+        let restates = (at == 0 && !is_resolved && severity::leading(sentence).is_some())
+            || refers_back(sentence)
+            || sentence.contains(known.title.trim_end_matches('.'))
+            || words(sentence).all(|word| severity::known(word).is_some());
+        (severity > known.severity || (!restates && (is_resolved || is_elsewhere))).then_some((severity, sentence))
+    });
+    graded.collect()
+}
+
 /// `Actually, VERDICT: CHANGES`, outside a code span.
 fn mentions_objection(line: &str) -> bool {
     line.split('`').step_by(2).any(|prose| {
@@ -100,7 +120,7 @@ fn mentions_objection(line: &str) -> bool {
 /// `None.` and `no real issues`, but not `no cap on the delay` or `zero is not handled`.
 fn says_none(text: &str) -> bool {
     let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let phrase = text.split(['.', ',', ';', '(', '—', '–']).next().unwrap_or(text);
+    let phrase = text.split(['.', ',', ';', '|', '(', '—', '–']).next().unwrap_or(text);
     let is_denial = words(phrase).next().is_some_and(|first| is_among(first, "no none nothing 0 zero"));
     text.is_empty() || is_nothing(phrase) || (is_denial && words(phrase).take(5).any(is_noun))
 }
