@@ -49,7 +49,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use clap::Parser;
+use clap::{Args as _, FromArgMatches as _, Parser};
 
 use context::Context;
 use exit::Exit;
@@ -63,6 +63,13 @@ macro_rules! commands {
         }
 
         impl Command {
+            fn definition(name: &str) -> Option<clap::Command> {
+                match name {
+                    $(stringify!($module) => Some($module::Args::augment_args(clap::Command::new(stringify!($module)))),)+
+                    _ => None,
+                }
+            }
+
             fn run(self, cx: &Context) -> Result<Exit> {
                 match self {
                     $(Self::$variant(args) => $module::run(cx, args),)+
@@ -160,8 +167,18 @@ struct Globals {
     detached_as: Option<PathBuf>,
 }
 
+impl Cli {
+    /// Defining all commands would be much of the gate's time, so a line that starts with one is tried with that one
+    /// alone. Help and errors are left to the whole definition.
+    fn parse_one_command() -> Option<Self> {
+        let command = Command::definition(std::env::args_os().nth(1)?.to_str()?)?;
+        let root = Globals::augment_args(clap::Command::new("git-review-loop")).args_override_self(true);
+        Self::from_arg_matches(&root.subcommand(command).try_get_matches().ok()?).ok()
+    }
+}
+
 pub fn main() -> ExitCode {
-    let Cli { globals, command } = match Cli::try_parse() {
+    let Cli { globals, command } = match Cli::parse_one_command().map_or_else(Cli::try_parse, Ok) {
         Ok(parsed) => parsed,
         Err(error) if error.use_stderr() => {
             // Git takes `--help` for itself, and looks for a man page that may not be installed.
