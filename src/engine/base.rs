@@ -129,8 +129,8 @@ pub(super) fn unfetched(repo: &Repo, target: &Target) -> Result<Option<Refusal>>
 /// The branch has a live loop that another clone started.
 fn is_at_work_elsewhere(repo: &Repo, branch: &str) -> Result<bool> {
     let loops = find::read_newest(repo, branch)?.loops;
-    let theirs = loops.first().filter(|found| !found.store.refs.is_own && found.ledger.abandoned.is_none());
-    theirs.map_or(Ok(false), |theirs| Ok(!theirs.is_delivered()?))
+    let theirs = loops.first().filter(|found| !found.store.refs.is_own);
+    theirs.map_or(Ok(false), |theirs| Ok(!theirs.is_over()?))
 }
 
 /// The base of a change at `head`. `last` is the base of the last snapshot with this target.

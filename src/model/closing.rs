@@ -29,8 +29,9 @@ impl Ledger {
 
     /// Whether a finding was closed only on other code than `snapshot`, and unknown to the event at `informed`.
     pub(super) fn was_closed_elsewhere(&self, snapshot: &Snapshot, informed: usize) -> bool {
-        let is_same_code = |on: &Rc<Snapshot>| snapshot.candidate.counts_as(on) || on.candidate.counts_as(snapshot);
-        let holds = |it: &Closing| self.order.knew(informed, it.event) || it.on.as_ref().is_some_and(is_same_code);
+        let holds = |it: &Closing| {
+            self.order.knew(informed, it.event) || it.on.as_ref().is_some_and(|on| on.has_code_of(snapshot))
+        };
         let (closings, horizon) = (&self.tally.closings, self.order.horizon(informed));
         let recent = &closings[closings.partition_point(|closing| closing.event < horizon)..];
         recent.iter().filter(|closing| !holds(closing)).any(|&Closing { finding, .. }| {

@@ -62,6 +62,11 @@ impl Snapshot {
         &self.candidate.change
     }
 
+    /// Whether the two are one change, or either is a clean replay of the other.
+    pub(super) fn has_code_of(&self, other: &Snapshot) -> bool {
+        self.candidate.counts_as(other) || other.candidate.counts_as(self)
+    }
+
     pub fn is_committed(&self) -> bool {
         self.head.as_ref() == Some(&self.commit)
     }

@@ -176,11 +176,7 @@ impl Ledger {
         let horizon = reviews.iter().map(|review| self.order.horizon(review.briefed)).max().unwrap_or(0);
         let recent = &self.tally.cleared[self.tally.cleared.partition_point(|&(event, _)| event < horizon)..];
         let is_known = |&(event, snapshot): &(usize, &Snapshot)| {
-            reviews.iter().any(|review| {
-                self.order.knew(review.briefed, event)
-                    || review.snapshot.candidate.counts_as(snapshot)
-                    || snapshot.candidate.counts_as(&review.snapshot)
-            })
+            reviews.iter().any(|review| self.order.knew(review.briefed, event) || review.snapshot.has_code_of(snapshot))
         };
         recent.iter().map(|&(_, index)| &self.findings[index]).filter(move |finding| {
             let clearances = finding.clearances();

@@ -97,8 +97,13 @@ fn judge(current: &Loop<'_>, sitting: &Sitting<'_>, mut reply: Reply) -> Result<
 
 fn patches_cited(current: &Loop<'_>, changes: &[Changed], claims: &[Claim]) -> Result<HashMap<String, Patch>> {
     let cited: std::collections::HashSet<&String> = claims.iter().filter_map(|claim| claim.file.as_ref()).collect();
+    patches_of(current, changes.iter().filter(|changed| cited.contains(&changed.name)))
+}
+
+/// By file name, and without their text.
+fn patches_of<'c>(current: &Loop<'_>, changes: impl Iterator<Item = &'c Changed>) -> Result<HashMap<String, Patch>> {
     let mut patches = HashMap::new();
-    for changed in changes.iter().filter(|changed| cited.contains(&changed.name)) {
+    for changed in changes {
         // With --whole a file comes twice, first as it stands.
         if !patches.contains_key(&changed.name) {
             patches.insert(changed.name.clone(), Patch { text: Vec::new(), ..current.repo.patch(changed)? });
@@ -116,14 +121,10 @@ fn on_changed_lines(
 ) -> Result<Result<Reply, Failure>> {
     let changes = current.under_review(snapshot.change())?;
     let mut meanings: HashMap<&str, Vec<&Changed>> = HashMap::new();
-    let mut patches = HashMap::new();
     for file in claims.iter().filter_map(|claim| claim.file.as_deref()) {
-        for changed in meanings.entry(file).or_insert_with(|| may_mean(file, &changes)) {
-            if !patches.contains_key(&changed.name) {
-                patches.insert(changed.name.clone(), Patch { text: Vec::new(), ..current.repo.patch(changed)? });
-            }
-        }
+        meanings.entry(file).or_insert_with(|| may_mean(file, &changes));
     }
+    let patches = patches_of(current, meanings.values().flatten().copied())?;
     let (mut kept, mut dropped) = (Vec::new(), Vec::new());
     for claim in &claims {
         let printed = claim.file.as_deref().unwrap_or_default();

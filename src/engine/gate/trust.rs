@@ -83,7 +83,8 @@ impl<'r> Checkpoint<'r> {
         let is_server = *to.receiver == Receiver::Server;
         let mut default = if is_server { repo.default_branch_of(None)? } else { repo.default_branch()? };
         let is_default = to.is_default(repo, default.as_ref())?;
-        if !is_server
+        if default.is_none()
+            && !is_server
             && !is_default
             && let Some(refusal) = unknown_default(repo)?
         {

@@ -88,6 +88,12 @@ impl Said<'_> {
             self.doubt(MISFORMED, source);
         }
     }
+
+    /// Notes a line that looks like a finding and was not read as one.
+    fn stray(&mut self, severity: Severity, line: &str, explains: bool) {
+        self.doubt_finding(severity, line);
+        self.strays.extend(Stray::new(severity, line, explains));
+    }
 }
 
 /// Reads a reply in the lines, JSON or markdown form.
@@ -122,8 +128,7 @@ fn read_forms(reply: &str, asked: &Asked) -> Result<Reply, Unreadable> {
     let rest = json::take(reply, &mut said)?;
     prose::read(&rest, &mut said);
     for (severity, text) in std::mem::take(&mut said.answers.asides) {
-        said.doubt_finding(severity, &text);
-        said.strays.extend(Stray::new(severity, &text, false));
+        said.stray(severity, &text, false);
     }
     if said.verdicts.is_empty() && said.has_markdown_finding && !ends_whole(reply, said.claims.last()) {
         let last = reply.trim_end().lines().next_back().unwrap_or_default();

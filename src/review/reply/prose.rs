@@ -55,8 +55,7 @@ pub fn read(reply: &str, said: &mut Said) {
             let goes_on = !is_break && (!is_apart || open.as_ref().is_some_and(|open| open.is_markdown));
             above = above.filter(|&above| is_quoted || indent > above || (goes_on && !stray::is_headed(line.text)));
             if let Some(severity) = stray::severity(line.text, line.after).filter(|_| !is_quoted) {
-                said.doubt_finding(severity, line.text);
-                said.strays.extend(Stray::new(severity, line.text, above.is_some()));
+                said.stray(severity, line.text, above.is_some());
                 // In the markdown form a second severity belongs to a finding whose heading was not read.
                 if said.has_markdown_finding && labelled(body, "severity").is_some() {
                     said.strays.push(Stray::certain(severity, line.text));
