@@ -1,6 +1,5 @@
 //! `autofix` with no model at all: the real Clippy reviews, and `cargo clippy --fix` fixes.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -15,9 +14,7 @@ const UNFIXABLE: &str = "pub fn same(a: f64) -> bool {\n    a == a\n}\n";
 fn crate_with(code: &str) -> Option<Repo> {
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
     if !Command::new(env!("CARGO")).args(["clippy", "--version"]).output().unwrap().status.success() {
-        let is = |name, value| std::env::var(name).is_ok_and(|set| set == value);
-        assert!(!is("CI", "true") && !is("REVIEW_LOOP_TEST_REQUIRE", "1"), "this test needs Clippy");
-        std::io::stderr().write_all(b"SKIPPED a test that needs `rustup component add clippy`\n").unwrap();
+        skip("it needs `rustup component add clippy`");
         return None;
     }
     let repo = World::new().at("crate");

@@ -11,7 +11,6 @@ mod refusals;
 mod server;
 mod signed;
 
-use std::io::Write;
 use std::ops::Deref;
 
 use crate::support::*;
@@ -125,11 +124,4 @@ fn named_command(refusal: &Outcome) -> String {
     let hint = refusal.stderr.lines().find(|line| line.contains("hint: ")).unwrap_or_else(|| panic!("{refusal}"));
     let command = hint.split('`').skip(1).step_by(2).find(|quoted| quoted.starts_with("git "));
     command.unwrap_or_else(|| panic!("no command in {refusal}")).to_owned()
-}
-
-fn skip(advice: &str) {
-    let is = |name, value| std::env::var(name).is_ok_and(|set| set == value);
-    assert!(!is("CI", "true") && !is("REVIEW_LOOP_TEST_REQUIRE", "1"), "this test may not skip: {advice}");
-    let line = format!("SKIPPED {}: {advice}\n", std::thread::current().name().unwrap_or("a test"));
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }

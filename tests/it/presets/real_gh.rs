@@ -3,10 +3,10 @@
 //! gh's `http_unix_socket` setting sends every request to the mock. Should a gh ignore it, its proxy is a port of
 //! ours that passes nothing on, and its host is a name that cannot exist.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpListener};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
@@ -19,11 +19,7 @@ const TOKEN: &str = "dummy-token";
 /// The usual pull request 7, with the real gh for the scripted one. None, after saying so, if there is no gh.
 fn with_real_gh(replies: &[&str]) -> Option<Forge> {
     let Ok(gh) = which::which("gh") else {
-        let is = |name, value| env::var(name).is_ok_and(|set| set == value);
-        assert!(!is("CI", "true") && !is("REVIEW_LOOP_TEST_REQUIRE", "1"), "this test needs gh");
-        // Unlike `eprintln!`, this gets past the test runner's capture.
-        let line = format!("SKIPPED {}: it needs gh\n", thread::current().name().unwrap_or("a test"));
-        io::stderr().write_all(line.as_bytes()).unwrap();
+        skip("it needs gh");
         return None;
     };
     let forge = forge(replies);

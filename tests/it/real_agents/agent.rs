@@ -1,13 +1,12 @@
 //! The copies installed from npm, set up to talk to a [`Server`] and to nothing else.
 
-use std::io::Write;
 use std::path::Path;
 use std::{env, fs};
 
 use serde_json::json;
 
 use super::server::Server;
-use crate::support::World;
+use crate::support::{World, skip};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -107,12 +106,4 @@ impl RealAgent {
         fs::create_dir_all(file.parent().unwrap()).unwrap();
         fs::write(file, settings).unwrap();
     }
-}
-
-fn skip(advice: &str) {
-    let is = |name, value| env::var(name).is_ok_and(|set| set == value);
-    assert!(!is("CI", "true") && !is("REVIEW_LOOP_TEST_REQUIRE", "1"), "this test may not skip: {advice}");
-    // Unlike `eprintln!`, this gets past the test runner's capture.
-    let line = format!("SKIPPED {}: {advice}\n", std::thread::current().name().unwrap_or("a test"));
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }

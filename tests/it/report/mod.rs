@@ -16,11 +16,8 @@ use crate::support::*;
 
 /// What the test needs from outside, or None after saying that it skips.
 fn needed(what: &str, found: Option<PathBuf>) -> Option<PathBuf> {
-    let is = |name, value| std::env::var(name).is_ok_and(|set| set == value);
     if found.is_none() {
-        assert!(!is("CI", "true") && !is("REVIEW_LOOP_TEST_REQUIRE", "1"), "this test needs {what}");
-        // Not `eprintln!`, which the test runner would hide.
-        _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: this test needs {what}\n").as_bytes());
+        skip(&format!("it needs {what}"));
     }
     found
 }

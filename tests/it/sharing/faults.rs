@@ -149,7 +149,7 @@ fn a_reply_survives_a_held_ref_lock() {
     // A lock on a ref that is yet to be named can only be held where one lock covers all.
     let repo = World::new().at("project");
     if repo.try_git("init --ref-format=reftable").code != Some(0) {
-        return skip("this git has no reftable");
+        return skip_even_in_ci("this git has no reftable");
     }
     repo.write("app.py", lines("app", 30));
     let lock = repo.dir.join(".git/reftable/tables.list.lock");

@@ -102,9 +102,3 @@ fn with_newer_format(repo: &Repo, id: &str) -> String {
         id=$(git hash-object contract.json | cut -c1-12)"#;
     tamper(repo, id, edit).rsplit('/').nth(1).unwrap().to_owned()
 }
-
-/// Past the harness, which hides what a passing test prints.
-fn skip(why: &str) {
-    let line = format!("SKIPPED {}: {why}\n", std::thread::current().name().unwrap());
-    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
-}

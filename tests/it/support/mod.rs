@@ -3,11 +3,13 @@
 mod outcome;
 mod repo;
 mod scripted;
+mod skip;
 mod world;
 
 pub use outcome::Outcome;
 pub use repo::Repo;
 pub use scripted::Scripted;
+pub use skip::{skip, skip_even_in_ci};
 pub use world::World;
 
 pub const APPROVE: &str = "VERDICT: APPROVE";
