@@ -19,6 +19,8 @@ table! {
         reviewer: Named<ReviewerTable>,
         /// Commands that must pass before reviewers start.
         check: Named<CheckTable>,
+        /// What the frozen checkouts of checks and linters get beside the snapshot's files.
+        checkout: CheckoutTable,
         /// What edits the code in `run --fix`.
         fixer: FixerTable,
         /// What a push needs.
@@ -110,6 +112,10 @@ table! {
         reply: ReplyForm,
         /// Overrides the loop's.
         rereview: Rereview,
+        /// It is shown, and asked about, only changes to these. Default: all paths.
+        paths: List<Glob>,
+        /// This linter always runs to its end, so a non-zero exit that old diagnostics explain is no failure.
+        allow_old_errors: bool,
     }
     checked by check_reviewer;
     replacing by replace_reviewer;
@@ -131,6 +137,20 @@ table! {
     }
     checked by check_check;
     replacing by replace_check;
+}
+
+table! {
+    /// The dependencies of a frozen checkout.
+    pub struct CheckoutTable {
+        /// More ignored paths to copy from the working tree, beside node_modules, .venv, venv and vendor.
+        share: List<Glob>,
+        /// Installs the checkout's own dependencies instead. A string runs through sh -c.
+        setup: Command,
+        /// Run `setup` again when one of these changes. Default: the usual lock files and manifests.
+        setup_paths: List<Glob>,
+        /// How long `setup` may take. Default: 15m.
+        timeout: Timeout,
+    }
 }
 
 table! {
@@ -199,6 +219,7 @@ pub fn home_of(key: &str) -> Option<&'static str> {
         ("[gate]", GateTable::keys()),
         ("[reviewer.NAME]", ReviewerTable::keys()),
         ("[check.NAME]", CheckTable::keys()),
+        ("[checkout]", CheckoutTable::keys()),
         ("[[rubric]]", RubricRow::keys()),
     ];
     tables.into_iter().find(|(_, keys)| keys.contains(&key)).map(|(home, _)| home)

@@ -1,6 +1,7 @@
 //! TOML layers, presets, the rubric, plans and audits, handed in as text.
 
 mod audit;
+mod checkout;
 mod file;
 mod gate;
 mod markdown;
@@ -19,6 +20,7 @@ mod text;
 mod values;
 
 pub use audit::read_audit;
+pub use checkout::CheckoutSettings;
 pub use gate::{Gate, branch_matches};
 pub use plan::read_plan;
 pub use program::*;

@@ -19,6 +19,8 @@ pub struct Reviewer {
     pub timeout: Duration,
     pub reply: Option<ReplyForm>,
     pub rereview: Option<Rereview>,
+    /// A linter that is known to run to its end, whatever it finds on the way.
+    pub allow_old_errors: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -75,6 +77,7 @@ impl ReviewerTable {
             timeout: timeout(&self.timeout, TIMEOUT),
             reply: self.reply,
             rereview: if is_linter { Some(Rereview::Fresh) } else { self.rereview },
+            allow_old_errors: self.allow_old_errors.unwrap_or(false),
         })
     }
 }
@@ -96,7 +99,14 @@ impl Entry<ReviewerTable> {
             );
         }
         let runs = reviewer.program.as_ref().map_or("manual".to_owned(), Program::to_string);
-        Ok(Seat { name: name.clone(), stand_in: None, model, manual: reviewer.program.is_none(), runs })
+        Ok(Seat {
+            name: name.clone(),
+            stand_in: None,
+            model,
+            manual: reviewer.program.is_none(),
+            runs,
+            paths: texts(&table.paths),
+        })
     }
 }
 

@@ -85,6 +85,9 @@ pub struct Seat {
     pub manual: bool,
     /// What the reviewer was at the start, in words. Shown, never run.
     pub runs: String,
+    /// Patterns of the files that it reviews. Empty means all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
 }
 
 /// A check that the contract names.

@@ -172,6 +172,9 @@ pub struct Review {
     pub seconds: Option<f64>,
     pub since: Option<EventId>,
     pub exchanges: Vec<Exchange>,
+    /// Only in a linter's review: how many of its diagnostics the base has too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_diagnostics: Option<u64>,
     #[serde(flatten)]
     pub outcome: Outcome,
 }
@@ -217,10 +220,13 @@ words! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub error: String,
     pub hint: Option<String>,
+    /// The last lines that a linter printed, redacted.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

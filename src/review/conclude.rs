@@ -30,8 +30,9 @@ pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: Heard) -> Re
         Ok(Said::Diagnostics { claims, end }) => on_changed_lines(current, sitting.snapshot, claims, &end)?,
         Err(failure) => Err(failure),
     };
-    let too_much =
-        |what: &str| Outcome::Failed(Failure { error: format!("its review is over the limit of {what}"), hint: None });
+    let too_much = |what: &str| {
+        Outcome::Failed(Failure { error: format!("its review is over the limit of {what}"), ..Failure::default() })
+    };
     let outcome = match reply {
         Ok(reply) if reply.claims.len() > MAX_FINDINGS => too_much("1,000 findings"),
         Ok(reply) => Outcome::Reviewed(judge(current, sitting, reply)?),
@@ -63,6 +64,7 @@ pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: Heard) -> Re
         seconds: heard.seconds,
         since: sitting.assignment.since.clone(),
         exchanges,
+        old_diagnostics: None,
         outcome,
     };
     current.stage(Body::Review(review.clone()))?;
@@ -151,6 +153,7 @@ fn on_changed_lines(
         return Ok(Err(Failure {
             error: format!("{end}, and nothing on a changed line says why{}", elsewhere.unwrap_or_default()),
             hint: Some("the build may be broken; `git review-loop show --round` prints its output".to_owned()),
+            output: String::new(),
         }));
     }
     Ok(Ok(Reply { claims: kept, words: Vec::new() }))

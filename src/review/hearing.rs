@@ -8,8 +8,11 @@ use super::agents::{self, MAX_REPLY, Role};
 use super::brief::Brief;
 use super::checks::{for_the_record, without_dir};
 use super::reply::{self, Asked, Unreadable};
+use super::round::{Briefed, earlier_reply};
+use super::workspace::{User, Workspace, Workspaces};
 use crate::config::{Pipeline, Program};
-use crate::git::{Checkout, Checkouts, Oid};
+use crate::engine::Loop;
+use crate::git::{Oid, oid};
 use crate::model::*;
 use crate::process::{self, End, Keep, Setting};
 
@@ -22,7 +25,7 @@ pub struct Hearing {
     /// Each with the readable reply that an earlier attempt got to the same brief.
     pub briefs: Vec<(Brief, Option<String>)>,
     pub env: Vec<(String, OsString)>,
-    pub checkouts: Checkouts,
+    pub workspaces: Workspaces,
     pub commit: Oid,
 }
 
@@ -53,7 +56,7 @@ pub enum Said {
 }
 
 fn failure(error: impl Into<String>, hint: Option<&str>) -> Failure {
-    Failure { error: error.into(), hint: hint.map(str::to_owned) }
+    Failure { error: error.into(), hint: hint.map(str::to_owned), output: String::new() }
 }
 
 impl From<Unreadable> for Failure {
@@ -69,6 +72,35 @@ impl From<Unreadable> for Failure {
 }
 
 impl Hearing {
+    /// None for a manual reviewer.
+    pub fn new(
+        current: &Loop<'_>,
+        Briefed { assignment, reviewer, briefs }: &Briefed,
+        snapshot: &Snapshot,
+        round: u32,
+        workspaces: &Workspaces,
+    ) -> anyhow::Result<Option<Self>> {
+        let Some(program) = reviewer.program.clone() else { return Ok(None) };
+        let policy = &current.ledger.contract.policy;
+        let with_reply =
+            |brief: &Brief| Ok((brief.clone(), earlier_reply(current, &assignment.reviewer, snapshot, brief)?));
+        Ok(Some(Self {
+            reviewer: assignment.reviewer.clone(),
+            program,
+            form: super::cast::form(policy, reviewer),
+            timeout: reviewer.timeout,
+            blocking: policy.blocking,
+            briefs: briefs.iter().map(with_reply).collect::<anyhow::Result<_>>()?,
+            env: current.child_env(round, snapshot),
+            workspaces: workspaces.clone(),
+            commit: oid(&snapshot.commit)?,
+        }))
+    }
+
+    fn user(&self) -> User<'_> {
+        if self.form == ReplyForm::Diagnostics { User::Linter(&self.reviewer) } else { User::Reviewer(&self.reviewer) }
+    }
+
     pub fn hold(&self, tell: impl Fn(News)) -> Heard {
         let began = Instant::now();
         let mut heard = Heard {
@@ -78,7 +110,7 @@ impl Hearing {
             usage: None,
             seconds: None,
         };
-        heard.said = match self.checkouts.freeze(&format!("reviewer-{}", self.reviewer), self.commit) {
+        heard.said = match self.workspaces.open(self.user(), self.commit) {
             Ok(checkout) => {
                 let dir = checkout.dir();
                 let said = match (&self.program, self.form) {
@@ -87,17 +119,17 @@ impl Hearing {
                 };
                 said.map_err(|failure| Failure { error: for_the_record(&failure.error, &dir), ..failure })
             }
-            Err(error) => Err(failure(self.checkouts.without_home(&format!("{error:#}")), None)),
+            Err(error) => Err(failure(self.workspaces.without_home(&format!("{error:#}")), None)),
         };
         Heard { seconds: Some(began.elapsed().as_secs_f64()), ..heard }
     }
 
-    fn setting(&self, checkout: &Checkout) -> Setting {
+    fn setting(&self, checkout: &Workspace) -> Setting {
         let name = ("REVIEW_LOOP_REVIEWER".to_owned(), self.reviewer.clone().into());
-        Setting { dir: checkout.dir(), env: self.env.iter().cloned().chain([name]).collect(), timeout: self.timeout }
+        checkout.setting(self.env.iter().cloned().chain([name]).collect(), self.timeout)
     }
 
-    fn ask_all(&self, checkout: &Checkout, heard: &mut Heard, tell: &impl Fn(News)) -> Result<Reply, Failure> {
+    fn ask_all(&self, checkout: &Workspace, heard: &mut Heard, tell: &impl Fn(News)) -> Result<Reply, Failure> {
         let mut all = Reply::default();
         for (index, (brief, earlier)) in self.briefs.iter().enumerate() {
             let reused = earlier.as_ref().and_then(|text| Some((read(text, brief, self.blocking).ok()?, text)));
@@ -124,7 +156,7 @@ impl Hearing {
     fn ask(
         &self,
         brief: &Brief,
-        checkout: &Checkout,
+        checkout: &Workspace,
         heard: &mut Heard,
         tell: &impl Fn(News),
     ) -> Result<Reply, Failure> {
@@ -143,7 +175,7 @@ impl Hearing {
     fn ask_once(
         &self,
         brief: &Brief,
-        checkout: &Checkout,
+        checkout: &Workspace,
         heard: &mut Heard,
     ) -> Result<Result<Reply, Unreadable>, Failure> {
         let dir = checkout.dir();
@@ -155,12 +187,13 @@ impl Hearing {
         let reply = answer.reply.map_err(|fault| Failure {
             error: fault.cause,
             hint: fault.hint.map(|hint| hint.replace("OLD=", &format!("{}=", self.reviewer))),
+            output: String::new(),
         })?;
         require_untouched(checkout)?;
         Ok(read(&without_dir(&reply, &dir), brief, self.blocking))
     }
 
-    fn lint(&self, linter: &Pipeline, checkout: &Checkout, heard: &mut Heard) -> Result<Said, Failure> {
+    fn lint(&self, linter: &Pipeline, checkout: &Workspace, heard: &mut Heard) -> Result<Said, Failure> {
         let (dir, brief) =
             (checkout.dir(), self.briefs.first().map(|(brief, _)| brief.text.clone()).unwrap_or_default());
         let finished = process::run(&linter.os(), brief.as_bytes(), &self.setting(checkout), Keep::Both(MAX_REPLY));
@@ -178,7 +211,7 @@ impl Hearing {
     }
 }
 
-fn require_untouched(checkout: &Checkout) -> Result<(), Failure> {
+fn require_untouched(checkout: &Workspace) -> Result<(), Failure> {
     match checkout.touched() {
         Ok(touched) if touched.is_empty() => Ok(()),
         Ok(touched) => {

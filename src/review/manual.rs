@@ -44,7 +44,7 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
     let is_joining = current.ledger.missing(&work.candidate).contains(name) && current.is_running();
     let _lock = if is_joining { None } else { Some(current.lock()?) };
     let options = RoundOptions { only: vec![name.clone()], adopt: false };
-    let Ok(Prepared { snapshot, call, seats }) = round::prepare(current, Some(work), &options, observer)? else {
+    let Ok(Prepared { snapshot, call, seats, .. }) = round::prepare(current, Some(work), &options, observer)? else {
         return Ok(None);
     };
     let Some(briefed) = seats.into_iter().next() else { return Ok(None) };
@@ -118,7 +118,14 @@ pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Await
 pub fn submit(current: &mut Loop<'_>, awaited: &Awaited, reply: &str) -> Result<Review> {
     let Awaited { round, start, printed: Printed { brief, assignment } } = awaited;
     let snapshot = current.ledger.snapshot(&start.snapshot).context("the brief's snapshot is missing")?.clone();
-    let reviewer = Reviewer { program: None, focus: None, timeout: Default::default(), reply: None, rereview: None };
+    let reviewer = Reviewer {
+        program: None,
+        focus: None,
+        timeout: Default::default(),
+        reply: None,
+        rereview: None,
+        allow_old_errors: false,
+    };
     let text = current.store.text(brief)?.context("the brief is missing")?;
     let asked =
         round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);

@@ -11,6 +11,7 @@ pub mod manual;
 mod progress;
 pub mod reply;
 mod round;
+pub mod workspace;
 
 pub use checks::carry;
 pub use progress::{Happening, Observer};

@@ -11,10 +11,11 @@ use super::brief::{self, Brief, DiffPart, Task};
 use super::cast::{self, Cast};
 use super::conclude::{self, Sitting};
 use super::hearing::{Heard, Hearing, News};
+use super::workspace::{self, Workspaces};
 use super::{Happening, Observer, checks};
 use crate::config::Reviewer;
 use crate::engine::{Loop, Work};
-use crate::git::{Changed, Patch, oid};
+use crate::git::{Changed, Patch};
 use crate::model::*;
 
 #[derive(Debug, Clone, Default)]
@@ -38,6 +39,7 @@ pub(super) struct Prepared {
     pub snapshot: Rc<Snapshot>,
     pub call: Call,
     pub seats: Vec<Briefed>,
+    pub workspaces: Workspaces,
 }
 
 pub(super) struct Briefed {
@@ -53,7 +55,7 @@ pub fn round(
     options: &RoundOptions,
     observer: &mut dyn Observer,
 ) -> Result<Ran> {
-    let Prepared { snapshot, call, mut seats } = match prepare(current, work, options, observer)? {
+    let Prepared { snapshot, call, mut seats, workspaces } = match prepare(current, work, options, observer)? {
         Ok(prepared) => prepared,
         Err(ran) => return Ok(ran),
     };
@@ -64,24 +66,9 @@ pub fn round(
         return Ok(Ran::NoReviewer);
     }
 
-    let checkouts = current.repo.checkouts()?;
     let mut hearings = Vec::new();
-    for Briefed { assignment, reviewer, briefs } in &seats {
-        let Some(program) = reviewer.program.clone() else { continue };
-        let policy = &current.ledger.contract.policy;
-        let with_reply =
-            |brief: &Brief| Ok((brief.clone(), earlier_reply(current, &assignment.reviewer, &snapshot, brief)?));
-        hearings.push(Hearing {
-            reviewer: assignment.reviewer.clone(),
-            program,
-            form: cast::form(policy, reviewer),
-            timeout: reviewer.timeout,
-            blocking: policy.blocking,
-            briefs: briefs.iter().map(with_reply).collect::<Result<_>>()?,
-            env: current.child_env(call.number, &snapshot),
-            checkouts: checkouts.clone(),
-            commit: oid(&snapshot.commit)?,
-        });
+    for seat in &seats {
+        hearings.extend(Hearing::new(current, seat, &snapshot, call.number, &workspaces)?);
     }
     let start = RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, printed: None };
     let round = current.stage(Body::Round(start))?;
@@ -160,6 +147,7 @@ pub(super) fn prepare(
         }
         Turn::Wait | Turn::Check => return Ok(Err(Ran::NoReviewer)),
     };
+    let workspaces = workspace::for_reviewers(current, &work, &snapshot, &cast, observer)?;
     let mut seats = Vec::new();
     for (seat, reviewer) in cast.reviewers.into_iter().filter(|(seat, _)| call.reviewers.contains(&seat.name)) {
         let assignment = assign(current, &seat, &reviewer);
@@ -167,7 +155,7 @@ pub(super) fn prepare(
         let briefs = write_briefs(current, &snapshot, call.number, &assignment, &reviewer, &parts)?;
         seats.push(Briefed { assignment, reviewer, briefs });
     }
-    Ok(Ok(Prepared { snapshot, call, seats }))
+    Ok(Ok(Prepared { snapshot, call, seats, workspaces }))
 }
 
 pub(super) fn assign(current: &Loop<'_>, seat: &Seat, reviewer: &Reviewer) -> Assignment {
@@ -226,7 +214,12 @@ impl Diffs {
 }
 
 /// The readable reply that a failed attempt on this snapshot got to the same brief.
-fn earlier_reply(current: &Loop<'_>, reviewer: &str, snapshot: &Snapshot, brief: &Brief) -> Result<Option<String>> {
+pub(super) fn earlier_reply(
+    current: &Loop<'_>,
+    reviewer: &str,
+    snapshot: &Snapshot,
+    brief: &Brief,
+) -> Result<Option<String>> {
     let parts = current.ledger.parts_of_failed_attempts(reviewer, &snapshot.candidate);
     if parts.is_empty() {
         return Ok(None);

@@ -44,7 +44,14 @@ impl Drop for Desk {
 }
 
 pub fn seat(name: &str) -> Seat {
-    Seat { name: name.into(), stand_in: None, model: None, manual: name == "manual", runs: String::new() }
+    Seat {
+        name: name.into(),
+        stand_in: None,
+        model: None,
+        manual: name == "manual",
+        runs: String::new(),
+        paths: Vec::new(),
+    }
 }
 
 pub fn name(text: &str) -> Name {
@@ -274,7 +281,10 @@ impl Desk {
         let reviewer = &flight.assignment.reviewer;
         if !self.is_kind && self.one_in(5) {
             self.story.push(format!("{reviewer} fails"));
-            return self.record(flight, Outcome::Failed(Failure { error: "timed out".into(), hint: None }));
+            return self.record(
+                flight,
+                Outcome::Failed(Failure { error: "timed out".into(), hint: None, output: String::new() }),
+            );
         }
         let script = self.script(&flight.assignment);
         self.story.push(format!("{reviewer} says {script:?}"));
@@ -302,8 +312,19 @@ impl Desk {
     pub fn record(&mut self, flight: &Flight, outcome: Outcome) {
         let Flight { round, assignment: Assignment { reviewer, since, .. }, .. } = flight.clone();
         let (runs, model, requested_model, usage, seconds, exchanges) = Default::default();
-        let review =
-            Review { round, reviewer, runs, model, requested_model, usage, seconds, since, exchanges, outcome };
+        let review = Review {
+            old_diagnostics: None,
+            round,
+            reviewer,
+            runs,
+            model,
+            requested_model,
+            usage,
+            seconds,
+            since,
+            exchanges,
+            outcome,
+        };
         self.stage(Body::Review(review));
     }
 
