@@ -37,6 +37,18 @@ impl Outcome {
     }
 
     #[track_caller]
+    pub fn says_on_stdout(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "expected {text:?} on stdout from {self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn says_on_stderr(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "expected {text:?} on stderr from {self}");
+        self
+    }
+
+    #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self}"))
     }
