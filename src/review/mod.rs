@@ -7,6 +7,7 @@ mod checks;
 mod conclude;
 pub mod fixer;
 mod hearing;
+pub mod linter;
 pub mod manual;
 mod progress;
 pub mod reply;
