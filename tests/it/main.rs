@@ -22,5 +22,6 @@ mod report;
 mod reviewers;
 mod setup;
 mod sharing;
+mod snapshots;
 mod support;
 mod untouched;
