@@ -72,7 +72,7 @@ fn install(cx: &Context) -> Result<Exit> {
     let manager = hook.manager().filter(|manager| *manager != "pre-commit");
     let outcome = hook.install()?;
     if let Some(manager) = manager {
-        cx.warn(format!("{manager} may write its own hook over this one; docs/gate.md has a recipe that lasts"));
+        cx.warn(format!("{manager} may write its own hook over this one; docs/guide/team.md has a recipe that lasts"));
     }
     if ![repo.top(), repo.own_dir().parent()].into_iter().flatten().any(|ours| hook.path.starts_with(ours)) {
         cx.warn("the hooks folder is outside this repository, so every repository that shares it is gated too");

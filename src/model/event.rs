@@ -1,4 +1,4 @@
-//! What a loop records. `docs/format.md` describes the same shapes as JSON.
+//! What a loop records. `docs/internals/format.md` describes the same shapes as JSON.
 
 use serde::{Deserialize, Serialize};
 

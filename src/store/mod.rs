@@ -1,4 +1,4 @@
-//! Events to and from refs. `docs/format.md` describes what is stored.
+//! Events to and from refs. `docs/internals/format.md` describes what is stored.
 //!
 //! A ref is created or deleted, and never moves. Writers add heads and readers take the union, so no lock is
 //! needed, and no fetch or push can conflict.

@@ -4,7 +4,7 @@ use super::*;
 use crate::config::file::{CheckTable, FixerTable, GateTable, RubricRow};
 use crate::model::{ReplyForm, Rereview, Seat};
 
-const MANUAL: &str = include_str!("../../../docs/configuration.md");
+const MANUAL: &str = include_str!("../../../docs/reference/configuration.md");
 
 fn reviewer(texts: &[&str], name: &str) -> Reviewer {
     let config = load(texts).unwrap();

@@ -14,8 +14,8 @@ const TOOL: &str = "git-review-loop";
 
 /// The pages of section 5: the end of the name, the summary and the text.
 const FILE_PAGES: &[(&str, &str, &str)] = &[
-    ("config", "The configuration files of git review-loop", include_str!("../../../docs/configuration.md")),
-    ("format", "How git review-loop stores a loop in refs", include_str!("../../../docs/format.md")),
+    ("config", "The configuration files of git review-loop", include_str!("../../../docs/reference/configuration.md")),
+    ("format", "How git review-loop stores a loop in refs", include_str!("../../../docs/internals/format.md")),
 ];
 
 pub struct Page {

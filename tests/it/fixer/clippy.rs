@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::support::*;
 
-const MANUAL: &str = include_str!("../../../docs/workflows.md");
+const MANUAL: &str = include_str!("../../../docs/reference/workflows.md");
 
 const FIXABLE: &str = "pub fn double(n: u32) -> u32 {\n    return n * 2;\n}\n";
 const UNFIXABLE: &str = "pub fn same(a: f64) -> bool {\n    a == a\n}\n";

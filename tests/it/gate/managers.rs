@@ -1,4 +1,4 @@
-//! The recipes of `docs/gate.md`, through the real lefthook, husky and pre-commit.
+//! The recipes of `docs/guide/team.md`, through the real lefthook, husky and pre-commit.
 
 use std::path::PathBuf;
 
@@ -20,7 +20,7 @@ fn site() -> Option<(Site, PathBuf)> {
 
 /// Writes the file whose block in the manual starts with its name.
 fn follow_recipe(site: &Site, file: &str) {
-    let (_, block) = include_str!("../../../docs/gate.md").split_once(&format!("\n# {file}\n")).unwrap();
+    let (_, block) = include_str!("../../../docs/guide/team.md").split_once(&format!("\n# {file}\n")).unwrap();
     site.write(file, block.split_once("```").unwrap().0);
 }
 

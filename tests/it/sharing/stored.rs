@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::*;
 
-const FORMAT: &str = include_str!("../../../docs/format.md");
+const FORMAT: &str = include_str!("../../../docs/internals/format.md");
 /// Started on `draft`, which was renamed to `work`.
 const ACCEPTED: &str = "7d0f80eb9e4f";
 /// On `old`, and cut down by `prune`.
