@@ -4,6 +4,7 @@ mod audit;
 mod checkout;
 mod file;
 mod gate;
+mod linters;
 mod markdown;
 mod named;
 mod names;
@@ -22,6 +23,7 @@ mod values;
 pub use audit::read_audit;
 pub use checkout::CheckoutSettings;
 pub use gate::{Gate, branch_matches};
+pub use linters::Linter;
 pub use plan::read_plan;
 pub use program::*;
 pub use roles::{Check, Fixer, Reviewer};
@@ -69,6 +71,7 @@ impl Config {
             reviewers.merge(later.reviewer.take().unwrap_or_default());
             file.merge(later);
         }
+        roles::add_built_in_linters(&mut reviewers);
         let gate = Gate::new(file.gate.take().unwrap_or_default(), baseline, &reviewers, file.check.as_ref());
         Ok(Self { gate, loops, reviewers, file })
     }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 
+use super::Linter;
 use crate::model::words;
 
 /// Programs with their arguments, each piped into the next. A string in the config is `sh -c STRING`.
@@ -59,7 +60,7 @@ impl Pipeline {
 }
 
 /// One word as a shell would take it. A bare `a=b` is an assignment only in the program's place.
-fn quote(word: &str, is_program: bool) -> String {
+pub(super) fn quote(word: &str, is_program: bool) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:,+@%".contains(c) || (c == '=' && !is_program);
     if !word.is_empty() && word.chars().all(is_plain) {
         word.to_owned()
@@ -87,7 +88,10 @@ impl fmt::Display for Pipeline {
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Command(pipeline) => pipeline.fmt(f),
+            Self::Command(pipeline) => match Linter::run_by(pipeline) {
+                Some(linter) => write!(f, "{} (built in)", linter.summary),
+                None => pipeline.fmt(f),
+            },
             Self::Agent(Agent { kind, model, effort, args }) => {
                 let args = args.iter().map(|arg| quote(arg, false)).collect::<Vec<_>>().join(" ");
                 let effort = effort.as_ref().map(|effort| format!("effort {effort}"));

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::file::{ReviewerTable, pipeline};
 use super::named::{Entry, Named, name_fault};
-use super::values::{Model, Timeout, Word, texts};
-use super::{Agent, AgentKind, Config, Pipeline, Program};
+use super::values::{Commands, Model, Timeout, Word, texts};
+use super::{Agent, AgentKind, Config, Linter, Pipeline, Program};
 use crate::model::{CheckTerm, Refusal, ReplyForm, Rereview, Seat, refuse};
 
 const TIMEOUT: Duration = Duration::from_secs(15 * 60);
@@ -55,6 +55,15 @@ pub(super) fn built_in_reviewers() -> Named<ReviewerTable> {
     reviewers
 }
 
+/// Called after the files are read, so that a user's table of the same name keeps its spelling and its turn.
+pub(super) fn add_built_in_linters(reviewers: &mut Named<ReviewerTable>) {
+    for Linter { name, .. } in Linter::all() {
+        if reviewers.get(name).is_none() {
+            reviewers.add(Entry { name: name.clone(), place: None, value: ReviewerTable::default() });
+        }
+    }
+}
+
 fn agent(kind: AgentKind, model: &Option<Model>, effort: &Option<Word>, args: &Option<Vec<String>>) -> Program {
     let (model, effort) = (model.clone().map(|model| model.0), effort.clone().map(|effort| effort.0));
     Program::Agent(Agent { kind, model, effort, args: args.clone().unwrap_or_default() })
@@ -83,10 +92,21 @@ impl ReviewerTable {
 }
 
 impl Entry<ReviewerTable> {
+    /// A table that says what runs owes nothing to a built-in linter of its name. Any other adjusts that linter.
+    fn reviewer(&self, model: Option<&str>) -> Option<Reviewer> {
+        self.value.reviewer(model).or_else(|| {
+            let (linter, mut table) = (Linter::named(&self.name)?, self.value.clone());
+            table.pipeline = Some(Commands(linter.command()));
+            table.allow_old_errors.get_or_insert(linter.allow_old_errors);
+            let is_linter = *table.reply.get_or_insert(ReplyForm::Diagnostics) == ReplyForm::Diagnostics;
+            table.reviewer(None).filter(|_| is_linter)
+        })
+    }
+
     /// This reviewer's seat under its own name. Refuses a table that the layers together leave unusable.
     pub(super) fn seat(&self, model: Option<String>) -> Result<Seat, Refusal> {
         let (name, table, place) = (&self.name, &self.value, self.place.as_deref().unwrap_or_default());
-        let Some(reviewer) = table.reviewer(model.as_deref()) else {
+        let Some(reviewer) = self.reviewer(model.as_deref()) else {
             refuse!(
                 "{place}: [reviewer.{name}] does not say what reviews",
                 "give it one of `agent`, `command`, `pipeline` and `manual = true`",
@@ -128,8 +148,8 @@ impl Config {
         if name_fault(&seat.name).is_some() || seat.model.as_deref().is_some_and(|model| !Model::is_valid(model)) {
             return None;
         }
-        let table = self.reviewers.get(seat.stand_in.as_ref().unwrap_or(&seat.name)).map(|entry| &entry.value);
-        if seat.manual && table.is_none_or(|table| table.manual != Some(true)) {
+        let table = self.reviewers.get(seat.stand_in.as_ref().unwrap_or(&seat.name));
+        if seat.manual && table.is_none_or(|table| table.value.manual != Some(true)) {
             return ReviewerTable { manual: Some(true), ..Default::default() }.reviewer(None);
         }
         table?.reviewer(seat.model.as_deref())

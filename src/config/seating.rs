@@ -112,7 +112,8 @@ impl Config {
                      no agent (codex, claude, gemini, opencode) is installed",
                     "install one (`{codex}` or `{claude}`), give a [reviewer.NAME] table a `command` in \
                      .review-loop.toml, or review by hand: once with `git review-loop run --reviewer manual`, \
-                     or always with `reviewers = [\"manual\"]` under [loop]",
+                     or always with `reviewers = [\"manual\"]` under [loop]. `git review-loop init` makes the \
+                     project's linters its reviewers",
                 );
             };
             wanted.push(self.reviewer_named(&kind.to_string(), None)?);

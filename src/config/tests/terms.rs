@@ -163,3 +163,49 @@ fn the_rubric_has_five_rows_for_all_and_more_by_file() {
     }
     assert_eq!((rows_for("a.tsx"), rows_for("a.py"), rows_for("README.md")), (2, 2, 0));
 }
+
+/// What fills the only seat.
+fn only_reviewer(texts: &[&str]) -> Reviewer {
+    let [seat] = &terms(texts, &Flags::default()).unwrap().reviewers[..] else { panic!("not one seat") };
+    load(texts).unwrap().reviewer(seat).unwrap()
+}
+
+#[test]
+fn a_built_in_linter_reviews_only_where_it_is_named() {
+    assert!(seats(&[], &Flags::default(), &[]).unwrap_err().cause.starts_with("there is no reviewer"));
+    assert_eq!(seats(&["reviewer.z.command = 'x'"], &Flags::default(), &[]).unwrap(), ["z: x"]);
+    assert_eq!(
+        seats(&[], &named(&["Ruff,mypy,eslint,tsc,clippy,shellcheck"], Flags::default()), &[]).unwrap(),
+        [
+            "ruff: ruff check (built in)",
+            "mypy: mypy (built in)",
+            "eslint: eslint . (built in)",
+            "tsc: tsc --noEmit (built in)",
+            "clippy: cargo clippy --workspace --all-targets (built in)",
+            "shellcheck: shellcheck on every shell script (built in)",
+        ]
+    );
+}
+
+#[test]
+fn a_table_without_a_command_adjusts_the_built_in_linter() {
+    let built_in = only_reviewer(&["loop.reviewers = 'ruff'"]);
+    assert_eq!((built_in.reply, built_in.allow_old_errors), (Some(ReplyForm::Diagnostics), true));
+    let adjusted = only_reviewer(&["reviewer.ruff = { timeout = '1m', allow_old_errors = false }"]);
+    let timeout = std::time::Duration::from_secs(60);
+    assert_eq!(adjusted, Reviewer { timeout, allow_old_errors: false, ..built_in });
+    assert_eq!(terms(&["reviewer.ruff.paths = 'api/'"], &Flags::default()).unwrap().reviewers[0].paths, ["api/"]);
+    for key in ["reply = 'lines'", "args = ['--select', 'E']"] {
+        assert!(terms(&[&format!("reviewer.ruff.{key}")], &Flags::default()).is_err(), "{key}");
+    }
+}
+
+#[test]
+fn a_table_that_says_what_runs_owes_nothing_to_the_built_in_linter() {
+    for key in ["command = 'mine'", "agent = 'codex'", "manual = true"] {
+        let of = |name| only_reviewer(&[&format!("reviewer.{name}.timeout = '1m'"), &format!("reviewer.{name}.{key}")]);
+        assert_eq!(of("ruff"), of("other"));
+    }
+    let file = "reviewer.z.command = 'x'\nreviewer.Ruff.command = 'y'";
+    assert_eq!(seats(&[file], &Flags::default(), &[]).unwrap(), ["z: x", "Ruff: y"]);
+}
