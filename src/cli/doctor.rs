@@ -12,7 +12,8 @@ use crate::setup::doctor::{self, Diagnosis, Health};
 /// code is 1 if there is a fault. A note is about something that loops can do without.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also send each reviewer a tiny brief, which tests its sign-in and model, and contact the remote
+    /// Also send each reviewer a tiny brief, which tests its sign-in and model, run each linter and check in a
+    /// frozen checkout, and contact the remote
     #[arg(long)]
     ping: bool,
 }
@@ -23,7 +24,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     cx.report_versioned(&json!({ "ok": faults == 0, "checks": found }), || {
         let verdict = match (faults, args.ping) {
             (0, true) => "No faults. Next: `git review-loop run`.".to_owned(),
-            (0, false) => "No faults. `git review-loop doctor --ping` also tests each reviewer's sign-in.".to_owned(),
+            (0, false) => "No faults. `git review-loop doctor --ping` also tries each reviewer and check.".to_owned(),
             (_, _) => format!("{}.", count(faults, "fault")),
         };
         plain(&format!("{}\n{verdict}\n", lines(&found)))

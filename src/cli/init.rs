@@ -1,4 +1,4 @@
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
@@ -6,35 +6,56 @@ use serde_json::json;
 use super::{Context, Exit};
 use crate::engine::settings::REPOSITORY_FILE;
 use crate::model::refuse;
-use crate::review::agents;
-use crate::setup::starter::Starter;
+use crate::process;
+use crate::report::plain;
+use crate::setup::starter::{LeftOut, Starter};
 
 /// Write a starter .review-loop.toml
 ///
-/// The first installed agent becomes the reviewer, and the tests of a Cargo, npm, Python, Go or make project become
-/// a check. A file that is there already is never overwritten.
+/// The reviewers are the first installed agent, and those of ruff, mypy, eslint, tsc, clippy and shellcheck that the
+/// project configures. Each linter is run once, to see that it works. The tests of a Cargo, npm, Python, Go or make
+/// project become a check. What does not run here is left out, with the reason. A file that is there already is never
+/// overwritten.
 #[derive(clap::Args)]
 pub struct Args {}
 
 pub fn run(cx: &Context, _: Args) -> Result<Exit> {
-    let top = cx.repo()?.require_top()?;
-    let starter = Starter::detect(top, agents::installed);
-    match std::fs::File::create_new(top.join(REPOSITORY_FILE)) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => refuse!(
+    let path = cx.repo()?.require_top()?.join(REPOSITORY_FILE);
+    if path.symlink_metadata().is_ok() {
+        refuse!(
             "{REPOSITORY_FILE} exists already, and was left as it is",
             "test it with `git review-loop doctor`, or move it away to get a new one"
-        ),
-        created => created
-            .and_then(|mut file| file.write_all(starter.text().as_bytes()))
-            .with_context(|| format!("cannot write {REPOSITORY_FILE}"))?,
+        );
     }
-    let value = json!({ "path": REPOSITORY_FILE, "agents": starter.agents, "checks": starter.checks });
-    cx.report_versioned(&value, || {
-        let reviewer = starter.agents.first().map_or("none, as no agent is installed".to_owned(), ToString::to_string);
-        let commands: Vec<&str> = starter.checks.iter().map(|check| check.command.as_str()).collect();
-        let checks = if commands.is_empty() { "none, as no tests were found".to_owned() } else { commands.join(", ") };
-        format!("Wrote {REPOSITORY_FILE}.\n  reviewer  {reviewer}\n  checks    {checks}\n")
-    })?;
-    cx.say("Next: see that the checks pass here, test the set-up with `git review-loop doctor`, and commit the file.");
+    let starter = Starter::detect(cx.repo()?, |linter| cx.say(format!("Trying {linter}")))?;
+    if process::interrupted() {
+        refuse!("interrupted, so {REPOSITORY_FILE} was not written", "run `git review-loop init` again");
+    }
+    std::fs::File::create_new(path)
+        .and_then(|mut file| file.write_all(starter.text().as_bytes()))
+        .with_context(|| format!("cannot write {REPOSITORY_FILE}"))?;
+    let Starter { agents, linters, checks, left_out } = &starter;
+    let value = json!({ "path": REPOSITORY_FILE, "agents": agents, "checks": checks, "linters": linters, "left_out": left_out });
+    cx.report_versioned(&value, || plain(&summary(&starter)))?;
+    cx.say("Next: test the set-up with `git review-loop doctor --ping`, and commit the file.");
     Ok(Exit::Done)
+}
+
+fn summary(starter: &Starter) -> String {
+    let reviewer = starter.agents.first().map_or("none, as no agent is installed".to_owned(), ToString::to_string);
+    let commands: Vec<&str> = starter.checks.iter().map(|check| check.command.as_str()).collect();
+    let checks =
+        if commands.is_empty() { "none, as no tests that run here were found".to_owned() } else { commands.join(", ") };
+    let mut rows = Vec::new();
+    if !starter.agents.is_empty() || starter.linters.is_empty() {
+        rows.push(("reviewer", reviewer));
+    }
+    if !starter.linters.is_empty() {
+        rows.push(("linters", starter.linters.join(", ")));
+    }
+    rows.push(("checks", checks));
+    rows.extend(starter.left_out.iter().map(|LeftOut { name, reason }| ("left out", format!("{name}: {reason}"))));
+    let row =
+        |(label, text): &(&str, String)| format!("  {label:8}  {}\n", text.replace('\n', &format!("\n{:14}", "")));
+    format!("Wrote {REPOSITORY_FILE}.\n{}", rows.iter().map(row).collect::<String>())
 }

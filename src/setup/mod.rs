@@ -6,5 +6,7 @@ pub mod doctor;
 pub mod driver;
 mod files;
 pub mod git_hook;
+mod lookup;
 pub mod man;
 pub mod starter;
+mod trial;

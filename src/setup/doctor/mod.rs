@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::git_hook::{GitHook, Presence};
+use super::trial::Trials;
 use crate::config::{Config, Flags, Terms};
 use crate::engine::gate::unknown_default;
 use crate::engine::settings::{self, REPOSITORY_FILE};
@@ -56,7 +57,7 @@ impl Diagnosis {
     }
 }
 
-/// With `ping`, each reviewer is asked for a reply, and the remote for its branches.
+/// With `ping`, each reviewer is asked for a reply, each linter and check is run, and the remote is asked for its branches.
 pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
     let mut all = vec![git(), on_path()];
     let repo = match repo {
@@ -71,12 +72,7 @@ pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
                 all.extend(
                     terms.warnings.iter().map(|warning| Diagnosis::note("config", warning, "install that agent")),
                 );
-                let mut reviewers = programs::reviewers(&config, &terms, top);
-                if ping && let Err(error) = ping::reviewers(repo, &terms, &mut reviewers) {
-                    all.push(Diagnosis::of_error("ping", error));
-                }
-                all.extend(reviewers.into_iter().map(|(_, _, diagnosis)| diagnosis));
-                all.extend(programs::checks(&config, &terms, top));
+                all.extend(reviewers_and_checks(repo, top, &config, &terms, ping));
                 all.push(programs::fixer(&config, &terms, top));
                 all.extend(gate(repo, Some(&terms)));
             }
@@ -87,6 +83,27 @@ pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
         all.extend(gate(repo, None));
     }
     all.push(hook(repo).unwrap_or_else(|error| Diagnosis::of_error("hook", error)));
+    all
+}
+
+fn reviewers_and_checks(repo: &Repo, top: &Path, config: &Config, terms: &Terms, ping: bool) -> Vec<Diagnosis> {
+    let (mut reviewers, mut checks) = (programs::reviewers(config, terms, top), programs::checks(config, terms, top));
+    let mut all = Vec::new();
+    if ping {
+        match Trials::new(repo, config, terms) {
+            Ok(trials) => {
+                ping::checks(&trials, &mut checks);
+                ping::reviewers(&trials, &mut reviewers);
+            }
+            Err(error) => all.push(Diagnosis::of_error("ping", error)),
+        }
+    }
+    all.extend(reviewers.into_iter().map(|(.., diagnosis)| diagnosis));
+    if checks.is_empty() {
+        let fix = "add a [check.NAME] table with a `command`; `git review-loop init` finds one for a new config";
+        all.push(Diagnosis::note("checks", "none, so reviewers get no test results", fix));
+    }
+    all.extend(checks.into_iter().map(|(_, diagnosis)| diagnosis));
     all
 }
 

@@ -1,72 +1,81 @@
-//! Asks each reviewer and the remote for an answer. Nothing is recorded.
+//! Asks each reviewer and the remote for an answer, and runs each linter and check. Nothing is recorded.
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-
 use super::programs::{self, Examined};
 use super::{Diagnosis, Health};
-use crate::config::{Program, Terms};
-use crate::engine::guard;
-use crate::git::{Commit, Oid, Repo};
-use crate::model::{CandidateMode, Paths, ReplyForm, Severity};
-use crate::process::{self, Setting};
+use crate::config::{Check, Program, Reviewer};
+use crate::git::Repo;
+use crate::model::{Severity, count};
+use crate::process::Setting;
 use crate::report::seconds;
 use crate::review::agents::{self, Role};
 use crate::review::reply::{self, Asked, Unreadable};
+use crate::review::workspace::User;
+use crate::setup::lookup;
+use crate::setup::trial::{Fault, Trials};
 
 const BRIEF: &str = include_str!("ping.md");
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// As in a round: all at once, each in a frozen checkout. A linter reads no brief, and is left out.
-pub fn reviewers(repo: &Repo, terms: &Terms, examined: &mut [Examined]) -> Result<()> {
-    guard::refuse_inside_child(repo)?;
-    process::catch_interrupts();
-    let (checkouts, commit) = (&repo.checkouts()?, snapshot(repo, terms)?);
+/// As in a round: all at once, each in a frozen checkout.
+pub fn reviewers(trials: &Trials, examined: &mut [Examined]) {
     std::thread::scope(|scope| {
-        for (name, reviewer, diagnosis) in examined {
-            let is_linter = reviewer.reply == Some(ReplyForm::Diagnostics);
-            let Some(program) = reviewer.program.as_ref().filter(|_| diagnosis.result == Health::Ok && !is_linter)
-            else {
-                continue;
-            };
-            let timeout = reviewer.timeout.min(PATIENCE);
+        for (name, reviewer, diagnosis) in examined.iter_mut().filter(|(.., found)| found.result == Health::Ok) {
             scope.spawn(move || {
-                *diagnosis = match checkouts.freeze(&format!("reviewer-{name}"), commit) {
-                    Ok(checkout) => {
-                        ask(program, &Setting { dir: checkout.dir(), env: env(name, commit), timeout }, diagnosis)
-                    }
-                    Err(error) => Diagnosis::of_error(&diagnosis.name, error),
-                };
+                if let Some(tried) = try_reviewer(trials, name, reviewer, diagnosis) {
+                    *diagnosis = tried;
+                }
             });
         }
     });
-    Ok(())
 }
 
-/// The working tree, since a reviewer's own script may not be committed yet.
-fn snapshot(repo: &Repo, terms: &Terms) -> Result<Oid> {
-    let (head, exclude) = (repo.head()?, Paths::patterns(&terms.policy.exclude));
-    let tree = repo.take(head, CandidateMode::Worktree, &Paths::owned(&[]), &exclude)?.tree;
-    repo.write_commit(&Commit { tree, parents: head.into_iter().collect(), message: "A test of the set-up\n".into() })
+/// None for a manual reviewer.
+fn try_reviewer(trials: &Trials, name: &str, reviewer: &Reviewer, found: &Diagnosis) -> Option<Diagnosis> {
+    let (began, program) = (Instant::now(), reviewer.program.as_ref()?);
+    let tried = match trials.linter(name, reviewer) {
+        Some(linted) => {
+            linted.map(|diagnostics| ran(found, &format!("gave {}", count(diagnostics, "diagnostic")), began))
+        }
+        None => trials.open(User::Reviewer(name)).map(|workspace| {
+            ask(program, &workspace.setting(trials.env(Some(name)), reviewer.timeout.min(PATIENCE)), found)
+        }),
+    };
+    Some(tried.unwrap_or_else(|fault| failed(found, fault, program)))
 }
 
-/// What a round would set, for a change that is empty.
-fn env(reviewer: &str, commit: Oid) -> Vec<(String, std::ffi::OsString)> {
-    let commit = commit.to_string();
-    let values = [("ID", "ping"), ("ROUND", "0"), ("BASE", &commit), ("SNAPSHOT", &commit), ("REVIEWER", reviewer)];
-    values.into_iter().map(|(name, value)| (format!("REVIEW_LOOP_{name}"), value.into())).collect()
+/// As in a round: one after the other.
+pub fn checks(trials: &Trials, examined: &mut [(Check, Diagnosis)]) {
+    for (check, diagnosis) in examined.iter_mut().filter(|(_, found)| found.result == Health::Ok) {
+        let began = Instant::now();
+        *diagnosis = match trials.check(check) {
+            Ok(()) => ran(diagnosis, "passed", began),
+            Err(fault) => Diagnosis {
+                result: if check.optional { Health::Note } else { Health::Fault },
+                ..failed(diagnosis, fault, &check.command)
+            },
+        };
+    }
+}
+
+fn ran(found: &Diagnosis, result: &str, began: Instant) -> Diagnosis {
+    Diagnosis::ok(&found.name, format!("{}; {result} in {}", found.detail, seconds(began.elapsed().as_secs_f64())))
+}
+
+fn failed(found: &Diagnosis, fault: Fault, runs: impl std::fmt::Display) -> Diagnosis {
+    Diagnosis::fault(&found.name, fault.detail, fault.fix.unwrap_or(format!("try it by hand: {runs}")))
 }
 
 fn ask(program: &Program, setting: &Setting, found: &Diagnosis) -> Diagnosis {
-    let (began, Diagnosis { name, detail, .. }) = (Instant::now(), found);
+    let (began, Diagnosis { name, .. }) = (Instant::now(), found);
     let answer = agents::ask(program, Role::Reviewer, BRIEF, setting);
     let asked = Asked { blocking: Severity::Should, earlier: &[], brief: BRIEF };
     match answer.reply.map(|text| reply::read(&text, &asked)) {
         // With no change to judge, that it cannot is a fair answer.
         Ok(Ok(_) | Err(Unreadable::Unable(_))) => {
             let model = answer.model.map(|model| format!(" as {model}")).unwrap_or_default();
-            Diagnosis::ok(name, format!("{detail}; answered{model} in {}", seconds(began.elapsed().as_secs_f64())))
+            ran(found, &format!("answered{model}"), began)
         }
         Ok(Err(Unreadable::Malformed(why))) => Diagnosis::fault(
             name,
@@ -79,6 +88,6 @@ fn ask(program: &Program, setting: &Setting, found: &Diagnosis) -> Diagnosis {
 
 /// Why the remote gives no list of branches, if it does not.
 pub fn unreachable(repo: &Repo, remote: &str) -> Option<String> {
-    let finished = programs::run(&["git", "ls-remote", "--", remote, "HEAD"], repo.top()?);
+    let finished = lookup::run(&["git", "ls-remote", "--", remote, "HEAD"], repo.top()?);
     (!finished.end.succeeded()).then(|| format!("git {}", programs::failure(&finished)))
 }

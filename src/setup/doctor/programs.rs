@@ -1,13 +1,13 @@
 //! Whether the programs of the reviewers, the checks and the fixer are there. No configured command is run.
 
-use std::ffi::OsString;
 use std::path::Path;
-use std::time::Duration;
 
 use super::{Diagnosis, Health};
-use crate::config::{AgentKind, Config, Pipeline, Program, Reviewer, Terms};
-use crate::process::{self, Finished, Keep, Setting};
+use crate::config::{AgentKind, Check, Config, Linter, Pipeline, Program, Reviewer, Terms};
+use crate::model::ReplyForm;
+use crate::process::Finished;
 use crate::review::agents;
+use crate::setup::lookup;
 
 /// A seat's name, what fills it, and what was found of that.
 pub type Examined = (String, Reviewer, Diagnosis);
@@ -16,6 +16,9 @@ pub fn reviewers(config: &Config, terms: &Terms, top: &Path) -> Vec<Examined> {
     let examine = |(name, reviewer): (&String, Reviewer)| {
         let part = format!("reviewer {name}");
         let diagnosis = match &reviewer.program {
+            Some(runs) if reviewer.reply == Some(ReplyForm::Diagnostics) && is_set_up(config) => {
+                Diagnosis::ok(&part, runs.to_string())
+            }
             Some(runs) => program(&part, runs, top),
             None => Diagnosis::ok(&part, "manual"),
         };
@@ -24,13 +27,23 @@ pub fn reviewers(config: &Config, terms: &Terms, top: &Path) -> Vec<Examined> {
     terms.reviewers.iter().filter_map(|seat| Some((&seat.name, config.reviewer(seat)?))).map(examine).collect()
 }
 
-pub fn checks(config: &Config, terms: &Terms, top: &Path) -> Vec<Diagnosis> {
-    if terms.checks.is_empty() {
-        let fix = "add a [check.NAME] table with a `command`; `git review-loop init` finds one for a new config";
-        return vec![Diagnosis::note("checks", "none, so reviewers get no test results", fix)];
-    }
-    let checks = terms.checks.iter().filter_map(|term| Some((&term.name, config.check(&term.name)?)));
-    checks.map(|(name, check)| command(&format!("check {name}"), &check.command, top)).collect()
+pub fn checks(config: &Config, terms: &Terms, top: &Path) -> Vec<(Check, Diagnosis)> {
+    let examine = |name: &String| {
+        let check = config.check(name)?;
+        let part = format!("check {name}");
+        let diagnosis = if is_set_up(config) {
+            Diagnosis::ok(&part, check.command.to_string())
+        } else {
+            command(&part, &check.command, top)
+        };
+        Some((check, diagnosis))
+    };
+    terms.checks.iter().filter_map(|term| examine(&term.name)).collect()
+}
+
+/// What `[checkout] setup` installs for checks and linters is not in the working tree, so only `--ping` can find it.
+fn is_set_up(config: &Config) -> bool {
+    config.checkout().setup.is_some()
 }
 
 /// Only `run --fix` needs one, unless the preset implies that.
@@ -51,7 +64,14 @@ fn program(part: &str, program: &Program, top: &Path) -> Diagnosis {
             Ok(version) => Diagnosis::ok(part, format!("{program}, version {version}")),
             Err(cause) => Diagnosis::fault(part, cause, format!("install it with `{}`", agent.kind.install_command())),
         },
-        Program::Command(pipeline) => command(part, pipeline, top),
+        Program::Command(pipeline) => match Linter::run_by(pipeline) {
+            Some(linter) if lookup::finds_linter(linter, top) => Diagnosis::ok(part, program.to_string()),
+            Some(linter) => {
+                let (cause, fix) = linter.missing();
+                Diagnosis::fault(part, cause, fix)
+            }
+            None => command(part, pipeline, top),
+        },
     }
 }
 
@@ -60,7 +80,7 @@ fn version(kind: AgentKind) -> Result<String, String> {
         return Err(format!("{kind} is not installed"));
     }
     // Outside the repository, whose settings an agent might load.
-    let finished = run(&[&kind.to_string(), "--version"], Path::new("/"));
+    let finished = lookup::run(&[&kind.to_string(), "--version"], Path::new("/"));
     if !finished.end.succeeded() {
         return Err(format!("`{kind} --version` {}", failure(&finished)));
     }
@@ -70,13 +90,11 @@ fn version(kind: AgentKind) -> Result<String, String> {
 }
 
 fn command(part: &str, pipeline: &Pipeline, top: &Path) -> Diagnosis {
-    let is_missing = |name: &String| {
-        // The shell knows its own words, such as `cd` and `for`.
-        let is_shell_word =
-            || !name.contains('/') && run(&["sh", "-c", "command -v \"$0\"", name], top).end.succeeded();
-        which::which_in(name, std::env::var_os("PATH"), top).is_err() && !is_shell_word()
+    let first_program = |stage: &Vec<String>| match &stage[..] {
+        [sh, c, line] if sh == "sh" && c == "-c" => lookup::first_program(line),
+        _ => stage.first().cloned(),
     };
-    match pipeline.0.iter().filter_map(|stage| first_program(stage)).find(is_missing) {
+    match pipeline.0.iter().filter_map(first_program).find(|name| !lookup::finds(name, top)) {
         Some(name) => Diagnosis::fault(
             part,
             format!("{name} was not found, or is not executable"),
@@ -84,23 +102,6 @@ fn command(part: &str, pipeline: &Pipeline, top: &Path) -> Diagnosis {
         ),
         None => Diagnosis::ok(part, pipeline.to_string()),
     }
-}
-
-/// None where only running the shell would tell.
-fn first_program(stage: &[String]) -> Option<String> {
-    match stage {
-        [sh, c, line] if sh == "sh" && c == "-c" => {
-            let word = shlex::split(line)?.into_iter().find(|word| !word.contains('=') || word.starts_with("PATH="))?;
-            word.chars().all(|c| c.is_alphanumeric() || "-_./+".contains(c)).then_some(word)
-        }
-        _ => stage.first().cloned(),
-    }
-}
-
-/// With a deadline, and with no terminal to ask for a password on.
-pub fn run(words: &[&str], dir: &Path) -> Finished {
-    let setting = Setting { dir: dir.to_owned(), env: Vec::new(), timeout: Duration::from_secs(30) };
-    process::run(&[words.iter().map(OsString::from).collect()], b"", &setting, Keep::Stdout(1 << 20))
 }
 
 pub fn failure(finished: &Finished) -> String {

@@ -123,8 +123,50 @@ fn a_ping_asks_each_reviewer_outside_the_working_tree_and_records_nothing() {
     assert_says(&found, "reviewer chatty", &["fault: its reply is unreadable"]);
     assert_says(&found, "reviewer echo", &["fault: its reply is unreadable"]);
     assert_says(&found, "reviewer broke", &["fault: ", "out of credit"]);
-    assert_says(&found, "reviewer lint", &["ok: "]);
+    assert_says(&found, "reviewer lint", &["fault: ", "exited with 1"]);
     assert_says(&found, "remote", &["fault: origin does not answer", "gone.git"]);
     assert!(reviewer.brief(1).len() < 400 && !reviewer.brief(1).contains("count = 1"));
     assert_eq!((repo.read("lib.py"), repo.refs()), (lines("lib", 30), String::new()));
+}
+
+#[test]
+fn a_ping_runs_each_check_and_linter_in_a_frozen_checkout() {
+    let repo = World::new().project();
+    repo.write(".gitignore", ".env\n");
+    repo.write(".env", "");
+    let lint = "command = 'echo app.py:1: old; exit 1'\nreply = 'diagnostics'";
+    repo.configure(&format!(
+        "[reviewer.strict]\n{lint}\n[reviewer.known]\n{lint}\nallow_old_errors = true\n\
+         [check.good]\ncommand = 'touch ran'\n[check.local]\ncommand = 'cat .env'\n\
+         [check.extra]\ncommand = 'false'\noptional = true\n[check.watch]\ncommand = 'sleep 60'\ntimeout = '1s'"
+    ));
+    repo.run("doctor").exits(0);
+    let found = repo.run("doctor --ping --json").exits(1);
+    assert_says(&found, "reviewer known", &["ok: ", "gave 1 diagnostic in"]);
+    assert_says(&found, "reviewer strict", &["fault: it exited with 1 on the code as it is", "allow_old_errors"]);
+    assert_says(&found, "check good", &["ok: touch ran; passed in"]);
+    assert_says(&found, "check local", &["fault: ", "cat: .env: No such file", "`share`"]);
+    assert_says(&found, "check extra", &["note: `false` exited with 1"]);
+    assert_says(&found, "check watch", &["fault: ", "timed out", "watches"]);
+    assert!(!repo.dir.join("ran").exists() && repo.refs().is_empty());
+}
+
+#[test]
+fn a_built_in_linter_without_its_program_names_the_fix() {
+    let repo = World::new().project();
+    repo.configure("[loop]\nreviewers = ['ruff']");
+    let (cause, fix) = ("ruff was not found in .venv/bin or in venv/bin or on the PATH", "`pip install ruff`");
+    assert_says(&repo.run("doctor --json").exits(1), "reviewer ruff", &["fault: ", cause, fix]);
+    repo.change("count = 1");
+    repo.run("run").exits(4).says_on_stderr(cause).says_on_stderr(fix);
+}
+
+#[test]
+fn a_program_that_setup_installs_is_looked_for_in_the_checkout() {
+    let repo = World::new().project();
+    let program = repo.world.script("silent", "exit 0");
+    let setup = format!("mkdir -p .venv/bin && cp {} .venv/bin/ruff", program.display());
+    repo.write(".gitignore", ".venv\n");
+    repo.configure(&format!("[loop]\nreviewers = ['ruff']\n[checkout]\nsetup = '{setup}'"));
+    assert_says(&repo.run("doctor --ping --json").exits(0), "reviewer ruff", &["ok: ", "gave 0 diagnostics"]);
 }

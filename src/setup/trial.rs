@@ -1,0 +1,96 @@
+//! Runs a linter or a check once, in the frozen checkout that a round would give it. Nothing is recorded.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use crate::config::{Check, Config, Linter, Program, Reviewer, Terms};
+use crate::engine::guard;
+use crate::git::{Commit, Oid, Repo};
+use crate::model::{CandidateMode, Paths, Refusal, ReplyForm, redact};
+use crate::process::{self, End, Keep};
+use crate::review::linter;
+use crate::review::workspace::{User, Workspace, Workspaces};
+
+const LINES_SHOWN: usize = 10;
+
+pub struct Trials {
+    workspaces: Workspaces,
+    /// The working tree, since a script or a linter's settings may not be committed yet.
+    commit: Oid,
+}
+
+pub struct Fault {
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+impl Fault {
+    fn with_output(cause: &str, output: &str, fix: Option<String>) -> Self {
+        Self { detail: format!("{cause}\n{output}").trim_end().to_owned(), fix }
+    }
+}
+
+impl Trials {
+    pub fn new(repo: &Repo, config: &Config, terms: &Terms) -> Result<Self> {
+        guard::refuse_inside_child(repo)?;
+        process::catch_interrupts();
+        let (head, exclude) = (repo.head()?, Paths::patterns(&terms.policy.exclude));
+        let tree = repo.take(head, CandidateMode::Worktree, &Paths::owned(&[]), &exclude)?.tree;
+        let commit = Commit { tree, parents: head.into_iter().collect(), message: "A test of the set-up\n".into() };
+        Ok(Self { workspaces: Workspaces::own(repo, &config.checkout())?, commit: repo.write_commit(&commit)? })
+    }
+
+    pub fn open(&self, user: User<'_>) -> Result<Workspace, Fault> {
+        self.workspaces.open(user, self.commit).map_err(|error| Fault {
+            detail: redact(&format!("{error:#}")),
+            fix: error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()),
+        })
+    }
+
+    /// What a round would set, for a change that is empty.
+    pub fn env(&self, reviewer: Option<&str>) -> Vec<(String, OsString)> {
+        let commit = self.commit.to_string();
+        let values = [("ID", "ping"), ("ROUND", "0"), ("BASE", &commit), ("SNAPSHOT", &commit)];
+        let values = values.into_iter().chain(reviewer.map(|name| ("REVIEWER", name)));
+        values.map(|(name, value)| (format!("REVIEW_LOOP_{name}"), value.into())).collect()
+    }
+
+    /// How many diagnostics it has for the code as it is. None if this reviewer is no linter.
+    pub fn linter(&self, name: &str, reviewer: &Reviewer) -> Option<Result<usize, Fault>> {
+        let (Some(Program::Command(command)), Some(ReplyForm::Diagnostics)) = (&reviewer.program, reviewer.reply)
+        else {
+            return None;
+        };
+        Some(self.open(User::Linter(name)).and_then(|workspace| {
+            let trial = linter::try_once(command, &workspace, reviewer.timeout)
+                .map_err(|failure| Fault::with_output(&failure.error, &failure.output, failure.hint))?;
+            if trial.end.succeeded() || reviewer.allow_old_errors {
+                return Ok(trial.diagnostics);
+            }
+            let fix = format!(
+                "fix the errors that it reports; or, only if it reads all the code in spite of them, set \
+                 `allow_old_errors = true` under [reviewer.{name}]"
+            );
+            let runs = Linter::run_by(command).map_or("it".to_owned(), |linter| format!("`{}`", linter.summary));
+            Err(Fault { detail: format!("{runs} {} on the code as it is", trial.end), fix: Some(fix) })
+        }))
+    }
+
+    pub fn check(&self, check: &Check) -> Result<(), Fault> {
+        let workspace = self.open(User::Checks)?;
+        let setting = workspace.setting(self.env(None), check.timeout);
+        let finished = process::run(&check.command.os(), b"", &setting, Keep::LastLines(LINES_SHOWN));
+        if finished.end.succeeded() {
+            return Ok(());
+        }
+        let fix = if matches!(finished.end, End::TimedOut(_)) {
+            "if it watches for changes, make it run once; if it is slow, raise its `timeout`"
+        } else {
+            "make it pass; if it needs ignored files of the working tree, set `share` or `setup` under [checkout]"
+        };
+        let cause = format!("`{}` {} in a frozen checkout", check.command, finished.end);
+        let output = redact(&String::from_utf8_lossy(&finished.stdout));
+        Err(Fault::with_output(&cause, &output, Some(fix.to_owned())))
+    }
+}
