@@ -17,6 +17,7 @@ mod limits;
 mod manual;
 mod presets;
 mod real_agents;
+mod real_linters;
 mod refusals;
 mod report;
 mod reviewers;
