@@ -98,6 +98,15 @@ impl Repo {
         Self::with_files("large", FILES)
     }
 
+    /// This project's HEAD as `main`, on the new branch `work`.
+    pub fn this_project() -> Self {
+        let repo = Self::new("project");
+        expect(repo.git_command("pull --quiet").args([env!("CARGO_MANIFEST_DIR"), "HEAD"]), 0);
+        repo.git("update-ref refs/remotes/origin/main main");
+        repo.git("switch --quiet --create work");
+        repo
+    }
+
     /// Has the refs of `other`, borrows its objects, and checks nothing out.
     pub fn borrowing(name: &str, other: &Self) -> Self {
         let repo = Self::new(name);

@@ -16,6 +16,8 @@ pub const ALL: &[(&str, Row)] = &[
     ("round-later", round_later),
     ("round-first", round_first),
     ("four-reviewers", four_reviewers),
+    ("linter-base-cached", linter_base_cached),
+    ("clippy-again", clippy_again),
     ("status-events", status_events),
     ("memory-files", memory_files),
     ("memory-output", memory_output),
@@ -129,6 +131,48 @@ fn four_reviewers() -> Vec<Figure> {
         time(repo.tool_command("round"), 0)
     };
     compare(3, 1.1, || round_of(4), ("one reviewer of 2 s", || round_of(1)))
+}
+
+fn linter_base_cached() -> Vec<Figure> {
+    // It takes 2 s, and fails with 1,000 diagnostics on lines that no edit touches.
+    const LINTER: &str = "sleep 2; git grep -n 'line 2[0-9] of'; exit 1";
+    let repo = Repo::with_files("small", FEW_FILES);
+    repo.configure(&format!("[reviewer.lint]\ncommand = {LINTER:?}\nreply = 'diagnostics'\nallow_old_errors = true\n"));
+    started(&repo, FEW_FILES);
+    repo.tool("round");
+    let round = || {
+        repo.edit(FEW_FILES);
+        time(repo.tool_command("round"), 0)
+    };
+    let alone = || {
+        let mut command = repo.command("sh", "-c");
+        command.arg(LINTER);
+        time(command, 1)
+    };
+    compare(5, 1.2, round, ("the linter alone", alone))
+}
+
+/// On this project's last commit, with the built-in clippy.
+fn clippy_again() -> Vec<Figure> {
+    let repo = Repo::this_project();
+    repo.configure("[loop]\nreviewers = ['clippy']\n");
+    let round = || {
+        let path = repo.dir.join("src/main.rs");
+        let edited = format!("{}// Edit {}\n", std::fs::read_to_string(&path).unwrap(), fastrand::u64(..));
+        std::fs::write(path, edited).unwrap();
+        let mut command = repo.tool_command("run");
+        // Rust's toolchain and downloads stay those of this machine.
+        for (variable, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+            let default = || std::env::home_dir().unwrap().join(folder).into();
+            command.env(variable, std::env::var_os(variable).unwrap_or_else(default));
+        }
+        time(command, 0)
+    };
+    empty_the_cache();
+    let first = round();
+    let figures = compare(1, 0.2, round, ("the first round", || first));
+    empty_the_cache();
+    figures
 }
 
 fn status_events() -> Vec<Figure> {
