@@ -1,11 +1,12 @@
 //! Every table and key of a config file. The doc comments are the schema's descriptions.
 
 use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::named::Named;
-use super::setting::{Node, Placed, Setting, table};
+use super::program::{AgentKind, Pipeline};
+use super::setting::{Key, Placed, Setting, Shape, table};
 use super::values::{BranchGlob, Command, Commands, Count, Glob, List, Model, Size, Timeout, Word, texts};
-use super::{AgentKind, Pipeline};
 use crate::model::{CandidateMode, Criterion, Refusal, ReplyForm, Rereview, Severity};
 
 table! {
@@ -212,41 +213,31 @@ table! {
     }
 }
 
-/// The table that a key belongs in, for one that was written in another.
-pub fn home_of(key: &str) -> Option<&'static str> {
-    let tables = [
-        ("[loop]", LoopTable::keys()),
-        ("[gate]", GateTable::keys()),
-        ("[reviewer.NAME]", ReviewerTable::keys()),
-        ("[check.NAME]", CheckTable::keys()),
-        ("[checkout]", CheckoutTable::keys()),
-        ("[[rubric]]", RubricRow::keys()),
-    ];
-    tables.into_iter().find(|(_, keys)| keys.contains(&key)).map(|(home, _)| home)
+impl RubricRow {
+    /// None if it lacks its name or what must hold.
+    pub fn criterion(&self) -> Option<Criterion> {
+        let text = |text: &Option<String>| Some(text.as_ref()?.trim().to_owned()).filter(|text| !text.is_empty());
+        Some(Criterion { name: text(&self.name)?, paths: texts(&self.paths), pass: text(&self.pass)? })
+    }
 }
 
 /// Rows add up across layers.
-#[derive(Debug, Clone, Default, PartialEq, JsonSchema)]
-pub struct Rubric(#[schemars(with = "Vec<RubricRow>")] pub Vec<Criterion>);
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+pub struct Rubric(pub Vec<RubricRow>);
 
 impl Setting for Rubric {
-    fn read(node: &Node) -> Result<Self, Refusal> {
-        let example = "[[rubric]] above each row; `rubric = true` goes under [loop]";
-        let row = |node: &Node| {
-            let row = RubricRow::read(node)?;
-            let text = |text: Option<String>| text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-            match (text(row.name), text(row.pass)) {
-                (Some(name), Some(pass)) => Ok(Criterion { name, paths: texts(&row.paths), pass }),
-                _ => Err(node.refuse("has a row without `name` or `pass`", "give every row both")),
-            }
-        };
-        let rows = node.items().ok_or_else(|| node.expected("a list of rows", example))?;
-        rows.iter().map(row).collect::<Result<_, _>>().map(Self)
+    const SHAPE: Shape = Shape::List(&RubricRow::SHAPE);
+
+    fn check(&mut self, rows: &Key) -> Result<(), Refusal> {
+        let incomplete = self.0.iter().zip(rows.children.values()).find(|(row, _)| row.criterion().is_none());
+        incomplete
+            .map_or(Ok(()), |(_, key)| Err(key.refuse("has a row without `name` or `pass`", "give every row both")))
     }
 
     fn merge(&mut self, later: Self) {
-        let replaced: std::collections::HashSet<_> = later.0.iter().map(|row| row.name.to_lowercase()).collect();
-        self.0.retain(|row| !replaced.contains(&row.name.to_lowercase()));
+        let name = |row: &RubricRow| row.name.as_ref().map(|name| name.trim().to_lowercase());
+        let replaced: std::collections::HashSet<_> = later.0.iter().map(name).collect();
+        self.0.retain(|row| !replaced.contains(&name(row)));
         self.0.extend(later.0);
     }
 }
@@ -257,33 +248,26 @@ pub fn pipeline(command: &Option<Command>, pipeline: &Option<Commands>) -> Optio
     single.or_else(|| pipeline.clone().map(|commands| commands.0))
 }
 
-/// Refuses the table's `key`, on that key's own line.
-fn refuse_key(table: &Node, key: &str, fault: &str, hint: &str) -> Refusal {
-    let entries = table.entries(str::to_owned).unwrap_or_default();
-    let entry = entries.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
-    entry.map_or(table, |(_, node)| node).refuse(fault, hint)
-}
-
-fn check_loop(table: &LoopTable, node: &Node) -> Result<(), Refusal> {
+fn check_loop(table: &LoopTable, key: &Key) -> Result<(), Refusal> {
     if table.reply == Some(ReplyForm::Diagnostics) {
         let hint = "set it in the linter's own [reviewer.NAME] table";
-        return Err(refuse_key(node, "reply", "cannot be diagnostics for all reviewers", hint));
+        return Err(key.child("reply").refuse("cannot be diagnostics for all reviewers", hint));
     }
     if table.reviewers.as_ref().is_some_and(|names| names.value.0.is_empty()) {
-        return Err(refuse_key(node, "reviewers", "is empty", "name a reviewer, or remove the key"));
+        return Err(key.child("reviewers").refuse("is empty", "name a reviewer, or remove the key"));
     }
     Ok(())
 }
 
 /// Of the keys that say what runs, at most one is set, and only an agent takes an agent's options.
-fn check_kind(node: &Node, kinds: &[(&str, bool)], options: &[(&str, bool)]) -> Result<(), Refusal> {
-    let mut set = kinds.iter().filter(|(_, set)| *set).map(|(key, _)| *key);
+fn check_kind(key: &Key, kinds: &[(&str, bool)], options: &[(&str, bool)]) -> Result<(), Refusal> {
+    let mut set = kinds.iter().filter(|(_, set)| *set).map(|(kind, _)| *kind);
     match (set.next(), set.next(), options.iter().find(|(_, set)| *set)) {
         (Some(first), Some(second), _) => {
-            Err(refuse_key(node, second, &format!("cannot be set beside `{first}`"), "keep one of them"))
+            Err(key.child(second).refuse(format!("cannot be set beside `{first}`"), "keep one of them"))
         }
         (Some(kind), None, Some((option, _))) if kind != "agent" => {
-            Err(refuse_key(node, option, &format!("is for an agent, and does nothing beside `{kind}`"), "remove it"))
+            Err(key.child(option).refuse(format!("is for an agent, and does nothing beside `{kind}`"), "remove it"))
         }
         _ => Ok(()),
     }
@@ -293,18 +277,18 @@ macro_rules! are_set {
     ($table:ident: $($key:ident),+) => { [$((stringify!($key), $table.$key.is_some())),+] };
 }
 
-fn check_reviewer(table: &ReviewerTable, node: &Node) -> Result<(), Refusal> {
+fn check_reviewer(table: &ReviewerTable, key: &Key) -> Result<(), Refusal> {
     let manual = [("manual", table.manual == Some(true))];
     let kinds = [&are_set!(table: agent, command, pipeline)[..], &manual].concat();
-    check_kind(node, &kinds, &are_set!(table: model, effort, args))
+    check_kind(key, &kinds, &are_set!(table: model, effort, args))
 }
 
-fn check_fixer(table: &FixerTable, node: &Node) -> Result<(), Refusal> {
-    check_kind(node, &are_set!(table: agent, command, pipeline), &are_set!(table: model, effort, args))
+fn check_fixer(table: &FixerTable, key: &Key) -> Result<(), Refusal> {
+    check_kind(key, &are_set!(table: agent, command, pipeline), &are_set!(table: model, effort, args))
 }
 
-fn check_check(table: &CheckTable, node: &Node) -> Result<(), Refusal> {
-    check_kind(node, &are_set!(table: command, pipeline), &[])
+fn check_check(table: &CheckTable, key: &Key) -> Result<(), Refusal> {
+    check_kind(key, &are_set!(table: command, pipeline), &[])
 }
 
 fn replace_reviewer(old: &mut ReviewerTable, new: &ReviewerTable) {

@@ -78,13 +78,7 @@ fn verdict(patterns: &[String], branch: &str) -> Option<bool> {
 
 fn glob_matches(pattern: &str, branch: &str) -> bool {
     let pattern = pattern.strip_prefix("refs/heads/").unwrap_or(pattern);
-    let stem = pattern.trim_end_matches('*');
-    // The usual patterns need no compiling, which would cost the gate more than the rest of the config does.
-    if stem.contains(['*', '?', '[', '{', '\\']) {
-        pattern == branch || globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(branch))
-    } else if stem.len() < pattern.len() || stem.ends_with('/') {
-        branch.starts_with(stem)
-    } else {
-        branch == pattern
-    }
+    // A pattern that ends in `/` stands for every branch below it.
+    let glob = globset::Glob::new(&if pattern.ends_with('/') { format!("{pattern}*") } else { pattern.to_owned() });
+    pattern == branch || glob.is_ok_and(|glob| glob.compile_matcher().is_match(branch))
 }

@@ -1,20 +1,19 @@
 //! Tables under names that the user chose, such as `[reviewer.NAME]`.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
+use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
 
-use super::setting::{Node, Setting, excerpt, nearest};
+use super::setting::{Key, Setting, Shape, excerpt, nearest};
 use crate::model::Refusal;
 
 /// In the order of the files. A name keeps its first spelling and is found in
 /// any letter case, since it becomes a folder, and on macOS `Lint` and `lint` are one folder.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Named<T> {
-    entries: Vec<Entry<T>>,
-    index: HashMap<String, usize>,
-}
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(from = "IndexMap<String, T>")]
+pub struct Named<T>(IndexMap<String, Entry<T>>);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry<T> {
@@ -26,27 +25,33 @@ pub struct Entry<T> {
 
 impl<T> Default for Named<T> {
     fn default() -> Self {
-        Self { entries: Vec::new(), index: HashMap::new() }
+        Self(IndexMap::new())
+    }
+}
+
+impl<T> From<IndexMap<String, T>> for Named<T> {
+    fn from(tables: IndexMap<String, T>) -> Self {
+        let entry = |(name, value): (String, T)| (name.to_ascii_lowercase(), Entry { name, place: None, value });
+        Self(tables.into_iter().map(entry).collect())
     }
 }
 
 impl<T: Setting> Named<T> {
     pub fn get(&self, name: &str) -> Option<&Entry<T>> {
-        self.index.get(&name.to_ascii_lowercase()).map(|at| &self.entries[*at])
+        self.0.get(&name.to_ascii_lowercase())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Entry<T>> + Clone {
-        self.entries.iter()
+        self.0.values()
     }
 
     pub fn add(&mut self, entry: Entry<T>) {
-        let at = *self.index.entry(entry.name.to_ascii_lowercase()).or_insert(self.entries.len());
-        match self.entries.get_mut(at) {
+        match self.0.get_mut(&entry.name.to_ascii_lowercase()) {
             Some(earlier) => {
                 earlier.place = entry.place;
                 earlier.value.merge(entry.value);
             }
-            None => self.entries.push(entry),
+            None => _ = self.0.insert(entry.name.to_ascii_lowercase(), entry),
         }
     }
 
@@ -64,19 +69,21 @@ impl<T: Setting> Named<T> {
 }
 
 impl<T: Setting> Setting for Named<T> {
-    fn read(node: &Node) -> Result<Self, Refusal> {
-        let mut named = Self::default();
-        for (name, node) in node.entries(str::to_ascii_lowercase)? {
-            if let Some(fault) = name_fault(name) {
-                return Err(node.refuse(format!("has a name that {fault}"), "choose another name"));
+    const SHAPE: Shape = Shape::Named(&T::SHAPE);
+
+    fn check(&mut self, table: &Key) -> Result<(), Refusal> {
+        self.0.values_mut().try_for_each(|entry| {
+            let key = table.child(&entry.name);
+            if let Some(fault) = name_fault(&entry.name) {
+                return Err(key.refuse(format!("has a name that {fault}"), "choose another name"));
             }
-            named.add(Entry { name: name.to_owned(), place: Some(node.place()), value: T::read(&node)? });
-        }
-        Ok(named)
+            entry.place = Some(key.place.clone());
+            entry.value.check(key)
+        })
     }
 
     fn merge(&mut self, later: Self) {
-        later.entries.into_iter().for_each(|entry| self.add(entry));
+        later.0.into_values().for_each(|entry| self.add(entry));
     }
 }
 

@@ -1,9 +1,9 @@
 //! Presets, and where their keys stand among those of `[loop]`.
 
 use super::Config;
-use super::file::{File, LoopTable, Rubric};
+use super::file::{File, LoopTable, Rubric, RubricRow};
 use super::named::{Entry, Named};
-use super::setting::{Node, Setting, parse, table};
+use super::setting::{Key, Setting, Shape, parse, table};
 use super::values::Word;
 use crate::model::{Criterion, Refusal, refuse};
 
@@ -105,6 +105,6 @@ impl Config {
         let mut rubric: Rubric =
             parse::<File>("built-in rubric", include_str!("rubric.toml"))?.rubric.unwrap_or_default();
         rubric.merge(self.file.rubric.clone().unwrap_or_default());
-        Ok(rubric.0)
+        Ok(rubric.0.iter().filter_map(RubricRow::criterion).collect())
     }
 }

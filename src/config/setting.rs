@@ -1,17 +1,26 @@
-//! Reads TOML into typed tables. Not through serde: keys ignore case, and every value knows its file and line.
+//! Reads a TOML file in three steps: its keys are put in their clean spelling, serde reads the values, and the rules
+//! between keys are checked. An error in any step names the file and the line.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::ops::Range;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::model::Refusal;
 
 /// Something that a key can hold.
-pub trait Setting: Sized {
-    fn read(node: &Node) -> Result<Self, Refusal>;
+pub trait Setting: DeserializeOwned {
+    const SHAPE: Shape;
+
+    /// Checks what serde cannot, once the file is read.
+    fn check(&mut self, _key: &Key) -> Result<(), Refusal> {
+        Ok(())
+    }
 
     /// Takes in what a later layer says.
     fn merge(&mut self, later: Self) {
@@ -19,16 +28,79 @@ pub trait Setting: Sized {
     }
 }
 
+/// How a setting is written.
+pub enum Shape {
+    /// A value. If serde refuses it, the error says what it `must_be`.
+    Value { must_be: &'static str, example: &'static str },
+    /// One of a few words. The function gives its clean spelling, or the choices.
+    Choice(fn(&str) -> Result<String, String>),
+    /// A list, or its only item.
+    List(&'static Shape),
+    /// A table with these keys.
+    Table(&'static [(&'static str, Shape)]),
+    /// A table whose keys the user chooses.
+    Named(&'static Shape),
+}
+
+impl Shape {
+    pub fn keys(&self) -> &'static [(&'static str, Self)] {
+        if let Self::Table(keys) = self { keys } else { &[] }
+    }
+}
+
+/// Where a value stands in a file.
+pub struct Key {
+    /// The keys that lead to it, joined by dots.
+    path: String,
+    /// `file:line`
+    pub place: String,
+    shape: &'static Shape,
+    value_span: Range<usize>,
+    /// The value, as an error shows it.
+    found: String,
+    /// A table's entries by their clean spelling in lower case, or a list's items by their offset.
+    pub children: IndexMap<String, Key>,
+}
+
+impl Key {
+    /// The key `name` of this table, or the table itself if it has none.
+    pub fn child(&self, name: &str) -> &Self {
+        self.children.get(&name.to_ascii_lowercase()).unwrap_or(self)
+    }
+
+    /// Refuses this value. `fault` follows the name of its key.
+    pub fn refuse(&self, fault: impl AsRef<str>, hint: impl Into<String>) -> Refusal {
+        Refusal::new(format!("{}: `{}` {}", self.place, self.path, fault.as_ref()), hint.into())
+    }
+
+    /// Refuses this value for not being what its shape asks for.
+    fn invalid(&self) -> Refusal {
+        let Shape::Value { must_be, example } = self.shape else { return self.refuse("is not valid", "correct it") };
+        self.refuse(format!("must be {must_be}, not {}", self.found), format!("write it like this: {example}"))
+    }
+
+    /// The innermost key whose value holds this offset.
+    fn at(&self, offset: usize) -> Option<&Self> {
+        let inner = self.children.values().find_map(|child| child.at(offset));
+        inner.or(self.value_span.contains(&offset).then_some(self))
+    }
+}
+
 pub fn parse<T: Setting>(name: &str, text: &str) -> Result<T, Refusal> {
-    let source = Source { name, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() };
-    let table = DeTable::parse(text).map_err(|error| {
-        let start = error.span().map(|span| span.start);
-        let place = start.map_or(name.to_owned(), |start| source.place(start));
-        let message = error.message().replace('\n', "; ");
-        let line = text.split('\n').nth(source.line_ends.partition_point(|&end| end < start.unwrap_or(0)));
-        Refusal::new(format!("{place}: not valid TOML: {message}"), syntax_hint(line.unwrap_or_default()))
-    })?;
-    T::read(&Node { source: &source, key: String::new(), start: 0, value: &DeValue::Table(table.into_inner()) })
+    let source =
+        Source { name, line_ends: text.match_indices('\n').map(|(at, _)| at).collect(), root: const { &T::SHAPE } };
+    let start = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
+    let invalid = |error: toml::de::Error| {
+        let (place, line) = (source.place(start(&error)), text.split('\n').nth(source.lines_before(start(&error))));
+        let cause = format!("{place}: not valid TOML: {}", error.message().replace('\n', "; "));
+        Refusal::new(cause, syntax_hint(line.unwrap_or_default()))
+    };
+    let mut root = Spanned::new(0..0, DeValue::Table(DeTable::parse(text).map_err(invalid)?.into_inner()));
+    let key = source.normalize(&mut root, source.root, String::new(), 0)?;
+    let mut setting = T::deserialize(ValueDeserializer::from(root))
+        .map_err(|error| key.at(start(&error)).map_or_else(|| invalid(error), Key::invalid))?;
+    setting.check(&key)?;
+    Ok(setting)
 }
 
 /// What is pasted from a web page or a chat looks right, so the parser's message alone would explain nothing.
@@ -47,114 +119,145 @@ fn syntax_hint(line: &str) -> &'static str {
 struct Source<'a> {
     name: &'a str,
     line_ends: Vec<usize>,
+    root: &'static Shape,
 }
 
 impl Source<'_> {
+    fn lines_before(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|end| *end < offset)
+    }
+
     fn place(&self, offset: usize) -> String {
-        format!("{}:{}", self.name, self.line_ends.partition_point(|end| *end < offset) + 1)
-    }
-}
-
-/// A value in a file.
-pub struct Node<'a> {
-    source: &'a Source<'a>,
-    /// The keys that lead to it, joined by dots.
-    pub key: String,
-    start: usize,
-    pub value: &'a DeValue<'a>,
-}
-
-impl<'a> Node<'a> {
-    /// `file:line`
-    pub fn place(&self) -> String {
-        self.source.place(self.start)
+        format!("{}:{}", self.name, self.lines_before(offset) + 1)
     }
 
-    /// Refuses this value. `fault` follows the name of its key.
-    pub fn refuse(&self, fault: impl AsRef<str>, hint: impl Into<String>) -> Refusal {
-        Refusal::new(format!("{}: `{}` {}", self.place(), self.key, fault.as_ref()), hint)
-    }
-
-    pub fn expected(&self, what: &str, example: &str) -> Refusal {
-        let found = match self.value {
-            DeValue::String(text) => format!("{:?}", excerpt(text)),
-            DeValue::Integer(number) => excerpt(&number.to_string()),
-            DeValue::Float(number) => excerpt(number.as_str()),
-            DeValue::Boolean(value) => value.to_string(),
-            DeValue::Datetime(_) => "a date".to_owned(),
-            DeValue::Array(items) if items.is_empty() => "an empty list".to_owned(),
-            DeValue::Array(_) => "a list".to_owned(),
-            DeValue::Table(_) => "a table".to_owned(),
-        };
-        self.refuse(format!("must be {what}, not {found}"), format!("write it like this: {example}"))
-    }
-
-    /// The items, if this is a list.
-    pub fn items(&self) -> Option<Vec<Node<'a>>> {
-        let item = |item: &'a Spanned<DeValue<'a>>| Node {
-            source: self.source,
-            key: self.key.clone(),
-            start: item.span().start,
-            value: item.get_ref(),
-        };
-        Some(self.value.as_array()?.iter().map(item).collect())
-    }
-
-    /// A table's keys as they were written, with their values. Two that `fold` makes one are refused if they clash.
-    pub fn entries(&self, fold: fn(&str) -> String) -> Result<Vec<(&'a str, Node<'a>)>, Refusal> {
-        let table = self.value.as_table().ok_or_else(|| self.expected("a table", &format!("[{}]", self.key)))?;
-        let dot = if self.key.is_empty() { "" } else { "." };
-        let mut entries: Vec<_> = (table.iter())
-            .map(|(name, value)| {
-                let key = format!("{}{dot}{}", self.key, excerpt(name.get_ref()).escape_debug());
-                let node = Node { source: self.source, key, start: name.span().start, value: value.get_ref() };
-                (&**name.get_ref(), node)
-            })
-            .collect();
-        entries.sort_by_key(|(_, node)| node.start);
-        let mut seen = HashMap::new();
-        for (name, node) in &entries {
-            if let Some(first) = seen.insert(fold(name), node).filter(|first| !add_up(first.value, node.value)) {
-                let fault = format!("repeats `{}` of {}", first.key, first.place());
-                return Err(node.refuse(fault, "keep one of them: letter case does not tell keys apart"));
+    /// Rewrites `value`, whose key starts at offset `at`, in the one spelling that serde knows.
+    fn normalize(
+        &self,
+        value: &mut Spanned<DeValue>,
+        shape: &'static Shape,
+        path: String,
+        at: usize,
+    ) -> Result<Key, Refusal> {
+        let (value_span, found) = (value.span(), describe(value.get_ref()));
+        let mut key = Key { path, place: self.place(at), shape, value_span, found, children: IndexMap::new() };
+        match (shape, value.get_mut()) {
+            (Shape::Value { .. }, value) if has_nul(value) => return Err(key.invalid()),
+            (Shape::Value { .. }, _) => {}
+            (Shape::Choice(spell), word) => {
+                let refuse = |choices| key.refuse(format!("cannot be {}; {choices}", key.found), "use one of those");
+                *word = DeValue::String(spell(word.as_str().unwrap_or_default().trim()).map_err(refuse)?.into());
+            }
+            (Shape::List(shape), DeValue::Array(items)) => {
+                for item in items.iter_mut() {
+                    let at = item.span().start;
+                    key.children.insert(at.to_string(), self.normalize(item, shape, key.path.clone(), at)?);
+                }
+            }
+            (Shape::List(_), item) => {
+                *item = DeValue::Array([Spanned::new(key.value_span, item.clone())].into_iter().collect());
+                return self.normalize(value, shape, key.path, at);
+            }
+            (Shape::Table(_) | Shape::Named(_), DeValue::Table(table)) => self.normalize_table(table, &mut key)?,
+            (Shape::Table(_) | Shape::Named(_), _) => {
+                let hint = self.move_hint(&fold(&key.path)).unwrap_or(format!("write it like this: [{}]", key.path));
+                return Err(key.refuse(format!("must be a table, not {}", key.found), hint));
             }
         }
-        Ok(entries)
+        Ok(key)
     }
 
-    /// The entries of a table with fixed keys, each under its clean spelling.
-    pub fn fields(&self, known: &[&'static str]) -> Result<Vec<(&'static str, Node<'a>)>, Refusal> {
-        let fold = |key: &str| key.to_ascii_lowercase().replace('-', "_");
-        let field = |(key, node): (&str, Node<'a>)| match known.iter().find(|known| **known == fold(key)) {
-            Some(known) => Ok((*known, node)),
-            None => {
-                let nearest = nearest(key, known.iter().copied()).unwrap_or_default();
-                let cause = format!("{}: unknown key `{}`; the nearest is `{nearest}`", node.place(), node.key);
-                let hint = match super::file::home_of(&fold(key)) {
-                    Some(home) => format!("move it under {home}; the keys here are {}", known.join(", ")),
-                    None => format!("correct or remove it; the keys here are {}", known.join(", ")),
-                };
-                Err(Refusal::new(cause, hint))
+    fn normalize_table(&self, table: &mut DeTable, key: &mut Key) -> Result<(), Refusal> {
+        let mut entries: Vec<_> = std::mem::take(table).into_iter().collect();
+        entries.sort_by_key(|(name, _)| name.span().start);
+        for (written, mut value) in entries {
+            let (at, written) = (written.span().start, written.into_inner());
+            let dot = if key.path.is_empty() { "" } else { "." };
+            let path = format!("{}{dot}{}", key.path, excerpt(&written).escape_debug());
+            let (name, shape) = match key.shape {
+                Shape::Named(shape) => (&*written, *shape),
+                shape => (shape.keys().iter().find(|(name, _)| *name == fold(&written)))
+                    .map(|(name, shape)| (*name, shape))
+                    .ok_or_else(|| self.unknown(&written, &path, at, shape))?,
+            };
+            let child = self.normalize(&mut value, shape, path, at)?;
+            let Some((index, _, first)) = key.children.get_full_mut(&name.to_ascii_lowercase()) else {
+                key.children.insert(name.to_ascii_lowercase(), child);
+                table.insert(Spanned::new(at..at, name.to_owned().into()), value);
+                continue;
+            };
+            if !table.iter_mut().nth(index).is_some_and(|(_, first)| add_up(first.get_mut(), value.into_inner())) {
+                let fault = format!("repeats `{}` of {}", first.path, first.place);
+                return Err(child.refuse(fault, "keep one of them: letter case does not tell keys apart"));
             }
-        };
-        self.entries(fold)?.into_iter().map(field).collect()
+            first.children.extend(child.children);
+        }
+        Ok(())
+    }
+
+    fn unknown(&self, written: &str, path: &str, at: usize, table: &Shape) -> Refusal {
+        let known: Vec<_> = table.keys().iter().map(|(name, _)| *name).collect();
+        let nearest = nearest(written, known.iter().copied()).unwrap_or_default();
+        let advice = self.move_hint(&fold(written)).unwrap_or("correct or remove it".to_owned());
+        Refusal::new(
+            format!("{}: unknown key `{path}`; the nearest is `{nearest}`", self.place(at)),
+            format!("{advice}; the keys here are {}", known.join(", ")),
+        )
+    }
+
+    /// For a key that belongs in another table.
+    fn move_hint(&self, key: &str) -> Option<String> {
+        self.root.keys().iter().find_map(|(name, shape)| {
+            let (header, table) = match shape {
+                Shape::Named(table) => (format!("[{name}.NAME]"), *table),
+                Shape::List(table) => (format!("[[{name}]]"), *table),
+                Shape::Table(_) | Shape::Value { .. } | Shape::Choice(_) => (format!("[{name}]"), shape),
+            };
+            table.keys().iter().any(|(own, _)| *own == key).then(|| format!("move it under {header}"))
+        })
     }
 }
 
-/// Whether two spellings of a key hold different things, as `[reviewer.a]` and `[Reviewer.b]` do.
-fn add_up(first: &DeValue, second: &DeValue) -> bool {
+fn fold(key: &str) -> String {
+    key.to_ascii_lowercase().replace('-', "_")
+}
+
+/// Joins two spellings of a key if they hold different things, as `[reviewer.a]` and `[Reviewer.b]` do.
+fn add_up<'a>(first: &mut DeValue<'a>, second: DeValue<'a>) -> bool {
     match (first, second) {
-        (DeValue::Table(first), DeValue::Table(second)) => {
+        (DeValue::Table(first), DeValue::Table(second)) if !first.is_empty() && !second.is_empty() => {
             let mut names = HashSet::new();
-            let mut entries = first.iter().chain(second.iter());
-            entries.all(|(name, value)| value.get_ref().is_table() && names.insert(name.get_ref().to_ascii_lowercase()))
-                && !first.is_empty()
-                && !second.is_empty()
+            let differ = (first.iter().chain(&second))
+                .all(|(name, value)| value.get_ref().is_table() && names.insert(name.get_ref().to_ascii_lowercase()));
+            first.extend(second);
+            differ
         }
         (DeValue::Array(first), DeValue::Array(second)) => {
-            [first, second].iter().all(|rows| rows.first().is_some_and(|row| row.get_ref().is_table()))
+            let are_rows =
+                [&*first, &second].iter().all(|rows| rows.first().is_some_and(|row| row.get_ref().is_table()));
+            second.into_iter().for_each(|row| first.push(row));
+            are_rows
         }
         _ => false,
+    }
+}
+
+/// No argument of a program can hold this character.
+fn has_nul(value: &DeValue) -> bool {
+    value.as_str().is_some_and(|text| text.contains('\0'))
+        || value.as_array().is_some_and(|items| items.iter().any(|item| has_nul(item.get_ref())))
+}
+
+fn describe(value: &DeValue) -> String {
+    match value {
+        DeValue::String(text) => format!("{:?}", excerpt(text)),
+        DeValue::Integer(number) => excerpt(&number.to_string()),
+        DeValue::Float(number) => excerpt(number.as_str()),
+        DeValue::Boolean(value) => value.to_string(),
+        DeValue::Datetime(_) => "a date".to_owned(),
+        DeValue::Array(items) if items.is_empty() => "an empty list".to_owned(),
+        DeValue::Array(_) => "a list".to_owned(),
+        DeValue::Table(_) => "a table".to_owned(),
     }
 }
 
@@ -177,6 +280,11 @@ pub fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&
     known.min_by(|a, b| likeness(b).total_cmp(&likeness(a)))
 }
 
+/// The key for a field, which may be a raw identifier such as `r#loop`.
+pub const fn key_name(field: &str) -> &str {
+    if let [b'r', b'#', ..] = field.as_bytes() { field.split_at(2).1 } else { field }
+}
+
 /// Declares a table whose keys are all optional and merge one by one.
 ///
 /// `checked by` names a function for the rules between its keys; `replacing by`, one that drops what a later table
@@ -186,29 +294,20 @@ macro_rules! table {
         $(#[$meta:meta])* pub struct $name:ident { $($(#[$doc:meta])* $key:ident: $type:ty,)+ }
         $(checked by $check:path;)? $(replacing by $replace:path;)?
     ) => {
-        #[derive(Debug, Clone, Default, PartialEq, schemars::JsonSchema)]
+        #[derive(Debug, Clone, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
         $(#[$meta])*
-        #[schemars(deny_unknown_fields)]
+        #[serde(deny_unknown_fields)]
         pub struct $name {
             $($(#[$doc])* pub $key: Option<$type>,)+
         }
 
-        impl $name {
-            pub fn keys() -> Vec<&'static str> {
-                vec![$(stringify!($key).trim_start_matches("r#")),+]
-            }
-        }
-
         impl Setting for $name {
-            fn read(node: &Node) -> Result<Self, Refusal> {
-                let mut table = Self::default();
-                for (key, value) in node.fields(&Self::keys())? {
-                    $(if key == stringify!($key).trim_start_matches("r#") {
-                        $crate::config::setting::merge_key(&mut table.$key, Some(Setting::read(&value)?));
-                    })+
-                }
-                $($check(&table, node)?;)?
-                Ok(table)
+            const SHAPE: Shape = Shape::Table(&[$(($crate::config::setting::key_name(stringify!($key)), <$type>::SHAPE)),+]);
+
+            fn check(&mut self, key: &Key) -> Result<(), Refusal> {
+                $(self.$key.iter_mut().try_for_each(|value| value.check(key.child($crate::config::setting::key_name(stringify!($key)))))?;)+
+                $($check(self, key)?;)?
+                Ok(())
             }
 
             fn merge(&mut self, later: Self) {
@@ -220,29 +319,20 @@ macro_rules! table {
 }
 pub(super) use table;
 
-/// A value with its `file:line`, for faults that show only once all layers are known.
-#[derive(Debug, Clone, PartialEq)]
+// A value with its `file:line`, for faults that show only once all layers are known.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(transparent)]
 pub struct Placed<T> {
     pub value: T,
+    #[serde(skip)]
     pub place: String,
 }
 
 impl<T: Setting> Setting for Placed<T> {
-    fn read(node: &Node) -> Result<Self, Refusal> {
-        Ok(Self { value: T::read(node)?, place: node.place() })
-    }
-}
+    const SHAPE: Shape = T::SHAPE;
 
-impl<T: JsonSchema> JsonSchema for Placed<T> {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        T::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        generator.subschema_for::<T>()
+    fn check(&mut self, key: &Key) -> Result<(), Refusal> {
+        self.place.clone_from(&key.place);
+        self.value.check(key)
     }
 }

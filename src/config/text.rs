@@ -8,16 +8,9 @@ pub const MAX_FILE: usize = 1 << 20;
 /// Reads UTF-8, or UTF-16 with a byte order mark. The result has no such mark, and its lines end in LF.
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String, Refusal> {
     within_limit(name, bytes.len())?;
-    let (text, whole) = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => bytes
-            .utf8_chunks()
-            .next()
-            .map_or((String::new(), true), |chunk| (chunk.valid().to_owned(), chunk.invalid().is_empty())),
-    };
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     // NUL is valid UTF-8, but means a binary file or UTF-16 without its mark.
-    if let Some(end) = text.find('\0').or((!whole).then_some(text.len())) {
+    if let Some(end) = text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
         let line = text[..end].matches('\n').count() + 1;
         refuse!("{name}:{line}: this is not UTF-8 text", "save the file as UTF-8");
     }
@@ -26,13 +19,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, Refusal> {
 
 /// The same for a reply, where a stray byte is no reason to lose the review.
 pub fn decode_lossy(bytes: &[u8]) -> String {
-    let wide = |rest, unit| Some(utf16(rest, unit)).filter(|(_, whole)| *whole).map(|(text, _)| text);
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => None,
-    };
-    text.unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned())
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// What [`decode`] does, for what is text already.
@@ -50,12 +37,4 @@ fn within_limit(name: &str, size: usize) -> Result<(), Refusal> {
 
 fn clean(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// The text up to the first fault, and whether that is all of it.
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, bool) {
-    let (pairs, odd) = bytes.as_chunks();
-    let text: String = char::decode_utf16(pairs.iter().copied().map(unit)).map_while(Result::ok).collect();
-    let whole = odd.is_empty() && text.encode_utf16().count() == pairs.len();
-    (text, whole)
 }

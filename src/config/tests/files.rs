@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::*;
 use crate::config::file::{CheckTable, FixerTable, GateTable, RubricRow};
+use crate::config::setting::Setting;
 use crate::model::{ReplyForm, Rereview, Seat};
 
 const MANUAL: &str = include_str!("../../../docs/reference/configuration.md");
@@ -54,7 +55,7 @@ fn a_fault_names_its_file_line_and_cause() {
         ("[check.a]\n[Check.A]", "repeats `check`"),
         ("[check.a]\n[check.A]", "repeats `check.a`"),
         ("[loop]\n[Loop]", "repeats `loop` of 0.toml:1"),
-        ("[loop]\nblocking = 'high'", "one of nit, should, blocker"),
+        ("[loop]\nblocking = 'high'", "one of: nit, should, blocker"),
         ("[loop]\nreply = 'diagnostics'", "cannot be diagnostics"),
         ("[loop]\nreviewers = []", "is empty"),
         ("[loop]\nreviewers = ['codx']", "unknown reviewer `codx`; the nearest is `codex`"),
@@ -68,10 +69,15 @@ fn a_fault_names_its_file_line_and_cause() {
         ("[check.a]\ntimeout = '900years'", "a time with its unit"),
         ("[check.a]\ncommand = ' '", "must be a command"),
         ("[check.a]\ncommand = []", "must be a command"),
-        ("[check.a]\ncommand = ['']", "names no program"),
-        ("[check.a]\npipeline = [['a'], []]", "must be a command"),
-        ("check.a.paths = ['ok',\n'src/[']", "bad pattern \"src/[\""),
-        ("[check.a]\npaths = ['!docs']", "cannot leave paths out"),
+        ("[check.a]\ncommand = ['']", "must be a command"),
+        ("[check.a]\npipeline = [['a'], []]", "must be a list of commands"),
+        (
+            "check.a.paths = ['ok',\n'src/[']",
+            "must be a well-formed pattern that does not start with `!`, not \"src/[\"",
+        ),
+        ("[check.a]\npaths = ['!docs']", "does not start with `!`"),
+        ("[reviewer.codex]\nargs = [\"\\u0000\"]", "must be a list of texts"),
+        ("[loop]\nrounds.a = 1", "must be a whole number from 1 to 1000000, not a table"),
         ("\n[check.a]", "has no command"),
         ("\n[check.plan-1]\ncommand = 'x'", "reserved"),
         ("reviewer.a.agent = 'codex'\nreviewer.a.command = 'x'", "cannot be set beside `agent`"),
@@ -109,6 +115,15 @@ fn letter_case_matters_only_in_the_names_that_users_chose() {
     assert_eq!(read, terms(&[clean], &Flags::default()).unwrap());
     assert_eq!(read.reviewers[1].name, "Sec");
     assert_eq!(reviewer(&[loud], "codex").timeout, Duration::from_secs(600));
+}
+
+#[test]
+fn two_spellings_of_a_table_add_up_when_they_hold_different_things() {
+    let text = "[check.a]\ncommand = 'x'\n[Check.b]\ncommand = 'y'\n[[rubric]]\nname = 'a'\npass = 'b'\n[[Rubric]]\nname = 'c'";
+    assert!(load(&[text]).unwrap_err().cause.starts_with("0.toml:8: "));
+    let config = load(&[&format!("{text}\npass = 'd'")]).unwrap();
+    assert_eq!(config.check_names(), ["a", "b"]);
+    assert_eq!(config.rubric().unwrap().last().unwrap().name, "c");
 }
 
 #[test]
@@ -175,13 +190,14 @@ fn the_fixer_is_the_configured_one_else_the_first_installed() {
 
 #[test]
 fn branches_are_gated_unless_exempt() {
-    let cases: [(&[&str], &[&str], &[&str]); 7] = [
+    let cases: [(&[&str], &[&str], &[&str]); 8] = [
         (&["*", "!wip/*"], &["main", "a/b", "wip"], &["wip/a/b"]),
         (&["!wip/*", "*"], &["main"], &["wip/a"]),
         (&["!wip/*"], &["main"], &["wip/a"]),
         (&["*", "!wip/*", "wip/keep"], &["wip/keep"], &["wip/a"]),
         (&["!*", "refs/heads/main"], &["main"], &["main2"]),
         (&["v?.*/{a,b}"], &["v1.2/3/a"], &["v1.2/c"]),
+        (&["release/", "v**"], &["release/1/2", "v1/2"], &["release"]),
         (&[], &[], &["main"]),
     ];
     for (patterns, gated, free) in cases {
@@ -206,16 +222,19 @@ fn a_command_is_shown_as_a_shell_would_take_it() {
 
 #[test]
 fn the_schema_and_the_manual_have_every_key() {
+    fn keys<T: Setting>() -> Vec<&'static str> {
+        T::SHAPE.keys().iter().map(|(key, _)| *key).collect()
+    }
     let schema = schema();
     let tables = [
-        ("LoopTable", LoopTable::keys()),
-        ("ReviewerTable", ReviewerTable::keys()),
-        ("CheckTable", CheckTable::keys()),
-        ("FixerTable", FixerTable::keys()),
-        ("GateTable", GateTable::keys()),
-        ("RubricRow", RubricRow::keys()),
+        ("LoopTable", keys::<LoopTable>()),
+        ("ReviewerTable", keys::<ReviewerTable>()),
+        ("CheckTable", keys::<CheckTable>()),
+        ("FixerTable", keys::<FixerTable>()),
+        ("GateTable", keys::<GateTable>()),
+        ("RubricRow", keys::<RubricRow>()),
     ];
-    assert_eq!(schema["properties"].as_object().unwrap().keys().collect::<Vec<_>>(), File::keys());
+    assert_eq!(schema["properties"].as_object().unwrap().keys().collect::<Vec<_>>(), keys::<File>());
     for (name, keys) in tables {
         assert_eq!(schema["$defs"][name]["additionalProperties"], false);
         for key in keys {

@@ -7,6 +7,8 @@ const FILTERS: &[(&str, &str)] = &[
     (r#""seconds": [\d.]+"#, r#""seconds": [number]"#),
     (r"\b\d+ s\b", "N s"),
     (r"scripted[A-Za-z0-9]{6}\b", "scripted"),
+    // The largest count in the config would otherwise pass for a short id.
+    (r"\b1000000\b", "1_000_000"),
     (r"\b[0-9a-f]{40}\b", "[hex40]"),
     (r"\b[0-9a-f]{32}\b", "[hex32]"),
     (r"\b[0-9a-f]{16}\b", "[hex16]"),
