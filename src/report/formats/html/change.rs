@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{class, each, esc, pill};
+use maud::{Markup, html};
+
+use super::{class, pill};
 use crate::model::Speaker;
 use crate::report::whole::{Fate, ReportedFinding};
 use crate::report::{DiffLine, FileDiff, ShownChange, Tone, spelled_out};
@@ -10,47 +12,48 @@ use crate::report::{DiffLine, FileDiff, ShownChange, Tone, spelled_out};
 /// The findings that have yet to be shown, by their file and line.
 type Waiting<'a> = HashMap<(&'a str, Option<u32>), Vec<&'a ReportedFinding>>;
 
-pub fn diff(change: &ShownChange, findings: &[ReportedFinding]) -> String {
+pub fn diff(change: &ShownChange, findings: &[ReportedFinding]) -> Markup {
     let mut waiting = Waiting::new();
     for finding in findings {
         if let Some(place) = change.places.get(&finding.key) {
             waiting.entry((&place.file, place.line)).or_default().push(finding);
         }
     }
-    let mut html =
-        each(&change.fault, |fault| format!("<p class=\"box note\">The diff cannot be shown: {}</p>", esc(fault)));
-    html += &each(&change.files, |file| file_diff(change, file, &mut waiting));
-    for finding in findings {
-        let Some(place) = change.places.get(&finding.key) else {
-            let title =
-                if finding.view.file.is_some() { finding.view.place() } else { "The change as a whole".to_owned() };
-            let note = if finding.view.file.is_some() { "not in the newest snapshot" } else { "" };
-            html += &frame(&title, note, &card(change, finding));
-            continue;
-        };
-        let key = (place.file.as_str(), place.line);
-        if waiting.contains_key(&key) {
-            let excerpt = change.excerpts.get(&finding.key).map_or(&[][..], Vec::as_slice);
-            let code = rows(change, &place.file, excerpt, &mut waiting, place.line);
-            let rest = each(waiting.remove(&key).unwrap_or_default(), |finding| card(change, finding));
-            html += &frame(&place.file, "outside the diff", &(code + &rest));
-        }
+    html! {
+        @if let Some(fault) = &change.fault { p.box.note { "The diff cannot be shown: " (fault) } }
+        @for file in &change.files { (file_diff(change, file, &mut waiting)) }
+        @for finding in findings { (outside_diff(change, finding, &mut waiting)) }
     }
-    html
 }
 
-fn file_diff<'a>(change: &ShownChange, file: &'a FileDiff, waiting: &mut Waiting<'a>) -> String {
-    let size = format!("<ins>+{}</ins> <del>\u{2212}{}</del>", file.added, file.removed);
-    let note = each(&file.note, |note| format!("<p class=\"note\">{}</p>", esc(note)));
-    let on_file = each(waiting.remove(&(&file.name, None)).unwrap_or_default(), |finding| card(change, finding));
-    frame(&file.name, &size, &(note + &on_file + &rows(change, &file.name, &file.lines, waiting, None)))
+fn file_diff<'a>(change: &ShownChange, file: &'a FileDiff, waiting: &mut Waiting<'a>) -> Markup {
+    let body = html! {
+        @if let Some(note) = &file.note { p.note { (note) } }
+        @for finding in waiting.remove(&(&file.name, None)).unwrap_or_default() { (card(change, finding)) }
+        (rows(change, &file.name, &file.lines, waiting, None))
+    };
+    frame(&file.name, html! { ins { "+" (file.added) } " " del { "\u{2212}" (file.removed) } }, body)
 }
 
-fn frame(title: &str, aside: &str, body: &str) -> String {
-    let title = esc(title);
-    format!(
-        "<details class=\"box file\" open><summary><code>{title}</code><span>{aside}</span></summary>{body}</details>\n"
-    )
+/// A finding that no file's diff has shown.
+fn outside_diff<'a>(change: &'a ShownChange, finding: &ReportedFinding, waiting: &mut Waiting<'a>) -> Markup {
+    match change.places.get(&finding.key) {
+        None if finding.view.file.is_none() => frame("The change as a whole", "", card(change, finding)),
+        None => frame(&finding.view.place(), "not in the newest snapshot", card(change, finding)),
+        Some(place) if waiting.contains_key(&(&place.file, place.line)) => {
+            let excerpt = change.excerpts.get(&finding.key).map_or(&[][..], Vec::as_slice);
+            let body = html! {
+                (rows(change, &place.file, excerpt, waiting, place.line))
+                @for finding in waiting.remove(&(&place.file, place.line)).unwrap_or_default() { (card(change, finding)) }
+            };
+            frame(&place.file, "outside the diff", body)
+        }
+        Some(_) => html! {},
+    }
+}
+
+fn frame(title: &str, aside: impl maud::Render, body: Markup) -> Markup {
+    html! { details.box.file open { summary { code { (title) } span { (aside) } } (body) } "\n" }
 }
 
 /// With `only`, the findings on other lines wait for an excerpt of their own.
@@ -60,8 +63,8 @@ fn rows<'a>(
     lines: &[DiffLine],
     waiting: &mut Waiting<'a>,
     only: Option<u32>,
-) -> String {
-    let rows = each(lines, |DiffLine { old, new, text }| {
+) -> Markup {
+    let mut row = |DiffLine { old, new, text }: &DiffLine| {
         let (kind, sign) = match (old, new) {
             (None, None) => ("hunk", ""),
             (None, Some(_)) => ("added", "+"),
@@ -70,60 +73,51 @@ fn rows<'a>(
         };
         let line = new.filter(|&line| only.is_none_or(|only| only == line));
         let here = line.and_then(|line| waiting.remove(&(file, Some(line)))).unwrap_or_default();
-        let cited = if here.is_empty() { "" } else { " cited" };
-        let [old, new] = [old, new].map(|number| number.map(|number| number.to_string()).unwrap_or_default());
-        let code = esc(spelled_out(text));
-        format!("<tr class=\"{kind}{cited}\"><th>{old}</th><th>{new}</th><th>{sign}</th><td>{code}</td></tr>\n")
-            + &each(here, |finding| {
-                format!("<tr class=\"remark\"><td colspan=\"4\">{}</td></tr>\n", card(change, finding))
-            })
-    });
-    if rows.is_empty() {
-        rows
-    } else {
-        format!("<table class=\"code\"><col><col><col class=\"sign\"><col class=\"text\">{rows}</table>")
+        html! {
+            tr.(kind).cited[!here.is_empty()] {
+                @for number in [old, new] { th { @if let Some(number) = number { (number) } } }
+                th { (sign) } td { (spelled_out(text)) }
+            } "\n"
+            @for finding in here { tr.remark { td colspan="4" { (card(change, finding)) } } "\n" }
+        }
+    };
+    html! { @if !lines.is_empty() { table.code { col; col; col.sign; col.text; @for line in lines { (row(line)) } } } }
+}
+
+fn card(change: &ShownChange, finding: &ReportedFinding) -> Markup {
+    let view = &finding.view;
+    let is_rewritten = change.places.get(&finding.key).is_some_and(|place| place.rewritten);
+    html! { article.finding.(class(tone(finding))) id=(anchor(finding)) {
+        h3 {
+            (view.id) " " (fate(finding)) " " (pill(view.severity.into(), view.severity)) " "
+            span.faint { "round " (view.round) @if is_rewritten { " · cited " (view.place()) ", which has been rewritten" } }
+        }
+        p.said.claim { (finding.headline()) }
+        @if let Some(detail) = &view.detail { p.said { (detail) } }
+        @if let Some(fix) = &view.fix { p.said { b { "Fix:" } " " (fix) } }
+        @for said in finding.said() { p.said.faint { (said) } }
+    } }
+}
+
+pub fn exchange(finding: &ReportedFinding) -> Markup {
+    html! {
+        @for (entry, what) in finding.exchange() { (turn(entry.role == Speaker::Reviewer, &what, entry.why.as_deref())) }
+        @if finding.view.dispute.as_ref().is_some_and(|dispute| dispute.reviewer.is_none()) {
+            (turn(true, &format!("{} has yet to answer", finding.view.reviewer), None))
+        }
     }
 }
 
-fn card(change: &ShownChange, finding: &ReportedFinding) -> String {
-    let view = &finding.view;
-    let is_rewritten = change.places.get(&finding.key).is_some_and(|place| place.rewritten);
-    let since =
-        if is_rewritten { format!(" · cited {}, which has been rewritten", view.place()) } else { String::new() };
-    format!(
-        "<article class=\"finding {}\" id=\"{}\"><h3>{} {} {} <span class=\"faint\">round {}{}</span></h3>\
-         <p class=\"said claim\">{}</p>{}{}{}</article>",
-        class(tone(finding)),
-        anchor(finding),
-        esc(&view.id),
-        fate(finding),
-        pill(view.severity.into(), view.severity),
-        view.round,
-        esc(since),
-        esc(finding.headline()),
-        each(&view.detail, |detail| format!("<p class=\"said\">{}</p>", esc(detail))),
-        each(&view.fix, |fix| format!("<p class=\"said\"><b>Fix:</b> {}</p>", esc(fix))),
-        each(finding.said(), |said| format!("<p class=\"said faint\">{}</p>", esc(said))),
-    )
-}
-
-pub fn exchange(finding: &ReportedFinding) -> String {
-    let unanswered = finding.view.dispute.as_ref().filter(|dispute| dispute.reviewer.is_none());
-    each(finding.exchange(), |(entry, what)| turn(entry.role == Speaker::Reviewer, &what, entry.why.as_deref()))
-        + &each(unanswered, |_| turn(true, &format!("{} has yet to answer", finding.view.reviewer), None))
-}
-
-pub fn turn(is_reviewer: bool, what: &str, why: Option<&str>) -> String {
+pub fn turn(is_reviewer: bool, what: &str, why: Option<&str>) -> Markup {
     let side = if is_reviewer { "reviewer" } else { "author" };
-    let why = each(why, |why| format!("<p class=\"said\">{}</p>", esc(why)));
-    format!("<div class=\"turn {side}\"><small>{}</small>{why}</div>", esc(what))
+    html! { div.turn.(side) { small { (what) } @if let Some(why) = why { p.said { (why) } } } }
 }
 
-pub fn link(finding: &ReportedFinding) -> String {
-    format!("<a href=\"#{}\">{}</a>", anchor(finding), esc(&finding.view.id))
+pub fn link(finding: &ReportedFinding) -> Markup {
+    html! { a href={ "#" (anchor(finding)) } { (finding.view.id) } }
 }
 
-pub fn fate(finding: &ReportedFinding) -> String {
+pub fn fate(finding: &ReportedFinding) -> Markup {
     pill(tone(finding), finding.fate)
 }
 

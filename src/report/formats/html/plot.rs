@@ -1,6 +1,7 @@
 //! Open findings and diff size by round, as two panels over one axis: their scales have nothing in common.
 
-use super::each;
+use maud::{Markup, html};
+
 use crate::report::whole::RoundStep;
 
 const WIDTH: f64 = 480.0;
@@ -11,9 +12,9 @@ const BAR_FLOOR: f64 = 208.0;
 /// With more rounds, only some have their figures written out.
 const MAX_LABELS: usize = 12;
 
-pub fn plot(rounds: &[&RoundStep]) -> String {
+pub fn plot(rounds: &[&RoundStep]) -> Markup {
     if rounds.is_empty() {
-        return String::new();
+        return html! {};
     }
     let step = WIDTH / rounds.len() as f64;
     let open = |round: &RoundStep| round.open.unwrap_or(0);
@@ -21,34 +22,28 @@ pub fn plot(rounds: &[&RoundStep]) -> String {
     let most_lines = rounds.iter().map(|round| round.size.lines()).max().unwrap_or(0).max(1) as f64;
     let x = |index: usize| (index as f64 + 0.5) * step;
     let y = |round: &RoundStep| LINE_FLOOR - open(round) as f64 / most_open * RISE;
-    let points = each(rounds.iter().enumerate(), |(index, round)| format!("{:.1},{:.1} ", x(index), y(round)));
-    let marks = each(rounds.iter().enumerate(), |(index, round)| {
+    let px = |length: f64| format!("{length:.1}");
+    let marks = |index: usize, round: &RoundStep| {
         let (x, y, width) = (x(index), y(round), (step * 0.6).min(44.0));
         let [added, removed] = [round.size.added, round.size.removed].map(|lines| lines as f64 / most_lines * RISE);
-        let (number, open, lines, top) = (round.number, open(round), round.size.lines(), BAR_FLOOR - added - removed);
-        let bar = |class: &str, top: f64, height: f64| {
-            format!(
-                r#"<rect class="{class}" x="{:.1}" y="{top:.1}" width="{width:.1}" height="{height:.1}"/>"#,
-                x - width / 2.0
-            )
-        };
-        let label =
-            |y: f64, class: &str, text: String| format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}">{text}</text>"#);
-        let mut marks = format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="4"/>"#);
-        marks += &(bar("removed", top, removed) + &bar("added", top + removed, added));
-        if (rounds.len() - 1 - index).is_multiple_of(rounds.len().div_ceil(MAX_LABELS)) {
-            let name = if rounds.len() <= 6 { format!("round {number}") } else { number.to_string() };
-            marks += &label(y - 10.0, "figure", open.to_string());
-            marks += &label(top - 6.0, "figure", lines.to_string());
-            marks += &label(BAR_FLOOR + 18.0, "tick", name);
-        }
-        format!("<g><title>Round {number}: {open} open; {}</title>{marks}</g>\n", round.size)
-    });
-    format!(
-        r#"<figure class="box"><svg viewBox="0 0 {WIDTH} 232" role="img" aria-label="Open findings and diff size by round">
-<text y="12">Material findings left open</text><path class="axis" d="M0 {LINE_FLOOR}H{WIDTH}M0 {BAR_FLOOR}H{WIDTH}"/>
-<text y="126">Lines in the diff: <tspan class="added">added</tspan> and <tspan class="removed">removed</tspan></text>
-<polyline points="{points}"/>
-{marks}</svg></figure>"#
-    )
+        let top = BAR_FLOOR - added - removed;
+        html! { g {
+            title { "Round " (round.number) ": " (open(round)) " open; " (round.size) }
+            circle cx=(px(x)) cy=(px(y)) r="4" {}
+            rect.removed x=(px(x - width / 2.0)) y=(px(top)) width=(px(width)) height=(px(removed)) {}
+            rect.added x=(px(x - width / 2.0)) y=(px(top + removed)) width=(px(width)) height=(px(added)) {}
+            @if (rounds.len() - 1 - index).is_multiple_of(rounds.len().div_ceil(MAX_LABELS)) {
+                text.figure x=(px(x)) y=(px(y - 10.0)) { (open(round)) }
+                text.figure x=(px(x)) y=(px(top - 6.0)) { (round.size.lines()) }
+                text.tick x=(px(x)) y=(px(BAR_FLOOR + 18.0)) { @if rounds.len() <= 6 { "round " } (round.number) }
+            }
+        } }
+    };
+    html! { figure.box { svg viewBox=(format!("0 0 {WIDTH} 232")) role="img" aria-label="Open findings and diff size by round" {
+        "\n" text y="12" { "Material findings left open" }
+        path.axis d=(format!("M0 {LINE_FLOOR}H{WIDTH}M0 {BAR_FLOOR}H{WIDTH}")) {} "\n"
+        text y="126" { "Lines in the diff: " tspan.added { "added" } " and " tspan.removed { "removed" } } "\n"
+        polyline points={ @for (index, round) in rounds.iter().enumerate() { (px(x(index))) "," (px(y(round))) " " } } {} "\n"
+        @for (index, round) in rounds.iter().enumerate() { (marks(index, round)) "\n" }
+    } } }
 }
