@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use super::text::{aligned, plain, url_path};
+use anstyle::{AnsiColor, Style};
+
+use super::text::{plain, table, url_path};
 use crate::model::{CheckResult, Severity, State};
 
 /// How text is shown. The default is plain, with paths from the top of the repository.
@@ -27,11 +29,10 @@ pub enum Tone {
     Place,
 }
 
-/// Text that is safe to print, and the columns that it takes.
+/// Text that is safe to print.
 #[derive(Debug, Clone, Default)]
 pub struct Painted {
     text: String,
-    width: usize,
 }
 
 impl std::fmt::Display for Painted {
@@ -44,20 +45,17 @@ impl Look {
     /// As one line.
     pub fn paint(&self, tone: Tone, text: impl ToString) -> Painted {
         let text = plain(&text.to_string()).replace('\n', " ");
-        let width = text.chars().count();
-        let code = match tone {
-            Tone::Plain => None,
-            Tone::Strong => Some(1),
-            Tone::Faint => Some(2),
-            Tone::Bad => Some(31),
-            Tone::Good => Some(32),
-            Tone::Doubtful => Some(33),
-            Tone::Place => Some(36),
+        let style = match tone {
+            Tone::Plain => Style::new(),
+            Tone::Strong => Style::new().bold(),
+            Tone::Faint => Style::new().dimmed(),
+            Tone::Bad => AnsiColor::Red.on_default(),
+            Tone::Good => AnsiColor::Green.on_default(),
+            Tone::Doubtful => AnsiColor::Yellow.on_default(),
+            Tone::Place => AnsiColor::Cyan.on_default(),
         };
-        match code.filter(|_| self.colour && width > 0) {
-            Some(code) => Painted { text: format!("\x1b[{code}m{text}\x1b[m"), width },
-            None => Painted { text, width },
-        }
+        let is_styled = self.colour && !style.is_plain() && !text.is_empty();
+        Painted { text: if is_styled { format!("{style}{text}\x1b[m") } else { text } }
     }
 
     pub fn plain(&self, text: impl ToString) -> Painted {
@@ -79,19 +77,19 @@ impl Look {
     pub fn place(&self, file: Option<&str>, line: Option<u32>, is_known: bool) -> Painted {
         let Some(file) = file else { return Painted::default() };
         let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-        let Painted { text, width } = self.paint(Tone::Place, self.path(file) + &line);
+        let text = self.paint(Tone::Place, self.path(file) + &line);
         match self.top.as_ref().filter(|_| is_known && !file.split('/').any(|part| part == "..")) {
             Some(top) => {
                 let url = url_path(&format!("{top}/{file}"));
-                Painted { text: format!("\x1b]8;;file://{url}\x1b\\{text}\x1b]8;;\x1b\\"), width }
+                Painted { text: format!("\x1b]8;;file://{url}\x1b\\{text}\x1b]8;;\x1b\\") }
             }
-            None => Painted { text, width },
+            None => text,
         }
     }
 
     /// Rows as aligned columns.
     pub fn table(&self, indent: &str, rows: &[Vec<Painted>]) -> String {
-        aligned(indent, rows, |cell| (cell.text.clone(), cell.width))
+        table(indent, rows)
     }
 
     /// A sentence whose `commands` stand out.
@@ -179,6 +177,14 @@ mod tests {
         assert_eq!(from("src/deep", "src/a.rs"), "../a.rs");
         assert_eq!(from("src", "srcs/a.rs"), "../srcs/a.rs");
         assert_eq!(from("src", "src"), "../src");
+    }
+
+    #[test]
+    fn columns_line_up_around_wide_characters_colours_and_links() {
+        let look = Look { colour: true, top: Some("/top".into()), ..Look::default() };
+        let rows = ["日本.rs", "e\u{301}.rs"].map(|file| vec![look.place(Some(file), None, true), look.plain("x")]);
+        let shown = anstream::adapter::strip_str(&look.table("", &rows)).to_string();
+        assert_eq!(shown, "日本.rs  x\ne\u{301}.rs     x\n");
     }
 
     #[test]

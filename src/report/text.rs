@@ -1,6 +1,7 @@
 //! Small pieces of plain text.
 
-use std::fmt::Write;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use unicode_width::UnicodeWidthStr;
 
 /// A terminal would act on it, or it would reorder the text around it.
 fn is_active(c: char) -> bool {
@@ -38,28 +39,22 @@ fn respelled(text: &str, spell: impl Fn(char) -> String) -> String {
 
 /// A path as part of a URL.
 pub fn url_path(path: &str) -> String {
-    path.bytes().fold(String::new(), |mut url, byte| {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            url.push(char::from(byte));
-        } else {
-            _ = write!(url, "%{byte:02X}");
-        }
-        url
-    })
+    const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(path, ENCODED).to_string()
 }
 
-/// Rows as aligned columns. A column that is empty throughout takes no room.
-pub fn table(indent: &str, rows: &[Vec<String>]) -> String {
-    aligned(indent, rows, |cell| (cell.replace('\n', " "), cell.chars().count()))
-}
-
-/// `show` gives a cell's text, and the columns that it takes.
-pub(super) fn aligned<C>(indent: &str, rows: &[Vec<C>], show: impl Fn(&C) -> (String, usize)) -> String {
+/// Rows as aligned columns. A column that is empty throughout takes no room, and neither do colours and links.
+pub fn table<C: ToString>(indent: &str, rows: &[Vec<C>]) -> String {
     const WIDEST: usize = 60;
+    let show = |cell: &C| {
+        let text = cell.to_string().replace('\n', " ");
+        let taken = anstream::adapter::strip_str(&text).map(UnicodeWidthStr::width).sum::<usize>();
+        (text, taken)
+    };
     let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell| show(cell).1).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let line = |row: &Vec<C>| {
-        let cells = row.iter().map(&show).zip(&widths).filter(|(_, width)| **width > 0);
+        let cells = row.iter().map(show).zip(&widths).filter(|(_, width)| **width > 0);
         let cells: Vec<String> =
             cells.map(|((text, taken), width)| text + &" ".repeat(WIDEST.min(*width).saturating_sub(taken))).collect();
         format!("{indent}{}\n", cells.join("  ").trim_end())
