@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::{Context, Exit, words};
 use crate::model::Action;
 
-/// End the loop unapproved
+/// End the review without approval
 ///
 /// This is a person's decision. The loop's approvals end with it, and the branch's next loop mentions its
 /// unresolved findings.

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::{Context, Exit, words};
 
-/// Take the risk of a finding that stays unfixed
+/// Leave a finding unfixed, and take the risk
 ///
 /// This is a person's decision. The loop can then end only as accepted, never as converged.
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::{Context, Exit};
 use crate::setup::driver::{Driver, Site};
 
-/// Teach a coding agent to drive the loop
+/// Teach a coding agent to use this tool
 ///
 /// It gets a skill named review-loop, and rules that make it ask before `accept`, `extend`, `amend` and `abandon`.
 /// Its other settings stay as they are, byte for byte.

@@ -6,7 +6,7 @@ use super::{Context, Exit, start, words};
 use crate::engine::{TargetRequest, settings};
 use crate::model::{Amendment, Replacement, Seat, redact};
 
-/// Change the contract, and keep the ledger
+/// Change the reviewers, paths or rules of a review under way
 ///
 /// This is a person's decision. A new reviewer takes over the old one's unresolved findings, and whoever has not
 /// seen the whole of the new change gets it in full.

@@ -7,7 +7,7 @@ use crate::git::oid;
 use crate::model::short;
 use crate::setup::baseline;
 
-/// Have the gate trust a commit and its history without review
+/// Trust a commit and its history without review
 ///
 /// This is a person's decision, for the first push of history that is older than the gate. It adds the commit to
 /// [gate] baseline in this clone's own config. On a server, give the full hash of a commit that is yet to arrive.

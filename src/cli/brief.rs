@@ -7,7 +7,7 @@ use crate::model::short;
 use crate::process;
 use crate::review::manual::{self, Handout};
 
-/// Print a reviewer's brief
+/// Print the instructions and the diff that a reviewer gets
 ///
 /// For a manual reviewer this freezes the work and runs the checks, and the reply that `submit` takes counts for
 /// that snapshot alone. For any other it is a preview, and records nothing.

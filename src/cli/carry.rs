@@ -4,7 +4,7 @@ use super::progress::Progress;
 use super::{Context, Exit, words};
 use crate::{process, review};
 
-/// Carry an approval over a change of comments, docs or formatting
+/// Keep an approval after editing only comments, docs or layout
 ///
 /// It rests on your word, runs the checks, and is listed in every report. It is refused beyond 200 changed lines
 /// since the last review, and for files that instruct agents or CI.

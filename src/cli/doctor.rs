@@ -6,7 +6,7 @@ use crate::model::count;
 use crate::report::plain;
 use crate::setup::doctor::{self, Diagnosis, Health};
 
-/// Test the set-up, and name the fix for each fault
+/// Check the set-up, and say how to fix each problem
 ///
 /// It looks at git, the config, the programs of the reviewers, checks and fixer, the remote and the hook. The exit
 /// code is 1 if there is a fault. A note is about something that loops can do without.

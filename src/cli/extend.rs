@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::{Context, Exit, words};
 
-/// Grant more rounds
+/// Allow more rounds of review
 ///
 /// This is a person's decision. At least N rounds are then left.
 #[derive(clap::Args)]

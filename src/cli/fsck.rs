@@ -6,7 +6,7 @@ use crate::model::{count, refuse};
 use crate::report::plain;
 use crate::store::{self, Fault};
 
-/// Check the stored state of every loop
+/// Check the stored reviews for damage
 ///
 /// Names each fault, and exits with 1 if there is any. Nothing is written. `git fsck` checks the snapshots' files.
 #[derive(clap::Args)]

@@ -15,7 +15,7 @@ use crate::setup::git_hook::{GitHook, Outcome, Presence};
 /// Bytes on a hook's stdin: over a million refs.
 const MAX_INPUT: u64 = 256 << 20;
 
-/// Install or run the gate that refuses to push unapproved content
+/// Install or run the git hook that refuses unapproved pushes
 ///
 /// The gate reads state only: no reviewer, no check, no network. With REVIEW_LOOP_DRAFT=1, pre-push lets unreviewed
 /// work through to any branch but the default one and `targets`.

@@ -6,7 +6,7 @@ use crate::engine;
 use crate::model::{count, short};
 use crate::report::{plain, table};
 
-/// List the loops of this repository, newest first
+/// List this repository's reviews, newest first
 #[derive(clap::Args)]
 pub struct Args {}
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::{Context, Exit};
 use crate::report;
 
-/// List a loop's events, oldest first
+/// List what happened in a review, oldest first
 #[derive(clap::Args)]
 pub struct Args {}
 

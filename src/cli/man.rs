@@ -4,11 +4,11 @@ use anyhow::Result;
 use clap::CommandFactory;
 use serde_json::json;
 
-use super::{Cli, Context, Exit};
+use super::{Cli, Context, Exit, GROUPS};
 use crate::model::{Refusal, count};
 use crate::setup::man::{self, Layout};
 
-/// Install the man pages, so that `git review-loop --help` works
+/// Install the man pages, which --help opens
 ///
 /// Git answers `git review-loop --help` with a man page, and `cargo install` installs none. Run `man install` again
 /// after an upgrade.
@@ -40,9 +40,9 @@ enum Action {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let installs = matches!(args.action, Action::Install { .. });
     let (dir, layout, pages) = match args.action {
-        Action::Install { dir } => (dir, Layout::Sections, man::pages(Cli::command())),
+        Action::Install { dir } => (dir, Layout::Sections, man::pages(Cli::command(), GROUPS)?),
         Action::Uninstall { dir } => (dir, Layout::Sections, Vec::new()),
-        Action::Write { dir } => (Some(dir), Layout::Flat, man::pages(Cli::command())),
+        Action::Write { dir } => (Some(dir), Layout::Flat, man::pages(Cli::command(), GROUPS)?),
     };
     let dir = std::path::absolute(dir.map_or_else(man::default_dir, Ok)?)?;
     let hint = "name a folder that you can write to, as in `git review-loop man install ~/.local/share/man`";

@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::{Context, Exit, words};
 use crate::model::{FindingState, MarkRequest, Severity, refuse};
 
-/// Give the author's answer to a finding
+/// Answer a finding: fixed, declined, out of scope or a duplicate
 ///
 /// STATE is open, fix-applied, declined, out-of-scope or duplicate; for a finding of your own, also resolved.
 /// Declining a material finding, or lowering it so that it would not block, is a dispute: it stays unresolved

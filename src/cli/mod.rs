@@ -49,30 +49,26 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use clap::{Args as _, FromArgMatches as _, Parser};
+use clap::{CommandFactory as _, FromArgMatches as _, Parser};
 
 use context::Context;
 use exit::Exit;
 
-/// Declares each command's variant and its dispatch, in the order of the help.
+/// Declares each command's variant and its dispatch, in the groups and the order of the help.
 macro_rules! commands {
-    ($($variant:ident => $module:ident,)+) => {
+    ($($task:literal { $($variant:ident => $module:ident,)+ })+) => {
+        /// Each task, with the names of its commands.
+        const GROUPS: &[(&str, &[&str])] = &[$(($task, &[$(stringify!($module)),+])),+];
+
         #[derive(clap::Subcommand)]
         enum Command {
-            $($variant($module::Args),)+
+            $($($variant($module::Args),)+)+
         }
 
         impl Command {
-            fn definition(name: &str) -> Option<clap::Command> {
-                match name {
-                    $(stringify!($module) => Some($module::Args::augment_args(clap::Command::new(stringify!($module)))),)+
-                    _ => None,
-                }
-            }
-
             fn run(self, cx: &Context) -> Result<Exit> {
                 match self {
-                    $(Self::$variant(args) => $module::run(cx, args),)+
+                    $($(Self::$variant(args) => $module::run(cx, args),)+)+
                 }
             }
         }
@@ -80,41 +76,55 @@ macro_rules! commands {
 }
 
 commands! {
-    Run => run,
-    Start => start,
-    Round => round,
-    Wait => wait,
-    Cancel => cancel,
-    Status => status,
-    Show => show,
-    Diff => diff,
-    Mark => mark,
-    Raise => raise,
-    Accept => accept,
-    Extend => extend,
-    Amend => amend,
-    Carry => carry,
-    Note => note,
-    Abandon => abandon,
-    Brief => brief,
-    Submit => submit,
-    List => list,
-    Log => log,
-    Report => report,
-    Stats => stats,
-    Sync => sync,
-    Restore => restore,
-    Verify => verify,
-    Hook => hook,
-    Baseline => baseline,
-    Fsck => fsck,
-    Prune => prune,
-    Agent => agent,
-    Init => init,
-    Doctor => doctor,
-    Man => man,
-    Completions => completions,
-    Schema => schema,
+    "Have a change reviewed" {
+        Run => run,
+        Round => round,
+        Status => status,
+        Show => show,
+        Diff => diff,
+        Mark => mark,
+        Report => report,
+    }
+    "Step in and decide" {
+        Accept => accept,
+        Extend => extend,
+        Amend => amend,
+        Carry => carry,
+        Raise => raise,
+        Note => note,
+        Abandon => abandon,
+    }
+    "Run a review step by step" {
+        Start => start,
+        Wait => wait,
+        Cancel => cancel,
+        Brief => brief,
+        Submit => submit,
+    }
+    "Keep unreviewed code from being pushed" {
+        Hook => hook,
+        Verify => verify,
+        Baseline => baseline,
+    }
+    "Look back" {
+        List => list,
+        Log => log,
+        Stats => stats,
+    }
+    "Share and maintain the stored reviews" {
+        Sync => sync,
+        Restore => restore,
+        Prune => prune,
+        Fsck => fsck,
+    }
+    "Set up" {
+        Init => init,
+        Doctor => doctor,
+        Agent => agent,
+        Man => man,
+        Completions => completions,
+        Schema => schema,
+    }
 }
 
 impl Command {
@@ -167,25 +177,42 @@ struct Globals {
     detached_as: Option<PathBuf>,
 }
 
-impl Cli {
-    /// Defining all commands would be much of the gate's time, so a line that starts with one is tried with that one
-    /// alone. Help and errors are left to the whole definition.
-    fn parse_one_command() -> Option<Self> {
-        let command = Command::definition(std::env::args_os().nth(1)?.to_str()?)?;
-        let root = Globals::augment_args(clap::Command::new("git-review-loop")).args_override_self(true);
-        Self::from_arg_matches(&root.subcommand(command).try_get_matches().ok()?).ok()
+/// The definition of the command line. clap has no groups of commands, so their list goes into its template.
+fn definition() -> clap::Command {
+    let tool = Cli::command();
+    let (header, literal) = (tool.get_styles().get_header(), tool.get_styles().get_literal());
+    let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+    for (task, names) in GROUPS {
+        template += &format!("\n{header}{task}:{header:#}\n");
+        for command in names.iter().filter_map(|name| tool.find_subcommand(name)) {
+            let (name, summary) = (command.get_name(), command.get_about().cloned().unwrap_or_default());
+            template += &format!("  {literal}{name:11}{literal:#}  {summary}\n");
+        }
     }
+    template += &format!("\n{header}Options:{header:#}\n{{options}}{{after-help}}");
+    tool.help_template(template)
 }
 
 pub fn main() -> ExitCode {
-    let Cli { globals, command } = match Cli::parse_one_command().map_or_else(Cli::try_parse, Ok) {
+    env_logger::init_from_env(env_logger::Env::new().filter_or("REVIEW_LOOP_LOG", "off"));
+    ::log::info!("command line: {:?}", Vec::from_iter(std::env::args_os()));
+    let exit = parse_and_run();
+    ::log::info!("exit code: {}", exit as u8);
+    exit.into()
+}
+
+fn parse_and_run() -> Exit {
+    let Cli { globals, command } = match definition().try_get_matches().and_then(|line| Cli::from_arg_matches(&line)) {
         Ok(parsed) => parsed,
         Err(error) if error.use_stderr() => {
             // Git takes `--help` for itself, and looks for a man page that may not be installed.
             output::to_stderr(error.render().to_string().replace("try '--help'", "try '-h'").trim_end());
-            return Exit::Error.into();
+            return Exit::Error;
         }
-        Err(help) => help.exit(),
+        Err(help) => {
+            _ = help.print();
+            return Exit::Done;
+        }
     };
     let cx = Context::new(globals, command.is_paged());
     let enter = || {
@@ -196,7 +223,7 @@ pub fn main() -> ExitCode {
     };
     let ending = enter().and_then(|()| command.run(&cx));
     cx.pager.close();
-    ending.unwrap_or_else(|error| cx.fail(&error)).into()
+    ending.unwrap_or_else(|error| cx.fail(&error))
 }
 
 /// For `-m`: a reason that says nothing is none.

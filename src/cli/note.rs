@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::{Context, Exit, words};
 use crate::model::Action;
 
-/// Leave a note for whoever picks the loop up
+/// Leave a note for whoever continues the review
 #[derive(clap::Args)]
 pub struct Args {
     /// The note

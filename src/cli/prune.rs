@@ -6,7 +6,7 @@ use crate::engine::{self, Pruning};
 use crate::model::short;
 use crate::report::{plain, table};
 
-/// Drop delivered loops, and cut abandoned ones down
+/// Delete the reviews of merged work, and shrink abandoned ones
 ///
 /// Lists what would go, and drops it only with --yes. A live loop never goes, nor a delivered one that another
 /// approval still rests on. An abandoned loop keeps its contract, links, material findings and ending, so that a

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Context, Exit, words};
 use crate::model::{Claim, Severity};
 
-/// Record a concern of your own as a finding
+/// Add a finding of your own
 ///
 /// It gets the id owner-N, and blocks like any other until you mark it resolved or declined.
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use crate::engine::Loop;
 use crate::model::refuse;
 use crate::report::{self, Format};
 
-/// Tell how the review went: outcome, rounds, findings, disputes and limitations
+/// Sum up the review as text, Markdown, HTML, SARIF and more
 ///
 /// The exit code is 0 whatever the outcome; `status --exit-code` and `verify` are there to judge.
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use super::{Context, Exit};
 use crate::model::{count, short, some_of};
 use crate::report::plain;
 
-/// Bring back a snapshot's branch position and files
+/// Bring back the branch and its files as they were reviewed
 ///
 /// Switches to the loop's branch, and makes it if this clone lacks it. Work that was uncommitted is uncommitted
 /// again. Refused if that would overwrite commits, staged changes or files that no snapshot of the loop holds.

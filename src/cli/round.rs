@@ -5,7 +5,7 @@ use super::{Context, Exit, detach};
 use crate::engine::{Loop, Work, settings};
 use crate::review::{self, Ran, RoundOptions};
 
-/// Freeze the work, run the checks, and have the reviewers read it
+/// Ask the reviewers again, after your fixes or answers
 ///
 /// With nothing new to review, nothing runs and nothing is spent. After a reviewer failed, only the missing
 /// reviews are asked for. The exit code is that of the state that the loop is left in.

@@ -13,7 +13,7 @@ use crate::review::{Ran, RoundOptions, agents};
 /// Lines of a fixer's, a check's or a hook's output that are shown when a pass stops the run.
 const SHOWN_LINES: usize = 60;
 
-/// Start a loop if the branch has none, and run a round; with --fix, fix and review until the loop stops
+/// Start or continue the review of this branch; --fix also fixes
 ///
 /// A live loop is continued, and a new -m is added to its intent. Other flags that differ from its contract start
 /// a new loop if it is settled, and are refused if it is not.

@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::{Context, Exit};
 use crate::report::{FindingDetail, RoundDetail};
 
-/// Show a finding with its code and its exchange, or a round with its briefs and raw replies
+/// Show one finding in full, or what was said in one round
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub struct Args {

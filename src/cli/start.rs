@@ -8,7 +8,7 @@ use crate::engine::{self, StartRequest, TargetRequest, pull_request, settings};
 use crate::model::{CandidateMode, refuse};
 use crate::review::agents;
 
-/// Freeze the contract and the first snapshot of a new loop
+/// Set a review up, without asking the reviewers yet
 ///
 /// The contract holds the base, the paths, the intent, the reviewers and the rules; later edits to [loop] in the
 /// config do not change it. No reviewer runs until `round`. Refused while the branch has a loop that is not settled.

@@ -4,7 +4,7 @@ use super::{Context, Exit};
 use crate::engine;
 use crate::report::Stats;
 
-/// Show each reviewer's track record: findings, rounds, time and tokens
+/// Show each reviewer's findings, rounds, time and tokens
 ///
 /// It counts every loop in this clone, or the one that --loop names. What an agent did not report is left out,
 /// never estimated.

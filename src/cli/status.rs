@@ -4,7 +4,7 @@ use super::{Context, Exit};
 use crate::engine;
 use crate::report::Status;
 
-/// Show the state, the reviewers, the unresolved findings and the next command
+/// Show where the review stands, its findings and what to do next
 #[derive(clap::Args)]
 pub struct Args {
     /// Exit with the state's code, as `round` does

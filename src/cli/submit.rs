@@ -9,7 +9,7 @@ use crate::model::refuse;
 use crate::review::agents::MAX_REPLY;
 use crate::review::manual;
 
-/// Record a manual reviewer's reply
+/// Hand in a review that was written outside this tool
 ///
 /// The reply counts for the snapshot whose brief was printed, and never approves edits made since.
 #[derive(clap::Args)]

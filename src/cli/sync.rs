@@ -9,7 +9,7 @@ use crate::engine::{self, SyncRequest, Synced};
 use crate::model::{count, short, some_of};
 use crate::report::plain;
 
-/// Fetch and push the branch's loops
+/// Fetch and push this branch's reviews
 ///
 /// No branch is pushed, but a loop holds its snapshots: the remote gets their commits, their uncommitted changes
 /// and their untracked files, with the briefs and replies. Heads that a pushed head contains are deleted there.

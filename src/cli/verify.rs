@@ -8,7 +8,7 @@ use crate::engine::gate::{Checkpoint, Denial};
 use crate::model::some_of;
 use crate::report::plain;
 
-/// Ask whether a commit could be pushed to the default branch
+/// Check whether a commit may be pushed to the default branch
 ///
 /// It reads state only: no reviewer, no check, no network. Exit 0 allows, and 1 refuses.
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::{Context, Exit, detach};
 use crate::engine::guard;
 
-/// Wait for a detached round, and end as it would have
+/// Wait for a round that runs in the background
 ///
 /// If the time is up first, the exit code is 1 and the status says that the round is still running.
 #[derive(clap::Args)]

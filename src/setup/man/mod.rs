@@ -6,7 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::{Arg, Command};
+use clap::Command;
+use clap_mangen::Man;
 
 use roff::Roff;
 
@@ -32,18 +33,20 @@ pub enum Layout {
     Sections,
 }
 
-pub fn pages(tool: Command) -> Vec<Page> {
-    let mut tool = tool.disable_help_subcommand(true);
+/// `groups` has each task with the names of its commands.
+pub fn pages(tool: Command, groups: &[(&str, &[&str])]) -> Result<Vec<Page>> {
+    let mut pages = vec![main_page(&tool, groups)?];
+    // The main page alone lists the global options.
+    let mut tool = tool.disable_help_subcommand(true).mut_args(|arg| arg.hide(true));
     tool.build();
-    let mut pages = vec![main_page(&tool)];
-    pages.extend(subcommands(&tool).map(command_page));
+    add_command_pages(&tool, &mut pages)?;
     for (name, summary, markdown) in FILE_PAGES {
         let name = format!("{TOOL}-{name}");
         let mut roff = Roff::page(&name, 5, summary);
         roff.markdown(markdown).heading("SH", "SEE ALSO").bold(TOOL).text("(1)");
         pages.push(Page { name, section: 5, text: roff.finish() });
     }
-    pages
+    Ok(pages)
 }
 
 /// Puts these pages in place of all of ours in `dir`, and counts those that were there.
@@ -87,88 +90,43 @@ pub fn is_found() -> Option<bool> {
     asked.ok().map(|output| output.status.success())
 }
 
-fn main_page(tool: &Command) -> Page {
-    let mut roff = Roff::page(TOOL, 1, &summary(tool));
+fn main_page(tool: &Command, groups: &[(&str, &[&str])]) -> Result<Page> {
+    let (man, mut synopsis, mut options) = (Man::new(tool.clone()), Vec::new(), Vec::new());
+    man.render_synopsis_section(&mut synopsis)?;
+    man.render_options_section(&mut options)?;
     let (introduction, reference) = include_str!("main.md").split_once("<!-- commands -->").unwrap_or_default();
-    synopsis(roff.heading("SH", "SYNOPSIS"), tool);
-    roff.markdown(introduction).heading("SH", "COMMANDS");
-    for command in subcommands(tool) {
-        roff.request("TP").bold(&format!("{TOOL}-{}", command.get_name())).text("(1)\n").help(&summary(command));
+    let mut roff = Roff::page(TOOL, 1, &summary(tool));
+    roff.raw(&synopsis).markdown(introduction).heading("SH", "COMMANDS");
+    for (task, names) in groups {
+        roff.heading("SS", task);
+        for command in names.iter().filter_map(|name| tool.find_subcommand(name)) {
+            roff.request("TP").bold(&format!("{TOOL}-{}", command.get_name())).text("(1)\n").help(&summary(command));
+        }
     }
-    roff.heading("SH", "OPTIONS");
-    tool.get_arguments().filter(|arg| !arg.is_hide_set()).for_each(|arg| option(&mut roff, arg));
-    roff.markdown(reference);
-    Page { name: TOOL.to_owned(), section: 1, text: roff.finish() }
+    roff.raw(&options).markdown(reference);
+    Ok(Page { name: TOOL.to_owned(), section: 1, text: roff.finish() })
 }
 
-fn command_page(command: &Command) -> Page {
-    let name = format!("{TOOL}-{}", command.get_name());
-    let mut roff = Roff::page(&name, 1, &summary(command));
-    synopsis(roff.heading("SH", "SYNOPSIS"), command);
-    description(roff.heading("SH", "DESCRIPTION"), command);
-    if own_arguments(command).next().is_some() {
-        roff.heading("SH", "OPTIONS");
-        own_arguments(command).for_each(|arg| option(&mut roff, arg));
+/// A page for each command under `parent`, and for each of theirs.
+fn add_command_pages(parent: &Command, pages: &mut Vec<Page>) -> Result<()> {
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let name = command.get_display_name().unwrap_or_default().to_owned();
+        let (man, mut body) = (Man::new(command.clone()), Vec::new());
+        man.render_synopsis_section(&mut body)?;
+        man.render_description_section(&mut body)?;
+        man.render_options_section(&mut body)?;
+        if command.has_subcommands() {
+            man.render_subcommands_section(&mut body)?;
+        }
+        let mut roff = Roff::page(&name, 1, &summary(command));
+        roff.raw(&body).heading("SH", "SEE ALSO").bold(TOOL);
+        roff.text("(1), for the global options, the states and the exit codes.");
+        pages.push(Page { name, section: 1, text: roff.finish() });
+        add_command_pages(command, pages)?;
     }
-    if command.has_subcommands() {
-        roff.heading("SH", "COMMANDS");
-    }
-    for inner in subcommands(command) {
-        description(roff.heading("SS", inner.get_name()), inner);
-        own_arguments(inner).for_each(|arg| option(&mut roff, arg));
-    }
-    roff.heading("SH", "SEE ALSO").bold(TOOL).text("(1), for the global options, the states and the exit codes.");
-    Page { name, section: 1, text: roff.finish() }
-}
-
-fn subcommands(command: &Command) -> impl Iterator<Item = &Command> {
-    command.get_subcommands().filter(|command| !command.is_hide_set())
-}
-
-fn own_arguments(command: &Command) -> impl Iterator<Item = &Arg> {
-    command.get_arguments().filter(|arg| !arg.is_hide_set() && !arg.is_global_set() && arg.get_id() != "help")
+    Ok(())
 }
 
 fn summary(command: &Command) -> String {
     command.get_about().map(ToString::to_string).unwrap_or_default()
-}
-
-fn synopsis(roff: &mut Roff, command: &Command) {
-    let has_forms = command.has_subcommands() && command.get_name() != TOOL;
-    let forms: Vec<&Command> = if has_forms { subcommands(command).collect() } else { vec![command] };
-    roff.request("nf");
-    for form in forms {
-        let usage = form.clone().render_usage().to_string();
-        for line in usage.trim_start_matches("Usage:").lines().map(str::trim) {
-            let (words, rest) = line.split_at(line.find(['[', '<']).unwrap_or(line.len()));
-            roff.bold(words).text(rest).end_line();
-        }
-    }
-    roff.request("fi");
-}
-
-fn description(roff: &mut Roff, command: &Command) {
-    let text = command.get_long_about().map_or_else(|| summary(command), ToString::to_string);
-    for paragraph in text.split("\n\n") {
-        let stop = if paragraph.ends_with(['.', ':']) || paragraph.contains('\n') { "" } else { "." };
-        roff.request("PP").help(&format!("{paragraph}{stop}"));
-    }
-}
-
-fn option(roff: &mut Roff, arg: &Arg) {
-    let flags = [arg.get_short().map(|short| format!("-{short}")), arg.get_long().map(|long| format!("--{long}"))];
-    roff.request("TP").bold(&flags.into_iter().flatten().collect::<Vec<_>>().join(", "));
-    let takes_values = arg.get_action().takes_values();
-    for name in arg.get_value_names().unwrap_or_default().iter().filter(|_| takes_values) {
-        roff.text(if arg.is_positional() { "" } else { " " }).italic(name);
-    }
-    let help = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
-    roff.end_line().help(&help.replace("\n\n", " "));
-    for default in arg.get_default_values().iter().filter(|_| takes_values) {
-        roff.text(&format!(" [default: {}]", default.to_string_lossy()));
-    }
-    for value in arg.get_possible_values().iter().filter(|value| takes_values && !value.is_hide_set()) {
-        let help = value.get_help().map(|help| format!(": {help}")).unwrap_or_default();
-        roff.request("br").bold(value.get_name()).help(&help);
-    }
 }

@@ -49,8 +49,10 @@ impl Roff {
         self.font('B').text(text).font('R')
     }
 
-    pub fn italic(&mut self, text: &str) -> &mut Self {
-        self.font('I').text(text).font('R')
+    /// Adds what is roff already.
+    pub fn raw(&mut self, roff: &[u8]) -> &mut Self {
+        self.end_line().0 += &String::from_utf8_lossy(roff);
+        self
     }
 
     /// Text whose only markup is backticks.

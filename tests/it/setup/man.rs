@@ -11,6 +11,25 @@ fn files(dir: &Path) -> BTreeMap<String, String> {
     fs::read_dir(dir).unwrap().map(|entry| read(entry.unwrap())).collect()
 }
 
+/// The commands in each group of `-h`.
+fn commands_by_task(help: &str) -> Vec<Vec<&str>> {
+    let groups = help.split("\n\n").skip(2).take_while(|group| !group.starts_with("Options:"));
+    groups.map(|group| group.lines().skip(1).filter_map(|line| line.split_whitespace().next()).collect()).collect()
+}
+
+#[test]
+fn the_help_lists_every_command_in_a_short_group_and_the_daily_ones_first() {
+    let home = World::new().at("home");
+    let (help, completed) = (home.run("-h").exits(0).stdout, home.run("completions bash -- ''").exits(0).stdout);
+    let groups = commands_by_task(&help);
+    assert!(
+        groups[0].starts_with(&["run", "round", "status"]) && groups.iter().all(|group| group.len() <= 12),
+        "{help}"
+    );
+    let known = completed.lines().filter_map(|line| line.split('\t').next()).filter(|name| *name != "help");
+    assert_eq!(groups.concat(), Vec::from_iter(known));
+}
+
 #[test]
 fn the_pages_in_the_repository_are_current() {
     let home = World::new().at("home");
@@ -25,9 +44,7 @@ fn every_command_has_a_page_that_passes_mandoc() {
     let home = World::new().at("home");
     home.run("man write pages").exits(0);
     let (pages, help) = (files(&home.dir.join("pages")), home.run("-h").exits(0).says("man install").stdout);
-    let listed = help.split_once("Commands:\n").unwrap().1.lines().take_while(|line| !line.starts_with("  help"));
-    let commands: Vec<_> =
-        listed.filter_map(|line| line.get(2..)?.split(' ').next()).filter(|name| !name.is_empty()).collect();
+    let commands = commands_by_task(&help).concat();
     assert!(commands.contains(&"round"), "{commands:?}");
     for command in commands {
         assert!(pages.contains_key(&format!("git-review-loop-{command}.1")), "{command}");

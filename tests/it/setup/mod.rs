@@ -4,6 +4,7 @@ mod agent;
 mod completions;
 mod doctor;
 mod init;
+mod log;
 mod man;
 mod schema;
 mod stop_hook;
