@@ -56,7 +56,7 @@ pub struct Key {
     pub place: String,
     shape: &'static Shape,
     value_span: Range<usize>,
-    /// The value, as an error shows it.
+    /// The start of the value, as it was written.
     found: String,
     /// A table's entries by their clean spelling in lower case, or a list's items by their offset.
     pub children: IndexMap<String, Key>,
@@ -87,8 +87,8 @@ impl Key {
 }
 
 pub fn parse<T: Setting>(name: &str, text: &str) -> Result<T, Refusal> {
-    let source =
-        Source { name, line_ends: text.match_indices('\n').map(|(at, _)| at).collect(), root: const { &T::SHAPE } };
+    let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+    let source = Source { name, text, line_ends, root: const { &T::SHAPE } };
     let start = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
     let invalid = |error: toml::de::Error| {
         let (place, line) = (source.place(start(&error)), text.split('\n').nth(source.lines_before(start(&error))));
@@ -118,6 +118,7 @@ fn syntax_hint(line: &str) -> &'static str {
 
 struct Source<'a> {
     name: &'a str,
+    text: &'a str,
     line_ends: Vec<usize>,
     root: &'static Shape,
 }
@@ -139,7 +140,8 @@ impl Source<'_> {
         path: String,
         at: usize,
     ) -> Result<Key, Refusal> {
-        let (value_span, found) = (value.span(), describe(value.get_ref()));
+        let written = if value.get_ref().is_table() { "a table" } else { &self.text[value.span()] };
+        let (value_span, found) = (value.span(), excerpt(written).replace('\n', " "));
         let mut key = Key { path, place: self.place(at), shape, value_span, found, children: IndexMap::new() };
         match (shape, value.get_mut()) {
             (Shape::Value { .. }, value) if has_nul(value) => return Err(key.invalid()),
@@ -248,19 +250,6 @@ fn has_nul(value: &DeValue) -> bool {
         || value.as_array().is_some_and(|items| items.iter().any(|item| has_nul(item.get_ref())))
 }
 
-fn describe(value: &DeValue) -> String {
-    match value {
-        DeValue::String(text) => format!("{:?}", excerpt(text)),
-        DeValue::Integer(number) => excerpt(&number.to_string()),
-        DeValue::Float(number) => excerpt(number.as_str()),
-        DeValue::Boolean(value) => value.to_string(),
-        DeValue::Datetime(_) => "a date".to_owned(),
-        DeValue::Array(items) if items.is_empty() => "an empty list".to_owned(),
-        DeValue::Array(_) => "a list".to_owned(),
-        DeValue::Table(_) => "a table".to_owned(),
-    }
-}
-
 pub fn merge_key<T: Setting>(earlier: &mut Option<T>, later: Option<T>) {
     match (earlier, later) {
         (Some(earlier), Some(later)) => earlier.merge(later),
@@ -302,10 +291,13 @@ macro_rules! table {
         }
 
         impl Setting for $name {
-            const SHAPE: Shape = Shape::Table(&[$(($crate::config::setting::key_name(stringify!($key)), <$type>::SHAPE)),+]);
+            const SHAPE: Shape =
+                Shape::Table(&[$(($crate::config::setting::key_name(stringify!($key)), <$type>::SHAPE)),+]);
 
             fn check(&mut self, key: &Key) -> Result<(), Refusal> {
-                $(self.$key.iter_mut().try_for_each(|value| value.check(key.child($crate::config::setting::key_name(stringify!($key)))))?;)+
+                $(if let Some(value) = &mut self.$key {
+                    value.check(key.child($crate::config::setting::key_name(stringify!($key))))?;
+                })+
                 $($check(self, key)?;)?
                 Ok(())
             }

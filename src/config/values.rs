@@ -28,6 +28,12 @@ macro_rules! value {
             }
         }
 
+        impl AsRef<$type> for $name {
+            fn as_ref(&self) -> &$type {
+                &self.0
+            }
+        }
+
         impl Setting for $name {
             const SHAPE: Shape = Shape::Value { must_be: $must_be, example: $example };
         }
@@ -65,9 +71,10 @@ impl Setting for Vec<String> {
     const SHAPE: Shape = Shape::Value { must_be: "a list of texts", example: r#"["one", "two"]"# };
 }
 
-/// A list, or its only item.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+// A list, or its only item. A doc comment here would become a description in the schema.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(from = "Vec<Item<T>>")]
+#[schemars(inline, !from, bound = "T: JsonSchema", schema_with = "list_schema::<T>")]
 pub struct List<T>(pub Vec<T>);
 
 /// TOML gives an error inside a newtype the place of that value, so an error names the item and not the whole list.
@@ -84,36 +91,15 @@ impl<T: Setting> Setting for List<T> {
     const SHAPE: Shape = Shape::List(&T::SHAPE);
 }
 
-impl<T: JsonSchema> JsonSchema for List<T> {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> Cow<'static, str> {
-        format!("{}List", T::schema_name()).into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let item = generator.subschema_for::<T>();
-        json_schema!({ "anyOf": [{ "type": "array", "items": item }, item] })
-    }
+fn list_schema<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+    let item = generator.subschema_for::<T>();
+    json_schema!({ "anyOf": [{ "type": "array", "items": item }, item] })
 }
 
 /// The texts of a list that may be unset.
-pub fn texts<T: AsRef<str>>(list: &Option<List<T>>) -> Vec<String> {
+pub fn texts<T: AsRef<String>>(list: &Option<List<T>>) -> Vec<String> {
     list.iter().flat_map(|list| &list.0).map(|item| item.as_ref().to_owned()).collect()
 }
-
-macro_rules! as_text {
-    ($($type:ty),+) => {$(
-        impl AsRef<str> for $type {
-            fn as_ref(&self) -> &str {
-                &self.0
-            }
-        }
-    )+};
-}
-as_text!(Word, Glob, BranchGlob);
 
 /// More than anyone means, and far from overflowing when grants are added to it.
 pub const MAX_COUNT: u32 = 1_000_000;
