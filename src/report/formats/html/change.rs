@@ -44,7 +44,9 @@ fn outside_diff<'a>(change: &'a ShownChange, finding: &ReportedFinding, waiting:
             let excerpt = change.excerpts.get(&finding.key).map_or(&[][..], Vec::as_slice);
             let body = html! {
                 (rows(change, &place.file, excerpt, waiting, place.line))
-                @for finding in waiting.remove(&(&place.file, place.line)).unwrap_or_default() { (card(change, finding)) }
+                @for finding in waiting.remove(&(&place.file, place.line)).unwrap_or_default() {
+                    (card(change, finding))
+                }
             };
             frame(&place.file, "outside the diff", body)
         }
@@ -90,7 +92,10 @@ fn card(change: &ShownChange, finding: &ReportedFinding) -> Markup {
     html! { article.finding.(class(tone(finding))) id=(anchor(finding)) {
         h3 {
             (view.id) " " (fate(finding)) " " (pill(view.severity.into(), view.severity)) " "
-            span.faint { "round " (view.round) @if is_rewritten { " · cited " (view.place()) ", which has been rewritten" } }
+            span.faint {
+                "round " (view.round)
+                @if is_rewritten { " · cited " (view.place()) ", which has been rewritten" }
+            }
         }
         p.said.claim { (finding.headline()) }
         @if let Some(detail) = &view.detail { p.said { (detail) } }
@@ -101,7 +106,9 @@ fn card(change: &ShownChange, finding: &ReportedFinding) -> Markup {
 
 pub fn exchange(finding: &ReportedFinding) -> Markup {
     html! {
-        @for (entry, what) in finding.exchange() { (turn(entry.role == Speaker::Reviewer, &what, entry.why.as_deref())) }
+        @for (entry, what) in finding.exchange() {
+            (turn(entry.role == Speaker::Reviewer, &what, entry.why.as_deref()))
+        }
         @if finding.view.dispute.as_ref().is_some_and(|dispute| dispute.reviewer.is_none()) {
             (turn(true, &format!("{} has yet to answer", finding.view.reviewer), None))
         }

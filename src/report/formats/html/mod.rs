@@ -36,7 +36,9 @@ fn list(items: impl IntoIterator<Item = Markup>) -> Markup {
 
 /// The tool's own sentence, with its `commands` as code.
 fn sentence(text: &str) -> Markup {
-    html! { @for (index, piece) in text.split('`').enumerate() { @if index % 2 == 1 { code { (piece) } } @else { (piece) } } }
+    html! { @for (index, piece) in text.split('`').enumerate() {
+        @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+    } }
 }
 
 impl Report {
@@ -44,6 +46,7 @@ impl Report {
         let limitations = self.limitations.iter().map(|limit| {
             html! { (pill(Tone::Doubtful, limit.kind.to_string().replace('-', " "))) " " span { (limit.text) } }
         });
+        let notes = self.notes.iter().map(|note| html! { b { (note.by) } " " span { (note.text) } });
         let timeline =
             html! { @if !self.timeline.is_empty() { ol.box.timeline { @for it in &self.timeline { (step(it)) } } } };
         let page = html! {
@@ -51,7 +54,8 @@ impl Report {
             html lang="en" {
                 head {
                     meta charset="utf-8"; "\n"
-                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'"; "\n"
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    "\n"
                     meta name="viewport" content="width=device-width, initial-scale=1"; "\n"
                     title { "Review of " (self.branch) ": " (self.outcome()) } "\n"
                     style { "\n" (PreEscaped(include_str!("style.css"))) }
@@ -70,7 +74,7 @@ impl Report {
                     (section("Findings", self.html_index()))
                     (section("Disputes", html! { @for finding in self.disputes() { (dispute(finding)) } }))
                     (section("The change", change::diff(change, &self.findings)))
-                    (section("Notes", list(self.notes.iter().map(|note| html! { b { (note.by) } " " span { (note.text) } }))))
+                    (section("Notes", list(notes)))
                     footer { "git review-loop " (env!("CARGO_PKG_VERSION")) }
                 } }
             } "\n"
@@ -103,7 +107,9 @@ impl Report {
                 (tile("Rounds", self.counted_rounds().count().to_string(), &used))
                 (tile("Findings", self.findings.len().to_string(), tally.split(": ").last().unwrap_or_default()))
                 (tile("Change", format!("+{} \u{2212}{}", after.added, after.removed), &at_first))
-                @if let Some(it) = &self.agreement { (tile("Agreement", format!("{} shared", it.shared), &it.to_string())) }
+                @if let Some(agreement) = &self.agreement {
+                    (tile("Agreement", format!("{} shared", agreement.shared), &agreement.to_string()))
+                }
             }
         } }
     }

@@ -39,11 +39,13 @@ pub fn plot(rounds: &[&RoundStep]) -> Markup {
             }
         } }
     };
-    html! { figure.box { svg viewBox=(format!("0 0 {WIDTH} 232")) role="img" aria-label="Open findings and diff size by round" {
+    let (view_box, label) = (format!("0 0 {WIDTH} 232"), "Open findings and diff size by round");
+    let points = html! { @for (index, round) in rounds.iter().enumerate() { (px(x(index))) "," (px(y(round))) " " } };
+    html! { figure.box { svg viewBox=(view_box) role="img" aria-label=(label) {
         "\n" text y="12" { "Material findings left open" }
         path.axis d=(format!("M0 {LINE_FLOOR}H{WIDTH}M0 {BAR_FLOOR}H{WIDTH}")) {} "\n"
         text y="126" { "Lines in the diff: " tspan.added { "added" } " and " tspan.removed { "removed" } } "\n"
-        polyline points={ @for (index, round) in rounds.iter().enumerate() { (px(x(index))) "," (px(y(round))) " " } } {} "\n"
+        polyline points=(points) {} "\n"
         @for (index, round) in rounds.iter().enumerate() { (marks(index, round)) "\n" }
     } } }
 }
