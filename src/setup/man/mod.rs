@@ -91,7 +91,7 @@ pub fn is_found() -> Option<bool> {
 }
 
 fn main_page(tool: &Command, groups: &[(&str, &[&str])]) -> Result<Page> {
-    let (man, mut synopsis, mut options) = (Man::new(tool.clone()), Vec::new(), Vec::new());
+    let (man, mut synopsis, mut options) = (generator(tool), Vec::new(), Vec::new());
     man.render_synopsis_section(&mut synopsis)?;
     man.render_options_section(&mut options)?;
     let (introduction, reference) = include_str!("main.md").split_once("<!-- commands -->").unwrap_or_default();
@@ -111,7 +111,7 @@ fn main_page(tool: &Command, groups: &[(&str, &[&str])]) -> Result<Page> {
 fn add_command_pages(parent: &Command, pages: &mut Vec<Page>) -> Result<()> {
     for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
         let name = command.get_display_name().unwrap_or_default().to_owned();
-        let (man, mut body) = (Man::new(command.clone()), Vec::new());
+        let (man, mut body) = (generator(command), Vec::new());
         man.render_synopsis_section(&mut body)?;
         man.render_description_section(&mut body)?;
         man.render_options_section(&mut body)?;
@@ -125,6 +125,12 @@ fn add_command_pages(parent: &Command, pages: &mut Vec<Page>) -> Result<()> {
         add_command_pages(command, pages)?;
     }
     Ok(())
+}
+
+/// clap_mangen's own synopsis leaves out the values of options, so it gets that of the help.
+fn generator(command: &Command) -> Man {
+    let usage = command.clone().render_usage().to_string();
+    Man::new(command.clone().override_usage(usage.trim_start_matches("Usage:").trim().to_owned()))
 }
 
 fn summary(command: &Command) -> String {

@@ -51,7 +51,8 @@ impl Roff {
 
     /// Adds what is roff already.
     pub fn raw(&mut self, roff: &[u8]) -> &mut Self {
-        self.end_line().0 += &String::from_utf8_lossy(roff);
+        // mandoc warns about the breaks that clap_mangen puts around an empty line.
+        self.end_line().0 += &String::from_utf8_lossy(roff).replace(".br\n\n.br\n", ".sp\n");
         self
     }
 
