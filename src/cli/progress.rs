@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::{Context, detach, terminal};
 use crate::engine::Loop;
-use crate::model::{CheckResult, Snapshot, Target, count, short, some_of};
+use crate::model::{CheckResult, Snapshot, Target, count, redact, short, some_of};
 use crate::report::{plain, seconds};
 use crate::review::{Happening, Observer};
 
@@ -92,6 +92,10 @@ impl Observer for Progress<'_> {
             Happening::Frozen { snapshot, target } => {
                 self.say(describe(snapshot, target));
                 detach::announce_start(self.cx, &self.log);
+            }
+            Happening::SetupBegan { linter, command } => {
+                let command = redact(&command.to_string());
+                self.say(format!("Setting up the checkout for {}: {command}", linter.unwrap_or("the checks")));
             }
             Happening::CheckBegan { name } => self.say(format!("Running the check {name}")),
             Happening::CheckRepeats { name, changed } => {

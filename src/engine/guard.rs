@@ -26,6 +26,11 @@ pub fn refuse_inside_child(repo: &Repo) -> Result<()> {
     Ok(())
 }
 
+/// The variable that names the user's working tree, if there is one.
+pub fn worktree_env(repo: &Repo) -> Option<(String, OsString)> {
+    repo.top().map(|top| ("REVIEW_LOOP_WORKTREE".to_owned(), top.into()))
+}
+
 impl Loop<'_> {
     /// What every child is told of the loop.
     pub fn child_env(&self, round: u32, snapshot: &Snapshot) -> Vec<(String, OsString)> {
@@ -37,6 +42,10 @@ impl Loop<'_> {
             ("REVIEW_LOOP_SNAPSHOT", snapshot.commit.clone()),
             (INSIDE, inside),
         ];
-        variables.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect()
+        variables
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value.into()))
+            .chain(worktree_env(self.repo))
+            .collect()
     }
 }

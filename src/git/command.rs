@@ -35,10 +35,15 @@ impl Git {
         git.env("LANGUAGE", "en")
     }
 
-    /// For a repository other than the user's: none of their variables or config apply.
-    pub fn isolated(mut self) -> Self {
+    /// For another repository of the user's, such as a submodule: their config applies, but not their variables.
+    pub fn elsewhere(mut self) -> Self {
         self.env.extend(GIT_REPOSITORY_VARIABLES.iter().map(|name| (name.into(), None)));
-        self.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
+        self
+    }
+
+    /// For a repository other than the user's: none of their variables or config apply.
+    pub fn isolated(self) -> Self {
+        self.elsewhere().env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
     }
 
     pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {

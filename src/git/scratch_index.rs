@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Entry, Git, Oid, Repo};
+use super::{Entry, Git, Oid, Repo, submodules};
 
 type Files = Vec<(BString, Option<Entry>)>;
 
@@ -65,18 +65,34 @@ impl Repo {
         Ok(hashed)
     }
 
-    /// Whether a file differs from the index though `git status` does not say so. `tree` is the index with the changes
-    /// that it does show.
+    /// Whether a file or a submodule has edits that taking a snapshot does not see. `tree` is the index with the
+    /// changes that it does see.
     pub fn has_overlooked_edits(&self, tree: Oid) -> Result<bool> {
-        let overlooked = self.overlooked_files()?;
+        let (top, listing) = (self.require_top()?, self.index_listing()?);
+        for (about, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
+            if about.get(2..).is_some_and(|about| about.starts_with(b"160000"))
+                && let Some(link) = self.entry_at(tree, path)?.filter(Entry::is_submodule)
+                && submodules::has_edits(&top.join(OsStr::from_bytes(path)), link.id)?
+            {
+                return Ok(true);
+            }
+        }
+        let overlooked = self.overlooked_in(&listing)?;
         // Git refuses to hash what is no file any more.
         Ok(!self.hash_files(&overlooked, || Ok(tree)).is_ok_and(|hashed| hashed == overlooked))
     }
 
     /// The index's files that are marked `assume-unchanged` or `skip-worktree`, but not by a sparse checkout.
     pub fn overlooked_files(&self) -> Result<Files> {
-        let (top, listing) = (self.require_top()?, self.git().args(["ls-files", "-v", "-s", "-z", "--sparse"]).run()?);
-        let mut overlooked = Vec::new();
+        self.overlooked_in(&self.index_listing()?)
+    }
+
+    fn index_listing(&self) -> Result<Vec<u8>> {
+        self.git().args(["ls-files", "-v", "-s", "-z", "--sparse"]).run()
+    }
+
+    fn overlooked_in(&self, listing: &[u8]) -> Result<Files> {
+        let (top, mut overlooked) = (self.require_top()?, Vec::new());
         for (about, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
             let [tag @ (b"h" | b"s" | b"S"), mode, id, _] = about.split_str(" ").collect::<Vec<_>>()[..] else {
                 continue;

@@ -78,7 +78,7 @@ impl CheckRun {
         let end = self.exit_code.map_or(self.end.clone(), |code| format!("exit code {code}"));
         let newline = if self.output.is_empty() || self.output.ends_with('\n') { "" } else { "\n" };
         let place = if self.frozen && self.result == CheckResult::Failed {
-            "[it ran in a frozen checkout, which has no ignored files such as node_modules or .venv]\n"
+            "[it ran in a frozen checkout, which has dependency folders but no other ignored files; see `share` under [checkout]]\n"
         } else {
             ""
         };

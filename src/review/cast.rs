@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use crate::config::{Check, Config, Reviewer};
+use crate::config::{Check, CheckoutSettings, Config, Reviewer};
 use crate::engine::{Loop, Work, settings};
 use crate::model::*;
 
@@ -11,6 +11,7 @@ pub struct Cast {
     pub reviewers: Vec<(Seat, Reviewer)>,
     /// Those that are defined here. Any other has passed on this candidate already.
     pub checks: Vec<(String, Check)>,
+    pub checkout: CheckoutSettings,
 }
 
 impl Cast {
@@ -30,7 +31,8 @@ impl Cast {
             let reviewers =
                 adopted.reviewers.iter().map(|(seat, reviewer)| format!("reviewer {}: {}", seat.name, runs(reviewer)));
             let checks = adopted.checks.iter().map(|(name, check)| format!("check {name}: {}", check.command));
-            let commands = reviewers.chain(checks).collect::<Vec<_>>().join("\n  ");
+            let setup = adopted.checkout.setup.iter().map(|command| format!("setup: {command}"));
+            let commands = reviewers.chain(checks).chain(setup).collect::<Vec<_>>().join("\n  ");
             refuse!(
                 "this loop is someone else's, and needs commands that only its change or its contract supplies:\n  {commands}",
                 "read them, and if you trust them run `git review-loop round --adopt`"
@@ -69,7 +71,8 @@ impl Cast {
         is_own: bool,
     ) -> (Self, Vec<String>) {
         let ledger = &current.ledger;
-        let (mut cast, mut lacking) = (Self { reviewers: Vec::new(), checks: Vec::new() }, Vec::new());
+        let (mut cast, mut lacking) =
+            (Self { reviewers: Vec::new(), checks: Vec::new(), checkout: config.checkout() }, Vec::new());
         for seat in reviewers.iter().filter_map(|name| ledger.seat(name)) {
             match config.reviewer(seat) {
                 Some(reviewer) => cast.reviewers.push((seat.clone(), reviewer)),

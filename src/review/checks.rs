@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::cast::Cast;
-use super::{Happening, Observer};
+use super::{Happening, Observer, workspace};
 use crate::config::Check;
 use crate::engine::{Loop, Work};
 use crate::git::oid;
@@ -49,7 +49,7 @@ pub fn run(
             Some(run) => run,
             None => {
                 observer.see(Happening::CheckBegan { name });
-                let Some(run) = execute(current, snapshot, check, blank, &mut in_worktree, observer)? else {
+                let Some(run) = execute(current, snapshot, cast, check, blank, &mut in_worktree, observer)? else {
                     return Ok(false);
                 };
                 run
@@ -101,21 +101,21 @@ fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Re
 fn execute(
     current: &Loop<'_>,
     snapshot: &Snapshot,
+    cast: &Cast,
     check: &Check,
     blank: CheckRun,
     in_worktree: &mut bool,
     observer: &mut dyn Observer,
 ) -> Result<Option<CheckRun>> {
     let env = current.child_env(current.ledger.call(&snapshot.candidate).number, snapshot);
-    let run_in = |dir: &Path| {
-        let (setting, began) =
-            (Setting { dir: dir.to_owned(), env: env.clone(), timeout: check.timeout }, Instant::now());
+    let run_with = |setting: Setting| {
+        let began = Instant::now();
         let finished = process::run(&check.command.os(), b"", &setting, Keep::LastLines(EVIDENCE_LINES));
         (finished.end != End::Interrupted).then(|| CheckRun {
             result: if finished.end.succeeded() { CheckResult::Passed } else { CheckResult::Failed },
             exit_code: if let End::Exited(code) = finished.end { Some(code) } else { None },
             end: finished.end.to_string(),
-            output: for_the_record(&String::from_utf8_lossy(&finished.stdout), dir),
+            output: for_the_record(&String::from_utf8_lossy(&finished.stdout), &setting.dir),
             omitted_lines: finished.omitted_lines,
             seconds: began.elapsed().as_secs_f64(),
             ..blank.clone()
@@ -124,10 +124,13 @@ fn execute(
     let mut disturbed = Vec::new();
     *in_worktree = *in_worktree && !current.repo.has_overlooked_edits(oid(&snapshot.change().tree)?)?;
     if *in_worktree {
-        let Some(run) = run_in(current.repo.require_top()?) else { return Ok(None) };
+        let top = current.repo.require_top()?;
+        let setting = Setting { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };
+        let Some(run) = run_with(setting) else { return Ok(None) };
         let tree = oid(&snapshot.change().tree)?;
         let after = current.work().ok().filter(|after| after.is_here);
-        *in_worktree = after.as_ref().is_some_and(|after| after.taken.is_whole_worktree && after.taken.tree == tree);
+        *in_worktree = after.as_ref().is_some_and(|after| after.taken.is_whole_worktree && after.taken.tree == tree)
+            && !(top.join(".gitmodules").exists() && current.repo.has_overlooked_edits(tree)?);
         if *in_worktree {
             return Ok(Some(run));
         }
@@ -135,8 +138,11 @@ fn execute(
         disturbed = changed.into_iter().map(|changed| changed.name).take(DISTURBED_LISTED).collect();
         observer.see(Happening::CheckRepeats { name: &blank.name, changed: &disturbed });
     }
-    let checkout = current.repo.checkouts()?.freeze("checks", oid(&snapshot.commit)?)?;
-    Ok(run_in(&checkout.dir()).map(|run| CheckRun { frozen: true, disturbed, ..run }))
+    let workspace = match workspace::for_checks(current, snapshot, cast, observer) {
+        Err(_) if process::interrupted() => return Ok(None),
+        opened => opened?,
+    };
+    Ok(run_with(workspace.setting(env, check.timeout)).map(|run| CheckRun { frozen: true, disturbed, ..run }))
 }
 
 /// A child's words without secrets, and without the path of the folder that it ran in.

@@ -1,5 +1,6 @@
 //! What a round can tell the user while it runs. The command line words it.
 
+use crate::config::Pipeline;
 use crate::model::{CheckRun, Review, Snapshot, Target};
 
 pub enum Happening<'a> {
@@ -7,6 +8,11 @@ pub enum Happening<'a> {
     Frozen {
         snapshot: &'a Snapshot,
         target: &'a Target,
+    },
+    /// `[checkout] setup` runs in the checkout of this linter, or else of the checks.
+    SetupBegan {
+        linter: Option<&'a str>,
+        command: &'a Pipeline,
     },
     CheckBegan {
         name: &'a str,

@@ -120,7 +120,7 @@ fn a_failure_for_want_of_ignored_files_says_where_the_check_ran() {
     repo.write("deps", "installed\n");
     repo.configure("[check.test]\ncommand = 'cat deps && echo run >>junit.xml'");
     repo.run("run").exits(1);
-    repo.run("round").exits(1).says("checks failed").says("which has no ignored files").says(".gitignore");
+    repo.run("round").exits(1).says("checks failed").says("but no other ignored files").says(".gitignore");
     repo.write(".gitignore", "junit.xml\n");
     repo.run("round").exits(0);
 }

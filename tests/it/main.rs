@@ -26,3 +26,4 @@ mod sharing;
 mod snapshots;
 mod support;
 mod untouched;
+mod workspace;

@@ -66,11 +66,7 @@ impl Cache {
         let user = user.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         for number in 1..=MAX_SLOTS {
             let path = self.root.join(format!("{repository}.{user}.{number}"));
-            if !is_usable_folder(&path) {
-                remove_if_not_folder(&path)?;
-                fs::DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
-                _ = fs::set_permissions(&path, fs::Permissions::from_mode(0o700));
-            }
+            make_folder(&path)?;
             if let Some(lock) = lock(&path).context("cannot lock it")? {
                 return Ok(Slot { path, lock, cache: self.clone() });
             }
@@ -100,18 +96,6 @@ impl Cache {
     }
 }
 
-impl Slot {
-    pub fn clear_but(&self, kept: &[&str]) -> Result<()> {
-        for entry in fs::read_dir(&self.path)? {
-            let entry = entry?;
-            if !kept.iter().any(|name| entry.file_name() == *name) {
-                remove(&entry.path())?;
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Drop for Slot {
     fn drop(&mut self) {
         self.cache.trim();
@@ -134,8 +118,24 @@ fn lock(folder: &Path) -> std::io::Result<Option<File>> {
     }
 }
 
-fn is_usable_folder(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|about| is_usable(&about))
+/// Leaves a real folder that we can read and write, whatever was there.
+pub fn make_folder(path: &Path) -> Result<()> {
+    if !path.symlink_metadata().is_ok_and(|about| is_usable(&about)) {
+        remove_if_not_folder(path)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
+    }
+    Ok(())
+}
+
+pub fn clear_but(folder: &Path, kept: &[&str]) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if !kept.iter().any(|name| entry.file_name() == *name) {
+            remove(&entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// A real folder that we can read and write.

@@ -45,6 +45,12 @@ pub fn last_use(slot: &Path) -> Option<(SystemTime, u64)> {
     Some((slot.join(SEAL).metadata().ok()?.modified().ok()?, seal.bytes))
 }
 
+/// Adds to the size of the checkout in a slot, until its manifest is next written.
+pub fn count_untracked(slot: &Path, bytes: u64) -> Result<()> {
+    let seal = read_seal(slot)?;
+    write_seal(slot, &Seal { bytes: seal.bytes.saturating_add(bytes), ..seal })
+}
+
 impl Manifest {
     pub fn load(slot: &Path, hash: gix::hash::Kind) -> Result<Self> {
         let (seal, bytes) = (read_seal(slot)?, read(&slot.join(INDEX), u32::MAX.into())?);
@@ -102,10 +108,7 @@ impl Manifest {
             digest: fingerprint((self.commit, self.index_digest)),
             bytes: (blocks + folders) * BLOCK + slot.join(INDEX).metadata()?.len(),
         };
-        // Replaced whole, so that whoever trims the cache does not find it empty.
-        let draft = slot.join("seal.new");
-        fs::write(&draft, serde_json::to_vec(&seal)?)?;
-        fs::rename(draft, slot.join(SEAL))?;
+        write_seal(slot, &seal)?;
         Ok(self)
     }
 
@@ -134,12 +137,19 @@ fn written(slot: &Path) -> Result<Time> {
     Ok(Time { secs: about.mtime() as u32, nsecs: about.mtime_nsec() as u32 })
 }
 
+/// Replaces it whole, so that whoever trims the cache does not find it empty.
+fn write_seal(slot: &Path, seal: &Seal) -> Result<()> {
+    let draft = slot.join("seal.new");
+    fs::write(&draft, serde_json::to_vec(seal)?)?;
+    Ok(fs::rename(draft, slot.join(SEAL))?)
+}
+
 fn read_seal(slot: &Path) -> Result<Seal> {
     Ok(serde_json::from_slice(&read(&slot.join(SEAL), BLOCK)?)?)
 }
 
 /// Only a plain file: opening a pipe would never end.
-fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let about = path.symlink_metadata()?;
     ensure!(about.is_file() && about.len() <= limit, "{} is not what was written there", path.display());
     Ok(fs::read(path)?)

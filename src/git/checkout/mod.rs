@@ -1,32 +1,39 @@
 //! Frozen checkouts: a snapshot's files outside the user's repository, kept between rounds as a cache.
 //!
-//! Nothing in the cache is trusted. Each use starts with a survey of the files against their manifest, removes
-//! whatever the snapshot does not hold, ignored files too, and makes a new git directory, which borrows the user's
-//! objects and none of their refs. Git writes the files, as it knows which paths are unsafe.
+//! Each use starts with a survey of the files against their manifest, removes whatever the snapshot does not hold,
+//! and makes a new git directory, which borrows the user's objects and none of their refs. Git writes the files, as it
+//! knows which paths are unsafe. A checkout for tools also has submodules, and keeps dependencies and build output.
 
 mod cache;
+mod installed;
+mod leftovers;
 mod manifest;
 mod survey;
+mod tree;
+pub mod walk;
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::fs;
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
-use anyhow::{Context, Result, bail};
-use gix::bstr::{BString, ByteSlice};
+use anyhow::{Context, Result};
+use gix::index::entry::Mode;
 
-use self::cache::{Cache, Slot, remove};
-use self::manifest::Manifest;
+use self::cache::{Cache, Slot, clear_but};
+pub use self::cache::{make_folder, remove};
+pub use self::installed::Installed;
+use self::leftovers::Keep;
+use self::tree::{Place, Tree};
 use super::promisor::Promisor;
-use super::{Entry, Git, Oid, Repo, path_name};
+use super::{Oid, Repo, path_name, submodules};
+use crate::model::fingerprint;
 
 pub(super) const FROZEN_KEY: &str = "reviewLoop.frozen";
 /// In a slot, beside the manifest.
 const FILES: &str = "tree";
+/// In a slot for tools: records, and whatever else they keep outside the tree.
+const ANNEX: &str = "annex";
 
 /// Makes the checkouts of one repository. Unlike [`Repo`], it can go to another thread.
 #[derive(Debug, Clone)]
@@ -34,37 +41,38 @@ pub struct Checkouts {
     cache: Cache,
     key: String,
     common_dir: PathBuf,
+    top: Option<PathBuf>,
+    excludes: Vec<PathBuf>,
     promisor: Option<Promisor>,
 }
 
 /// Ours alone until it is dropped.
 pub struct Checkout {
     slot: Slot,
-    manifest: Manifest,
-    /// The last survey found nothing to remove.
-    is_tidy: Cell<bool>,
+    /// The snapshot's, and then those of its submodules.
+    trees: Vec<Tree>,
+    /// None unless it is for tools.
+    installed: Option<Installed>,
+    /// What the last survey for touched files found beside them.
+    strays: RefCell<Option<Vec<PathBuf>>>,
 }
 
 impl Repo {
     pub fn checkouts(&self) -> Result<Checkouts> {
-        let (cache, common_dir) = (Cache::open(self)?, self.common_dir.clone());
-        Ok(Checkouts { cache, key: self.key(), common_dir, promisor: self.promisor() })
+        let (cache, common_dir, top) = (Cache::open(self)?, self.common_dir.clone(), self.top.clone());
+        Ok(Checkouts { cache, key: self.key(), common_dir, top, excludes: self.excludes(), promisor: self.promisor() })
     }
 }
 
 impl Checkouts {
     /// The files of `commit` and no others. The same `user` gets the same folder again, so little is written.
     pub fn freeze(&self, user: &str, commit: Oid) -> Result<Checkout> {
-        let freeze = || {
-            if let Some(promisor) = &self.promisor {
-                promisor.fetch_files_of(commit)?;
-            }
-            let slot = self.cache.reserve(&self.key, user)?;
-            let manifest = self.update(&slot, commit).or_else(|_| self.create(&slot, commit))?;
-            manifest.lend_index(&slot.path, &slot.path.join(FILES).join(".git/index"))?;
-            anyhow::Ok(Checkout { slot, manifest, is_tidy: Cell::new(false) })
-        };
-        freeze().context("cannot make a frozen checkout")
+        self.open(user, commit, false).context("cannot make a frozen checkout")
+    }
+
+    /// The same, with submodules, and with what `user` installed or built there before.
+    pub fn freeze_for_tools(&self, user: &str, commit: Oid) -> Result<Checkout> {
+        self.open(user, commit, true).context("cannot make a frozen checkout")
     }
 
     /// A message without this machine's path to the checkouts, so that it can be recorded.
@@ -72,62 +80,62 @@ impl Checkouts {
         message.replace(&*self.cache.root.to_string_lossy(), "<cache>")
     }
 
-    fn create(&self, slot: &Slot, commit: Oid) -> Result<Manifest> {
-        slot.clear_but(&[])?;
-        self.write_git_dir(slot, commit)?;
-        writing_git(slot)?.args(["read-tree", "-u", "--reset", &commit.to_string()]).run()?;
-        Manifest::adopt(&slot.path, commit, &scratch_index(slot))
+    fn open(&self, user: &str, commit: Oid, for_tools: bool) -> Result<Checkout> {
+        if let Some(promisor) = &self.promisor {
+            promisor.fetch_files_of(commit)?;
+        }
+        let slot = self.cache.reserve(&self.key, user)?;
+        let installed = for_tools.then(|| Installed::load(&slot.path.join(ANNEX)));
+        let mut checkout = Checkout { slot, trees: Vec::new(), installed, strays: RefCell::default() };
+        self.reset(&mut checkout, commit)?;
+        Ok(checkout)
     }
 
-    /// Writes only the files that differ, and git never reads the whole index.
-    fn update(&self, slot: &Slot, commit: Oid) -> Result<Manifest> {
-        // One at a time: each holds a manifest twice over for a moment, and its survey uses every core anyway.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock();
-        let dir = slot.path.join(FILES);
-        let manifest = Manifest::load(&slot.path, commit.kind())?;
-        slot.clear_but(&[&[FILES], manifest::FILES].concat())?;
-        let found = survey::survey(&dir, &manifest)?;
-        // Strays go first: one may be a symlink in the place of a folder.
-        found.strays.iter().try_for_each(|stray| remove(stray))?;
-        self.write_git_dir(slot, commit)?;
+    /// Makes the tracked files those of `commit`.
+    pub fn reset(&self, checkout: &mut Checkout, commit: Oid) -> Result<()> {
+        let (dir, annex) = (checkout.dir(), checkout.annex());
+        let Checkout { slot, trees, installed, strays } = checkout;
+        trees.clear();
+        strays.take();
+        let paths: Option<HashSet<PathBuf>> =
+            installed.as_ref().map(|installed| installed.paths().map(|path| dir.join(path)).collect());
+        let keep = paths.as_ref().map(|installed| Keep { installed, excludes: &self.excludes });
 
-        let mut edits: BTreeMap<_, _> = found.suspects.iter().map(|file| manifest.describe(file)).collect();
-        edits.extend(differences(slot, manifest.commit, commit)?);
-        let mut wanted = Vec::new();
-        for (path, entry) in &edits {
-            if manifest.holds(path) {
-                remove_with_empty_folders(&dir, path)?;
+        let place = Place { dir: dir.clone(), records: slot.path.clone(), common_dir: self.common_dir.clone() };
+        let annexed: &[&str] = if keep.is_some() { &[ANNEX] } else { &[] };
+        clear_but(&slot.path, &[&[FILES], manifest::FILES, annexed].concat())?;
+        let manifest = place.update(slot, commit, keep.as_ref()).or_else(|_| {
+            installed.iter_mut().for_each(|installed| *installed = Installed::default());
+            place.create(slot, commit)
+        })?;
+        trees.push(place.holding(manifest)?);
+        let Some(keep) = keep else { return Ok(()) };
+
+        make_folder(&annex)?;
+        let mut next = 0;
+        while let Some(parent) = trees.get(next) {
+            let mut children = Vec::new();
+            for link in parent.manifest.index.entries().iter().filter(|file| file.mode == Mode::COMMIT) {
+                let (path, outer) = (parent.path_of(link), &parent.place);
+                let folder = outer.dir.join(path);
+                let from_top = folder.strip_prefix(&dir)?;
+                let original = self.top.as_ref().map(|top| top.join(from_top));
+                let Some(common_dir) = submodules::find(&outer.dir, &outer.common_dir, path, original, link.id) else {
+                    clear_but(&folder, &[])?;
+                    continue;
+                };
+                let records = annex.join(format!("submodule-{:x}", fingerprint(from_top)));
+                make_folder(&records)?;
+                let place = Place { dir: folder.clone(), records, common_dir };
+                let manifest = place.update(slot, link.id, Some(&keep)).or_else(|_| place.create(slot, link.id));
+                match manifest {
+                    Ok(manifest) => children.push(place.holding(manifest)?),
+                    // A partial clone can have the commit and lack its files.
+                    Err(_) => clear_but(&folder, &[])?,
+                }
             }
-            wanted.extend(entry.iter().flat_map(|entry| entry.index_info(path)));
-        }
-        let scratch = (!wanted.is_empty()).then(|| scratch_index(slot));
-        if scratch.is_some() {
-            git(slot).args(["update-index", "-z", "--index-info"]).stdin(wanted).run()?;
-            writing_git(slot)?.args(["checkout-index", "--all", "--force", "--index"]).run()?;
-        }
-        manifest.amend(&slot.path, commit, &edits, scratch.as_deref())
-    }
-
-    fn write_git_dir(&self, slot: &Slot, commit: Oid) -> Result<()> {
-        let dir = slot.path.join(FILES).join(".git");
-        remove(&dir)?;
-        for folder in ["objects/info", "refs", "info"] {
-            fs::create_dir_all(dir.join(folder))?;
-        }
-        let config = format!(
-            "[core]\nrepositoryformatversion = 1\nbare = false\nhooksPath = /dev/null\nexcludesFile = /dev/null\n\
-             fsmonitor = false\nalternateRefsCommand = true\n[extensions]\nobjectFormat = {}\n[reviewLoop]\nfrozen = true\n",
-            commit.kind()
-        );
-        fs::write(dir.join("config"), config)?;
-        fs::write(dir.join("HEAD"), format!("{commit}\n"))?;
-        let objects = self.common_dir.join("objects");
-        fs::write(dir.join("objects/info/alternates"), [objects.as_os_str().as_bytes(), b"\n"].concat())?;
-        // The files are the blobs, byte for byte, whatever the change's own attributes say.
-        fs::write(dir.join("info/attributes"), "* -text -filter -ident -working-tree-encoding !eol !diff\n")?;
-        if let Ok(boundary) = fs::read(self.common_dir.join("shallow")) {
-            fs::write(dir.join("shallow"), boundary)?;
+            trees.extend(children);
+            next += 1;
         }
         Ok(())
     }
@@ -138,67 +146,78 @@ impl Checkout {
         self.slot.path.join(FILES)
     }
 
+    /// A folder outside the tree that lasts as long as a checkout for tools does.
+    pub fn annex(&self) -> PathBuf {
+        self.slot.path.join(ANNEX)
+    }
+
+    /// A folder for build output that belongs outside the tree. It counts toward the cache's limit.
+    pub fn build_dir(&self) -> PathBuf {
+        self.annex().join("build")
+    }
+
+    /// Every tracked file's name and id, those in submodules too.
+    pub fn files(&self) -> impl Iterator<Item = (String, Oid)> {
+        self.trees
+            .iter()
+            .flat_map(|tree| tree.manifest.index.entries().iter().map(|file| (self.name(tree, file), file.id)))
+    }
+
+    /// Whether this path from the top is a folder of the snapshot, or of a submodule that is checked out.
+    pub fn has_folder(&self, path: &Path) -> bool {
+        self.trees.iter().any(|tree| tree.has_folder(&self.dir().join(path)))
+    }
+
     /// The tracked files that are no longer as the snapshot has them.
     pub fn touched(&self) -> Result<Vec<String>> {
-        let dir = self.dir();
-        let found = survey::survey(&dir, &self.manifest)?;
-        self.is_tidy.set(found.strays.is_empty());
-        let touched = found.suspects.iter().filter(|file| !survey::is_intact(&dir, &self.manifest, file));
-        let mut names: Vec<String> = touched.map(|file| path_name(file.path(&self.manifest.index))).collect();
+        let (mut names, mut strays) = (Vec::new(), Vec::new());
+        for tree in &self.trees {
+            let found = tree.survey(self.installed.is_some())?;
+            let is_touched = |file: &&&gix::index::Entry| !survey::is_intact(&tree.place.dir, &tree.manifest, file);
+            names.extend(found.suspects.iter().filter(is_touched).map(|file| self.name(tree, file)));
+            strays.extend(found.strays);
+        }
+        self.strays.replace(Some(strays));
         names.sort();
         Ok(names)
+    }
+
+    /// The outermost untracked files and folders, as absolute paths.
+    pub fn untracked(&self) -> Result<Vec<PathBuf>> {
+        let mut strays = Vec::new();
+        for tree in &self.trees {
+            strays.extend(tree.survey(self.installed.is_some())?.strays);
+        }
+        Ok(strays)
+    }
+
+    fn name(&self, tree: &Tree, file: &gix::index::Entry) -> String {
+        let submodule = tree.place.dir.strip_prefix(self.dir()).unwrap_or(Path::new(""));
+        path_name(submodule.join(tree.path_of(file)).as_os_str().as_bytes())
     }
 }
 
 impl Drop for Checkout {
-    /// What a child built would escape the cache's limit. The next use deals with whatever fails here.
+    /// What a child built is counted or removed, or it would escape the cache's limit. The next use deals with
+    /// whatever fails here.
     fn drop(&mut self) {
-        if !self.is_tidy.get()
-            && let Ok(found) = survey::survey(&self.dir(), &self.manifest)
-        {
-            found.strays.iter().for_each(|stray| _ = remove(stray));
+        let mut strays = self.strays.take().or_else(|| self.untracked().ok()).unwrap_or_default();
+        match &self.installed {
+            None => strays.iter().for_each(|stray| _ = remove(stray)),
+            Some(installed) => {
+                let measured: HashSet<PathBuf> = installed.paths().map(|path| self.dir().join(path)).collect();
+                strays.retain(|stray| !measured.contains(stray));
+                let built = walk::disk_usage(strays.into_iter().chain([self.build_dir()]));
+                let submodules = self.trees.iter().skip(1).filter_map(|tree| manifest::last_use(&tree.place.records));
+                let submodules: u64 = submodules.map(|(_, bytes)| bytes).sum();
+                _ = manifest::count_untracked(&self.slot.path, installed.bytes + built + submodules);
+            }
         }
-        _ = remove(&self.dir().join(".git"));
-    }
-}
-
-fn scratch_index(slot: &Slot) -> PathBuf {
-    slot.path.join(FILES).join(".git/written")
-}
-
-fn git(slot: &Slot) -> Git {
-    let dir = slot.path.join(FILES);
-    let git = Git::in_dir(&dir).isolated().env("GIT_DIR", dir.join(".git")).env("GIT_WORK_TREE", &dir);
-    git.env("GIT_INDEX_FILE", scratch_index(slot))
-}
-
-/// It shares our lock: if we are killed, nobody gets the slot while git still writes to it.
-fn writing_git(slot: &Slot) -> Result<Git> {
-    Ok(git(slot).holding(slot.lock.try_clone()?).args(["-c", &format!("checkout.workers={}", survey::threads())]))
-}
-
-/// What each path that differs is to become.
-fn differences(slot: &Slot, old: Oid, new: Oid) -> Result<Vec<(BString, Option<Entry>)>> {
-    if old == new {
-        return Ok(Vec::new());
-    }
-    let diff = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
-    let listing = git(slot).args(diff).args([old.to_string(), new.to_string()]).run()?;
-    let fields: Vec<&[u8]> = listing.split_str("\0").collect();
-    let difference = |pair: &[&[u8]]| match pair[0].split_str(" ").collect::<Vec<_>>()[..] {
-        [_, mode, _, id, _] => Ok((pair[1].into(), Entry::parse(mode, id)?)),
-        _ => bail!("cannot read this line of git diff-tree: {}", pair[0].as_bstr()),
-    };
-    fields.chunks_exact(2).map(difference).collect()
-}
-
-fn remove_with_empty_folders(dir: &Path, path: &[u8]) -> Result<()> {
-    let file = dir.join(OsStr::from_bytes(path));
-    remove(&file)?;
-    for folder in file.ancestors().skip(1).take_while(|folder| *folder != dir) {
-        if fs::remove_dir(folder).is_err() && folder.exists() {
-            break;
+        // A child may have put a symlink in the place of a folder.
+        for Tree { place, .. } in &self.trees {
+            if place.dir.canonicalize().is_ok_and(|real| real == place.dir) {
+                _ = remove(&place.dir.join(".git"));
+            }
         }
     }
-    Ok(())
 }

@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, ensure};
 use gix::bstr::ByteSlice;
@@ -21,6 +21,7 @@ use rustix::fs::{AtFlags, Stat, fstat, statat};
 
 use super::cache::is_usable;
 use super::manifest::Manifest;
+use super::walk;
 
 #[derive(Default)]
 pub struct Survey<'m> {
@@ -28,8 +29,6 @@ pub struct Survey<'m> {
     pub suspects: Vec<&'m Entry>,
     /// What the snapshot does not hold, and what stands in the place of a folder.
     pub strays: Vec<PathBuf>,
-    /// Found to be real folders, and not yet looked into.
-    deeper: Vec<Folder<'m>>,
 }
 
 struct Folder<'m> {
@@ -40,44 +39,33 @@ struct Folder<'m> {
     files: &'m [Entry],
 }
 
-pub fn threads() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).min(8)
-}
-
-/// Goes down level by level, so that it never looks through a symlink.
-pub fn survey<'m>(dir: &Path, manifest: &'m Manifest) -> Result<Survey<'m>> {
+/// Goes down level by level, so that it never looks through a symlink. A checkout for tools has a manifest of its
+/// own for each submodule, and in any other they are empty.
+pub fn survey<'m>(dir: &Path, manifest: &'m Manifest, for_tools: bool) -> Result<Survey<'m>> {
     ensure!(dir.symlink_metadata().is_ok_and(|about| is_usable(&about)), "its folder is gone");
+    let top = Folder { path: dir.to_owned(), prefix: 0, files: manifest.index.entries() };
     let mut all = Survey::default();
-    let mut level = vec![Folder { path: dir.to_owned(), prefix: 0, files: manifest.index.entries() }];
-    while !level.is_empty() {
-        let next = AtomicUsize::new(0);
-        let work = || {
-            let mut found = Survey::default();
-            while let Some(folder) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
-                found.look_into(folder, manifest);
-            }
-            found
-        };
-        let shares = std::thread::scope(|scope| {
-            let helpers: Vec<_> = (1..threads().min(level.len())).map(|_| scope.spawn(work)).collect();
-            let mut shares = vec![work()];
-            for helper in helpers {
-                shares.push(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            shares
-        });
-        level.clear();
-        for share in shares {
-            all.suspects.extend(share.suspects);
-            all.strays.extend(share.strays);
-            level.extend(share.deeper);
+    let shares = walk::descend(vec![top], |folder, found: &mut Survey<'m>, deeper| {
+        let is_submodule = folder.prefix > 0 && folder.files.is_empty();
+        if !(is_submodule && for_tools) {
+            found.look_into(folder, manifest, for_tools, deeper);
         }
+    });
+    for share in shares {
+        all.suspects.extend(share.suspects);
+        all.strays.extend(share.strays);
     }
     Ok(all)
 }
 
 impl<'m> Survey<'m> {
-    fn look_into(&mut self, folder: &Folder<'m>, manifest: &'m Manifest) {
+    fn look_into(
+        &mut self,
+        folder: &Folder<'m>,
+        manifest: &'m Manifest,
+        for_tools: bool,
+        deeper: &mut Vec<Folder<'m>>,
+    ) {
         let rest = |file: &Entry| &file.path(&manifest.index).as_bytes()[folder.prefix..];
         let opened = File::open(&folder.path).ok();
         let is_vouched_for = |file: &Entry| {
@@ -86,8 +74,12 @@ impl<'m> Survey<'m> {
         };
         // A folder of files alone need not be listed if no name has come or gone since the last of them was written.
         let newest = folder.files.iter().map(|file| file.stat.ctime).max();
+        // Where strays are kept, one can be older than that. Only a folder can be kept, and it adds to the link count.
         if folder.files.iter().all(|file| file.mode != Mode::COMMIT && !rest(file).contains(&b'/'))
-            && opened.as_ref().and_then(|dir| fstat(dir).ok()).is_some_and(|about| Some(ctime(&about)) <= newest)
+            && opened
+                .as_ref()
+                .and_then(|dir| fstat(dir).ok())
+                .is_some_and(|about| Some(ctime(&about)) <= newest && (!for_tools || about.st_nlink == 2))
             && folder.files.iter().all(is_vouched_for)
         {
             return;
@@ -116,7 +108,7 @@ impl<'m> Survey<'m> {
             } else if found.metadata().is_ok_and(|about| is_usable(&about)) {
                 // A submodule is an empty folder.
                 let files = if is_leaf { &[] } else { files };
-                self.deeper.push(Folder { path: found.path(), prefix: folder.prefix + name.len() + 1, files });
+                deeper.push(Folder { path: found.path(), prefix: folder.prefix + name.len() + 1, files });
             } else {
                 self.strays.push(found.path());
                 self.suspects.extend(files);

@@ -1,0 +1,297 @@
+//! The folder and the environment in which a check, a linter or a reviewer runs on a commit.
+//!
+//! A reviewer gets the commit's files alone. Checks and linters also get dependencies: copies of the working tree's,
+//! or what `setup` installs. Whatever in those, or in the environment, leads back into the working tree is pointed at
+//! the checkout, so that a tool never passes on other code than the commit's.
+
+mod copy;
+mod python;
+mod relocate;
+mod setup;
+mod shared;
+mod variables;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use self::python::Editables;
+use self::relocate::Relocation;
+use self::shared::Shared;
+use self::variables::Variables;
+use super::cast::{self, Cast};
+use super::{Happening, Observer};
+use crate::config::{CheckoutSettings, Pipeline};
+use crate::engine::{Loop, Work, guard};
+use crate::git::{Checkout, Checkouts, Installed, Oid, Repo, oid};
+use crate::model::{CandidateMode, Paths, ReplyForm, Snapshot, fingerprint, refuse, some_of};
+use crate::process::Setting;
+
+/// Who runs in a workspace. The same user gets the same folder again.
+#[derive(Debug, Clone, Copy)]
+pub enum User<'a> {
+    Checks,
+    Linter(&'a str),
+    Reviewer(&'a str),
+}
+
+/// Makes the workspaces of one repository. It can go to another thread.
+#[derive(Debug, Clone)]
+pub struct Workspaces {
+    checkouts: Checkouts,
+    settings: CheckoutSettings,
+    /// Starts the names of the tools' slots. Someone else's code gets its own, since what it builds is kept.
+    slot_prefix: String,
+    /// What every child is told, `setup` too.
+    env: Vec<(String, OsString)>,
+    /// None in a bare repository, and in a round with no tool to run.
+    worktree: Option<Arc<Worktree>>,
+}
+
+/// What tools may use of the user's working tree.
+#[derive(Debug)]
+struct Worktree {
+    top: PathBuf,
+    ignored: Vec<PathBuf>,
+    shared: Vec<Shared>,
+    editables: Editables,
+}
+
+pub struct Workspace {
+    checkout: Checkout,
+    env: Vec<(String, OsString)>,
+}
+
+/// The workspaces of a round whose checks have passed. An error stops the round before any reviewer starts.
+pub(super) fn for_reviewers(
+    current: &Loop<'_>,
+    work: &Work,
+    snapshot: &Snapshot,
+    cast: &Cast,
+    observer: &mut dyn Observer,
+) -> Result<Workspaces> {
+    let (policy, asked) = (&current.ledger.contract.policy, current.ledger.call(&work.candidate).reviewers);
+    let mut linters: Vec<_> = cast.reviewers.iter().collect();
+    linters.retain(|(seat, it)| cast::form(policy, it) == ReplyForm::Diagnostics && asked.contains(&seat.name));
+    let commands: Vec<String> = linters.iter().map(|(_, linter)| cast::runs(linter)).collect();
+    let workspaces = Workspaces::of_loop(current, snapshot, cast, &commands)?;
+    if cast.checkout.setup.is_some() || workspaces.has_fixed_editables() {
+        for (seat, _) in linters {
+            workspaces.open_snapshot(current.repo, User::Linter(&seat.name), snapshot, observer)?;
+        }
+    }
+    Ok(workspaces)
+}
+
+pub(super) fn for_checks(
+    current: &Loop<'_>,
+    snapshot: &Snapshot,
+    cast: &Cast,
+    observer: &mut dyn Observer,
+) -> Result<Workspace> {
+    let commands: Vec<String> = cast.checks.iter().map(|(_, check)| check.command.to_string()).collect();
+    Workspaces::of_loop(current, snapshot, cast, &commands)?.open_snapshot(
+        current.repo,
+        User::Checks,
+        snapshot,
+        observer,
+    )
+}
+
+impl Workspaces {
+    /// For the user's own code outside any loop, as `init` and `doctor` run it.
+    pub fn own(repo: &Repo, settings: &CheckoutSettings) -> Result<Self> {
+        Ok(Self {
+            checkouts: repo.checkouts()?,
+            settings: settings.clone(),
+            slot_prefix: String::new(),
+            env: guard::worktree_env(repo).into_iter().collect(),
+            worktree: Worktree::survey(repo, settings, &[])?,
+        })
+    }
+
+    /// `commands` are those of the tools that will run.
+    fn of_loop(current: &Loop<'_>, snapshot: &Snapshot, cast: &Cast, commands: &[String]) -> Result<Self> {
+        let is_own = current.store.refs.is_own && current.ledger.contract.pr.is_none();
+        Ok(Self {
+            checkouts: current.repo.checkouts()?,
+            settings: cast.checkout.clone(),
+            slot_prefix: if is_own { String::new() } else { format!("loop-{}-", current.id()) },
+            env: current.child_env(current.ledger.call(&snapshot.candidate).number, snapshot),
+            worktree: if commands.is_empty() {
+                None
+            } else {
+                Worktree::survey(current.repo, &cast.checkout, commands)?
+            },
+        })
+    }
+
+    /// The files of `commit`. Drop a user's workspace before opening its next one, and the folder is used again.
+    pub fn open(&self, user: User<'_>, commit: Oid) -> Result<Workspace> {
+        self.open_telling(user, commit, &mut |_| {})
+    }
+
+    /// A message without this machine's path to the checkouts, so that it can be recorded.
+    pub fn without_home(&self, message: &str) -> String {
+        self.checkouts.without_home(message)
+    }
+
+    fn open_snapshot(
+        &self,
+        repo: &Repo,
+        user: User<'_>,
+        snapshot: &Snapshot,
+        observer: &mut dyn Observer,
+    ) -> Result<Workspace> {
+        let linter = match user {
+            User::Checks => None,
+            User::Linter(name) | User::Reviewer(name) => Some(name),
+        };
+        let mut tell = |command: &Pipeline| observer.see(Happening::SetupBegan { linter, command });
+        let workspace = self.open_telling(user, oid(&snapshot.commit)?, &mut tell)?;
+        if self.has_fixed_editables() && self.own_venv(&workspace.checkout).is_none() {
+            self.refuse_if_other_code_is_installed(repo, snapshot)?;
+        }
+        Ok(workspace)
+    }
+
+    fn open_telling(&self, user: User<'_>, commit: Oid, tell: &mut dyn FnMut(&Pipeline)) -> Result<Workspace> {
+        let slot = match user {
+            User::Checks => format!("{}checks", self.slot_prefix),
+            User::Linter(name) => format!("{}linter-{name}", self.slot_prefix),
+            User::Reviewer(name) => {
+                let checkout = self.checkouts.freeze(&format!("reviewer-{name}"), commit)?;
+                return Ok(Workspace { checkout, env: self.env.clone() });
+            }
+        };
+        let mut checkout = self.checkouts.freeze_for_tools(&slot, commit)?;
+        let wanted = self.settings.setup.as_ref().map(|it| (it, setup::inputs(it, &self.settings, &checkout)));
+        let owed = wanted.filter(|(_, inputs)| !setup::is_done(*inputs, &checkout));
+        if owed.is_some() || (wanted.is_none() && checkout.installed().setup.is_some()) {
+            setup::undo(&mut checkout)?;
+        }
+        let mut variables = match &self.worktree {
+            Some(worktree) => worktree.share_with(&mut checkout, wanted.is_some())?,
+            None => Variables::default(),
+        };
+        variables.separate_cargo_builds(&checkout.dir(), &checkout.build_dir());
+        let env = |variables: &Variables| variables.0.clone().into_iter().chain(self.env.clone()).collect();
+        if let Some((command, inputs)) = owed {
+            tell(command);
+            let setting = Setting { dir: checkout.dir(), env: env(&variables), timeout: self.settings.timeout };
+            setup::run(command, inputs, &setting, &mut checkout)?;
+            // An installer may have rewritten a lock file.
+            self.checkouts.reset(&mut checkout, commit)?;
+            checkout.set_installed(checkout.installed())?;
+        }
+        if let Some(venv) = self.own_venv(&checkout) {
+            variables.activate(&venv);
+        }
+        Ok(Workspace { env: env(&variables), checkout })
+    }
+
+    /// The virtual environment that `setup` made. It comes before any other on the `PATH`.
+    fn own_venv(&self, checkout: &Checkout) -> Option<PathBuf> {
+        let made = checkout.installed().made.into_iter().filter(|path| Path::new(path).iter().count() == 1);
+        made.map(|path| checkout.dir().join(path)).filter(|folder| python::is_venv(folder)).min()
+    }
+
+    fn has_fixed_editables(&self) -> bool {
+        self.worktree.as_ref().is_some_and(|worktree| !worktree.editables.fixed.is_empty())
+    }
+
+    /// `PYTHONPATH` puts the checkout first, but a command may set its own, and it hides no module that only the
+    /// working tree has.
+    fn refuse_if_other_code_is_installed(&self, repo: &Repo, snapshot: &Snapshot) -> Result<()> {
+        let none = Paths::patterns::<&str>(&[]);
+        let here = repo.take(repo.head()?, CandidateMode::Worktree, &Paths::owned(&[]), &none)?.tree;
+        let mut modules: Vec<String> =
+            repo.changes(oid(&snapshot.change().tree)?, here)?.into_iter().map(|changed| changed.name).collect();
+        modules.retain(|name| name.ends_with(".py") || name.ends_with(".pyi"));
+        for editable in self.worktree.iter().flat_map(|worktree| &worktree.editables.fixed) {
+            let is_imported = |name: &&String| {
+                Path::new(name).starts_with(&editable.code) || Path::new(name).with_extension("") == editable.code
+            };
+            let differing: Vec<&String> = modules.iter().filter(is_imported).collect();
+            if !differing.is_empty() {
+                let (hook, files) = (editable.hook.display(), some_of(&differing));
+                refuse!(
+                    "{hook} makes Python import from the working tree, which differs from the snapshot in {files}",
+                    "give the checkout an environment of its own, as with `setup = \"uv sync\"` under [checkout], \
+                     or make the working tree match the snapshot"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Worktree {
+    fn survey(repo: &Repo, settings: &CheckoutSettings, commands: &[String]) -> Result<Option<Arc<Self>>> {
+        let Some(top) = repo.top() else { return Ok(None) };
+        let ignored = repo.all_ignored()?;
+        let shared = shared::find(top, &ignored, settings);
+        let editables = python::find(top, &shared, commands);
+        Ok(Some(Arc::new(Self { top: top.to_owned(), ignored, shared, editables })))
+    }
+
+    /// Brings the checkout's copies up to date, and returns the variables that lead to them.
+    fn share_with(&self, checkout: &mut Checkout, has_setup: bool) -> Result<Variables> {
+        let (dir, annex) = (checkout.dir(), checkout.annex());
+        let fits = |shared: &&Shared| {
+            checkout.is_free(&shared.path)
+                && !dir.starts_with(&shared.original)
+                && (shared.is_named || shared.path.parent().is_some_and(|parent| checkout.has_folder(parent)))
+        };
+        let shared: Vec<&Shared> = self.shared.iter().filter(fits).collect();
+        let mut copies: Vec<_> = shared.iter().map(|it| (it.original.clone(), dir.join(&it.path))).collect();
+        let mut relocation = Relocation([(self.top.clone(), dir.clone())].into_iter().chain(copies.clone()).collect());
+        for venv in &self.editables.venvs {
+            // `setup` must not install into the user's environment.
+            let place = if has_setup { dir.join(".venv") } else { annex.join(format!("venv-{:x}", fingerprint(venv))) };
+            copies.extend((!has_setup).then(|| (venv.clone(), place.clone())));
+            relocation.0.push((venv.clone(), place));
+        }
+
+        // Recorded first, so that a half-made copy is never taken for build output.
+        let before =
+            Installed { copied: shared.iter().map(|it| it.path.clone().into()).collect(), ..checkout.installed() };
+        checkout.set_installed(before.clone())?;
+        let bytes = copy::update(&copies, &relocation, &annex.join("copied")).context(
+            "cannot copy the working tree's dependencies; `setup` under [checkout] can install them instead",
+        )?;
+        checkout.set_installed(Installed { bytes: before.made_bytes + bytes, ..before })?;
+
+        let mut variables = Variables::relocated(&relocation, |path| {
+            let is_in = |folder: &PathBuf| path.starts_with(self.top.join(folder));
+            let is_dependency =
+                |folder: &PathBuf| folder.ends_with("node_modules") || python::is_venv(&self.top.join(folder));
+            self.ignored.iter().any(is_in)
+                && !self.shared.iter().any(|shared| is_in(&shared.path))
+                && !self.ignored.iter().any(|folder| is_in(folder) && is_dependency(folder))
+        });
+        for editable in &self.editables.fixed {
+            variables.prepend("PYTHONPATH", &dir.join(&editable.import_root));
+        }
+        Ok(variables)
+    }
+}
+
+impl Workspace {
+    pub fn dir(&self) -> PathBuf {
+        self.checkout.dir()
+    }
+
+    /// How to run a child here, with `env` on top of the workspace's own variables.
+    pub fn setting(&self, env: Vec<(String, OsString)>, timeout: Duration) -> Setting {
+        Setting { dir: self.dir(), env: self.env.iter().cloned().chain(env).collect(), timeout }
+    }
+
+    /// The tracked files that are no longer as the commit has them.
+    pub fn touched(&self) -> Result<Vec<String>> {
+        self.checkout.touched()
+    }
+}

@@ -1,0 +1,69 @@
+//! `[checkout] setup`: the command that gives a checkout dependencies of its own.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::copy::BYTECODE;
+use crate::config::{CheckoutSettings, Pipeline};
+use crate::git::{Checkout, Installed, remove, walk};
+use crate::model::{Paths, fingerprint, redact, refuse};
+use crate::process::{self, Keep, Setting};
+use crate::review::checks::for_the_record;
+
+const OUTPUT_LINES: usize = 50;
+/// The default of `setup_paths`.
+const MANIFESTS: &str = "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json \
+    package.json npm-shrinkwrap.json pnpm-workspace.yaml .npmrc .yarnrc.yml .nvmrc deno.json \
+    pyproject.toml setup.py setup.cfg requirements*.txt constraints*.txt **/requirements/*.txt Pipfile pylock*.toml \
+    uv.toml .python-version environment.yml environment.yaml pixi.toml \
+    Cargo.toml go.mod go.sum go.work Gemfile *.gemspec composer.json mix.exs pubspec.yaml Package.swift \
+    Package.resolved pom.xml *.gradle *.gradle.kts *.csproj .tool-versions";
+
+/// A fingerprint of the command and of the files that it reads.
+pub fn inputs(command: &Pipeline, settings: &CheckoutSettings, checkout: &Checkout) -> u64 {
+    let paths = match &settings.setup_paths {
+        Some(paths) => Paths::patterns(paths),
+        None => Paths::patterns(&MANIFESTS.split_whitespace().collect::<Vec<_>>()),
+    };
+    fingerprint((&command.0, checkout.files().filter(|(name, _)| paths.contains(name)).collect::<Vec<_>>()))
+}
+
+pub fn is_done(inputs: u64, checkout: &Checkout) -> bool {
+    let Installed { setup, made, .. } = checkout.installed();
+    setup == Some(inputs) && made.iter().all(|path| checkout.dir().join(path).symlink_metadata().is_ok())
+}
+
+/// Leaves the tracked files alone in the checkout. `pip install -r` removes nothing, so a package that the project has
+/// dropped would stay if the command did not start afresh.
+pub fn undo(checkout: &mut Checkout) -> Result<()> {
+    checkout.set_installed(Installed::default())?;
+    checkout.untracked()?.iter().try_for_each(|path| remove(path))
+}
+
+/// Runs the command, and records all that appears in the checkout as installed.
+pub fn run(command: &Pipeline, inputs: u64, setting: &Setting, checkout: &mut Checkout) -> Result<()> {
+    let finished = process::run(&command.os(), b"", setting, Keep::LastLines(OUTPUT_LINES));
+    if !finished.end.succeeded() {
+        let (end, command) = (&finished.end, redact(&command.to_string()));
+        let output = for_the_record(&String::from_utf8_lossy(&finished.stdout), &setting.dir);
+        let output = output.trim_end();
+        refuse!(
+            "the checkout's setup {end}:\n$ {command}\n{output}",
+            "fix the cause, or `setup` under [checkout], and run `git review-loop round`"
+        );
+    }
+    let (dir, before) = (checkout.dir(), checkout.installed());
+    let is_copy = |path: &Path| before.copied.iter().any(|copy| dir.join(copy) == path);
+    let mut made = checkout.untracked()?;
+    made.retain(|path| !is_copy(path) && !path.ends_with(BYTECODE));
+    let made_bytes = walk::disk_usage(made.clone());
+    let made = made.iter().filter_map(|path| path.strip_prefix(&dir).ok()).map(Into::into).collect();
+    checkout.set_installed(Installed {
+        made,
+        setup: Some(inputs),
+        made_bytes,
+        bytes: before.bytes + made_bytes,
+        ..before
+    })
+}
