@@ -70,11 +70,8 @@ pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Editables {
 
 fn editables_in(prefix: &Path, top: &Path) -> Vec<Editable> {
     let from_top = Relocation(vec![(top.to_owned(), ".".into())]);
-    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let versions = children(&prefix.join("lib")).filter(|version| name(version).starts_with("py"));
-    let sites = versions.flat_map(|version| ["site-packages", "dist-packages"].map(|site| version.join(site)));
     let mut editables = Vec::new();
-    for hook in sites.flat_map(|site| children(&site)).filter(|file| is_python_hook(&name(file)) && file.is_file()) {
+    for hook in site_packages(prefix).filter(|file| is_python_hook(&name(file)) && file.is_file()) {
         let text = fs::read(&hook).unwrap_or_default();
         // A `.pth` file lists folders to search. An import hook quotes the path of each package.
         let names_packages = name(&hook).ends_with(".py");
@@ -86,6 +83,28 @@ fn editables_in(prefix: &Path, top: &Path) -> Vec<Editable> {
         }
     }
     editables
+}
+
+/// Whether a folder of `top` was installed without `-e`, which leaves a copy of its code in the environment (PEP 610).
+pub fn has_copy_of(prefix: &Path, top: &Path) -> bool {
+    let records = site_packages(prefix).filter_map(|package| fs::read(package.join("direct_url.json")).ok());
+    records.filter_map(|record| serde_json::from_slice::<serde_json::Value>(&record).ok()).any(|record| {
+        let source = record["url"].as_str().and_then(|url| url.strip_prefix("file://"));
+        record["dir_info"].is_object()
+            && record["dir_info"]["editable"] != true
+            && source.is_some_and(|source| Path::new(source).starts_with(top))
+    })
+}
+
+/// All that is installed in an environment.
+fn site_packages(prefix: &Path) -> impl Iterator<Item = PathBuf> {
+    let versions = children(&prefix.join("lib")).filter(|version| name(version).starts_with("py"));
+    let sites = versions.flat_map(|version| ["site-packages", "dist-packages"].map(|site| version.join(site)));
+    sites.flat_map(|site| children(&site))
+}
+
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::copy::BYTECODE;
+use super::python;
 use crate::config::{CheckoutSettings, Pipeline};
 use crate::git::{Checkout, Installed, remove, walk};
 use crate::model::{Paths, fingerprint, redact, refuse};
@@ -29,9 +30,14 @@ pub fn inputs(command: &Pipeline, settings: &CheckoutSettings, checkout: &Checko
     fingerprint((&command.0, checkout.files().filter(|(name, _)| paths.contains(name)).collect::<Vec<_>>()))
 }
 
+fn with_every_file(inputs: u64, checkout: &Checkout) -> u64 {
+    fingerprint((inputs, checkout.files().collect::<Vec<_>>()))
+}
+
 pub fn is_done(inputs: u64, checkout: &Checkout) -> bool {
     let Installed { setup, made, .. } = checkout.installed();
-    setup == Some(inputs) && made.iter().all(|path| checkout.dir().join(path).symlink_metadata().is_ok())
+    setup.is_some_and(|done| done == inputs || done == with_every_file(inputs, checkout))
+        && made.iter().all(|path| checkout.dir().join(path).symlink_metadata().is_ok())
 }
 
 /// Leaves the tracked files alone in the checkout. `pip install -r` removes nothing, so a package that the project has
@@ -57,6 +63,9 @@ pub fn run(command: &Pipeline, inputs: u64, setting: &Setting, checkout: &mut Ch
     let is_copy = |path: &Path| before.copied.iter().any(|copy| dir.join(copy) == path);
     let mut made = checkout.untracked()?;
     made.retain(|path| !is_copy(path) && !path.ends_with(BYTECODE));
+    // After `pip install .`, tests import the installed copy, which holds for these very files only.
+    let has_copy = made.iter().any(|path| python::has_copy_of(path, &dir));
+    let inputs = if has_copy { with_every_file(inputs, checkout) } else { inputs };
     let made_bytes = walk::disk_usage(made.clone());
     let made = made.iter().filter_map(|path| path.strip_prefix(&dir).ok()).map(Into::into).collect();
     checkout.set_installed(Installed {

@@ -44,6 +44,17 @@ fn links_into_the_tree_lead_to_the_checkout_and_others_still_resolve() {
 }
 
 #[test]
+fn the_shims_and_the_state_that_pnpm_writes_lead_to_the_checkout() {
+    let (repo, _) = staged("node_modules\n");
+    let top = repo.dir.display();
+    repo.write("node_modules/.bin/tool", format!("export NODE_PATH=\"{top}/node_modules:{top}\"\n"));
+    repo.write("node_modules/.pnpm-workspace-state-v1.json", format!("{{\"{top}\": {{}}}}\n"));
+    let script = r#". node_modules/.bin/tool; test "$NODE_PATH" = "$PWD/node_modules:$PWD"
+        grep "\"$PWD\"" node_modules/.pnpm-workspace-state-v1.json"#;
+    check(&repo, script).exits(0);
+}
+
+#[test]
 fn variables_lead_to_the_checkout_but_for_ignored_tools_that_it_lacks() {
     let (repo, _) = staged(".tools\n");
     repo.sh("mkdir .tools; echo true >.tools/tool; chmod +x .tools/tool; ln -s project ../alias").exits(0);

@@ -41,6 +41,22 @@ fn a_failed_setup_stops_the_round_with_its_output_and_is_tried_again() {
 }
 
 #[test]
+fn a_setup_that_installs_a_copy_of_the_project_runs_again_when_the_code_changes() {
+    for (dir_info, runs) in [("{}", 2), (r#"{"editable": true}"#, 1)] {
+        let (repo, _) = staged(".venv\n");
+        let install = format!(
+            r#"echo ran >>$HOME/setups; info=.venv/lib/python3.12/site-packages/app-1.dist-info; mkdir -p $info
+            printf '{{"url": "file://%s", "dir_info": {dir_info}}}' "$PWD" >$info/direct_url.json"#
+        );
+        repo.world.at("home").write("install", install);
+        repo.configure("[checkout]\nsetup = 'sh $HOME/install'");
+        check(&repo, "true").exits(0);
+        check(&repo, "true").exits(0);
+        assert_eq!(noted(&repo, "setups").len(), runs, "{dir_info}");
+    }
+}
+
+#[test]
 fn a_check_sees_the_snapshot_whatever_setup_did_to_it() {
     let (repo, _) = staged("");
     repo.configure("[checkout]\nsetup = 'echo rewritten >lib.py'");
@@ -77,8 +93,8 @@ fn a_setup_that_only_someone_elses_change_supplies_runs_once_it_is_adopted() {
     let clone = world.clone_as("clone");
     clone.git("switch theirs");
     clone.run("sync").exits(0);
-    clone.run("round --only old");
-    assert_eq!(clone.run("round").exits(2).says_on_stderr("setup: echo ran").stderr.matches("reviewer old").count(), 0);
+    clone.run("round --only old").says_on_stderr("old: approve");
+    clone.run("round").exits(2).says_on_stderr("setup: echo ran");
     assert!(noted(&clone, "setups").is_empty());
     clone.run("round --adopt").exits(0);
     assert_eq!(noted(&clone, "setups"), ["ran"]);
