@@ -7,7 +7,8 @@ use crate::model::{FindingState, MarkRequest, Severity, refuse};
 ///
 /// STATE is open, fix-applied, declined, out-of-scope or duplicate; for a finding of your own, also resolved.
 /// Declining a material finding, or lowering it so that it would not block, is a dispute: it stays unresolved
-/// until its reviewer resolves it in the next round.
+/// until its reviewer resolves it in the next round. A linter cannot answer, so a dispute with one spends no round,
+/// and a person settles it with `accept`.
 #[derive(clap::Args)]
 #[command(override_usage = "git review-loop mark [OPTIONS] <ID>... [STATE]")]
 pub struct Args {

@@ -8,7 +8,8 @@ use crate::review::{self, Ran, RoundOptions};
 /// Ask the reviewers again, after your fixes or answers
 ///
 /// With nothing new to review, nothing runs and nothing is spent. After a reviewer failed, only the missing
-/// reviews are asked for. The exit code is that of the state that the loop is left in.
+/// reviews are asked for. After a clean rebase, only the checks run. The exit code is that of the state that the loop
+/// is left in.
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only this reviewer here; the round still waits for the others (repeatable)

@@ -18,6 +18,8 @@ const SHOWN_LINES: usize = 60;
 /// A live loop is continued, and a new -m is added to its intent. Other flags that differ from its contract start
 /// a new loop if it is settled, and are refused if it is not.
 ///
+/// A check that fails before the review goes to the fixer too, for one pass.
+///
 /// The fixer edits your working tree. The run stops, with nothing undone, if a check then fails (exit 1), or if the
 /// fixer fails, does nothing, moves HEAD, edits outside the owned paths or trips a commit hook (exit 4).
 #[derive(clap::Args)]
@@ -63,10 +65,11 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 /// Alternates passes and rounds. Gives an exit code if a pass stopped the run.
 fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result<Option<Exit>> {
     let mut has_warned = !current.ledger.contract.checks.is_empty();
-    while let Some(errand) = Fixer::errand(current)?.filter(|_| !process::interrupted()) {
+    let mut is_first = true;
+    while let Some(errand) = Fixer::errand(current, std::mem::take(&mut is_first))?.filter(|_| !process::interrupted())
+    {
         detach::announce_start(cx, &current.run_file("log"));
-        let ids: Vec<&String> = errand.findings.iter().map(|finding| &finding.id).collect();
-        cx.say(format!("Pass {}: fixing {} with {}", errand.pass, some_of(&ids), fixer.runs()));
+        cx.say(format!("Pass {}: fixing {} with {}", errand.pass, errand.subject(), fixer.runs()));
         let mut progress = Progress::new(cx, current);
         let passed = fixer.pass(current, &errand, &mut progress)?;
         if let Some(exit) = tell(cx, &passed) {

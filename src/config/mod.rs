@@ -11,6 +11,7 @@ mod names;
 mod plan;
 mod preset;
 mod program;
+mod reviewer_paths;
 mod roles;
 mod seating;
 mod setting;

@@ -45,7 +45,11 @@ impl Loop<'_> {
     pub fn amend(&mut self, amendment: Amendment, why: String) -> Result<()> {
         self.require_live()?;
         let reshapes = amendment.target.is_some() || amendment.paths.is_some();
+        let format = format_for(amendment.add.iter().chain(amendment.replace.iter().map(|pair| &pair.new)));
         let action = self.ledger.amend(amendment)?;
+        if format > self.ledger.contract.format {
+            self.stage_decision(Action::Upgrade { format }, None, None)?;
+        }
         self.stage_decision(action, Some(why), None)?;
         if reshapes {
             let work = self.work()?;
@@ -63,10 +67,18 @@ impl Loop<'_> {
     /// The snapshot whose approval may be carried to this work.
     pub fn carry_source(&self, work: &Work) -> Result<EventId> {
         let (approval, reviewed) = self.ledger.carriable(&work.candidate)?;
-        for snapshot in reviewed {
-            let mut delta = Vec::new();
+        for review in reviewed {
+            let (mut delta, files) = (Vec::new(), Paths::patterns_or_all(review.paths()));
+            let (read, now) = (review.snapshot.change(), &work.candidate.change);
+            if !review.paths().is_empty() && self.may_have_moved_in(read, now, &files)? {
+                let reviewer = &review.review.reviewer;
+                refuse!(
+                    "on its new base the change has files that {reviewer} has not read",
+                    "have it reviewed with `git review-loop round`"
+                );
+            }
             // File by file: a file that was moved counts as its lines, out and in.
-            for changed in self.delta(snapshot.change(), &work.candidate.change)? {
+            for changed in self.delta(read, now)?.into_iter().filter(|changed| files.contains(&changed.name)) {
                 let patch = self.repo.patch(&changed)?;
                 delta.push((changed.name, patch.only_lines.then_some(patch.added + patch.removed)));
             }

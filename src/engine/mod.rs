@@ -13,6 +13,7 @@ mod rename;
 mod report;
 mod restore;
 pub mod settings;
+mod shares;
 mod situation;
 mod start;
 mod sync;

@@ -28,13 +28,22 @@ pub fn in_worktree(repo: &Repo) -> Result<Config> {
 
 /// With the repository's file as a commit has it, or without one.
 pub fn at(repo: &Repo, commit: Option<Oid>) -> Result<Config> {
-    let Some(commit) = commit else { return load(repo, None) };
+    load(repo, committed_layer(repo, commit)?)
+}
+
+/// The repository's file as a commit has it, and neither the user's nor the clone's.
+pub fn only_at(repo: &Repo, commit: Option<Oid>) -> Result<Config> {
+    Ok(Config::load(committed_layer(repo, commit)?.as_slice())?)
+}
+
+fn committed_layer(repo: &Repo, commit: Option<Oid>) -> Result<Option<Layer>> {
+    let Some(commit) = commit else { return Ok(None) };
     let name = format!("{}:{REPOSITORY_FILE}", short(&commit.to_string()));
-    let Some(blob) = repo.file_at(repo.tree_of(commit)?, REPOSITORY_FILE)? else { return load(repo, None) };
+    let Some(blob) = repo.file_at(repo.tree_of(commit)?, REPOSITORY_FILE)? else { return Ok(None) };
     if repo.size(blob)? > MAX_FILE as u64 {
         refuse!("{name} is over the limit of 1 MB for a config", "make it smaller");
     }
-    load(repo, Some(Layer { name, bytes: repo.blob(blob)? }))
+    Ok(Some(Layer { name, bytes: repo.blob(blob)? }))
 }
 
 /// For a change that someone else wrote. Its base is their claim too, so the repository's file comes from the

@@ -47,7 +47,7 @@ impl Loop<'_> {
         Ok(self.repo.replay(base, tree, target)? != Some(target))
     }
 
-    /// The candidate, unless it is empty.
+    /// The candidate, unless it is empty or has a file that nobody would review.
     pub fn work_to_review(&self) -> Result<Work> {
         let work = self.work()?;
         if self.under_review(&work.candidate.change)?.is_empty() {
@@ -63,6 +63,7 @@ impl Loop<'_> {
                 "end the loop with `git review-loop abandon -m WHY`, or give it an older base with `git review-loop amend --base REV -m WHY`"
             );
         }
+        self.require_covered(&work.candidate)?;
         Ok(work)
     }
 
@@ -248,6 +249,14 @@ impl Loop<'_> {
         if let Some(first) = ledger.outgrown(newest.size) {
             let (from, to) = (first.lines(), newest.size.lines());
             warnings.push(format!("the diff has grown from {from} to {to} lines since round 1: cut before adding"));
+        }
+        let disputed: Vec<&str> = ledger.linter_disputes().map(|finding| finding.id.as_str()).collect();
+        if !disputed.is_empty() && disputed.len() < ledger.blocking().count() {
+            let ids = disputed.join(" ");
+            warnings.push(format!(
+                "a linter cannot answer a dispute: change the code, \
+                 or have a person run `git review-loop accept {ids} -m WHY`"
+            ));
         }
         if newest.edits_config {
             warnings.push("this change edits .review-loop.toml".to_owned());

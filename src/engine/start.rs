@@ -78,7 +78,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     let intents: Vec<String> =
         request.intent.iter().chain(plan.as_ref().and_then(|plan| plan.intent.as_ref())).cloned().collect();
     let contract = Contract {
-        format: FORMAT,
+        format: format_for(&terms.reviewers),
         nonce: nonce(),
         at: now(),
         by: author(repo),

@@ -40,7 +40,7 @@ const LOCK_FILES: &[&str] = &[
     ".terraform.lock.hcl",
 ];
 /// Paths in one list of a snapshot event, which must stay small.
-const LISTED: usize = 1000;
+pub(super) const LISTED: usize = 1000;
 
 #[derive(Debug, Clone)]
 pub struct Work {
@@ -139,7 +139,8 @@ impl Loop<'_> {
         self.relate(self.base_at(head)?, head, taken, is_here)
     }
 
-    fn relate(&self, base: Oid, head: Option<Oid>, taken: Taken, is_here: bool) -> Result<Work> {
+    /// The work that these files are on this base.
+    pub fn relate(&self, base: Oid, head: Option<Oid>, taken: Taken, is_here: bool) -> Result<Work> {
         let change =
             Change { base: base.to_string(), tree: taken.tree.to_string(), paths: self.ledger.contract.paths.clone() };
         let mut replays = Vec::new();
@@ -148,7 +149,8 @@ impl Loop<'_> {
                 replays.push(earlier.clone());
             }
         }
-        Ok(Work { candidate: Candidate { change, replays }, base, head, taken, is_here })
+        let coverage = self.coverage(&change, &replays)?;
+        Ok(Work { candidate: Candidate { change, replays, coverage }, base, head, taken, is_here })
     }
 
     /// The trees of a change's base and of its result.
@@ -172,7 +174,7 @@ impl Loop<'_> {
     }
 
     /// Where the gate takes no replay, a rebased change must be able to get a review of its own.
-    fn may_rebase(&self) -> bool {
+    pub(super) fn may_rebase(&self) -> bool {
         let default = self.repo.default_branch().ok().flatten().map(|default| default.tip);
         super::settings::at(self.repo, default).map_or(true, |config| config.gate.allow_rebase)
     }
@@ -255,6 +257,7 @@ impl Loop<'_> {
             && work.candidate.is(newest)
             && newest.head == head
             && knows_replays(newest)
+            && newest.candidate.coverage.includes(&work.candidate.coverage)
         {
             return Ok(newest.clone());
         }

@@ -4,8 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Severity, words};
 
-/// The stored format that this release writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
+/// The newest stored format that this release reads.
+pub const FORMAT: u32 = 2;
+
+/// The oldest format whose readers judge these reviewers rightly. A reader of format 1 would ignore `paths`, and take
+/// a review of some files for a review of all.
+pub fn format_for<'a>(seats: impl IntoIterator<Item = &'a Seat>) -> u32 {
+    if seats.into_iter().all(|seat| seat.paths.is_empty()) { 1 } else { 2 }
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Contract {

@@ -68,6 +68,10 @@ impl Ledger {
             }
             Action::FollowedBy { next } => _ = self.followed_by.insert(next.clone()),
             Action::Rename { branch } => self.contract.branch = branch.clone(),
+            Action::Upgrade { format } if *format > FORMAT => {
+                return Err(Damage(format!("it has format {format}, and this release reads up to {FORMAT}")));
+            }
+            Action::Upgrade { format } => self.contract.format = self.contract.format.max(*format),
             Action::Confirm | Action::Note | Action::Fix(_) => {}
         }
         let can_approve =

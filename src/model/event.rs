@@ -295,6 +295,11 @@ pub enum Action {
     Rename {
         branch: String,
     },
+    /// The loop has this format from here on. The contract cannot change, so it is this event that stops a reader of
+    /// format 1, which does not know it.
+    Upgrade {
+        format: u32,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -308,6 +313,9 @@ pub struct FixPass {
     pub seconds: f64,
     /// The findings that it was given.
     pub findings: Vec<FindingKey>,
+    /// The failed checks that it was given instead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
     /// What it changed.
     pub size: super::Size,
     /// The commit that the tool made of it.

@@ -154,12 +154,16 @@ impl Finding {
         self.lowered.iter().map(|lowering| (lowering.event, &*lowering.snapshot)).collect()
     }
 
-    /// Its reviewer has something to answer though the code is the same: a new dispute, a finding taken
-    /// over from another, or its own `resolved` that lost to a decision made at the same time.
+    /// Its reviewer has something to answer though the code is the same: a new dispute, or a second look.
     pub fn awaits_reviewer(&self) -> bool {
+        self.needs_second_look() || (self.blocks() && !self.is_owners() && self.newest().any(Entry::disputes))
+    }
+
+    /// Its reviewer took it over from another, or said `resolved` and lost to a decision made at the same time.
+    pub(super) fn needs_second_look(&self) -> bool {
         let has_spoken =
             self.history.iter().any(|entry| entry.speaker == Speaker::Reviewer && entry.by == self.reviewer);
-        let contested = self.newest().any(|entry| entry.disputes() || entry.state == FindingState::Resolved);
+        let contested = self.newest().any(|entry| entry.state == FindingState::Resolved);
         self.blocks() && !self.is_owners() && (contested || !has_spoken)
     }
 

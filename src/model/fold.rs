@@ -64,6 +64,7 @@ impl Ledger {
             finding_named: Default::default(),
             newest_reviews: Default::default(),
             check_runs: Vec::new(),
+            failures: Default::default(),
             replaced_by: Default::default(),
             reshaped: None,
             begun_since_approval: false,
@@ -104,17 +105,15 @@ impl Ledger {
                 // To be a replay is to inherit reviews.
                 if event.unsigned {
                     snapshot.candidate.replays.clear();
+                    for share in &mut snapshot.candidate.coverage.shares {
+                        (share.touched, share.same_as) = (true, Vec::new());
+                    }
                 }
                 let snapshot = Rc::new(snapshot);
                 self.snapshot_of.insert(event.id.clone(), snapshot.clone());
                 self.snapshots.push(snapshot);
             }
-            Body::Check(run) => {
-                let snapshot = self.recorded(&run.snapshot)?;
-                if !event.unsigned || run.blocks() {
-                    self.check_runs.push((snapshot, event.clone()));
-                }
-            }
+            Body::Check(run) => self.take_check(self.recorded(&run.snapshot)?, &event, run),
             Body::Round(start) => self.begin_round(&event, start)?,
             Body::Part(_) => {}
             Body::Review(review) => self.take_review(&event, review)?,
@@ -244,9 +243,10 @@ impl Ledger {
             return;
         }
         let names = self.contract.reviewers.iter().map(|seat| seat.name.clone());
+        let names = names.filter(|name| !self.is_spared(name, candidate));
         let checks = self.contract.checks.iter().filter_map(|term| self.check(&term.name, candidate));
         // Beside another clone's review of this very code, a carried one may be all that knows of a fix.
-        let is_carried = |review: &Reviewed| review.covers(candidate) && !candidate.counts_as(&review.snapshot);
+        let is_carried = |review: &Reviewed| review.covers(candidate) && !review.extends(&review.snapshot, candidate);
         let carried = self.contract.reviewers.iter().any(|seat| self.newest_reviews(&seat.name).any(is_carried));
         let approval = Approval {
             snapshot: snapshot.clone(),

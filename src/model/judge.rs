@@ -16,10 +16,12 @@ impl Ledger {
     pub fn assign(&self, reviewer: &str, manner: Manner) -> Assignment {
         let newest: Vec<&Reviewed> = self.newest_reviews(reviewer).collect();
         // After reviews at the same time, or an amended base or paths, there is no one thing that it has seen.
+        let is_same_task = |last: &Reviewed| {
+            self.reshaped.is_none_or(|place| self.order.knew(last.briefed, place))
+                && self.seat(reviewer).is_none_or(|seat| seat.paths == last.paths())
+        };
         let since = match (manner, newest.as_slice()) {
-            (Manner::Delta, [last]) if self.reshaped.is_none_or(|place| self.order.knew(last.briefed, place)) => {
-                Some(last.event.id.clone())
-            }
+            (Manner::Delta, [last]) if is_same_task(last) => Some(last.event.id.clone()),
             (Manner::Delta | Manner::Fresh | Manner::Linter, _) => None,
         };
         let unresolved = self.findings_of(reviewer).filter(|finding| finding.is_unresolved());

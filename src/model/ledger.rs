@@ -33,6 +33,8 @@ pub struct Ledger {
     /// For each reviewer, the readable reviews that no later one of theirs knew of.
     pub(super) newest_reviews: BTreeMap<String, Vec<usize>>,
     pub(super) check_runs: Vec<(Rc<Snapshot>, Rc<Event>)>,
+    /// By tree and check: the failures that stand, each with its event's place.
+    pub(super) failures: BTreeMap<(String, String), Vec<Failed>>,
     pub(super) replaced_by: HashMap<String, String>,
     /// The last amendment of the base or the paths.
     pub(super) reshaped: Option<usize>,
@@ -44,6 +46,8 @@ pub struct Ledger {
     pub(super) latest_round: Option<usize>,
     pub(super) last_number: u32,
 }
+
+type Failed = (usize, Rc<Snapshot>);
 
 #[derive(Debug, Clone)]
 pub struct Round {
@@ -77,13 +81,28 @@ impl Reviewed {
     }
 
     pub fn covers(&self, candidate: &Candidate) -> bool {
-        [&self.snapshot].into_iter().chain(self.carried_to.iter().rev()).any(|snapshot| candidate.counts_as(snapshot))
+        [&self.snapshot].into_iter().chain(self.carried_to.iter().rev()).any(|from| self.extends(from, candidate))
+    }
+
+    /// The patterns of the files that its reviewer was shown. Empty means all.
+    pub fn paths(&self) -> &[String] {
+        self.snapshot.candidate.coverage.share(&self.review.reviewer).map_or(&[], |share| &share.paths)
+    }
+
+    /// Whether this review, if it holds for `from`, holds for the candidate. A clean replay is not enough for a reviewer
+    /// with `paths`, as a rebase over a rename can bring it a file that it never saw.
+    pub(super) fn extends(&self, from: &Snapshot, candidate: &Candidate) -> bool {
+        match candidate.coverage.share(&self.review.reviewer) {
+            Some(share) => share.paths == self.paths() && (candidate.is(from) || share.same_as.contains(from.change())),
+            None => self.paths().is_empty() && candidate.counts_as(from),
+        }
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Approval {
     pub snapshot: Rc<Snapshot>,
+    /// Without those whose `paths` the change does not touch.
     pub reviewers: Vec<String>,
     /// The checks that passed, or that the change gave no cause to run.
     pub checks: Vec<String>,
@@ -188,6 +207,21 @@ impl Ledger {
         self.tally.blocking.iter().map(|&index| &self.findings[index])
     }
 
+    /// A linter says the same of the same code, whatever the author answers.
+    pub fn is_linter(&self, reviewer: &str) -> bool {
+        self.newest_reviews(reviewer).any(|review| review.review.old_diagnostics.is_some())
+    }
+
+    /// The disputed findings of linters. Only an edit or a person can move them.
+    pub fn linter_disputes(&self) -> impl Iterator<Item = &Finding> {
+        self.blocking().filter(|finding| finding.dispute().is_some() && self.is_linter(&finding.reviewer))
+    }
+
+    /// The finding's reviewer has something to answer though the code is the same.
+    pub fn awaits_answer(&self, finding: &Finding) -> bool {
+        if self.is_linter(&finding.reviewer) { finding.needs_second_look() } else { finding.awaits_reviewer() }
+    }
+
     pub fn newest_reviews(&self, reviewer: &str) -> impl Iterator<Item = &Reviewed> {
         self.newest_reviews.get(reviewer).into_iter().flatten().map(|&index| &self.reviews[index])
     }
@@ -202,13 +236,6 @@ impl Ledger {
         covering.max_by_key(|review| review.verdict())
     }
 
-    /// The newest run of a check on this candidate. A failure does not outlast a rebase, which may have cured it.
-    pub fn check(&self, name: &str, candidate: &Candidate) -> Option<&CheckRun> {
-        let mut runs = self.check_runs().rev();
-        let (snapshot, run) = runs.find(|(snapshot, run)| run.name == name && candidate.counts_as(snapshot))?;
-        (!run.blocks() || candidate.is(snapshot)).then_some(run)
-    }
-
     /// Those of these untracked files that appeared or changed while a check ran, by the check's name.
     pub fn left_by_checks<'a>(&'a self, untracked: &[String]) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
         let mut left: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
@@ -218,15 +245,6 @@ impl Ledger {
             }
         }
         left
-    }
-
-    /// Every run of a check, oldest first.
-    pub fn check_runs(&self) -> impl DoubleEndedIterator<Item = (&Rc<Snapshot>, &CheckRun)> {
-        self.check_runs.iter().filter_map(
-            |(snapshot, event)| {
-                if let Body::Check(run) = &event.body { Some((snapshot, run)) } else { None }
-            },
-        )
     }
 
     /// Every decision, oldest first.

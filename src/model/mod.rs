@@ -2,9 +2,11 @@
 
 mod agreement;
 mod budget;
+mod checks;
 mod claim;
 mod closing;
 mod contract;
+mod coverage;
 mod decide;
 mod event;
 mod finding;
@@ -31,6 +33,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub use claim::*;
 pub use contract::*;
+pub use coverage::{Coverage, Share};
 pub use event::*;
 pub use finding::*;
 pub use fold::Damage;

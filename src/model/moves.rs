@@ -181,8 +181,8 @@ impl Ledger {
         Ok(Action::Amend(amendment))
     }
 
-    /// The approval that `carry` would extend to `candidate`, and the snapshots that its reviewers really read.
-    pub fn carriable(&self, candidate: &Candidate) -> Result<(&Approval, Vec<&Snapshot>), Refusal> {
+    /// The approval that `carry` would extend to `candidate`, and the reviews that it rests on.
+    pub fn carriable(&self, candidate: &Candidate) -> Result<(&Approval, Vec<&Reviewed>), Refusal> {
         self.require_live()?;
         let Some(approval) = self.settled().filter(|approval| self.rules_are_met(&approval.snapshot.candidate)) else {
             refuse!(
@@ -199,9 +199,16 @@ impl Ledger {
                 "have the change reviewed with `git review-loop round`"
             );
         }
+        let is_new = |share: &&Share| share.touched && !approval.reviewers.contains(&share.reviewer);
+        if let Some(Share { reviewer, .. }) = candidate.coverage.shares.iter().find(is_new) {
+            refuse!(
+                "the edit reaches the files of {reviewer}, which had no part in the approval",
+                "have the change reviewed with `git review-loop round`"
+            );
+        }
         let reviews = approval.reviewers.iter().flat_map(|name| self.newest_reviews(name));
         let reviews = reviews.filter(|review| review.covers(&approval.snapshot.candidate));
-        Ok((approval, reviews.map(|review| &*review.snapshot).collect()))
+        Ok((approval, reviews.collect()))
     }
 
     pub(super) fn next_number(&self, reviewer: &str) -> u32 {

@@ -70,6 +70,10 @@ impl Ledger {
                 Next::author(ROUND, format!("make the check {} pass, then run `{ROUND}`", names.join(", ")))
             }
             State::Incomplete => self.next_review(candidate),
+            State::Stuck if self.stuck(candidate).next().is_none() => Next::person(
+                accept(blocking()),
+                format!("a linter cannot answer a dispute: change the code and run `{ROUND}`, or take the risk"),
+            ),
             State::Stuck => Next::person(
                 accept(self.stuck(candidate).map(|finding| finding.id.as_str()).collect()),
                 format!("a person must decide: change the code and run `{ROUND}`, or take the risk"),
@@ -100,7 +104,7 @@ impl Ledger {
             State::NeedsReview if self.owed(candidate).is_empty() => {
                 Next::author(ROUND, "the reviewers are content; record the approval, which spends no round")
             }
-            State::NeedsReview if self.findings.iter().any(Finding::awaits_reviewer) => {
+            State::NeedsReview if self.blocking().any(|finding| self.awaits_answer(finding)) => {
                 Next::author(ROUND, "have the reviewers answer")
             }
             State::NeedsReview => Next::author(ROUND, "have the change reviewed"),

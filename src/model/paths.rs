@@ -25,6 +25,11 @@ impl Paths {
         }))
     }
 
+    /// Patterns from a key that stands for all paths when it is not set.
+    pub fn patterns_or_all(patterns: &[String]) -> Self {
+        if patterns.is_empty() { Self::owned(&[]) } else { Self::patterns(patterns) }
+    }
+
     /// Why a pattern cannot be used, if it cannot.
     pub fn fault(pattern: &str) -> Option<String> {
         Glob::new(pattern).err().map(|error| error.kind().to_string())

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::EventId;
+use super::{Coverage, EventId};
 
 /// A tree, and what it is measured against.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Candidate {
     pub change: Change,
     /// Earlier changes of the loop of which this one is a clean replay.
     pub replays: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Coverage::is_empty")]
+    pub coverage: Coverage,
 }
 
 impl Candidate {

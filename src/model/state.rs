@@ -66,7 +66,7 @@ impl Ledger {
         let owed = self.owed(candidate);
         if !self.missing(candidate).is_empty() {
             State::Incomplete
-        } else if self.stuck(candidate).next().is_some() {
+        } else if self.stuck(candidate).next().is_some() || (owed.is_empty() && self.only_linters_are_disputed()) {
             State::Stuck
         } else if self.has_plateaued(candidate) {
             State::Plateau
@@ -81,10 +81,17 @@ impl Ledger {
         }
     }
 
+    fn only_linters_are_disputed(&self) -> bool {
+        self.blocking().next().is_some() && self.linter_disputes().count() == self.blocking().count()
+    }
+
     /// `checked` says that the checks have just run on this candidate.
     pub fn turn(&self, candidate: &Candidate, checked: bool) -> Turn {
         match self.state(candidate) {
             State::ChecksFailed | State::Incomplete | State::NeedsReview if !checked => Turn::Check,
+            State::Converged | State::Accepted | State::NeedsFixes if !checked && self.is_unchecked(candidate) => {
+                Turn::Check
+            }
             State::NeedsReview if self.rules_are_met(candidate) => Turn::Confirm,
             // A round began on an edit that was then undone.
             State::Converged | State::Accepted if self.settled().is_none() => {
@@ -129,9 +136,10 @@ impl Ledger {
             .find(|approval| candidate.counts_as(&approval.snapshot))
     }
 
-    /// Nothing blocks, every reviewer is content with this candidate, and its checks passed.
+    /// Nothing blocks, every file has a reviewer, every reviewer is content with this candidate, and its checks passed.
     pub(super) fn rules_are_met(&self, candidate: &Candidate) -> bool {
         self.blocking().next().is_none()
+            && self.is_covered(candidate)
             && self.owed(candidate).is_empty()
             && self
                 .contract
@@ -140,22 +148,18 @@ impl Ledger {
                 .all(|term| self.check(&term.name, candidate).is_some_and(|run| !run.blocks()))
     }
 
-    pub fn failed_checks<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = &'a CheckRun> {
-        self.contract.checks.iter().filter_map(|term| self.check(&term.name, candidate)).filter(|run| run.blocks())
-    }
-
     pub fn stuck<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = &'a Finding> {
         self.blocking().filter(|finding| finding.is_stuck(candidate))
     }
 
     pub fn has_seen(&self, reviewer: &str, candidate: &Candidate) -> bool {
-        self.newest_reviews(reviewer).any(|review| review.covers(candidate))
+        self.is_spared(reviewer, candidate) || self.newest_reviews(reviewer).any(|review| review.covers(candidate))
     }
 
     /// The reviewers that have something to say on this candidate, in the contract's order.
     pub fn owed(&self, candidate: &Candidate) -> Vec<String> {
         let names = self.contract.reviewers.iter().map(|seat| &seat.name);
-        names.filter(|name| self.owes(name, candidate)).cloned().collect()
+        names.filter(|name| !self.is_spared(name, candidate) && self.owes(name, candidate)).cloned().collect()
     }
 
     fn owes(&self, reviewer: &str, candidate: &Candidate) -> bool {
@@ -164,8 +168,14 @@ impl Ledger {
         let blocking = || self.blocking().filter(is_theirs);
         let mut risks_taken = self.tally.risks_taken.iter().map(|&index| &self.findings[index]);
         let objects = reviews.iter().any(|review| review.verdict() != Some(Verdict::Approve));
+        // The fix for a finding may lie outside the `paths` of its reviewer.
+        let is_edited = || {
+            let mut read = reviews.iter().flat_map(|review| review.carried_to.iter().chain([&review.snapshot]));
+            !read.any(|snapshot| candidate.counts_as(snapshot))
+        };
         reviews.is_empty()
-            || blocking().any(Finding::awaits_reviewer)
+            || blocking().any(|finding| self.awaits_answer(finding))
+            || (blocking().next().is_some() && is_edited())
             || self.cleared_elsewhere(&reviews).any(|finding| is_theirs(&finding))
             || (objects && blocking().next().is_none() && !risks_taken.any(|finding| is_theirs(&finding)))
     }

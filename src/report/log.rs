@@ -98,6 +98,7 @@ fn action_summary(ledger: &Ledger, action: &Action) -> String {
         Action::Intent { text } => format!("add to the intent: {text}"),
         Action::Fix(FixPass { pass, error: Some(error), .. }) => format!("fixer pass {pass} stopped: {error}"),
         Action::Fix(FixPass { pass, size, .. }) => format!("fixer pass {pass} ({size})"),
+        Action::Upgrade { format } => format!("upgrade to format {format}"),
         Action::Note => "note".to_owned(),
         Action::Abandon => "abandon".to_owned(),
         Action::FollowedBy { next } => format!("followed by loop {}", short(next)),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{FindingView, SCHEMA};
+use super::{FindingView, SCHEMA, Tone};
 use crate::model::*;
 
 /// Where a loop stands, and the command that leads on.
@@ -90,6 +90,14 @@ pub struct ReviewerView {
     pub verdict: Standing,
     pub error: Option<String>,
     pub hint: Option<String>,
+    /// The last lines of a linter that failed.
+    pub output: Option<String>,
+    /// How many of a linter's diagnostics the base has too. They are no findings. Null for other reviewers.
+    pub old_diagnostics: Option<u64>,
+    /// Patterns of the files that it reviews. Empty means all.
+    pub paths: Vec<String>,
+    /// False if none of its files changed, so that the loop does not wait for it.
+    pub needed: bool,
     /// As the agent reported it.
     pub model: Option<String>,
     pub requested_model: Option<String>,
@@ -104,6 +112,10 @@ pub struct CheckView {
     pub result: CheckResult,
     pub optional: bool,
     pub reused: bool,
+    /// The tree that it ran on. Null if it is pending or was skipped.
+    pub tree: Option<String>,
+    /// That is an earlier tree than the one whose result this is: the pass was reused, or predates a rebase.
+    pub on_earlier_tree: bool,
     /// The command and its last lines, where it failed.
     pub evidence: Option<String>,
 }
@@ -139,9 +151,8 @@ impl Status {
             situation.candidate.as_ref().is_some_and(|candidate| test(candidate, newest))
         };
         // After an edit was undone, the reviews that count are those of an older snapshot.
-        let approved =
-            situation.candidate.as_ref().filter(|_| matches!(situation.state, State::Converged | State::Accepted));
-        let judged = approved.unwrap_or(&newest.candidate);
+        let is_judged = matches!(situation.state, State::Converged | State::Accepted | State::ChecksFailed);
+        let judged = situation.candidate.as_ref().filter(|_| is_judged).unwrap_or(&newest.candidate);
         Self {
             id: Some(id.to_owned()),
             preset: Some(contract.preset.clone()),
@@ -160,11 +171,7 @@ impl Status {
                 summarized: newest.summarized.clone(),
             }),
             reviewers: contract.reviewers.iter().map(|seat| ReviewerView::new(ledger, seat, judged)).collect(),
-            checks: contract
-                .checks
-                .iter()
-                .map(|term| CheckView::new(&term.name, ledger.check(&term.name, judged)))
-                .collect(),
+            checks: contract.checks.iter().map(|term| CheckView::new(ledger, &term.name, judged)).collect(),
             findings: FindingView::all(ledger, situation.candidate.as_ref()),
             warnings: situation.warnings.clone(),
             ..Self::without_loop(situation)
@@ -174,7 +181,21 @@ impl Status {
 
 impl ReviewerView {
     fn new(ledger: &Ledger, seat: &Seat, candidate: &Candidate) -> Self {
-        Self::of(&seat.name, Some(seat), ledger.last_word(&seat.name, candidate))
+        let needed = !ledger.is_spared(&seat.name, candidate);
+        Self { needed, ..Self::of(&seat.name, Some(seat), ledger.last_word(&seat.name, candidate)) }
+    }
+
+    pub(super) fn verdict_in_words(&self) -> (Tone, String) {
+        if self.needed {
+            (self.verdict.into(), self.verdict.to_string())
+        } else {
+            (Tone::Faint, "not needed".to_owned())
+        }
+    }
+
+    /// `3 old diagnostics`, if a linter had any.
+    pub(super) fn old_diagnostics_in_words(&self) -> Option<String> {
+        self.old_diagnostics.filter(|&old| old > 0).map(|old| count(old, "old diagnostic"))
     }
 
     pub(super) fn has_judged(&self) -> bool {
@@ -195,6 +216,10 @@ impl ReviewerView {
             verdict,
             error: failure.map(|failure| failure.error.clone()),
             hint: failure.and_then(|failure| failure.hint.clone()),
+            output: failure.map(|failure| failure.output.clone()).filter(|output| !output.is_empty()),
+            old_diagnostics: review.and_then(|review| review.old_diagnostics),
+            paths: seat.map(|seat| seat.paths.clone()).unwrap_or_default(),
+            needed: true,
             model: review.and_then(|review| review.model.clone()),
             requested_model: review.map_or_else(|| seat?.model.clone(), |review| review.requested_model.clone()),
             usage: review.and_then(|review| review.usage.clone()),
@@ -205,8 +230,20 @@ impl ReviewerView {
 }
 
 impl CheckView {
-    fn new(name: &str, run: Option<&CheckRun>) -> Self {
+    /// `on tree 1a2b3c4d`, if it ran.
+    pub(super) fn tree_in_words(&self) -> Option<String> {
+        let earlier = if self.on_earlier_tree { "the earlier " } else { "" };
+        self.tree.as_ref().map(|tree| format!("on {earlier}tree {}", short(tree)))
+    }
+
+    fn new(ledger: &Ledger, name: &str, candidate: &Candidate) -> Self {
+        let checked = ledger.checked(name, candidate);
+        let run = checked.map(|(_, run)| run);
+        let ran = checked.filter(|(_, run)| run.result != CheckResult::Skipped);
+        let tree = ran.map(|checked| ledger.tree_checked(checked));
         Self {
+            tree: tree.map(str::to_owned),
+            on_earlier_tree: tree.is_some_and(|tree| tree != candidate.change.tree),
             name: name.to_owned(),
             result: run.map_or(CheckResult::Pending, |run| run.result),
             optional: run.is_some_and(|run| run.optional),

@@ -41,19 +41,25 @@ impl Status {
     fn reviewers_and_checks(&self, look: &Look) -> String {
         let faint = |text: Option<String>| look.paint(Tone::Faint, text.unwrap_or_default());
         let reviewers = self.reviewers.iter().map(|reviewer| {
+            let (tone, verdict) = reviewer.verdict_in_words();
+            let model = model(reviewer.model.as_deref(), reviewer.requested_model.as_deref());
             vec![
                 look.plain(&reviewer.name),
-                look.paint(reviewer.verdict.into(), reviewer.verdict),
-                faint(model(reviewer.model.as_deref(), reviewer.requested_model.as_deref())),
+                look.paint(tone, verdict),
+                faint(model.or(reviewer.old_diagnostics_in_words())),
                 faint(reviewer.seconds.map(seconds)),
                 faint(reviewer.usage.as_ref().map(|usage| tokens(usage.total_tokens))),
             ]
         });
         let checks = self.checks.iter().map(|check| {
+            let notes = [
+                check.optional.then(|| "optional".to_owned()),
+                check.tree_in_words().filter(|_| check.on_earlier_tree),
+            ];
             vec![
                 look.plain(format!("check {}", check.name)),
                 look.paint(check.result.into(), check.result),
-                faint(check.optional.then(|| "optional".to_owned())),
+                faint(Some(notes.into_iter().flatten().collect::<Vec<_>>().join(", "))),
             ]
         });
         look.table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
@@ -84,8 +90,9 @@ impl Status {
 
     fn failures(&self) -> String {
         let mut text = String::new();
-        for ReviewerView { name, error, hint, .. } in &self.reviewers {
+        for ReviewerView { name, error, hint, output, .. } in &self.reviewers {
             text.extend(error.iter().map(|error| indented("  ", &format!("{name}: {error}"))));
+            text.extend(output.iter().map(|output| indented("    | ", output)));
             text.extend(hint.iter().map(|hint| indented("    ", &format!("hint: {hint}"))));
         }
         let evidence = self.checks.iter().filter(|check| !check.optional).filter_map(|check| check.evidence.as_ref());
@@ -99,11 +106,13 @@ impl Status {
         let needs_a_person = matches!(self.state, State::Stuck | State::Plateau | State::Exhausted);
         for finding in self.findings.iter().filter(|_| needs_a_person) {
             if let Some(dispute) = &finding.dispute {
+                let is_linter = |it: &ReviewerView| it.name == finding.reviewer && it.old_diagnostics.is_some();
+                let silence = if self.reviewers.iter().any(is_linter) { "cannot answer" } else { "has yet to answer" };
                 _ = writeln!(text, "  {} is in dispute:", finding.id);
                 text += &indented("    ", &format!("author: {}", dispute.author));
                 text += &indented(
                     "    ",
-                    &format!("{}: {}", finding.reviewer, dispute.reviewer.as_deref().unwrap_or("has yet to answer")),
+                    &format!("{}: {}", finding.reviewer, dispute.reviewer.as_deref().unwrap_or(silence)),
                 );
             }
         }

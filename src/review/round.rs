@@ -108,6 +108,7 @@ pub(super) fn prepare(
     }
     current.require_live()?;
     let work = work.map_or_else(|| current.work_to_review(), Ok)?;
+    current.require_covered(&work.candidate)?;
     let runs_here = |name: &String| only.is_empty() || only.contains(name);
     let owed = current.ledger.call(&work.candidate).reviewers;
     let names: Vec<String> = owed.iter().filter(|name| runs_here(name)).cloned().collect();
@@ -138,6 +139,9 @@ pub(super) fn prepare(
         return Ok(Err(Ran::NoReviewer));
     }
     current.refresh()?;
+    if !current.ledger.is_covered(&snapshot.candidate) {
+        refuse!("the reviewers were amended while the checks ran", "run `git review-loop round` again");
+    }
     let call = match current.ledger.turn(&work.candidate, true) {
         Turn::Ask(call) => call,
         Turn::Confirm => {
@@ -176,7 +180,15 @@ pub(super) fn write_briefs(
 
 /// The diffs of a round. Reviewers who have seen the same get the same one.
 #[derive(Default)]
-pub(super) struct Diffs(HashMap<(Option<Change>, bool), Rc<Vec<DiffPart>>>);
+pub(super) struct Diffs(HashMap<View, Rc<Vec<DiffPart>>>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct View {
+    /// What the reviewer has read before.
+    seen: Option<Change>,
+    paths: Vec<String>,
+    is_manual: bool,
+}
 
 impl Diffs {
     pub fn of(
@@ -186,18 +198,24 @@ impl Diffs {
         assignment: &Assignment,
         reviewer: &Reviewer,
     ) -> Result<Rc<Vec<DiffPart>>> {
+        let paths = current.ledger.seat(&assignment.reviewer).map(|seat| seat.paths.clone()).unwrap_or_default();
+        let files = Paths::patterns_or_all(&paths);
+        let shown = |mut changes: Vec<Changed>| {
+            changes.retain(|changed| files.contains(&changed.name));
+            changes
+        };
         if assignment.manner == Manner::Linter {
             // A linter reads the files, so no change is too large for it.
-            let parts = brief::split(current, &current.under_review(change)?, true);
+            let parts = brief::split(current, &shown(current.under_review(change)?), true);
             return Ok(Rc::new(parts.unwrap_or_else(|_| vec![DiffPart::default()])));
         }
-        let key =
-            (current.ledger.delta_start(assignment).map(|seen| seen.change().clone()), reviewer.program.is_none());
-        if let Some(parts) = self.0.get(&key) {
+        let seen = current.ledger.delta_start(assignment).map(|seen| seen.change().clone());
+        let view = View { seen, paths, is_manual: reviewer.program.is_none() };
+        if let Some(parts) = self.0.get(&view) {
             return Ok(parts.clone());
         }
-        let changes = match &key.0 {
-            Some(seen) => {
+        let changes = match &view.seen {
+            Some(seen) if view.paths.is_empty() || !current.may_have_moved_in(seen, change, &files)? => {
                 // A file that was summarized may have moved to where it must be read, and a rename would hide it.
                 let (delta, is_summarized) = (current.delta(seen, change)?, current.summarizer());
                 let was_unread = |changed: &Changed| {
@@ -205,10 +223,10 @@ impl Diffs {
                 };
                 if delta.iter().any(was_unread) { current.under_review(change)? } else { delta }
             }
-            None => current.under_review(change)?,
+            Some(_) | None => current.under_review(change)?,
         };
-        let parts = Rc::new(brief::split(current, &changes, key.1)?);
-        self.0.insert(key, parts.clone());
+        let parts = Rc::new(brief::split(current, &shown(changes), view.is_manual)?);
+        self.0.insert(view, parts.clone());
         Ok(parts)
     }
 }

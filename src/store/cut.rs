@@ -85,7 +85,8 @@ fn essentials(events: &[Rc<Event>], blocking: Severity) -> Vec<Rc<Event>> {
         spoken.filter(|(_, severity)| *severity >= Some(blocking)).map(|(key, _)| key).collect();
     let matters = |event: &&Rc<Event>| {
         let action = if let Body::Decision(decision) = &event.body { Some(&decision.action) } else { None };
-        matches!(action, Some(Action::Abandon | Action::FollowedBy { .. } | Action::Rename { .. } | Action::Amend(_)))
+        matches!(action, Some(Action::Abandon | Action::FollowedBy { .. } | Action::Rename { .. }))
+            || matches!(action, Some(Action::Amend(_) | Action::Upgrade { .. }))
             || findings_in(event).iter().any(|(key, _)| material.contains(key))
     };
     let by_id: HashMap<&str, &Rc<Event>> = events.iter().map(|event| (event.id.as_str(), event)).collect();

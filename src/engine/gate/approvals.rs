@@ -34,16 +34,6 @@ impl<'r> Loops<'r> {
         Self { repo, arriving, all, leads, ties, judged, branches: Branches::new(repo) }
     }
 
-    /// The standing approvals of a branch's newest loop: the common case, which reads no other loop.
-    pub fn of_branch(&self, branch: &str) -> Result<Vec<Digest>> {
-        let loops = self.newest(branch)?.loops;
-        // Only the full search sees what a twin follows, or what follows a loop under the name that it was given.
-        Ok(match loops.as_slice() {
-            [only] if only.ledger.contract.branch == branch => vec![Digest::of(only)],
-            _ => Vec::new(),
-        })
-    }
-
     pub fn has_standing_approval(&self, id: &str) -> Result<bool> {
         let place = self.all()?.iter().position(|refs| refs.id == id);
         Ok(place.map(|place| self.standing_at(place)).transpose()?.flatten().is_some())

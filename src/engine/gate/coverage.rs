@@ -8,8 +8,7 @@ use anyhow::Result;
 
 use super::Checkpoint;
 use super::leads::Lead;
-use super::standing::Digest;
-use crate::config::Gate;
+use super::standing::{Digest, Failure};
 use crate::git::{Changed, Oid, Repo, oid};
 use crate::model::{Approval, Paths, refuse};
 use crate::store::LoopRefs;
@@ -18,27 +17,6 @@ use crate::store::LoopRefs;
 const MAX_DEPTH: usize = 400;
 /// Nor is an approval's base among more commits than this, unless it is the very one that was reviewed.
 const MAX_ANCESTORS: usize = 2000;
-
-/// Why `[gate]` does not take an approval.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Shortfall {
-    TooFewReviewers,
-    Reviewer(String),
-    Check(String),
-    AcceptedRisk,
-    Carried,
-}
-
-pub fn shortfall(gate: &Gate, approval: &Approval) -> Option<Shortfall> {
-    let lacking = |required: &[String], have: &[String]| {
-        required.iter().find(|name| !have.iter().any(|other| other.eq_ignore_ascii_case(name))).cloned()
-    };
-    (lacking(&gate.require_reviewers, &approval.reviewers).map(Shortfall::Reviewer))
-        .or((approval.reviewers.len() < gate.min_reviewers).then_some(Shortfall::TooFewReviewers))
-        .or(lacking(&gate.require_checks, &approval.checks).map(Shortfall::Check))
-        .or((approval.accepted_risk && !gate.allow_accepted_risk).then_some(Shortfall::AcceptedRisk))
-        .or((approval.carried && !gate.allow_carry).then_some(Shortfall::Carried))
-}
 
 /// An approval that the gate may use.
 struct Usable {
@@ -60,6 +38,10 @@ impl Usable {
 
 pub struct Search<'a, 'r> {
     checkpoint: &'a Checkpoint<'r>,
+    /// The tree that is being judged. A loop that knows a check to have failed on it approves nothing in this search.
+    goal: Option<Oid>,
+    /// The failure for which a loop was set aside.
+    pub failure: Option<Failure>,
     usable: Vec<Usable>,
     /// The loops that have not been read, by place, with what each might approve.
     unread: Vec<(usize, &'a [Lead])>,
@@ -69,15 +51,20 @@ pub struct Search<'a, 'r> {
 
 impl<'a, 'r> Search<'a, 'r> {
     /// Among the approvals of `loops`, and of the loops that `leads` point to.
-    pub fn new(checkpoint: &'a Checkpoint<'r>, loops: &[Digest], leads: &'a [Vec<Lead>]) -> Self {
+    pub fn new(checkpoint: &'a Checkpoint<'r>, goal: Option<Oid>, loops: &[Digest], leads: &'a [Vec<Lead>]) -> Self {
         let unread = leads.iter().map(Vec::as_slice).enumerate().filter(|(_, leads)| !leads.is_empty()).collect();
-        let mut search = Self { checkpoint, usable: Vec::new(), unread, known: HashMap::new(), depth: 0 };
+        let mut search =
+            Self { checkpoint, goal, failure: None, usable: Vec::new(), unread, known: HashMap::new(), depth: 0 };
         loops.iter().for_each(|digest| search.add(digest));
         search
     }
 
     fn add(&mut self, digest: &Digest) {
-        let Checkpoint { repo, config, .. } = self.checkpoint;
+        let (checkpoint, repo) = (self.checkpoint, self.checkpoint.repo);
+        if let Some(failure) = self.goal.and_then(|tree| digest.failures.iter().find(|failure| failure.is_on(tree))) {
+            self.failure = Some(failure.clone());
+            return;
+        }
         let usable = |approval: &Approval| {
             let change = approval.snapshot.change();
             let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
@@ -87,7 +74,12 @@ impl<'a, 'r> Search<'a, 'r> {
             let owned = Paths::owned(&change.paths);
             let stays_inside = change.paths.is_empty()
                 || usable.paths(repo).is_some_and(|paths| paths.iter().all(|path| owned.contains(path)));
-            anyhow::Ok((stays_inside && shortfall(&config.gate, &usable.approval).is_none()).then_some(usable))
+            let files = match checkpoint.judges_by_file(&usable.approval) {
+                true => usable.paths(repo).map(|paths| paths.iter().map(String::as_str).collect()),
+                false => Some(Vec::new()),
+            };
+            let meets_terms = files.is_some_and(|files| checkpoint.shortfall(&usable.approval, &files).is_none());
+            anyhow::Ok((stays_inside && meets_terms).then_some(usable))
         };
         // One whose objects cannot be read approves nothing, and does not disturb the others.
         self.usable.extend(digest.approvals.iter().filter_map(|approval| usable(approval).ok().flatten()));
@@ -187,11 +179,36 @@ impl<'a, 'r> Search<'a, 'r> {
             return Ok(false);
         }
         for changed in changes.iter().filter(|changed| !paths.contains(&changed.name)) {
-            if !may_be_renamed(repo, changed, usable.base_tree)? {
+            if !may_be_renamed(repo, changed, usable.base_tree)? || !self.holds_under_new_name(usable, &changed.name) {
                 return Ok(false);
             }
         }
         Ok(repo.replay(usable.base_tree, usable.tree, onto)? == Some(tree))
+    }
+
+    /// A rebase over a rename can move an edit to a reviewer who never saw it, or to where no reviewer looks.
+    fn holds_under_new_name(&self, Usable { approval, .. }: &Usable, name: &str) -> bool {
+        let mut shares = approval.snapshot.candidate.coverage.shares.iter();
+        !shares.any(|share| Paths::patterns(&share.paths).contains(name))
+            && self.checkpoint.shortfall(approval, &[name]).is_none()
+    }
+
+    /// A merge can do the same. It shows in an approved file that a parent has and the merge lacks.
+    fn may_move_an_edit(&self, parents: &[Oid], merged: Oid) -> Result<bool> {
+        let repo = self.checkpoint.repo;
+        for usable in self.usable.iter().filter(|usable| self.checkpoint.judges_by_file(&usable.approval)) {
+            for &parent in parents {
+                let tree = repo.tree_of(parent)?;
+                for gone in repo.changes(tree, merged)?.iter().filter(|changed| changed.new.is_none()) {
+                    if usable.paths(repo).is_none_or(|paths| paths.contains(&gone.name))
+                        && repo.entry_at(usable.tree, &gone.path)?.is_some()
+                    {
+                        return Ok(true);
+                    }
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The ancestor is covered, and has all that the commit shares with the destination: nobody's work is undone.
@@ -206,7 +223,7 @@ impl<'a, 'r> Search<'a, 'r> {
             return Ok(false);
         }
         let Usable { refs, approval, .. } = &self.usable[index];
-        Ok(!self.checkpoint.config.gate.require_signed || self.checkpoint.is_signed(refs, approval)?)
+        Ok(!self.checkpoint.config.gate.require_signed || self.checkpoint.is_signed(refs, approval, self.goal)?)
     }
 
     fn is_clean_merge(&mut self, commit: Oid) -> Result<bool> {
@@ -233,7 +250,9 @@ impl<'a, 'r> Search<'a, 'r> {
         // A merge that makes a tree which no parent has is a replay by another name.
         let is_a_parents =
             || commit.parents.iter().any(|&parent| repo.tree_of(parent).is_ok_and(|tree| tree == merged));
-        Ok(merged == commit.tree && (self.checkpoint.config.gate.allow_rebase || is_a_parents()))
+        Ok(merged == commit.tree
+            && (is_a_parents()
+                || (self.checkpoint.config.gate.allow_rebase && !self.may_move_an_edit(&commit.parents, merged)?)))
     }
 }
 

@@ -3,6 +3,8 @@
 use anyhow::Result;
 
 use super::Checkpoint;
+use super::coverage::Search;
+use super::standing::Failure;
 use crate::engine::{Loop, Work};
 use crate::git::{Oid, oid};
 use crate::model::{Approval, Refusal, Target, count, short, some_of};
@@ -38,6 +40,9 @@ impl Checkpoint<'_> {
         }
 
         let newest = self.loops.newest(&self.branch)?;
+        if let Some(failure) = self.known_failure(&newest.loops, commit)? {
+            return deny(self.failed_check(&failure, newest.loops.first(), commit)?);
+        }
         match (newest.loops.split_first(), newest.damaged.first()) {
             (Some((current, twins)), _) if !current.is_delivered()? => {
                 let Some(approval) = current.ledger.approvals.last().filter(|approval| approval.stands) else {
@@ -57,6 +62,33 @@ impl Checkpoint<'_> {
             }
             (_, _) => self.no_loop(commit, unreviewed),
         }
+    }
+
+    /// A failure on the commit's tree that the branch's loops know of, or a loop whose approval would cover it.
+    fn known_failure(&self, own: &[Loop<'_>], commit: Oid) -> Result<Option<Failure>> {
+        let tree = self.repo.tree_of(commit)?;
+        if let Some(failure) = own.iter().flat_map(Failure::all_in).find(|failure| failure.is_on(tree)) {
+            return Ok(Some(failure));
+        }
+        let mut search = Search::new(self, Some(tree), &[], self.loops.leads()?);
+        search.covers(commit)?;
+        Ok(search.failure)
+    }
+
+    fn failed_check(&self, failure: &Failure, current: Option<&Loop<'_>>, commit: Oid) -> Result<Refusal> {
+        let (check, id) = (&failure.check, short(&failure.id));
+        let command = match current {
+            Some(current) if failure.is_live && current.id() == failure.id => "git review-loop round".to_owned(),
+            Some(current) if failure.is_live && current.twins.contains(&failure.id) => {
+                format!("git review-loop round --loop {id}")
+            }
+            Some(current) if current.ledger.settled().is_some() => start_over(current),
+            Some(_) | None => format!("{RUN}{}", self.base_flag(commit)?),
+        };
+        Ok(Refusal::new(
+            format!("the check {check} failed on this tree, in loop {id}"),
+            format!("make it pass, then run `{command}`"),
+        ))
     }
 
     fn differing(&self, tree: Oid, commit: Oid) -> Result<Vec<String>> {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::Checkpoint;
-use super::coverage::{Shortfall, shortfall};
 use super::explain::start_over;
+use super::terms::Shortfall;
 use crate::engine::{Loop, base};
 use crate::git::{Oid, oid};
 use crate::model::{Approval, Paths, Refusal, short, some_of};
@@ -48,8 +48,9 @@ impl Checkpoint<'_> {
     pub(super) fn fault_of_terms(&self, current: &Loop<'_>, approval: &Approval) -> Result<Option<Refusal>> {
         let (gate, change) = (&self.config.gate, approval.snapshot.change());
         let ((base, tree), owned) = (current.trees(change)?, Paths::owned(&change.paths));
-        let changed = self.repo.changes(base, tree)?.into_iter().map(|changed| changed.name);
-        let outside: Vec<String> = changed.filter(|name| !owned.contains(name)).collect();
+        let changes = self.repo.changes(base, tree)?;
+        let changed: Vec<&str> = changes.iter().map(|changed| changed.name.as_str()).collect();
+        let outside: Vec<&str> = changed.iter().copied().filter(|name| !owned.contains(name)).collect();
         Ok(if !outside.is_empty() {
             Some(Refusal::new(
                 format!(
@@ -58,9 +59,9 @@ impl Checkpoint<'_> {
                 ),
                 format!("widen the loop: `{}`", amend("-- :/")),
             ))
-        } else if let Some(shortfall) = shortfall(gate, approval) {
+        } else if let Some(shortfall) = self.shortfall(approval, &changed) {
             Some(self.make_up_for(shortfall, current))
-        } else if gate.require_signed && !self.is_signed(&current.store.refs, approval)? {
+        } else if gate.require_signed && !self.is_signed(&current.store.refs, approval, None)? {
             Some(Refusal::new(
                 "the gate requires signed state, and this approval has no signature that git accepts here",
                 format!("with a key that is allowed, run `git config commit.gpgSign true && {}`", start_over(current)),
@@ -80,9 +81,17 @@ impl Checkpoint<'_> {
             Shortfall::Reviewer(name) => {
                 (format!("requires a review by {name}"), add(&name, ledger.seat(&name).is_some()))
             }
-            Shortfall::TooFewReviewers => {
+            Shortfall::Narrowed(name, files) => (
+                format!("requires a review by {name}, whose `paths` in this loop left out {}", some_of(&files)),
+                format!("give {name} the `paths` that it has on the default branch, and run `{}`", start_over(current)),
+            ),
+            Shortfall::TooFewReviewers(files) if files.is_empty() => {
                 (format!("requires {wanted} reviewers"), add("NAME", ledger.contract.reviewers.len() >= wanted))
             }
+            Shortfall::TooFewReviewers(files) => (
+                format!("requires {wanted} reviewers for each file, and fewer read {}", some_of(&files)),
+                add("NAME", false),
+            ),
             Shortfall::Check(name) => (
                 format!("requires the check {name} to pass"),
                 format!("see that [check.{name}] is defined and passes, then run `{}`", start_over(current)),

@@ -10,6 +10,7 @@ mod live_heads;
 mod push;
 mod signatures;
 mod standing;
+mod terms;
 mod trust;
 
 use std::rc::Rc;
@@ -24,6 +25,7 @@ use crate::config::Config;
 use crate::git::{Oid, Repo};
 use approvals::Loops;
 use coverage::Search;
+use standing::{Digest, Failure};
 
 /// Judges commits on their way to one place.
 pub struct Checkpoint<'r> {
@@ -31,6 +33,8 @@ pub struct Checkpoint<'r> {
     loops: Rc<Loops<'r>>,
     /// With the repository's file from the default branch, so that a change cannot lower its own bar.
     config: Config,
+    /// `require_reviewers`, each with its `paths` in the default branch's file. No other config can narrow them.
+    required: Vec<(String, Vec<String>)>,
     /// The local branch that is being judged, whose loops are tried first.
     branch: String,
     /// What these contain needs no review.
@@ -52,13 +56,28 @@ struct Guarded {
 
 impl Checkpoint<'_> {
     pub fn allows(&self, commit: Oid) -> Result<bool> {
-        Ok(self.trusts(commit)?
-            || Search::new(self, &self.loops.of_branch(&self.branch)?, &[]).covers(commit)?
-            || self.search_all()?.covers(commit)?)
+        if self.trusts(commit)? {
+            return Ok(true);
+        }
+        let (tree, own) = (self.repo.tree_of(commit)?, self.loops.newest(&self.branch)?.loops);
+        // A failure on this branch also bars what another branch's loop approved.
+        if own.iter().flat_map(Failure::all_in).any(|failure| failure.is_on(tree)) {
+            return Ok(false);
+        }
+        // The common case reads no other loop. Only the full search sees what a twin follows, or what follows a loop
+        // under the name that it was given.
+        if let [only] = own.as_slice()
+            && only.ledger.contract.branch == self.branch
+            && Search::new(self, Some(tree), &[Digest::of(only)], &[]).covers(commit)?
+        {
+            return Ok(true);
+        }
+        Search::new(self, Some(tree), &[], self.loops.leads()?).covers(commit)
     }
 
+    /// Asks only what was reviewed, whatever the checks said.
     fn search_all(&self) -> Result<Search<'_, '_>> {
-        Ok(Search::new(self, &[], self.loops.leads()?))
+        Ok(Search::new(self, None, &[], self.loops.leads()?))
     }
 
     fn trusts(&self, commit: Oid) -> Result<bool> {

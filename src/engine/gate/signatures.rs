@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Checkpoint;
-use crate::git::Repo;
+use crate::git::{Oid, Repo};
 use crate::model::{Action, Approval, Event, Ledger};
 use crate::store::{self, LoopRefs, Store};
 
@@ -40,12 +40,13 @@ impl Signed {
 }
 
 impl Checkpoint<'_> {
-    /// Whether the approval stands on signed events alone.
-    pub(super) fn is_signed(&self, refs: &LoopRefs, approval: &Approval) -> Result<bool> {
-        let signed = Signed::read(self.repo, refs)?;
+    /// Whether the approval stands on signed events alone, and no unsigned pass hides a failure on `tree`.
+    pub(super) fn is_signed(&self, refs: &LoopRefs, approval: &Approval, tree: Option<Oid>) -> Result<bool> {
+        let (signed, tree) = (Signed::read(self.repo, refs)?, tree.map(|tree| tree.to_string()));
         Ok(signed.has_signed_contract
             && signed.blobs.contains(&approval.snapshot.id)
             && signed.ledger.approvals.contains(approval)
+            && signed.ledger.failed_trees().all(|(failed, _)| Some(failed) != tree.as_deref())
             && !self.has_blocking_twin(&refs.id, &signed.ledger.contract.branch)?)
     }
 

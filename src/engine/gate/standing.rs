@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::engine::Loop;
-use crate::git::Repo;
+use crate::git::{Oid, Repo};
 use crate::model::Approval;
 use crate::store::{self, LoopRefs};
 
@@ -17,6 +17,36 @@ pub struct Digest {
     pub ever_blocked: bool,
     /// Newest first.
     pub approvals: Vec<Approval>,
+    /// Its own; once it is found [`standing`], also those of the loops after it and beside it.
+    pub failures: Vec<Failure>,
+}
+
+/// A required check that is known to have failed on a tree.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    tree: String,
+    pub check: String,
+    /// The loop that ran it.
+    pub id: String,
+    /// That loop can run it again.
+    pub is_live: bool,
+}
+
+impl Failure {
+    pub fn all_in(found: &Loop<'_>) -> Vec<Self> {
+        let is_live = found.ledger.abandoned.is_none() && found.ledger.followed_by.is_empty();
+        let failure = |(tree, check): (&str, &str)| Self {
+            tree: tree.to_owned(),
+            check: check.to_owned(),
+            id: found.id().to_owned(),
+            is_live,
+        };
+        found.ledger.failed_trees().map(failure).collect()
+    }
+
+    pub fn is_on(&self, tree: Oid) -> bool {
+        self.tree == tree.to_string()
+    }
 }
 
 impl Digest {
@@ -29,14 +59,15 @@ impl Digest {
             followed_by: ledger.followed_by.clone(),
             ever_blocked: ledger.ever_blocked,
             approvals: ledger.approvals.iter().rev().filter(|approval| approval.stands).cloned().collect(),
+            failures: Failure::all_in(found),
         }
     }
 
     /// Nobody knows what a damaged loop found, so it ends the approvals of those that it follows.
     pub fn of_damaged(repo: &Repo, refs: LoopRefs) -> Self {
         let follows = store::read_contract(repo, &refs).map(|contract| contract.follows).unwrap_or_default();
-        let (branch, followed_by, approvals) = Default::default();
-        Self { refs, branch, follows, followed_by, ever_blocked: true, approvals }
+        let (branch, followed_by, approvals, failures) = Default::default();
+        Self { refs, branch, follows, followed_by, ever_blocked: true, approvals, failures }
     }
 }
 
@@ -76,7 +107,17 @@ pub fn standing(loops: Vec<Digest>, is_pending: impl Fn(&Digest) -> bool) -> Vec
     }
     let ended = lineage(&earlier, ended, |_| true);
     let stands = |digest: &&Digest| !digest.approvals.is_empty() && !ended.contains(digest.refs.id.as_str());
-    loops.iter().filter(stands).cloned().collect()
+    // A loop runs its checks for itself, so the failures of the loops that it follows are out of date.
+    let failing: Vec<&Digest> = loops.iter().filter(|digest| !digest.failures.is_empty()).collect();
+    let with_failures = |digest: &Digest| {
+        if failing.is_empty() {
+            return digest.clone();
+        }
+        let before = lineage(&earlier, earlier[digest.refs.id.as_str()].iter().copied(), |id| id != digest.refs.id);
+        let others = failing.iter().filter(|other| !before.contains(other.refs.id.as_str()));
+        Digest { failures: others.flat_map(|other| other.failures.clone()).collect(), ..digest.clone() }
+    };
+    loops.iter().filter(stands).map(with_failures).collect()
 }
 
 /// These loops and all that they follow, at any remove, up to the first that does not count.

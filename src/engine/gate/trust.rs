@@ -70,7 +70,7 @@ impl<'r> Checkpoint<'r> {
             }
         }
         let loops = Rc::new(Loops::new(repo, Vec::new()));
-        Self::new(repo, loops, settings::at(repo, rules)?, branch, destination.into_iter().collect())
+        Self::new(repo, loops, (settings::at(repo, rules)?, rules), branch, destination.into_iter().collect())
     }
 
     /// For a push of the local `branch`, which is `HEAD` for a commit that is no branch's tip.
@@ -97,7 +97,8 @@ impl<'r> Checkpoint<'r> {
             let may_stand_in = !is_default && to.branch.is_some() && branch != "HEAD" && branch != default.name;
             is_replaced || (is_stand_in(default) && !may_stand_in)
         });
-        let config = settings::at(repo, default.as_ref().map(|default| default.tip).or(to.old.filter(|_| is_default)))?;
+        let rules = default.as_ref().map(|default| default.tip).or(to.old.filter(|_| is_default));
+        let config = settings::at(repo, rules)?;
 
         let targets = config.targets();
         let rank = match to.branch {
@@ -123,12 +124,25 @@ impl<'r> Checkpoint<'r> {
                 (default.into_iter().collect(), gated.map(|other| other.tip).chain(to.old).collect())
             }
         };
-        let mut checkpoint = Self { is_server, ..Self::new(repo, loops, config, branch, guarded)? };
+        let mut checkpoint = Self { is_server, ..Self::new(repo, loops, (config, rules), branch, guarded)? };
         checkpoint.trusted.extend(also_trusted);
         Ok((checkpoint, rank))
     }
 
-    fn new(repo: &'r Repo, loops: Rc<Loops<'r>>, config: Config, branch: &str, guarded: Vec<Guarded>) -> Result<Self> {
+    /// `rules` is the commit that the repository's file in `config` came from.
+    fn new(
+        repo: &'r Repo,
+        loops: Rc<Loops<'r>>,
+        (config, rules): (Config, Option<Oid>),
+        branch: &str,
+        guarded: Vec<Guarded>,
+    ) -> Result<Self> {
+        let mut required = Vec::new();
+        if !config.gate.require_reviewers.is_empty() {
+            let shared = settings::only_at(repo, rules)?;
+            required
+                .extend(config.gate.require_reviewers.iter().map(|name| (name.clone(), shared.reviewer_paths(name))));
+        }
         let mut trusted: Vec<Oid> = guarded.iter().map(|guarded| guarded.tip).collect();
         for baseline in &config.gate.baseline {
             trusted.extend(match oid(baseline) {
@@ -139,7 +153,7 @@ impl<'r> Checkpoint<'r> {
                 Err(_) => repo.resolve(baseline)?,
             });
         }
-        Ok(Self { repo, loops, config, branch: branch.to_owned(), trusted, guarded, is_server: false })
+        Ok(Self { repo, loops, config, required, branch: branch.to_owned(), trusted, guarded, is_server: false })
     }
 }
 

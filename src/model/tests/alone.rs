@@ -66,7 +66,9 @@ fn same_state(desk: &Desk, oracle: &Oracle) -> &'static str {
     let state = oracle.state(&seen);
     assert_eq!(ledger.state(&candidate).to_string(), state);
     let may_settle = ["converged", "accepted"].contains(&state) && !oracle.settled;
-    let may_run = may_settle || ["checks-failed", "incomplete", "needs-review"].contains(&state);
+    let is_unchecked = oracle.checks.iter().any(|check| oracle.last_run(check, desk.code).is_none());
+    let must_check = is_unchecked && ["converged", "accepted", "needs-fixes"].contains(&state);
+    let may_run = may_settle || must_check || ["checks-failed", "incomplete", "needs-review"].contains(&state);
     assert_eq!(ledger.turn(&candidate, false), if may_run { Turn::Check } else { Turn::Wait });
 
     let (number, mut names) = (oracle.last_number() + 1, oracle.to_ask(&seen));

@@ -109,7 +109,7 @@ impl Desk {
         let change = Change { base: base.to_string(), tree: format!("{edits}@{base}"), paths: Vec::new() };
         let in_play = self.ledger.changes_in_play().into_iter();
         let replays = in_play.filter(|earlier| **earlier != change && code(earlier).edits == edits).cloned().collect();
-        Candidate { change, replays }
+        Candidate { change, replays, coverage: Coverage::default() }
     }
 
     pub fn stage(&mut self, body: Body) -> EventId {
@@ -313,7 +313,7 @@ impl Desk {
         let Flight { round, assignment: Assignment { reviewer, since, .. }, .. } = flight.clone();
         let (runs, model, requested_model, usage, seconds, exchanges) = Default::default();
         let review = Review {
-            old_diagnostics: None,
+            old_diagnostics: (reviewer == "linter").then_some(0),
             round,
             reviewer,
             runs,

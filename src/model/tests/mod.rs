@@ -5,10 +5,12 @@
 mod agreement;
 mod alone;
 mod cases;
+mod checks;
 mod clones;
 mod closings;
 mod desk;
 mod forged;
+mod linters;
 mod oracle;
 mod oracle_moves;
 mod repeats;

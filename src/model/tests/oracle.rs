@@ -39,6 +39,8 @@ pub struct Concern {
     pub decided_as: Grade,
     /// A dispute, or a `resolved` that crossed another decision, waits for an answer.
     pub in_question: bool,
+    /// It is the latter, which even a linter must answer.
+    pub crossed: bool,
     pub heard: BTreeSet<Name>,
     /// When the author began or ceased to dispute it.
     pub disputed: Vec<(u32, bool)>,
@@ -141,8 +143,9 @@ impl Oracle {
         let is_unseen = |&(at, code, _): &(u32, Code, Grade)| {
             readings.iter().all(|it| at > it.briefed_at && code.edits != it.covers[0].edits)
         };
+        let is_asked = |concern: &Concern| if name == "linter" { concern.crossed } else { concern.in_question };
         readings.is_empty()
-            || own().any(|concern| self.blocks(concern) && (concern.in_question || !concern.heard.contains(name)))
+            || own().any(|concern| self.blocks(concern) && (is_asked(concern) || !concern.heard.contains(name)))
             || own().any(|concern| !concern.cleared.is_empty() && concern.cleared.iter().all(is_unseen))
             || !(readings.iter().all(|it| it.approves)
                 || own().any(|concern| self.blocks(concern) || self.is_risk(concern)))
@@ -166,15 +169,19 @@ impl Oracle {
         (!names.is_empty()).then_some((sitting.number, names))
     }
 
-    fn last_run(&self, check: Name, sight: &Sight) -> Option<(Code, bool)> {
-        self.runs.iter().rfind(|(name, code, _)| *name == check && sight.contains(code)).map(|run| (run.1, run.2))
+    /// Whether the last run on this very code lets the loop go on.
+    pub fn last_run(&self, check: Name, code: Code) -> Option<bool> {
+        self.runs.iter().rfind(|run| (run.0, run.1) == (check, code)).map(|run| run.2)
     }
 
     pub fn deserves_approval(&self, sight: &Sight) -> bool {
         !self.abandoned
             && self.in_the_way().is_empty()
             && self.to_ask(sight).is_empty()
-            && self.checks.iter().all(|check| self.last_run(check, sight).is_some_and(|(_, passed)| passed))
+            && self.checks.iter().all(|check| {
+                let passed_before = || sight.iter().any(|&code| self.last_run(check, code) == Some(true));
+                self.last_run(check, sight[0]).unwrap_or_else(passed_before)
+            })
     }
 
     pub fn is_stuck(&self, concern: &Concern, sight: &Sight) -> bool {
@@ -198,13 +205,18 @@ impl Oracle {
         let with_risk = self.concerns.iter().any(|concern| self.is_risk(concern));
         let same_rounds = self.spent.iter().rev().take_while(|&&index| self.sittings[index].left == in_the_way).count();
         let reviewed = self.panel.iter().all(|name| !self.readings(name, sight).is_empty());
+        let is_disputed_lint = |&index: &usize| {
+            let concern = &self.concerns[index];
+            concern.judge == Some("linter") && concern.disputed.last().is_some_and(|(_, is)| *is)
+        };
         let table = [
             ("abandoned", self.abandoned),
             ("converged", approved && !with_risk),
             ("accepted", approved),
-            ("checks-failed", self.checks.iter().any(|check| self.last_run(check, sight) == Some((sight[0], false)))),
+            ("checks-failed", self.checks.iter().any(|check| self.last_run(check, sight[0]) == Some(false))),
             ("incomplete", self.lacking(sight).is_some()),
             ("stuck", self.concerns.iter().any(|concern| self.is_stuck(concern, sight))),
+            ("stuck", nobody_to_ask && !in_the_way.is_empty() && in_the_way.iter().all(is_disputed_lint)),
             ("plateau", self.plateau && same_rounds >= 2 && !in_the_way.is_empty() && reviewed),
             // All that is left is a check or the record of the approval, and those need no budget.
             ("needs-review", nobody_to_ask && in_the_way.is_empty()),

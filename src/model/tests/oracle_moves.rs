@@ -100,6 +100,7 @@ impl Oracle {
             decided_at: self.now,
             decided_as: grade,
             in_question: false,
+            crossed: false,
             heard: by.into_iter().collect(),
             disputed: Vec::new(),
             upheld_in: Default::default(),
@@ -173,6 +174,7 @@ impl Oracle {
             }
         }
         (concern.decided_at, concern.in_question, concern.upheld_on) = (now, true, None);
+        concern.crossed = true;
         concern.disputed.push((now, false));
         concern.heard.insert(errand.name);
     }
@@ -202,6 +204,7 @@ impl Oracle {
         }
         concern.upheld_on = (upholds && is_informed).then_some((errand.name, errand.sight[0]));
         concern.in_question &= !is_informed;
+        concern.crossed &= !is_informed;
         (concern.standing, concern.decided_at) = (Standing::Open, now);
         concern.heard.insert(errand.name);
     }
@@ -257,7 +260,7 @@ impl Oracle {
     pub fn decide(&mut self, index: usize, standing: Standing, disputes: bool) {
         let concern = &mut self.concerns[index];
         (concern.standing, concern.decided_at, concern.in_question) = (standing, self.now, disputes);
-        concern.decided_as = concern.grade;
+        (concern.decided_as, concern.crossed) = (concern.grade, false);
         concern.opened_at = if standing == Standing::Open { self.now } else { concern.opened_at };
         concern.disputed.push((self.now, disputes));
         concern.upheld_on = None;

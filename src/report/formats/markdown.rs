@@ -79,6 +79,7 @@ impl Report {
                 bullets("", facts.into_iter().flatten())
             ),
             table(["Reviewer", "Verdict", "Model", "Time", "Usage"], reviewers),
+            section("Linters", self.markdown_linters()),
             section("Rounds", bullets("", steps)),
         ];
         for (fate, findings) in self.by_fate() {
@@ -101,13 +102,26 @@ impl Report {
         sections.join("\n")
     }
 
+    fn markdown_linters(&self) -> String {
+        let mut notes = Vec::new();
+        for view in self.reviewers.iter().map(|reviewer| &reviewer.view) {
+            let note = |text: String| bullets("", [format!("{}: {text}", view.name)]);
+            notes.extend(view.old_diagnostics_in_words().map(note));
+            if let Some((error, output)) = view.error.clone().zip(view.output.as_ref()) {
+                notes.extend([note(error), fenced(output)]);
+            }
+        }
+        notes.join("\n")
+    }
+
     fn markdown_checks(&self) -> String {
         if self.checks.is_empty() {
             return format!("- {NO_CHECKS}\n");
         }
         let views = || self.checks.iter().map(|check| &check.view);
         let lines = views().map(|check| {
-            format!("{}: {}{}", check.name, check.result, if check.optional { " (optional)" } else { "" })
+            let tree = check.tree_in_words().map(|tree| format!(" {tree}")).unwrap_or_default();
+            format!("{}: {}{}{tree}", check.name, check.result, if check.optional { " (optional)" } else { "" })
         });
         let evidence = views().filter_map(|check| check.evidence.as_deref()).map(fenced);
         [bullets("", lines)].into_iter().chain(evidence).collect::<Vec<_>>().join("\n")

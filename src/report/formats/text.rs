@@ -72,7 +72,11 @@ impl Report {
         });
         let below = self.reviewers.iter().map(|reviewer| {
             let hint = reviewer.view.hint.iter().map(|hint| format!("hint: {hint}"));
-            ran(look, &reviewer.runs) + &hint.map(|hint| item("    ", &hint)).collect::<String>()
+            let output = reviewer.view.output.as_ref().map(|output| plain(&indented("    | ", output)));
+            let notes = reviewer.view.old_diagnostics_in_words().into_iter().chain(hint);
+            ran(look, &reviewer.runs)
+                + &output.unwrap_or_default()
+                + &notes.map(|note| item("    ", &note)).collect::<String>()
         });
         interleaved(&look.table("  ", &rows.collect::<Vec<_>>()), below)
     }
@@ -92,8 +96,9 @@ impl Report {
         }
         let rows = self.checks.iter().map(|check| {
             let view = &check.view;
+            let tree = look.paint(Tone::Faint, view.tree_in_words().unwrap_or_default());
             let optional = look.paint(Tone::Faint, if view.optional { "optional" } else { "" });
-            vec![look.plain(&view.name), look.paint(view.result.into(), view.result), optional]
+            vec![look.plain(&view.name), look.paint(view.result.into(), view.result), tree, optional]
         });
         let below = self.checks.iter().map(|check| match &check.view.evidence {
             Some(evidence) if look.verbose || !check.view.optional => plain(&indented("    ", evidence)),

@@ -70,5 +70,8 @@ pub fn all(ledger: &Ledger, situation: &Situation) -> Vec<Limitation> {
     if !paths.is_empty() {
         add(LimitationKind::Scope, format!("only these paths were reviewed: {}", paths.join(", ")), paths.clone());
     }
+    for Seat { name, paths, .. } in ledger.seats_with_paths() {
+        add(LimitationKind::Scope, format!("{name} reviews only these paths: {}", paths.join(", ")), paths.clone());
+    }
     all
 }

@@ -56,6 +56,9 @@ pub fn why(ledger: &Ledger, situation: &Situation) -> String {
             format!("A required check failed: {}.", names.join(", "))
         }
         State::Incomplete => format!("The round has no review by {}.", listed(&ledger.missing(candidate))),
+        State::Stuck if ledger.stuck(candidate).next().is_none() => {
+            format!("The author disputes what a linter found, and a linter cannot answer: {blocking}.")
+        }
         State::Stuck => {
             format!("A dispute was answered twice, and neither side moved: {}.", ids(ledger.stuck(candidate).collect()))
         }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::model::*;
 use crate::report::Tone;
-use crate::report::status::{ReviewerView, Standing};
+use crate::report::status::ReviewerView;
 use crate::report::text::{model, seconds, tokens};
 
 const NOT_REPORTED: &str = "not reported";
@@ -99,8 +99,7 @@ impl ReportedReviewer {
     }
 
     pub fn verdict(&self) -> (Tone, String) {
-        let verdict: Standing = self.view.verdict;
-        if self.replaced { (Tone::Faint, "replaced".to_owned()) } else { (verdict.into(), verdict.to_string()) }
+        if self.replaced { (Tone::Faint, "replaced".to_owned()) } else { self.view.verdict_in_words() }
     }
 
     pub fn model(&self) -> String {

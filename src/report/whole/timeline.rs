@@ -24,6 +24,7 @@ pub enum StepKind {
     Fix {
         pass: u32,
         findings: Vec<String>,
+        checks: Vec<String>,
         size: Size,
         commit: Option<String>,
         error: Option<String>,
@@ -85,15 +86,17 @@ fn is_turning_point(action: &Action) -> bool {
         | Action::Note
         | Action::Fix(_)
         | Action::FollowedBy { .. }
+        | Action::Upgrade { .. }
         | Action::Rename { .. } => false,
     }
 }
 
 fn fix(ledger: &Ledger, pass: &FixPass) -> (String, String, StepKind) {
-    let FixPass { pass, runs, model, usage, seconds: taken, findings, size, commit, error, .. } = pass.clone();
+    let FixPass { pass, runs, model, usage, seconds: taken, findings, checks, size, commit, error, .. } = pass.clone();
     let findings: Vec<String> =
         findings.iter().filter_map(|key| ledger.finding_by_key(key)).map(|finding| finding.id.clone()).collect();
-    let given = if findings.is_empty() { "no finding".to_owned() } else { some_of(&findings) };
+    let given: Vec<String> = checks.iter().map(|name| format!("the check {name}")).chain(findings.clone()).collect();
+    let given = if given.is_empty() { "no finding".to_owned() } else { some_of(&given) };
     let changed = if size.files == 0 { "changed nothing".to_owned() } else { format!("changed {size}") };
     let end = match (&error, &commit) {
         (Some(error), _) => format!("stopped: {}", error.lines().next().unwrap_or_default()),
@@ -107,7 +110,7 @@ fn fix(ledger: &Ledger, pass: &FixPass) -> (String, String, StepKind) {
         .chain(usage.as_ref().map(|usage| tokens(usage.total_tokens)))
         .collect();
     let summary = format!("given {given}; {changed}; {end} ({})", cost.join(", "));
-    let kind = StepKind::Fix { pass, findings, size, commit, error, runs, model, usage, seconds: taken };
+    let kind = StepKind::Fix { pass, findings, checks, size, commit, error, runs, model, usage, seconds: taken };
     (format!("Fix pass {pass}"), summary, kind)
 }
 

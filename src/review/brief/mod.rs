@@ -42,7 +42,7 @@ pub fn write(current: &Loop<'_>, task: &Task<'_>, parts: &[DiffPart]) -> Result<
     let mut head = include_str!("rules.md").replace("{name}", name);
     head += &contract(&ledger.contract, task);
     head += &conventions(current, task.snapshot)?;
-    head += &rubric(current, task.snapshot)?;
+    head += &rubric(current, task)?;
     head += &evidence(ledger, task.snapshot);
 
     let brief = |(index, part): (usize, &DiffPart)| {
@@ -80,6 +80,9 @@ fn contract(contract: &Contract, task: &Task<'_>) -> String {
         if contract.intent.is_empty() { "None was given; judge it from the change." } else { &contract.intent },
     );
     add("Only these paths are under review", &contract.paths.join("\n"));
+    if let Some(share) = task.snapshot.candidate.coverage.share(&task.assignment.reviewer) {
+        add("You are shown, and asked about, only the changes to these paths", &share.paths.join("\n"));
+    }
     add("Out of scope", &contract.out_of_scope.join("\n"));
     add("Acceptance", &contract.acceptance.join("\n"));
     add("Focus", contract.focus.as_deref().unwrap_or_default());
@@ -128,11 +131,14 @@ pub fn conventions(current: &Loop<'_>, snapshot: &Snapshot) -> Result<String> {
     })
 }
 
-fn rubric(current: &Loop<'_>, snapshot: &Snapshot) -> Result<String> {
+fn rubric(current: &Loop<'_>, task: &Task<'_>) -> Result<String> {
     let contract = &current.ledger.contract;
     let (always, by_file): (Vec<&Criterion>, Vec<&Criterion>) =
         contract.policy.rubric.iter().partition(|row| row.paths.is_empty());
-    let changes = if by_file.is_empty() { Vec::new() } else { current.under_review(snapshot.change())? };
+    let mut changes = if by_file.is_empty() { Vec::new() } else { current.under_review(task.snapshot.change())? };
+    if let Some(files) = current.ledger.seat(&task.assignment.reviewer).map(Seat::files) {
+        changes.retain(|changed| files.contains(&changed.name));
+    }
     let applies = |row: &&Criterion| {
         let paths = Paths::patterns(&row.paths);
         changes.iter().any(|changed| paths.contains(&changed.name))

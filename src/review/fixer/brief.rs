@@ -4,14 +4,19 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
+use super::Errand;
 use crate::engine::Loop;
 use crate::model::fenced;
 use crate::model::*;
 use crate::review::brief::conventions;
 
-pub fn write(current: &Loop<'_>, snapshot: &Snapshot, findings: &[&Finding]) -> Result<String> {
+pub fn write(current: &Loop<'_>, snapshot: &Snapshot, errand: &Errand) -> Result<String> {
     let contract = &current.ledger.contract;
-    let mut text = include_str!("rules.md").replace("{base}", &snapshot.change().base);
+    let (rules, reply) = match errand.check {
+        Some(_) => (include_str!("check-rules.md"), include_str!("check-reply.md")),
+        None => (include_str!("rules.md"), include_str!("reply.md")),
+    };
+    let mut text = rules.replace("{base}", &snapshot.change().base);
     let mut add = |title: &str, body: &str| {
         if !body.trim().is_empty() {
             _ = write!(text, "\n## {title}\n\n{}", fenced("", body));
@@ -25,8 +30,11 @@ pub fn write(current: &Loop<'_>, snapshot: &Snapshot, findings: &[&Finding]) -> 
     add("Intentional conventions, which must stay", intended.unwrap_or_default());
     let checks: Vec<String> = contract.checks.iter().map(|term| format!("{}: {}", term.name, term.runs)).collect();
     add("Checks that run on your work, and must pass", &redact(&checks.join("\n")));
-    add("Findings", &findings.iter().map(|finding| in_full(finding)).collect::<Vec<_>>().join("\n"));
-    Ok(text + &conventions(current, snapshot)? + include_str!("reply.md"))
+    if let Some(run) = &errand.check {
+        add(&format!("The check {} fails", run.name), &run.transcript());
+    }
+    add("Findings", &errand.findings.iter().map(in_full).collect::<Vec<_>>().join("\n"));
+    Ok(text + &conventions(current, snapshot)? + reply)
 }
 
 /// The id, the grade, the place and the title.

@@ -97,7 +97,8 @@ impl<'a> Landing<'a> {
             return Ok(Some(stop));
         }
         if let Some((cause, hint)) = failure {
-            let hint = hint.unwrap_or_else(|| format!("fix the findings yourself, or try again with {RUN_AGAIN}"));
+            let what = if self.errand.check.is_some() { "the check" } else { "the findings" };
+            let hint = hint.unwrap_or_else(|| format!("fix {what} yourself, or try again with {RUN_AGAIN}"));
             let edits = if changed.is_empty() { String::new() } else { format!("; {}", self.where_edits_are()) };
             return Ok(Some(Stop::new(cause, hint + &edits)));
         }
@@ -195,8 +196,12 @@ impl<'a> Landing<'a> {
     }
 
     fn idle(&self) -> Stop {
-        let findings = &self.errand.findings;
-        let ids = some_of(&findings.iter().map(|finding| &finding.id).collect::<Vec<_>>());
+        let (findings, ids) = (&self.errand.findings, self.errand.subject());
+        if let Some(run) = &self.errand.check {
+            let cause = format!("the fixer changed nothing, and the check {} still fails", run.name);
+            let stop = Stop::new(cause, "make it pass yourself, and run `git review-loop round`");
+            return Stop { output: run.transcript(), is_check: true, ..stop };
+        }
         let hint = "fix what is left yourself and run `git review-loop round`, or answer with `git review-loop mark`";
         Stop {
             output: findings.iter().map(|finding| headline(finding) + "\n").collect(),
@@ -217,11 +222,9 @@ impl<'a> Landing<'a> {
             }
             // The checks come before the commit, so they get the tree that it will have.
             CandidateMode::Commits if !self.is_mixed => {
-                let mut work = current.work()?;
-                work.candidate.change.tree = after.files.tree.to_string();
-                work.candidate.replays.clear();
-                (work.taken.tree, work.taken.is_whole_worktree) = (after.files.tree, false);
-                return Ok(Some(work));
+                let Work { base, head, mut taken, is_here, .. } = current.work()?;
+                (taken.tree, taken.is_whole_worktree) = (after.files.tree, false);
+                return current.relate(base, head, taken, is_here).map(Some);
             }
             CandidateMode::Commits => {}
         }
@@ -251,7 +254,10 @@ impl<'a> Landing<'a> {
             return Ok(Some(Stop::new("the pass was not committed, as other work was done during the run", hint)));
         }
         repo.restage(now.index, fixed.taken.tree)?;
-        let message = format!("fix: address review findings (pass {})", self.errand.pass);
+        let message = match &self.errand.check {
+            Some(run) => format!("fix: make the check {} pass (pass {})", run.name, self.errand.pass),
+            None => format!("fix: address review findings (pass {})", self.errand.pass),
+        };
         let finished = repo.commit_index(&message, self.env.clone())?;
         self.commit = repo.head()?.filter(|&head| Some(head) != self.before.head);
         Ok((!finished.end.succeeded()).then(|| Stop {

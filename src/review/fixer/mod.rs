@@ -1,4 +1,4 @@
-//! The fixer: a program that gets the unresolved findings and edits the user's working tree.
+//! The fixer: a program that gets the unresolved findings, or a failed check, and edits the user's working tree.
 //!
 //! A pass never undoes an edit, the user's or the fixer's. When something is wrong it stops and says what.
 
@@ -30,7 +30,19 @@ pub struct Fixer {
 pub struct Errand {
     pub pass: u32,
     pub findings: Vec<Finding>,
+    /// In place of findings: the check that keeps the work from being reviewed.
+    pub check: Option<CheckRun>,
     work: Work,
+}
+
+impl Errand {
+    /// What is to be fixed, in words.
+    pub fn subject(&self) -> String {
+        match &self.check {
+            Some(run) => format!("the check {}", run.name),
+            None => some_of(&self.findings.iter().map(|finding| &finding.id).collect::<Vec<_>>()),
+        }
+    }
 }
 
 /// Why a pass ended the run.
@@ -108,27 +120,32 @@ impl Fixer {
         redact(&self.runs.program.to_string())
     }
 
-    /// None unless the candidate was reviewed, has something to fix, and has a round left to review the fix.
-    pub fn errand(current: &mut Loop<'_>) -> Result<Option<Errand>> {
+    /// None unless there is something to fix, and a round left to review the fix. Only the first pass of a run is
+    /// given a failed check: a check spends no round, so nothing else would end the run.
+    pub fn errand(current: &mut Loop<'_>, is_first: bool) -> Result<Option<Errand>> {
         current.refresh()?;
         let (ledger, Ok(work)) = (&current.ledger, current.work_to_review()) else { return Ok(None) };
-        if !work.is_here || ledger.state(&work.candidate) != State::NeedsFixes {
-            return Ok(None);
-        }
+        let state = ledger.state(&work.candidate);
+        let takes_check = state == State::ChecksFailed && is_first && !ledger.is_budget_spent();
+        let check = ledger.failed_checks(&work.candidate).next().filter(|_| takes_check).cloned();
         // No reviewer reopens a finding of the author's own, so once it is fixed it is theirs to close.
         let is_to_fix = |finding: &&Finding| !finding.is_owners() || finding.state() != FindingState::FixApplied;
-        let findings: Vec<Finding> = ledger.blocking().filter(is_to_fix).cloned().collect();
+        let findings = ledger.blocking().filter(|_| state == State::NeedsFixes).filter(is_to_fix);
+        let findings: Vec<Finding> = findings.cloned().collect();
         let earlier = ledger.decisions().filter(|(_, decision)| matches!(decision.action, Action::Fix(_))).count();
         let pass = u32::try_from(earlier)? + 1;
-        Ok((!findings.is_empty()).then_some(Errand { pass, findings, work }))
+        let has_work = work.is_here && (check.is_some() || !findings.is_empty());
+        Ok(has_work.then_some(Errand { pass, findings, check, work }))
     }
 
     /// Why there is no errand though something is wrong, where no limit of the loop's is the reason.
     pub fn hindrance(current: &Loop<'_>) -> Result<Option<String>> {
         let (ledger, Ok(work)) = (&current.ledger, current.work_to_review()) else { return Ok(None) };
         let (state, has_findings) = (ledger.state(&work.candidate), ledger.blocking().next().is_some());
-        if state == State::ChecksFailed {
-            return Ok(Some("it answers reviews, and a check failed before the review".to_owned()));
+        if state == State::ChecksFailed && ledger.is_budget_spent() {
+            return Ok(Some("no round is left to review its work".to_owned()));
+        } else if state == State::ChecksFailed {
+            return Ok(Some("only the first pass of a run is for a failed check".to_owned()));
         } else if state == State::Incomplete && has_findings {
             return Ok(Some("it waits for every review of the round".to_owned()));
         } else if state != State::NeedsReview || !has_findings {
@@ -148,7 +165,7 @@ impl Fixer {
         let snapshot = current.freeze(&errand.work)?;
         current.commit("snapshot")?;
         let findings: Vec<&Finding> = errand.findings.iter().collect();
-        let brief = brief::write(current, &snapshot, &findings)?;
+        let brief = brief::write(current, &snapshot, errand)?;
         let env = current.child_env(current.ledger.last_round_number(), &snapshot);
         let mut landing = Landing::before(current, errand, &snapshot, &self.config, env.clone())?;
 
@@ -187,6 +204,7 @@ impl Fixer {
             usage: answer.usage,
             seconds,
             findings: findings.iter().map(|finding| finding.key.clone()).collect(),
+            checks: errand.check.iter().map(|run| run.name.clone()).collect(),
             size: landing.size,
             commit: landing.commit.map(|commit| commit.to_string()),
             error: stop.as_ref().map(|stop| stop.cause.clone()),

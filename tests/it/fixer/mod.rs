@@ -3,6 +3,7 @@
 mod candidates;
 mod clippy;
 mod detached;
+mod red_checks;
 mod stops;
 
 use crate::support::*;

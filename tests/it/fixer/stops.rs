@@ -224,9 +224,11 @@ fn a_run_says_why_its_fixer_did_not_run() {
     repo.run("run --fix").exits(0);
 
     let (repo, _) = changed(&[BLOCKER]);
-    repo.configure("[check.test]\ncommand = 'false'");
+    repo.configure("[check.test]\ncommand = 'test ! -e broken'");
     repo.fixed_by(&[FIX]);
-    repo.run("run --fix").exits(1).says("the fixer did not run, as it answers reviews, and a check failed");
+    repo.run("run --rounds 1").exits(3);
+    repo.write("broken", "");
+    repo.run("run --fix").exits(1).says_on_stderr("the fixer did not run, as no round is left to review its work");
 }
 
 #[test]

@@ -2,12 +2,14 @@
 
 mod destinations;
 mod elsewhere;
+mod failed_checks;
 mod install;
 mod keys;
 mod managers;
 mod passes;
 mod random_histories;
 mod refusals;
+mod reviewer_paths;
 mod server;
 mod signed;
 

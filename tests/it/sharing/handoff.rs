@@ -257,7 +257,7 @@ fn a_damaged_or_newer_loop_is_named_and_the_others_sync() {
     let b = a.world.clone_as("b");
     let synced = b.run("sync --all --json").exits(0).says(&faulty[0]).says(&faulty[1]).json();
     assert_eq!((&synced["loops"][0]["loop"], synced["damaged"].as_array().unwrap().len()), (&json!(sound), 2));
-    b.run("status --loop newer").exits(2).says("format 2").says("upgrade");
+    b.run("status --loop newer").exits(2).says("format 3").says("upgrade");
     b.run("restore --loop broken").exits(2).says("cannot be read");
     b.run("restore --loop work").exits(0);
     b.run("prune --yes").exits(0);

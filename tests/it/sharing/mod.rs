@@ -98,7 +98,7 @@ fn tamper(repo: &Repo, id: &str, edit: &str) -> String {
 
 /// Makes a loop one that a later release could have written, and gives its id, which follows from its contract.
 fn with_newer_format(repo: &Repo, id: &str) -> String {
-    let edit = r#"sed 's/"format": 1/"format": 2/' contract.json >c && mv c contract.json
+    let edit = r#"sed 's/"format": 1/"format": 3/' contract.json >c && mv c contract.json
         id=$(git hash-object contract.json | cut -c1-12)"#;
     tamper(repo, id, edit).rsplit('/').nth(1).unwrap().to_owned()
 }

@@ -1,0 +1,32 @@
+//! A linter cannot answer a dispute.
+
+use super::desk::Desk;
+use super::script::{claim, desk, mark};
+use crate::model::{Actor, FindingState, Severity, State, Turn};
+
+fn decline(desk: &mut Desk, id: &str) {
+    desk.act(mark(desk.ledger.finding(id).unwrap(), Some(FindingState::Declined), None));
+}
+
+#[test]
+fn disputing_a_linter_spends_no_round_and_names_accept() {
+    let mut desk = desk(&["linter"]);
+    desk.reviewed(&[claim(Severity::Blocker)], &[]);
+    decline(&mut desk, "linter-1");
+    assert_eq!(desk.ledger.turn(&desk.candidate(), false), Turn::Wait);
+    let next = desk.ledger.next(&desk.candidate()).unwrap();
+    assert_eq!((&*next.command, next.actor), ("git review-loop accept linter-1 -m WHY", Actor::Person));
+    desk.act(desk.ledger.accept(&["linter-1".into()]).unwrap());
+    assert!(desk.is(State::Accepted) && desk.ledger.rounds_used() == 1);
+}
+
+#[test]
+fn a_dispute_with_a_linter_holds_up_no_other_work() {
+    let mut desk = desk(&["linter", "delta"]);
+    desk.reviewed(&[claim(Severity::Blocker)], &[]);
+    decline(&mut desk, "linter-1");
+    assert!(desk.is(State::NeedsFixes));
+    decline(&mut desk, "delta-1");
+    assert_eq!(desk.ledger.call(&desk.candidate()).reviewers, ["delta"]);
+    assert!(desk.is(State::NeedsReview));
+}
