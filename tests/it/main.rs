@@ -14,6 +14,7 @@ mod history;
 mod large;
 mod ledger;
 mod limits;
+mod linter_disputes;
 mod manual;
 mod presets;
 mod real_agents;

@@ -224,10 +224,11 @@ fn a_run_says_why_its_fixer_did_not_run() {
     repo.run("run --fix").exits(0);
 
     let (repo, _) = changed(&[BLOCKER]);
-    repo.configure("[check.test]\ncommand = 'test ! -e broken'");
+    repo.reviewer("b", &["#!\nexit 1"]);
     repo.fixed_by(&[FIX]);
-    repo.run("run --rounds 1").exits(3);
-    repo.write("broken", "");
+    repo.configure("[check.test]\ncommand = 'true'");
+    repo.run("run --rounds 1").exits(4);
+    repo.write(".git/review-loop/config.toml", repo.read(".git/review-loop/config.toml").replace("'true'", "'false'"));
     repo.run("run --fix").exits(1).says_on_stderr("the fixer did not run, as no round is left to review its work");
 }
 

@@ -69,7 +69,7 @@ fn another_loops_approval_does_not_outweigh_a_failure_on_this_branch_or_in_a_lat
     for next in ["git switch -c copy", "git review-loop start"] {
         let site = rebased(Site::with(CHECK));
         site.sh(next).exits(0);
-        site.run("run").exits(1);
+        site.run("run --base origin/main").exits(1);
         assert_stands(&site, "checks-failed", false);
         if next.ends_with("start") {
             site.sh("git switch --detach; ! git review-loop verify; git switch work").exits(0).says_on_stdout(FAILED);

@@ -81,7 +81,7 @@ fn a_file_that_nobody_covers_is_refused_by_name_on_every_route() {
         site.run(command).exits(2).says_on_stderr("cover app.py");
     }
     assert_eq!(site.state(), "needs-review");
-    site.refused("origin work").says_on_stderr("cover app.py");
+    site.refused("origin work").says_on_stderr("files: app.py").says_on_stderr("amend --add");
     site.run("amend --add a -m 'The rest'").exits(0);
     site.run("round").exits(0);
     site.passes("origin work");

@@ -8,6 +8,7 @@ mod prune;
 mod rename;
 mod restore;
 mod stored;
+mod stored_format_2;
 
 use serde_json::Value;
 
