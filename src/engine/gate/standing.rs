@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::engine::Loop;
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Repo, oid};
 use crate::model::Approval;
 use crate::store::{self, LoopRefs};
 
@@ -45,7 +45,7 @@ impl Failure {
     }
 
     pub fn is_on(&self, tree: Oid) -> bool {
-        self.tree == tree.to_string()
+        oid(&self.tree).is_ok_and(|failed| failed == tree)
     }
 }
 
