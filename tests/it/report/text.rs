@@ -54,7 +54,7 @@ Disputes
     b, round 2, still open: it can on 32 bits
 
 Checks
-  unit  passed
+  unit  passed  on tree HASH
 
 Notes
   Tester: Ask Kim about 32 bits
