@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use self::python::Editables;
+use self::python::Installs;
 use self::relocate::Relocation;
 use self::shared::Shared;
 use self::variables::Variables;
@@ -57,7 +57,7 @@ struct Worktree {
     top: PathBuf,
     ignored: Vec<PathBuf>,
     shared: Vec<Shared>,
-    editables: Editables,
+    installs: Installs,
 }
 
 pub struct Workspace {
@@ -78,7 +78,7 @@ pub(super) fn for_reviewers(
     linters.retain(|(seat, it)| cast::form(policy, it) == ReplyForm::Diagnostics && asked.contains(&seat.name));
     let commands: Vec<String> = linters.iter().map(|(_, linter)| cast::runs(linter)).collect();
     let workspaces = Workspaces::of_loop(current, snapshot, cast, &commands)?;
-    if cast.checkout.setup.is_some() || workspaces.has_fixed_editables() {
+    if cast.checkout.setup.is_some() || workspaces.has_fixed_installs() {
         for (seat, _) in linters {
             workspaces.open_snapshot(current.repo, User::Linter(&seat.name), snapshot, observer)?;
         }
@@ -152,7 +152,7 @@ impl Workspaces {
         };
         let mut tell = |command: &Pipeline| observer.see(Happening::SetupBegan { linter, command });
         let workspace = self.open_telling(user, oid(&snapshot.commit)?, &mut tell)?;
-        if self.has_fixed_editables() && self.own_venv(&workspace.checkout).is_none() {
+        if self.has_fixed_installs() && self.own_venv(&workspace.checkout).is_none() {
             self.refuse_if_other_code_is_installed(repo, snapshot)?;
         }
         Ok(workspace)
@@ -199,8 +199,8 @@ impl Workspaces {
         made.map(|path| checkout.dir().join(path)).filter(|folder| python::is_venv(folder)).min()
     }
 
-    fn has_fixed_editables(&self) -> bool {
-        self.worktree.as_ref().is_some_and(|worktree| !worktree.editables.fixed.is_empty())
+    fn has_fixed_installs(&self) -> bool {
+        self.worktree.as_ref().is_some_and(|worktree| !worktree.installs.fixed.is_empty())
     }
 
     /// `PYTHONPATH` puts the checkout first, but a command may set its own, and it hides no module that only the
@@ -211,15 +211,15 @@ impl Workspaces {
         let mut modules: Vec<String> =
             repo.changes(oid(&snapshot.change().tree)?, here)?.into_iter().map(|changed| changed.name).collect();
         modules.retain(|name| name.ends_with(".py") || name.ends_with(".pyi"));
-        for editable in self.worktree.iter().flat_map(|worktree| &worktree.editables.fixed) {
+        for install in self.worktree.iter().flat_map(|worktree| &worktree.installs.fixed) {
             let is_imported = |name: &&String| {
-                Path::new(name).starts_with(&editable.code) || Path::new(name).with_extension("") == editable.code
+                Path::new(name).starts_with(&install.code) || Path::new(name).with_extension("") == install.code
             };
             let differing: Vec<&String> = modules.iter().filter(is_imported).collect();
             if !differing.is_empty() {
-                let (hook, files) = (editable.hook.display(), some_of(&differing));
+                let (hook, files) = (install.hook.display(), some_of(&differing));
                 refuse!(
-                    "{hook} makes Python import from the working tree, which differs from the snapshot in {files}",
+                    "{hook} makes Python import the working tree's code, which differs from the snapshot in {files}",
                     "give the checkout an environment of its own, as with `setup = \"uv sync\"` under [checkout], \
                      or make the working tree match the snapshot"
                 );
@@ -234,8 +234,8 @@ impl Worktree {
         let Some(top) = repo.top() else { return Ok(None) };
         let ignored = repo.all_ignored()?;
         let shared = shared::find(top, &ignored, settings);
-        let editables = python::find(top, &shared, commands);
-        Ok(Some(Arc::new(Self { top: top.to_owned(), ignored, shared, editables })))
+        let installs = python::find(top, &shared, commands);
+        Ok(Some(Arc::new(Self { top: top.to_owned(), ignored, shared, installs })))
     }
 
     /// Brings the checkout's copies up to date, and returns the variables that lead to them.
@@ -249,7 +249,7 @@ impl Worktree {
         let shared: Vec<&Shared> = self.shared.iter().filter(fits).collect();
         let mut copies: Vec<_> = shared.iter().map(|it| (it.original.clone(), dir.join(&it.path))).collect();
         let mut relocation = Relocation([(self.top.clone(), dir.clone())].into_iter().chain(copies.clone()).collect());
-        for venv in &self.editables.venvs {
+        for venv in &self.installs.venvs {
             // `setup` must not install into the user's environment.
             let place = if has_setup { dir.join(".venv") } else { annex.join(format!("venv-{:x}", fingerprint(venv))) };
             copies.extend((!has_setup).then(|| (venv.clone(), place.clone())));
@@ -273,8 +273,8 @@ impl Worktree {
                 && !self.shared.iter().any(|shared| is_in(&shared.path))
                 && !self.ignored.iter().any(|folder| is_in(folder) && is_dependency(folder))
         });
-        for editable in &self.editables.fixed {
-            variables.prepend("PYTHONPATH", &dir.join(&editable.import_root));
+        for install in &self.installs.fixed {
+            variables.prepend("PYTHONPATH", &dir.join(&install.import_root));
         }
         Ok(variables)
     }

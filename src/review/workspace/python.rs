@@ -1,5 +1,5 @@
-//! Finds Python environments that are not copied with the working tree, yet import its code: `pip install -e .` in
-//! Poetry's, conda's or pyenv's.
+//! Finds the working tree's code in Python environments where relocating a copy does not deal with it: after
+//! `pip install -e .` in Poetry's, conda's or pyenv's, and after `pip install .` in any.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -11,15 +11,15 @@ use super::relocate::{Relocation, is_python_hook};
 use super::shared::Shared;
 
 #[derive(Debug, Default)]
-pub struct Editables {
+pub struct Installs {
     /// Virtual environments that only variables lead to, so that a copy can take their place.
     pub venvs: Vec<PathBuf>,
-    /// Those in any other environment.
-    pub fixed: Vec<Editable>,
+    /// Those that no copy of an environment can point at a checkout.
+    pub fixed: Vec<Install>,
 }
 
 #[derive(Debug)]
-pub struct Editable {
+pub struct Install {
     /// The file in `site-packages` that leads into the working tree.
     pub hook: PathBuf,
     /// Where it leads, from the top.
@@ -33,7 +33,7 @@ pub fn is_venv(folder: &Path) -> bool {
 }
 
 /// `commands` are the lines that will run, which may name an environment by its path.
-pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Editables {
+pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Installs {
     let home = env::home_dir().unwrap_or_default();
     let search_path: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let variables = ["VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(env::var_os);
@@ -56,7 +56,7 @@ pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Editables {
     });
     others.extend(canonical(named));
 
-    let mut found = Editables::default();
+    let mut found = Installs::default();
     for prefix in active.union(&others).filter(|prefix| others.contains(*prefix) || !is_copied(prefix)) {
         let editables = editables_in(prefix, top);
         if !editables.is_empty() && is_venv(prefix) && !others.contains(prefix) {
@@ -65,10 +65,12 @@ pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Editables {
             found.fixed.extend(editables);
         }
     }
+    let prefixes = active.union(&others).chain(shared.iter().map(|shared| &shared.original));
+    found.fixed.extend(prefixes.flat_map(|prefix| copies_in(prefix, top)));
     found
 }
 
-fn editables_in(prefix: &Path, top: &Path) -> Vec<Editable> {
+fn editables_in(prefix: &Path, top: &Path) -> Vec<Install> {
     let from_top = Relocation(vec![(top.to_owned(), ".".into())]);
     let mut editables = Vec::new();
     for hook in site_packages(prefix).filter(|file| is_python_hook(&name(file)) && file.is_file()) {
@@ -79,21 +81,23 @@ fn editables_in(prefix: &Path, top: &Path) -> Vec<Editable> {
             let Some(code) = from_top.path(Path::new(OsStr::from_bytes(word))) else { continue };
             let code: PathBuf = code.components().skip(1).collect();
             let import_root = code.parent().filter(|_| names_packages).unwrap_or(&code).to_owned();
-            editables.push(Editable { hook: hook.clone(), code, import_root });
+            editables.push(Install { hook: hook.clone(), code, import_root });
         }
     }
     editables
 }
 
-/// Whether a folder of `top` was installed without `-e`, which leaves a copy of its code in the environment (PEP 610).
-pub fn has_copy_of(prefix: &Path, top: &Path) -> bool {
-    let records = site_packages(prefix).filter_map(|package| fs::read(package.join("direct_url.json")).ok());
-    records.filter_map(|record| serde_json::from_slice::<serde_json::Value>(&record).ok()).any(|record| {
-        let source = record["url"].as_str().and_then(|url| url.strip_prefix("file://"));
-        record["dir_info"].is_object()
-            && record["dir_info"]["editable"] != true
-            && source.is_some_and(|source| Path::new(source).starts_with(top))
-    })
+/// The folders of `top` that were installed without `-e`, which leaves a copy of their code in the environment.
+pub fn copies_in(prefix: &Path, top: &Path) -> Vec<Install> {
+    let read = |package: PathBuf| {
+        // PEP 610 defines this file.
+        let hook = package.join("direct_url.json");
+        let record: serde_json::Value = serde_json::from_slice(&fs::read(&hook).ok()?).ok()?;
+        let code = Path::new(record["url"].as_str()?.strip_prefix("file://")?).strip_prefix(top).ok()?.to_owned();
+        let is_copy = record["dir_info"].is_object() && record["dir_info"]["editable"] != true;
+        is_copy.then(|| Install { hook, import_root: code.clone(), code })
+    };
+    site_packages(prefix).filter(|package| name(package).ends_with(".dist-info")).filter_map(read).collect()
 }
 
 /// All that is installed in an environment.

@@ -64,7 +64,7 @@ pub fn run(command: &Pipeline, inputs: u64, setting: &Setting, checkout: &mut Ch
     let mut made = checkout.untracked()?;
     made.retain(|path| !is_copy(path) && !path.ends_with(BYTECODE));
     // After `pip install .`, tests import the installed copy, which holds for these very files only.
-    let has_copy = made.iter().any(|path| python::has_copy_of(path, &dir));
+    let has_copy = made.iter().any(|path| !python::copies_in(path, &dir).is_empty());
     let inputs = if has_copy { with_every_file(inputs, checkout) } else { inputs };
     let made_bytes = walk::disk_usage(made.clone());
     let made = made.iter().filter_map(|path| path.strip_prefix(&dir).ok()).map(Into::into).collect();

@@ -95,6 +95,16 @@ fn any_other_environment_that_imports_the_working_tree_is_refused_while_the_code
 }
 
 #[test]
+fn a_venv_with_a_copy_of_the_working_trees_code_is_refused_while_that_differs() {
+    let (repo, _) = staged(".venv\n");
+    let record = serde_json::json!({"url": format!("file://{}", repo.dir.display()), "dir_info": {}});
+    repo.write(&format!(".venv/{SITE}/lib-1.dist-info/direct_url.json"), record.to_string());
+    check(&repo, "true").exits(2).says_on_stderr("differs from the snapshot in lib.py");
+    repo.sh("git checkout lib.py; touch notes.txt").exits(0);
+    check(&repo, "true").exits(0);
+}
+
+#[test]
 fn a_cargo_target_folder_outside_the_project_is_not_shared_with_the_checkout() {
     let (repo, _) = staged("");
     let own = r#"case $CARGO_TARGET_DIR in "$HOME"/.cache/*) ;; *) false ;; esac"#;
