@@ -6,6 +6,7 @@
 mod capture;
 mod interrupt;
 mod own_binary;
+mod relay;
 mod runner;
 mod supervisor;
 mod tree;
@@ -111,6 +112,8 @@ pub struct Finished {
     pub stderr: Vec<u8>,
     /// Lines that `Keep::LastLines` left out.
     pub omitted_lines: u64,
+    /// A process that outlived the pipeline held its output open until it was ended, so some may be missing.
+    pub output_left_open: bool,
 }
 
 /// The folder that an XDG variable names, or its default under the home folder.

@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use rustix::process::Pid;
 
 use super::capture::Capture;
-use super::supervisor::Job;
+use super::supervisor::{Job, Report};
 use super::{End, Finished, Keep, Setting, interrupt, interrupted, own_binary, tree};
 
 const STDERR_LINES: usize = 50;
@@ -26,22 +26,25 @@ const CHUNKS_AT_ONCE: usize = 32;
 
 /// Runs `pipeline`, a command line per stage, to its end. On Linux, no process that it started is left afterwards.
 pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], setting: &Setting, keep: Keep) -> Finished {
-    let without_output = |end| Finished { end, stdout: Vec::new(), stderr: Vec::new(), omitted_lines: 0 };
+    let without_output =
+        |end| Finished { end, stdout: Vec::new(), stderr: Vec::new(), omitted_lines: 0, output_left_open: false };
     if interrupted() {
         return without_output(End::Interrupted);
     }
     let program = pipeline.first().and_then(|stage| stage.first());
-    let (mut supervised, job) = match Job::new(pipeline, stdin, setting).and_then(|job| Ok((start(keep)?, job))) {
+    let (mut supervised, job) = match Job::new(pipeline, stdin, setting, keep).and_then(|job| Ok((start(keep)?, job))) {
         Ok(started) => started,
         Err(error) => return without_output(End::not_started(program, error)),
     };
     let watched = job.send(stdin, &supervised.socket).and_then(|()| supervised.watch(setting.timeout));
-    let end = supervised.conclude(watched).unwrap_or_else(|error| End::not_started(program, error));
+    let output_left_open = watched.as_ref().is_ok_and(|report| report.output_left_open);
+    let end =
+        supervised.conclude(watched.map(|report| report.end)).unwrap_or_else(|error| End::not_started(program, error));
 
     let mut kept = supervised.streams.into_iter().map(|stream| stream.capture.finish());
     let (stdout, omitted_lines) = kept.next().unwrap_or_default();
     let (stderr, _) = kept.next().unwrap_or_default();
-    Finished { end, stdout, stderr, omitted_lines }
+    Finished { end, stdout, stderr, omitted_lines, output_left_open }
 }
 
 fn start(keep: Keep) -> io::Result<Supervised> {
@@ -78,7 +81,7 @@ struct Supervised {
 
 impl Supervised {
     /// Collects output until the supervisor reports, and returns the report.
-    fn watch(&mut self, timeout: Duration) -> io::Result<End> {
+    fn watch(&mut self, timeout: Duration) -> io::Result<Report> {
         self.socket.set_nonblocking(true)?;
         let mut deadline = Instant::now().checked_add(timeout);
         let mut report = Vec::new();
@@ -89,8 +92,7 @@ impl Supervised {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => false,
                 Err(error) => return Err(error),
             };
-            // After the socket, so that all that was printed before the report is in. The pipes' own end is not
-            // awaited: a process outside the tree may have been handed them.
+            // After the socket, so that all that was printed before the report is in.
             self.streams.iter_mut().try_for_each(Stream::read_available)?;
             if self.stopped.is_none() {
                 let overdue = !closed && deadline.is_some_and(|deadline| deadline <= Instant::now());

@@ -1,8 +1,8 @@
 //! The supervisor's side of a run.
 //!
-//! It reads a `Job` and the pipeline's input from a socket, and answers with an `End` once the tree is gone. The
-//! parent asks it to stop by closing the socket, as the kernel does for a parent that was killed. The pipeline
-//! inherits stdout and stderr, so its output goes straight to the parent.
+//! It reads a `Job` and the pipeline's input from a socket, and answers with a `Report` once the tree is gone. The
+//! parent asks it to stop by closing the socket, as the kernel does for a parent that was killed. The pipeline's
+//! output is relayed to our own stdout and stderr, which the parent reads.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -19,13 +19,22 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::relay::Relays;
 use super::tree::Tree;
-use super::{End, GIT_REPOSITORY_VARIABLES, Setting};
+use super::{End, GIT_REPOSITORY_VARIABLES, Keep, Setting};
 
 /// Between SIGTERM and SIGKILL: time for git to remove its lock files, or for a client to stop its container.
 const GRACE: Duration = Duration::from_millis(500);
 /// Signals wake us at once. This only matters if we were started with SIGCHLD blocked.
 const RECHECK: Duration = Duration::from_millis(250);
+/// How long output may stay open after the pipeline has exited. A `tee` needs a moment, and a daemon never closes it.
+const LINGER: Duration = Duration::from_secs(2);
+
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub end: End,
+    pub output_left_open: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
@@ -33,12 +42,14 @@ pub struct Job {
     dir: OsString,
     env: Vec<(String, OsString)>,
     input_length: usize,
+    merges_output: bool,
 }
 
 impl Job {
-    pub fn new(pipeline: &[Vec<OsString>], input: &[u8], setting: &Setting) -> io::Result<Job> {
+    pub fn new(pipeline: &[Vec<OsString>], input: &[u8], setting: &Setting, keep: Keep) -> io::Result<Job> {
         let dir = std::path::absolute(&setting.dir)?.into();
-        Ok(Job { pipeline: pipeline.to_vec(), dir, env: setting.env.clone(), input_length: input.len() })
+        let merges_output = matches!(keep, Keep::LastLines(_));
+        Ok(Job { pipeline: pipeline.to_vec(), dir, env: setting.env.clone(), input_length: input.len(), merges_output })
     }
 
     pub fn send(&self, input: &[u8], mut socket: &UnixStream) -> io::Result<()> {
@@ -66,7 +77,7 @@ impl Job {
             .collect()
     }
 
-    fn start(&self, input: io::PipeReader) -> Result<duct::Handle, End> {
+    fn start(&self, input: io::PipeReader, [stdout, stderr]: [io::PipeWriter; 2]) -> Result<duct::Handle, End> {
         let program = |stage: usize| self.pipeline.get(stage).and_then(|words| words.first());
         // Not duct's `dir`, which resolves a relative program against the directory that it leaves.
         env::set_current_dir(&self.dir).map_err(|error| {
@@ -88,7 +99,8 @@ impl Job {
             .and_then(|stages| stages.into_iter().reduce(|left, right| left.pipe(right)))
             .ok_or_else(|| End::not_started(None, "the command is empty"))?;
 
-        pipeline.stdin_file(input).full_env(self.environment()).start().map_err(|error| {
+        let pipeline = pipeline.stdin_file(input).stdout_file(stdout).stderr_file(stderr);
+        pipeline.full_env(self.environment()).start().map_err(|error| {
             let program = program(starting.load(Ordering::SeqCst));
             let is_there = |name: &OsString| name.as_encoded_bytes().contains(&b'/') && Path::new(name).is_file();
             if error.kind() == ErrorKind::NotFound && program.is_some_and(is_there) {
@@ -117,8 +129,9 @@ pub fn serve(mut parent: &UnixStream) -> io::Result<()> {
     // Never joined, and free to fail: a child need not read its input.
     thread::Builder::new().spawn(move || feed.write_all(&input))?;
 
+    let (relays, output) = Relays::start(job.merges_output)?;
     let mut tree = Tree::new();
-    let end = match job.start(stdin) {
+    let end = match job.start(stdin, output) {
         Ok(pipeline) => {
             // The tree does the waiting, since it must also reap the orphans that duct knows nothing of.
             tree.set_stages(&pipeline.pids());
@@ -126,8 +139,22 @@ pub fn serve(mut parent: &UnixStream) -> io::Result<()> {
         }
         Err(end) => end,
     };
+    let output_left_open = matches!(end, End::Exited(_)) && !output_ends(&relays, &signals);
     tree.kill();
-    parent.write_all(&serde_json::to_vec(&end)?)
+    relays.finish();
+    parent.write_all(&serde_json::to_vec(&Report { end, output_left_open })?)
+}
+
+/// Waits for what is still on its way, as after `exec > >(tee log)` in a script.
+fn output_ends(relays: &Relays, signals: &mpsc::Receiver<i32>) -> bool {
+    let deadline = Instant::now() + LINGER;
+    while !relays.have_ended() {
+        let is_told_to_stop = signals.recv_timeout(Duration::from_millis(1)).is_ok_and(|signal| signal != SIGCHLD);
+        if is_told_to_stop || Instant::now() >= deadline {
+            return false;
+        }
+    }
+    true
 }
 
 /// The signals that we get, with the parent's hanging up as one more SIGHUP.

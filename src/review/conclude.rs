@@ -1,17 +1,16 @@
 //! Turns what was heard from a reviewer into its recorded review.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use anyhow::Result;
 
 use super::cast;
-use super::hearing::{Heard, Said};
+use super::hearing::Heard;
 use super::reply::MAX_FINDINGS;
 use crate::config::{Program, Reviewer};
 use crate::engine::Loop;
 use crate::git::{Changed, Patch};
 use crate::model::*;
-use crate::process::End;
 use crate::store::MAX_EVENT;
 
 /// A reviewer's place in one round.
@@ -25,15 +24,10 @@ pub struct Sitting<'a> {
 pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: Heard) -> Result<Review> {
     // The reply was paid for, and is sound on the heads that were read.
     _ = current.refresh();
-    let reply = match heard.said {
-        Ok(Said::Reply(reply)) => Ok(reply),
-        Ok(Said::Diagnostics { claims, end }) => on_changed_lines(current, sitting.snapshot, claims, &end)?,
-        Err(failure) => Err(failure),
-    };
     let too_much = |what: &str| {
         Outcome::Failed(Failure { error: format!("its review is over the limit of {what}"), ..Failure::default() })
     };
-    let outcome = match reply {
+    let outcome = match heard.said {
         Ok(reply) if reply.claims.len() > MAX_FINDINGS => too_much("1,000 findings"),
         Ok(reply) => Outcome::Reviewed(judge(current, sitting, reply)?),
         Err(failure) => Outcome::Failed(failure),
@@ -64,7 +58,7 @@ pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: Heard) -> Re
         seconds: heard.seconds,
         since: sitting.assignment.since.clone(),
         exchanges,
-        old_diagnostics: None,
+        old_diagnostics: heard.old_diagnostics,
         outcome,
     };
     current.stage(Body::Review(review.clone()))?;
@@ -97,71 +91,15 @@ fn judge(current: &Loop<'_>, sitting: &Sitting<'_>, mut reply: Reply) -> Result<
     }))
 }
 
+/// By file name, and without their text.
 fn patches_cited(current: &Loop<'_>, changes: &[Changed], claims: &[Claim]) -> Result<HashMap<String, Patch>> {
     let cited: std::collections::HashSet<&String> = claims.iter().filter_map(|claim| claim.file.as_ref()).collect();
-    patches_of(current, changes.iter().filter(|changed| cited.contains(&changed.name)))
-}
-
-/// By file name, and without their text.
-fn patches_of<'c>(current: &Loop<'_>, changes: impl Iterator<Item = &'c Changed>) -> Result<HashMap<String, Patch>> {
     let mut patches = HashMap::new();
-    for changed in changes {
+    for changed in changes.iter().filter(|changed| cited.contains(&changed.name)) {
         // With --whole a file comes twice, first as it stands.
         if !patches.contains_key(&changed.name) {
             patches.insert(changed.name.clone(), Patch { text: Vec::new(), ..current.repo.patch(changed)? });
         }
     }
     Ok(patches)
-}
-
-/// Keeps a linter's diagnostics where they touch the change. A failure that they do not explain is no approval.
-fn on_changed_lines(
-    current: &Loop<'_>,
-    snapshot: &Snapshot,
-    claims: Vec<Claim>,
-    end: &End,
-) -> Result<Result<Reply, Failure>> {
-    let changes = current.under_review(snapshot.change())?;
-    let mut meanings: HashMap<&str, Vec<&Changed>> = HashMap::new();
-    for file in claims.iter().filter_map(|claim| claim.file.as_deref()) {
-        meanings.entry(file).or_insert_with(|| may_mean(file, &changes));
-    }
-    let patches = patches_of(current, meanings.values().flatten().copied())?;
-    let (mut kept, mut dropped) = (Vec::new(), Vec::new());
-    for claim in &claims {
-        let printed = claim.file.as_deref().unwrap_or_default();
-        let touches =
-            |name: &&str| current.ledger.contract.whole || claim.line.is_none_or(|line| patches[*name].touches(line));
-        let names = meanings.get(printed).into_iter().flatten().map(|changed| changed.name.as_str());
-        let touched: BTreeSet<&str> = names.filter(touches).collect();
-        if touched.is_empty() {
-            dropped.push(claim);
-        } else if touched.contains(printed) {
-            kept.push(claim.clone());
-        } else {
-            kept.extend(touched.into_iter().map(|name| Claim { file: Some(name.to_owned()), ..claim.clone() }));
-        }
-    }
-    let error = dropped.iter().find(|claim| claim.severity == Severity::Blocker);
-    let would_approve = kept.iter().all(|claim| claim.severity < current.ledger.contract.policy.blocking);
-    // Linters exit with 1 for mere notes, and with more when they break.
-    let may_have_broken = error.is_some() || *end != End::Exited(1);
-    if !end.succeeded() && (kept.is_empty() || (would_approve && may_have_broken)) {
-        let elsewhere = error
-            .or(dropped.first())
-            .map(|claim| format!(" (elsewhere: {} {})", claim.place().unwrap_or_default(), claim.title));
-        return Ok(Err(Failure {
-            error: format!("{end}, and nothing on a changed line says why{}", elsewhere.unwrap_or_default()),
-            hint: Some("the build may be broken; `git review-loop show --round` prints its output".to_owned()),
-            output: String::new(),
-        }));
-    }
-    Ok(Ok(Reply { claims: kept, words: Vec::new() }))
-}
-
-/// A linter does not say which folder it ran in, so its path may mean any changed file that ends so.
-fn may_mean<'a>(printed: &str, changes: &'a [Changed]) -> Vec<&'a Changed> {
-    let ending = printed.trim_start_matches("../");
-    let is_folder = |start: &str| start.is_empty() || start.ends_with('/');
-    changes.iter().filter(|changed| changed.name.strip_suffix(ending).is_some_and(is_folder)).collect()
 }

@@ -4,22 +4,23 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::agents::{self, MAX_REPLY, Role};
+use super::agents::{self, Role};
 use super::brief::Brief;
 use super::checks::{for_the_record, without_dir};
+use super::guards::{failure, redacted, require_untouched};
+use super::linter::Linter;
 use super::reply::{self, Asked, Unreadable};
 use super::round::{Briefed, earlier_reply};
 use super::workspace::{User, Workspace, Workspaces};
-use crate::config::{Pipeline, Program};
+use crate::config::Program;
 use crate::engine::Loop;
 use crate::git::{Oid, oid};
 use crate::model::*;
-use crate::process::{self, End, Keep, Setting};
 
 pub struct Hearing {
     pub reviewer: String,
     pub program: Program,
-    pub form: ReplyForm,
+    linter: Option<Linter>,
     pub timeout: Duration,
     pub blocking: Severity,
     /// Each with the readable reply that an earlier attempt got to the same brief.
@@ -38,25 +39,14 @@ pub enum News {
 }
 
 pub struct Heard {
-    pub said: Result<Said, Failure>,
+    pub said: Result<Reply, Failure>,
     /// Briefs and their replies, redacted, unreadable ones too.
     pub exchanges: Vec<(String, String)>,
     pub model: Option<String>,
     pub usage: Option<Usage>,
     pub seconds: Option<f64>,
-}
-
-pub enum Said {
-    Reply(Reply),
-    /// Not yet narrowed to the changed lines.
-    Diagnostics {
-        claims: Vec<Claim>,
-        end: End,
-    },
-}
-
-fn failure(error: impl Into<String>, hint: Option<&str>) -> Failure {
-    Failure { error: error.into(), hint: hint.map(str::to_owned), output: String::new() }
+    /// Only a linter has this.
+    pub old_diagnostics: Option<u64>,
 }
 
 impl From<Unreadable> for Failure {
@@ -82,12 +72,18 @@ impl Hearing {
     ) -> anyhow::Result<Option<Self>> {
         let Some(program) = reviewer.program.clone() else { return Ok(None) };
         let policy = &current.ledger.contract.policy;
+        let linter = match (&program, super::cast::form(policy, reviewer)) {
+            (Program::Command(command), ReplyForm::Diagnostics) => {
+                Some(Linter::new(current, &assignment.reviewer, command, reviewer, snapshot)?)
+            }
+            (_, _) => None,
+        };
         let with_reply =
             |brief: &Brief| Ok((brief.clone(), earlier_reply(current, &assignment.reviewer, snapshot, brief)?));
         Ok(Some(Self {
             reviewer: assignment.reviewer.clone(),
             program,
-            form: super::cast::form(policy, reviewer),
+            linter,
             timeout: reviewer.timeout,
             blocking: policy.blocking,
             briefs: briefs.iter().map(with_reply).collect::<anyhow::Result<_>>()?,
@@ -97,36 +93,35 @@ impl Hearing {
         }))
     }
 
-    fn user(&self) -> User<'_> {
-        if self.form == ReplyForm::Diagnostics { User::Linter(&self.reviewer) } else { User::Reviewer(&self.reviewer) }
-    }
-
     pub fn hold(&self, tell: impl Fn(News)) -> Heard {
         let began = Instant::now();
         let mut heard = Heard {
-            said: Ok(Said::Reply(Reply::default())),
+            said: Ok(Reply::default()),
             exchanges: Vec::new(),
             model: None,
             usage: None,
             seconds: None,
+            old_diagnostics: None,
         };
-        heard.said = match self.workspaces.open(self.user(), self.commit) {
-            Ok(checkout) => {
-                let dir = checkout.dir();
-                let said = match (&self.program, self.form) {
-                    (Program::Command(linter), ReplyForm::Diagnostics) => self.lint(linter, &checkout, &mut heard),
-                    (_, _) => self.ask_all(&checkout, &mut heard, &tell).map(Said::Reply),
-                };
-                said.map_err(|failure| Failure { error: for_the_record(&failure.error, &dir), ..failure })
-            }
-            Err(error) => Err(failure(self.workspaces.without_home(&format!("{error:#}")), None)),
-        };
+        if let Some(linter) = &self.linter {
+            let brief = self.briefs.first().map(|(brief, _)| brief.text.clone()).unwrap_or_default();
+            let linted = linter.review(&self.workspaces, &self.env(), &brief);
+            heard.exchanges.push((brief, linted.output));
+            (heard.said, heard.old_diagnostics) = (linted.reply, Some(linted.old));
+        } else {
+            heard.said = match self.workspaces.open(User::Reviewer(&self.reviewer), self.commit) {
+                Ok(checkout) => self
+                    .ask_all(&checkout, &mut heard, &tell)
+                    .map_err(|failure| Failure { error: for_the_record(&failure.error, &checkout.dir()), ..failure }),
+                Err(error) => Err(failure(self.workspaces.without_home(&format!("{error:#}")), None)),
+            };
+        }
         Heard { seconds: Some(began.elapsed().as_secs_f64()), ..heard }
     }
 
-    fn setting(&self, checkout: &Workspace) -> Setting {
+    fn env(&self) -> Vec<(String, OsString)> {
         let name = ("REVIEW_LOOP_REVIEWER".to_owned(), self.reviewer.clone().into());
-        checkout.setting(self.env.iter().cloned().chain([name]).collect(), self.timeout)
+        self.env.iter().cloned().chain([name]).collect()
     }
 
     fn ask_all(&self, checkout: &Workspace, heard: &mut Heard, tell: &impl Fn(News)) -> Result<Reply, Failure> {
@@ -179,7 +174,8 @@ impl Hearing {
         heard: &mut Heard,
     ) -> Result<Result<Reply, Unreadable>, Failure> {
         let dir = checkout.dir();
-        let answer = agents::ask(&self.program, Role::Reviewer, &brief.text, &self.setting(checkout));
+        let answer =
+            agents::ask(&self.program, Role::Reviewer, &brief.text, &checkout.setting(self.env(), self.timeout));
         heard.model = answer.model.or(heard.model.take());
         heard.usage = Usage::total(heard.usage.iter().chain(&answer.usage));
         let printed = answer.reply.as_ref().unwrap_or_else(|fault| &fault.output);
@@ -191,33 +187,6 @@ impl Hearing {
         })?;
         require_untouched(checkout)?;
         Ok(read(&without_dir(&reply, &dir), brief, self.blocking))
-    }
-
-    fn lint(&self, linter: &Pipeline, checkout: &Workspace, heard: &mut Heard) -> Result<Said, Failure> {
-        let (dir, brief) =
-            (checkout.dir(), self.briefs.first().map(|(brief, _)| brief.text.clone()).unwrap_or_default());
-        let finished = process::run(&linter.os(), brief.as_bytes(), &self.setting(checkout), Keep::Both(MAX_REPLY));
-        let (stdout, stderr) = (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
-        heard.exchanges.push((brief, for_the_record(&[&*stdout, &*stderr].concat(), &dir)));
-        if !matches!(finished.end, End::Exited(code) if code < 126) {
-            return Err(failure(finished.end.to_string(), None));
-        }
-        require_untouched(checkout)?;
-        let claims = reply::diagnostics(&stdout, &stderr, &dir.to_string_lossy())?;
-        Ok(Said::Diagnostics {
-            claims: claims.into_iter().map(|claim| redacted(claim, &dir)).collect(),
-            end: finished.end,
-        })
-    }
-}
-
-fn require_untouched(checkout: &Workspace) -> Result<(), Failure> {
-    match checkout.touched() {
-        Ok(touched) if touched.is_empty() => Ok(()),
-        Ok(touched) => {
-            Err(failure(format!("it changed {} in its checkout", some_of(&touched)), Some("a reviewer may only read")))
-        }
-        Err(error) => Err(failure(format!("its checkout was damaged or deleted while it ran: {error:#}"), None)),
     }
 }
 
@@ -240,14 +209,4 @@ pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unre
         claims: claims.into_iter().map(|claim| redacted(claim, Path::new(""))).collect(),
         words: words.collect(),
     })
-}
-
-fn redacted(claim: Claim, dir: &Path) -> Claim {
-    let clean = |text: &str| for_the_record(text, dir);
-    Claim {
-        title: clean(&claim.title),
-        detail: claim.detail.as_deref().map(clean),
-        fix: claim.fix.as_deref().map(clean),
-        ..claim
-    }
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::brief::{Brief, DiffPart};
 use super::cast::Cast;
 use super::conclude::{self, Sitting};
-use super::hearing::{self, Heard, Said};
+use super::hearing::{self, Heard};
 use super::round::{self, Diffs, Prepared, RoundOptions};
 use super::{Observer, checks};
 use crate::config::Reviewer;
@@ -133,11 +133,12 @@ pub fn submit(current: &mut Loop<'_>, awaited: &Awaited, reply: &str) -> Result<
     let brief = Brief { text: text.clone(), ..asked };
     let said = hearing::read(&checks::without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
     let heard = Heard {
-        said: said.map(Said::Reply).map_err(Failure::from),
+        said: said.map_err(Failure::from),
         exchanges: vec![(text, checks::for_the_record(reply, top))],
         model: None,
         usage: None,
         seconds: None,
+        old_diagnostics: None,
     };
     conclude::record(current, &Sitting { round, snapshot: &snapshot, assignment, reviewer: &reviewer }, heard)
 }

@@ -6,6 +6,7 @@ mod cast;
 mod checks;
 mod conclude;
 pub mod fixer;
+mod guards;
 mod hearing;
 pub mod linter;
 pub mod manual;

@@ -15,6 +15,7 @@ mod large;
 mod ledger;
 mod limits;
 mod linter_disputes;
+mod linters;
 mod manual;
 mod presets;
 mod real_agents;

@@ -167,23 +167,6 @@ fn a_string_runs_in_a_shell_and_a_pipeline_pipes() {
 }
 
 #[test]
-fn a_linter_is_heard_on_changed_lines_alone() {
-    let lints = "#!\necho 'app.py:10:1: error: undefined name' >&2; echo 'app.py:25: warning: old'; echo 'app.py:10: note: vague'; exit 1";
-    let (repo, _) =
-        changed(&[lints, "#!\necho 'lib.py:2: error: broken'; exit 1", "#!\necho 'app.py:25: warning: old'"]);
-    repo.configure("reply = \"diagnostics\"");
-    repo.run("run").exits(1);
-    let mut found: Vec<String> = repo.findings().iter().map(|finding| finding[4..].to_owned()).collect();
-    found.sort();
-    assert_eq!(found, ["blocker open", "nit open"]);
-
-    repo.change("count = 0");
-    repo.run("round").exits(4).says("nothing on a changed line says why (elsewhere: lib.py:2");
-    repo.run("round").exits(0);
-    assert!(repo.findings().iter().all(|finding| finding.ends_with("resolved")));
-}
-
-#[test]
 fn an_interrupt_or_a_kill_ends_the_reviewers_and_the_round_resumes() {
     for signal in ["INT", "KILL"] {
         let (repo, a) = changed(&[APPROVE]);
@@ -246,23 +229,6 @@ fn a_child_cannot_write_to_its_loop() {
 }
 
 #[test]
-fn a_linter_that_crashes_after_a_note_has_failed() {
-    let (repo, _) =
-        changed(&["#!\necho 'app.py:10: note: vague'; exit 101", "#!\necho 'app.py:10: note: vague'; exit 1"]);
-    repo.configure("reply = 'diagnostics'");
-    repo.run("run").exits(4);
-    repo.run("round").exits(0);
-}
-
-#[test]
-fn a_linter_that_ran_in_a_subfolder_is_heard() {
-    let (repo, _) = changed(&["src/m.c:1:2: warning: unused"]);
-    repo.configure("reply = 'diagnostics'");
-    repo.write("sub/src/m.c", "int unused;\n");
-    repo.run("run").exits(1).says("sub/src/m.c:1");
-}
-
-#[test]
 fn an_answer_with_a_graver_grade_raises_it() {
     for (first, answer, expected) in [
         ("nit", "still open: it corrupts data", "a-1 blocker open"),
@@ -277,28 +243,6 @@ fn an_answer_with_a_graver_grade_raises_it() {
         repo.change("count = 0");
         repo.run("round").exits(1);
         assert!(repo.findings().contains(&expected.to_owned()), "{first}: {answer}");
-    }
-}
-
-#[test]
-fn a_linters_path_may_mean_any_changed_file_that_ends_so() {
-    for (printed, expected) in [
-        ("lib.py:2", &["two/lib.py"][..]),
-        ("lib.py:1", &["one/lib.py", "two/lib.py"]),
-        ("../two/lib.py:2", &["two/lib.py"]),
-        ("app.py:1", &["two/app.py"]),
-        ("app.py:10", &["app.py"]),
-        ("ib.py:1", &[]),
-    ] {
-        let (repo, _) = changed(&[&format!("{printed}: warning: unused")]);
-        repo.configure("reply = 'diagnostics'");
-        repo.write("one/lib.py", lines("one", 1));
-        repo.write("two/lib.py", lines("two", 2));
-        repo.write("two/app.py", lines("two", 10));
-        let status = repo.run("run --json").exits(i32::from(!expected.is_empty())).json();
-        let findings = status["findings"].as_array().unwrap();
-        let files: Vec<&str> = findings.iter().map(|finding| finding["file"].as_str().unwrap()).collect();
-        assert_eq!(files, expected, "{printed}");
     }
 }
 

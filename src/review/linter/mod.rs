@@ -1,29 +1,20 @@
-//! Reviewers that print diagnostics.
+//! Reviewers that print diagnostics, judged against the base.
+//!
+//! A diagnostic is a finding if it touches a changed line, or if the base does not have it. Say a change renames a
+//! function in `lib.py`. The linter's error in the untouched `app.py` is a finding, because a run on the base does not
+//! print it. Its warning on another line of `app.py` is old, because that run does.
 
-use std::time::Duration;
+mod base_cache;
+mod compare;
+mod files;
+mod lines;
+mod output;
+mod report;
+mod review;
+mod run;
+mod sarif;
+#[cfg(test)]
+mod tests;
 
-use super::agents::MAX_REPLY;
-use super::reply;
-use super::workspace::Workspace;
-use crate::config::Pipeline;
-use crate::model::Failure;
-use crate::process::{self, End, Keep};
-
-/// What a linter gave on one run, with output that could be read.
-#[derive(Debug)]
-pub struct Trial {
-    pub diagnostics: usize,
-    pub end: End,
-}
-
-/// Runs a linter outside any loop. It has failed if it did not run, its output cannot be read, or it exited with an
-/// error and no diagnostic.
-pub fn try_once(command: &Pipeline, workspace: &Workspace, timeout: Duration) -> Result<Trial, Failure> {
-    let finished = process::run(&command.os(), b"", &workspace.setting(Vec::new(), timeout), Keep::Both(MAX_REPLY));
-    let (stdout, stderr) = (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
-    let diagnostics = reply::diagnostics(&stdout, &stderr, &workspace.dir().to_string_lossy())?.len();
-    if !matches!(finished.end, End::Exited(code) if code == 0 || (code < 126 && diagnostics > 0)) {
-        return Err(Failure { error: finished.end.to_string(), ..Failure::default() });
-    }
-    Ok(Trial { diagnostics, end: finished.end })
-}
+pub use review::Linter;
+pub use run::try_once;

@@ -3,17 +3,13 @@
 //! The readers of each form only note what was said. Whether that makes a review is decided here, once.
 
 mod answer;
-mod diagnostics;
 mod draft;
 mod finding;
 mod hedge;
 mod json;
 mod layout;
-#[cfg(test)]
-mod linter_tests;
 mod place;
 mod prose;
-mod sarif;
 mod severity;
 mod stray;
 mod strict;
@@ -24,7 +20,9 @@ mod verdict;
 
 use std::collections::HashSet;
 
-pub use diagnostics::diagnostics;
+pub(super) use draft::Draft;
+pub(super) use place::{MAX_PATH, Place, number};
+pub(super) use text::{clean, excerpt, is_among, one_line};
 
 use crate::model::{Claim, Reply, Severity};
 use answer::Answers;

@@ -191,7 +191,7 @@ fn no_mutation_panics_or_hides_a_blocker_on_the_first_line() {
         }
         let reply: String = chars.into_iter().collect();
         let read = read_after(&["a-1".into()], &reply).unwrap_or_default();
-        for claim in read.claims.iter().chain(&diagnostics(&reply, "", "/c").unwrap_or_default()) {
+        for claim in &read.claims {
             assert!(!claim.title.is_empty() && !claim.title.contains(char::is_control), "{reply:?}");
         }
         if let Ok(read) = read_after(&[], &format!("a-9 [blocker] z.rs:1 Wrong.\n{reply}")) {

@@ -1,7 +1,19 @@
-use super::diagnostics;
+use super::files::Files;
+use super::output;
+use super::report::{Gap, Report};
+use crate::model::Claim;
+
+fn read(stdout: &str, stderr: &str, paths: &[&str]) -> Result<Report, String> {
+    let paths: Vec<Vec<u8>> = paths.iter().map(|path| path.as_bytes().to_vec()).collect();
+    output::read(stdout, stderr, &Files::new("/tmp/c".as_ref(), &paths))
+}
+
+fn diagnostics(stdout: &str, stderr: &str) -> Result<Vec<Claim>, String> {
+    Ok(read(stdout, stderr, &[])?.diagnostics.into_iter().map(|diagnostic| diagnostic.claim).collect())
+}
 
 fn linted(stdout: &str, stderr: &str) -> Vec<String> {
-    let claims = diagnostics(stdout, stderr, "/tmp/c").unwrap();
+    let claims = diagnostics(stdout, stderr).unwrap();
     claims
         .iter()
         .map(|claim| format!("{} {} {}", claim.severity, claim.place().unwrap_or_default(), claim.title))
@@ -56,7 +68,7 @@ fn sarif_gives_levels_and_relative_paths() {
 #[test]
 fn sarif_that_is_cut_off_anywhere_is_unreadable() {
     for end in 1..SARIF.len() {
-        assert!(diagnostics(&SARIF[..end], "", "/tmp/c").is_err(), "{end}");
+        assert!(diagnostics(&SARIF[..end], "").is_err(), "{end}");
     }
 }
 
@@ -82,14 +94,61 @@ fn a_report_in_another_format_is_not_taken_for_a_clean_one() {
         "<?xml version='1.0'?>\n<checkstyle><file name='a.sh'><error line='2'/></file></checkstyle>",
         "::warning file=a.py,line=1::Unused",
     ] {
-        assert!(diagnostics(report, "", "/tmp/c").is_err() && diagnostics("", report, "/tmp/c").is_err(), "{report}");
+        assert!(diagnostics(report, "").is_err() && diagnostics("", report).is_err(), "{report}");
     }
     for clean in ["", "[]", "All checks passed!", "[1/2] Checking a.c"] {
-        assert_eq!(diagnostics(clean, "", "/tmp/c"), Ok(Vec::new()));
+        assert_eq!(diagnostics(clean, ""), Ok(Vec::new()));
     }
 }
 
 #[test]
 fn a_message_of_several_lines_keeps_its_place() {
     assert_eq!(linted("", "warning: first\n         second\n --> a.rs:2:9\n"), ["should a.rs:2 first"]);
+}
+
+#[test]
+fn a_range_keeps_its_last_line_and_a_column_is_never_one() {
+    for (place, lines) in [("3:1-5:2", 3..=5), ("3:1:5:2", 3..=5), ("3.1-5.2", 3..=5), ("3-5", 3..=5), ("3:7-9", 3..=3)]
+    {
+        assert_eq!(read(&format!("a.py:{place}: bad"), "", &[]).unwrap().diagnostics[0].lines(), lines, "{place}");
+    }
+    let sarif = SARIF.replace(r#""startLine": 3"#, r#""startLine": 3, "endLine": 8"#);
+    assert_eq!(read(&sarif, "", &[]).unwrap().diagnostics[0].lines(), 3..=8);
+}
+
+#[test]
+fn typescripts_explanation_is_the_detail_and_its_errors_need_no_file() {
+    let output = "a.ts(2,3): error TS2345: Not assignable.\n  Types differ.\nerror TS2688: Cannot find 'node'.\n";
+    assert_eq!(
+        linted(output, ""),
+        ["blocker a.ts:2 TS2345: Not assignable.", "blocker  error TS2688: Cannot find 'node'."]
+    );
+    assert_eq!(diagnostics(output, "").unwrap()[0].detail.as_deref(), Some("Types differ."));
+}
+
+#[test]
+fn a_file_that_unread_output_names_is_a_gap_but_quoted_source_is_not() {
+    let gaps = |output: &str| read(output, "", &["a.py", "b.py", "build"]).unwrap().gaps;
+    for output in ["  a.py\n  4| eval(a)", "Problem in ./a.py, line 4.", "b.py:1: old\n  a.py\n  4| eval(a)"] {
+        assert_eq!(gaps(output), [Gap::Unread { file: "a.py".into() }], "{output}");
+    }
+    for output in ["build finished", "b.py:1: old\n1 | open('a.py')", "/tmp/c/a.py\n  1:5  error  Bad  rule"] {
+        assert_eq!(gaps(output), [], "{output}");
+    }
+}
+
+#[test]
+fn output_that_is_cut_anywhere_never_panics_and_gives_plain_titles() {
+    let cases: toml::Table = toml::from_str(include_str!("../../../tests/fixtures/linters.toml")).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    for output in cases.values().map(|case| case["output"].as_str().unwrap()) {
+        for _ in 0..30 {
+            let [a, b] = [(); 2].map(|()| output.floor_char_boundary(random.usize(..output.len())));
+            let spliced = [&output[..a], &output[b..]].concat();
+            for diagnostic in read(&spliced, "", &["a.py"]).unwrap_or_default().diagnostics {
+                let title = diagnostic.claim.title;
+                assert!(!title.is_empty() && !title.contains(char::is_control), "{spliced}");
+            }
+        }
+    }
 }

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::diagnostics::relative;
-use super::draft::Draft;
-use super::place::{MAX_PATH, Place};
-use super::{Unreadable, malformed};
-use crate::model::{Claim, Severity};
+use super::files::Files;
+use super::report::{Diagnostic, Gap, Report};
+use crate::model::Severity;
+use crate::review::reply::{MAX_PATH, Place, clean, excerpt};
 
 /// Reads the logs in a stream, and returns the text around them.
-pub fn take(stream: &str, root: &str, claims: &mut Vec<Claim>) -> Result<String, Unreadable> {
+pub fn take(stream: &str, files: &Files, report: &mut Report) -> Result<String, String> {
     let mut around = String::new();
     let mut rest = stream;
     while let Some(line) = rest.split_inclusive('\n').next() {
@@ -23,11 +22,11 @@ pub fn take(stream: &str, root: &str, claims: &mut Vec<Claim>) -> Result<String,
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         let log = match values.next().transpose() {
             Ok(log) => log.unwrap_or_default(),
-            Err(error) => return malformed(format!("the SARIF is broken or cut off: {error}")),
+            Err(error) => return Err(format!("the SARIF is broken or cut off: {error}")),
         };
-        let Some(runs) = log["runs"].as_array() else { return malformed("the SARIF has no list of runs") };
+        let Some(runs) = log["runs"].as_array() else { return Err("the SARIF has no list of runs".into()) };
         for run in runs {
-            read_run(run, root, claims)?;
+            read_run(run, files, report)?;
         }
         rest = &rest[values.byte_offset()..];
     }
@@ -52,28 +51,25 @@ fn index(value: &Value) -> Option<usize> {
     value.as_u64()?.try_into().ok()
 }
 
-fn read_run(run: &Value, root: &str, claims: &mut Vec<Claim>) -> Result<(), Unreadable> {
+fn read_run(run: &Value, files: &Files, report: &mut Report) -> Result<(), String> {
     // In SARIF, a run without a list of results is one where the tool did not get to look.
     let Some(results) = run["results"].as_array() else {
-        return malformed("a run in the SARIF has no list of results");
+        return Err("a run in the SARIF has no list of results".into());
     };
     for call in items(&run["invocations"]) {
-        // ESLint reports a file that it cannot parse here, and not as a result.
-        let notices = ["toolExecutionNotifications", "toolConfigurationNotifications"].map(|key| items(&call[key]));
-        let before = claims.len();
-        claims.extend(notices.into_iter().flatten().filter(|notice| notice["level"] == "error").filter_map(|notice| {
-            let place = Some(place(notice, run, root)?);
-            Some(Draft { place, title: message(notice).into(), ..Draft::new(Severity::Blocker) }.finish())
-        }));
-        if call["executionSuccessful"] == false && results.is_empty() && claims.len() == before {
-            return malformed("the SARIF says that the tool failed");
+        let before = report.diagnostics.len();
+        for key in ["toolExecutionNotifications", "toolConfigurationNotifications"] {
+            items(&call[key]).iter().for_each(|notice| read_notice(notice, run, files, report));
+        }
+        if call["executionSuccessful"] == false && report.diagnostics.len() == before {
+            report.gaps.push(Gap::ToolFailed);
         }
     }
     let rules = items(&run["tool"]["driver"]["rules"]);
     let by_id: HashMap<&str, &Value> = rules.iter().filter_map(|rule| Some((rule["id"].as_str()?, rule))).collect();
     for result in results {
         if !result.is_object() {
-            return malformed("a result in the SARIF is not an object");
+            return Err("a result in the SARIF is not an object".into());
         }
         let is_suppressed =
             items(&result["suppressions"]).iter().any(|it| it["status"].is_null() || it["status"] == "accepted");
@@ -93,18 +89,35 @@ fn read_run(run: &Value, root: &str, claims: &mut Vec<Claim>) -> Result<(), Unre
         };
         let message = message(result);
         let title = id.map_or_else(|| message.to_owned(), |id| format!("{id}: {message}"));
-        let fix = result["fixes"][0]["description"]["text"].as_str().unwrap_or_default().to_owned();
-        let place = place(result, run, root);
-        claims.push(Draft { place, title, fix, ..Draft::new(severity) }.finish());
+        let mut diagnostic =
+            Diagnostic::new(severity, &title, place(result, run, files), line(result, "endLine"), files);
+        diagnostic.claim.fix =
+            result["fixes"][0]["description"]["text"].as_str().map(clean).filter(|it| !it.is_empty());
+        report.diagnostics.push(diagnostic);
     }
     Ok(())
+}
+
+/// ESLint reports a file that it cannot parse as an error with a place. Semgrep only warns, and names it in the text.
+fn read_notice(notice: &Value, run: &Value, files: &Files, report: &mut Report) {
+    let (place, text) = (place(notice, run, files), message(notice));
+    if notice["level"] == "error" && place.is_some() {
+        report.diagnostics.push(Diagnostic::new(Severity::Blocker, text, place, line(notice, "endLine"), files));
+    } else if notice["level"] != "note" && notice["level"] != "none" {
+        let named = place.map_or_else(|| files.named_in(text), |place| files.meant_by(&place.file));
+        report.gaps.extend(named.into_iter().map(|file| Gap::Notice { file, text: excerpt(text) }));
+    }
+}
+
+fn line(result: &Value, key: &str) -> Option<u32> {
+    result["locations"][0]["physicalLocation"]["region"][key].as_u64()?.try_into().ok()
 }
 
 fn message(result: &Value) -> &str {
     result["message"]["text"].as_str().or(result["message"]["markdown"].as_str()).unwrap_or_default()
 }
 
-fn place(result: &Value, run: &Value, root: &str) -> Option<Place> {
+fn place(result: &Value, run: &Value, files: &Files) -> Option<Place> {
     // Many results can point at one URI, and each gets a copy. An escape takes three bytes.
     fn uri(location: &Value) -> Option<&str> {
         location["uri"].as_str().filter(|uri| uri.len() <= 3 * MAX_PATH)
@@ -116,10 +129,9 @@ fn place(result: &Value, run: &Value, root: &str) -> Option<Place> {
     let path = path(uri(artifact)?);
     let base = artifact["uriBaseId"].as_str().and_then(|id| uri(&run["originalUriBaseIds"][id]));
     // A base outside the checkout is a container's name for it.
-    let based =
-        base.filter(|_| !path.starts_with('/')).map(|base| relative(&format!("{}/{path}", self::path(base)), root));
-    let file = based.filter(|file| !file.starts_with('/')).unwrap_or_else(|| relative(&path, root));
-    Some(Place { file, line: location["region"]["startLine"].as_u64().and_then(|line| line.try_into().ok()) })
+    let based = base.filter(|_| !path.starts_with('/')).map(|base| format!("{}/{path}", self::path(base)));
+    let file = based.filter(|file| !files.relative(file).starts_with('/')).unwrap_or(path);
+    Some(Place { file, line: line(result, "startLine") })
 }
 
 /// The path in a relative or `file:` URI.

@@ -1,0 +1,31 @@
+//! What holds for agents and linters alike: a reviewer only reads, and its words are redacted before they are kept.
+
+use std::path::Path;
+
+use super::checks::for_the_record;
+use super::workspace::Workspace;
+use crate::model::{Claim, Failure, some_of};
+
+pub fn failure(error: impl Into<String>, hint: Option<&str>) -> Failure {
+    Failure { error: error.into(), hint: hint.map(str::to_owned), output: String::new() }
+}
+
+pub fn require_untouched(checkout: &Workspace) -> Result<(), Failure> {
+    match checkout.touched() {
+        Ok(touched) if touched.is_empty() => Ok(()),
+        Ok(touched) => {
+            Err(failure(format!("it changed {} in its checkout", some_of(&touched)), Some("a reviewer may only read")))
+        }
+        Err(error) => Err(failure(format!("its checkout was damaged or deleted while it ran: {error:#}"), None)),
+    }
+}
+
+pub fn redacted(claim: Claim, dir: &Path) -> Claim {
+    let clean = |text: &str| for_the_record(text, dir);
+    Claim {
+        title: clean(&claim.title),
+        detail: claim.detail.as_deref().map(clean),
+        fix: claim.fix.as_deref().map(clean),
+        ..claim
+    }
+}

@@ -1,0 +1,67 @@
+//! Keeps what a linter said of a base, in a file of this clone that is never shared.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+
+use super::report::Diagnostic;
+use crate::config::Pipeline;
+use crate::engine::Loop;
+use crate::model::fingerprint;
+use crate::store::cache;
+
+/// The key cannot see every upgrade of a tool, so an entry does not last.
+const MAX_AGE: Duration = Duration::from_secs(24 * 3600);
+/// Installing a package rewrites one of these in the working tree.
+const INSTALLED: [&str; 3] = ["node_modules", ".venv/bin", "venv/bin"];
+
+#[derive(Serialize, Deserialize)]
+pub struct BaseRun {
+    pub code: i32,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub struct BaseCache {
+    path: PathBuf,
+}
+
+impl BaseCache {
+    /// The base is linted with its own files, the linter's config among them. So the key holds the base, the command
+    /// and what lies outside the commit: the programs that the command names, and the shared dependencies.
+    pub fn new(current: &Loop<'_>, name: &str, command: &Pipeline, base: &str) -> Self {
+        // Someone else's code ran in the same folder just before, so what follows it serves that loop alone.
+        let is_own = current.store.refs.is_own && current.ledger.contract.pr.is_none();
+        let only_for = (!is_own).then(|| current.id());
+        let words = command.0.iter().flatten().flat_map(|argument| argument.split_whitespace().chain([&**argument]));
+        let programs = words.filter_map(|word| match word.find('/') {
+            Some(0) => Some(PathBuf::from(word)).filter(|path| path.is_file()),
+            Some(_) => None,
+            None => which::which(word).ok(),
+        });
+        let installed = current.repo.top().into_iter().flat_map(|top| INSTALLED.map(|folder| top.join(folder)));
+        let tools: Vec<_> = programs.chain(installed).map(|path| (modified(&path), path)).collect();
+        let key = fingerprint((base, name, &command.0, only_for, tools, env::var_os("VIRTUAL_ENV")));
+        Self { path: current.repo.own_dir().join(format!("linted-bases/{key:016x}")) }
+    }
+
+    pub fn read(&self) -> Option<BaseRun> {
+        cache::read(&self.path).filter(|_| is_fresh(&self.path))
+    }
+
+    /// Also removes the entries that have expired. A failure costs only another run.
+    pub fn write(&self, run: &BaseRun) {
+        let entries = self.path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        entries.filter(|entry| !is_fresh(&entry.path())).for_each(|entry| _ = fs::remove_file(entry.path()));
+        _ = cache::write(&self.path, run);
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).ok()?.modified().ok()
+}
+
+fn is_fresh(path: &Path) -> bool {
+    modified(path).and_then(|time| time.elapsed().ok()).is_some_and(|age| age < MAX_AGE)
+}

@@ -1,0 +1,194 @@
+//! A linter's review of a snapshot: its findings, and whether its exit and its silence can be trusted.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::base_cache::{BaseCache, BaseRun};
+use super::compare::Scope;
+use super::report::Diagnostic;
+use super::run::{self, Run};
+use crate::config::{Pipeline, Reviewer};
+use crate::engine::Loop;
+use crate::git::{Oid, oid};
+use crate::model::{Claim, Failure, Paths, Reply, Severity, Snapshot};
+use crate::process::{self, End};
+use crate::review::guards::failure;
+use crate::review::workspace::{User, Workspace, Workspaces};
+
+/// All that a review needs of the repository, so that it can go to another thread.
+pub struct Linter {
+    name: String,
+    command: Pipeline,
+    timeout: Duration,
+    allow_old_errors: bool,
+    blocking: Severity,
+    snapshot: Oid,
+    base: Oid,
+    scope: Scope,
+    cache: BaseCache,
+}
+
+pub struct Linted {
+    pub reply: Result<Reply, Failure>,
+    /// What it printed on the snapshot, redacted.
+    pub output: String,
+    /// How many of its diagnostics are no findings, because the base has them too.
+    pub old: u64,
+}
+
+/// The diagnostics of a run, once they are compared with the base.
+#[derive(Default)]
+struct Compared<'d> {
+    findings: Vec<Claim>,
+    old: Vec<&'d Diagnostic>,
+    base_code: Option<i32>,
+}
+
+impl Linter {
+    pub fn new(
+        current: &Loop<'_>,
+        name: &str,
+        command: &Pipeline,
+        reviewer: &Reviewer,
+        snapshot: &Snapshot,
+    ) -> anyhow::Result<Self> {
+        let (contract, change) = (&current.ledger.contract, snapshot.change());
+        let (base_tree, tree) = current.trees(change)?;
+        let own_paths = current.ledger.seat(name).map(|seat| &seat.paths[..]).filter(|paths| !paths.is_empty());
+        let paths = own_paths.map(Paths::patterns).into_iter().chain([Paths::owned(&change.paths)]).collect();
+        Ok(Self {
+            name: name.to_owned(),
+            command: command.clone(),
+            timeout: reviewer.timeout,
+            allow_old_errors: reviewer.allow_old_errors,
+            blocking: contract.policy.blocking,
+            snapshot: oid(&snapshot.commit)?,
+            base: oid(&change.base)?,
+            scope: Scope { edits: current.repo.file_edits(base_tree, tree)?, paths, is_whole: contract.whole },
+            cache: BaseCache::new(current, name, command, &change.base),
+        })
+    }
+
+    pub fn review(&self, workspaces: &Workspaces, env: &[(String, OsString)], brief: &str) -> Linted {
+        let workspace = match self.open(workspaces, self.snapshot) {
+            Ok(workspace) => workspace,
+            Err(failure) => return Linted { reply: Err(failure), output: String::new(), old: 0 },
+        };
+        let checked_out = SystemTime::now();
+        let (run, output) = run::run(&self.command, &workspace, &workspace.setting(env.to_vec(), self.timeout), brief);
+        // The base gets the same folder, with the build caches in it.
+        drop(workspace);
+        let mut old = 0;
+        let reply = run.and_then(|run| {
+            let compared = self.compare(&run, || self.run_on_base(workspaces, env, checked_out))?;
+            old = compared.old.len() as u64;
+            if compared.findings.iter().all(|claim| claim.severity < self.blocking) {
+                self.require_explained_exit(&run, &compared)?;
+                let is_reviewed = |file: &str| self.scope.is_reviewed(file);
+                run.report.gaps.iter().find_map(|gap| run::failure_for(gap, is_reviewed)).map_or(Ok(()), Err)?;
+            }
+            Ok(Reply { claims: compared.findings, words: Vec::new() })
+        });
+        Linted { reply: reply.map_err(|failure| run::with_last_lines(failure, &output)), output, old }
+    }
+
+    fn open(&self, workspaces: &Workspaces, commit: Oid) -> Result<Workspace, Failure> {
+        let workspace = workspaces.open(User::Linter(&self.name), commit);
+        workspace.map_err(|error| failure(workspaces.without_home(&format!("{error:#}")), None))
+    }
+
+    fn compare<'d>(
+        &self,
+        run: &'d Run,
+        run_on_base: impl FnOnce() -> Result<BaseRun, Failure>,
+    ) -> Result<Compared<'d>, Failure> {
+        let (mut compared, mut elsewhere) = (Compared::default(), Vec::new());
+        for diagnostic in &run.report.diagnostics {
+            match self.scope.touched_by(diagnostic) {
+                touched if touched.is_empty() => elsewhere.push(diagnostic),
+                touched => compared.findings.extend(touched),
+            }
+        }
+        let mut caveat = None;
+        if !elsewhere.is_empty() && !self.base.is_empty_tree() {
+            match self.cache.read().map_or_else(run_on_base, Ok) {
+                Ok(base) => {
+                    (compared.old, elsewhere) = self.scope.split(elsewhere, &base.diagnostics);
+                    compared.base_code = Some(base.code);
+                }
+                Err(_) if process::interrupted() => return Err(failure(End::Interrupted.to_string(), None)),
+                // The review goes on, since this change may be the one that makes the linter work.
+                Err(failure) => {
+                    caveat = Some(format!("This may be old. The run on the base failed: {}", failure.error))
+                }
+            }
+        }
+        compared.findings.extend(elsewhere.into_iter().map(|Diagnostic { claim, .. }| {
+            let detail = claim.detail.iter().chain(&caveat).cloned().reduce(|above, below| above + "\n" + &below);
+            Claim { detail, ..claim.clone() }
+        }));
+        let mut seen = HashSet::new();
+        compared.findings.retain(|claim| seen.insert(claim.clone()));
+        Ok(compared)
+    }
+
+    /// The linter is told nothing of the change, neither by a brief nor by a variable, so that it cannot report the
+    /// change's diagnostics as the base's.
+    fn run_on_base(
+        &self,
+        workspaces: &Workspaces,
+        env: &[(String, OsString)],
+        snapshot_checked_out: SystemTime,
+    ) -> Result<BaseRun, Failure> {
+        wait_for_second_after(snapshot_checked_out);
+        let workspace = self.open(workspaces, self.base)?;
+        let env = env.iter().cloned().chain([("REVIEW_LOOP_SNAPSHOT".to_owned(), self.base.to_string().into())]);
+        let (run, _) = run::run(&self.command, &workspace, &workspace.setting(env.collect(), self.timeout), "");
+        let Run { code, report } = run?.require_diagnostic_for_error()?;
+        let base = BaseRun { code, diagnostics: report.diagnostics };
+        self.cache.write(&base);
+        Ok(base)
+    }
+
+    /// A linter that exits with an error may have stopped before it read the change.
+    fn require_explained_exit(
+        &self,
+        run: &Run,
+        Compared { findings, old, base_code }: &Compared<'_>,
+    ) -> Result<(), Failure> {
+        let gravest_old = old.iter().map(|old| &old.claim).min_by_key(|claim| std::cmp::Reverse(claim.severity));
+        let old_explain =
+            !old.is_empty() && base_code.is_some_and(|code| code != 0 && (code == run.code || run.has_usual_code()));
+        let findings_explain = !findings.is_empty()
+            && run.has_usual_code()
+            && gravest_old.is_none_or(|claim| claim.severity == Severity::Nit);
+        if run.code == 0 || findings_explain || (old_explain && self.allow_old_errors) {
+            return Ok(());
+        }
+        let hint = if old_explain {
+            format!(
+                "it fails on the base too. If it always runs to its end, set `allow_old_errors = true` under \
+                 [reviewer.{}]; a command that stops early, as `a && b` does, would then approve code that it never read",
+                self.name
+            )
+        } else {
+            "the build may be broken; `git review-loop show --round` prints its output".to_owned()
+        };
+        let example = gravest_old.map(|old| format!(" (elsewhere: {} {})", old.place().unwrap_or_default(), old.title));
+        let end = End::Exited(run.code);
+        Err(failure(
+            format!("{end}, and nothing on a changed line says why{}", example.unwrap_or_default()),
+            Some(&hint),
+        ))
+    }
+}
+
+/// A cache such as mypy's takes a file of the same size and second for the same file. It would repeat on the base what
+/// it said of the snapshot, and a new error would pass for an old one.
+fn wait_for_second_after(time: SystemTime) {
+    let second = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    // The clock that stamps files lags by a few milliseconds.
+    let next = UNIX_EPOCH + Duration::from_secs(second + 1) + Duration::from_millis(20);
+    std::thread::sleep(next.duration_since(SystemTime::now()).unwrap_or_default().min(Duration::from_secs(2)));
+}
