@@ -54,12 +54,12 @@ impl Repo {
         let mut edits = HashMap::new();
         for changed in changes.iter().filter(|changed| changed.new.is_some()) {
             let source = renames.get(&*changed.name).copied().unwrap_or(changed);
-            let before = self.content(source.old)?;
-            let after = if before.is_some() { self.content(changed.new)? } else { None };
+            let before = if source.old.is_some() { self.content(source.old)? } else { Some(Vec::new()) };
+            let after = self.content(changed.new)?;
             let edit = before.zip(after).map_or_else(FileEdit::all_new, |(before, after)| {
                 let input = InternedInput::new(byte_lines(&before), byte_lines(&after));
                 let hunks = diff_with_slider_heuristics(Algorithm::Histogram, &input).hunks().collect();
-                FileEdit { old_name: Some(source.name.clone()), hunks }
+                FileEdit { old_name: source.old.map(|_| source.name.clone()), hunks }
             });
             edits.insert(changed.name.clone(), edit);
         }
