@@ -70,7 +70,7 @@ fn an_editable_install_does_not_lead_the_tests_to_the_working_tree() {
     repo.write(PRICE, "def price(count: int) -> int:\n    return count * 3\n");
     repo.git("add -u");
     repo.write(PRICE, STORY.clean.1);
-    repo.run("run --staged").exits(1).says_on_stderr("assert 6 == 4");
+    repo.run("run --staged").exits(1).says_on_stdout("assert 6 == 4");
 }
 
 #[test]
@@ -85,5 +85,5 @@ fn mypy_reads_every_file_unless_told_which_and_approves_nothing_behind_an_old_sy
     repo.write("old.py", "def (\n");
     repo.commit("Old");
     repo.write("a.py", "A: str = 1\n");
-    repo.run("run --base HEAD").exits(4).says_on_stderr("mypy checks nothing more");
+    repo.run("run --base HEAD").exits(4).says_on_stdout("mypy checks nothing more");
 }

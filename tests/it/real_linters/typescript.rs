@@ -77,5 +77,5 @@ fn tsc_follows_references_and_approves_nothing_behind_an_old_syntax_error() {
     repo.write("web/src/old.ts", "let = = ;\n");
     repo.commit("Old");
     repo.write("web/src/a.ts", MISTYPED);
-    repo.run("run --base HEAD").exits(4).says_on_stderr("tsc checks no types");
+    repo.run("run --base HEAD").exits(4).says_on_stdout("tsc checks no types");
 }

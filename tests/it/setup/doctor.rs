@@ -158,7 +158,7 @@ fn a_built_in_linter_without_its_program_names_the_fix() {
     let (cause, fix) = ("ruff was not found in .venv/bin or in venv/bin or on the PATH", "`pip install ruff`");
     assert_says(&repo.run("doctor --json").exits(1), "reviewer ruff", &["fault: ", cause, fix]);
     repo.change("count = 1");
-    repo.run("run").exits(4).says_on_stderr(cause).says_on_stderr(fix);
+    repo.run("run").exits(4).says_on_stdout(cause).says_on_stdout(fix);
 }
 
 #[test]
