@@ -52,6 +52,15 @@ printf '{"type":"item.completed","item":{"type":"agent_message","text":"%s"}}\n{
 const CLAUDE: &str =
     r#"cat >/dev/null; echo '{"type":"result","subtype":"success","is_error":false,"result":"VERDICT: APPROVE"}'"#;
 
+/// Has one old complaint, and a new one about the caller once the upload takes another argument.
+const MYPY: &str = r#"
+echo 'lib.py:7: error: Function is missing a type annotation  [no-untyped-def]'
+if grep -q attempts upload.py; then
+    echo 'app.py:12: error: Missing positional argument "attempts" in call to "upload"  [call-arg]'
+fi
+exit 1
+"#;
+
 /// Each page's path from the top, and its text.
 fn pages() -> Vec<(String, String)> {
     let (mut pages, mut paths) = (Vec::new(), vec![PathBuf::from("README.md"), PathBuf::from("docs")]);
@@ -145,6 +154,12 @@ fn each_pages_commands_run_in_order_and_print_what_it_shows() {
         if ["docs/guide/team.md", "docs/reference/sharing.md"].contains(&page.as_str()) {
             repo.sh("git review-loop run -m 'Retry uploads' || edit upload.py; git review-loop round").exits(0);
             repo.commit("Retry uploads");
+        } else if page == "docs/guide/tests-and-linters.md" {
+            repo.world.script("mypy", MYPY);
+            repo.world.script("python3", "exit 0");
+            repo.write("pyproject.toml", "[tool.mypy]\n[tool.pytest.ini_options]\n");
+            repo.write("tests/test_upload.py", "def test_upload():\n    assert upload\n");
+            repo.sh("touch $HOME/content").exits(0);
         }
         for (command, shown) in commands {
             if command.contains("# in another clone") {
