@@ -4,6 +4,7 @@ mod cli;
 mod config;
 mod engine;
 mod git;
+mod hint;
 mod model;
 mod process;
 mod report;

@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::progress::Progress;
 use super::{Context, Exit};
+use crate::hint::tool;
 use crate::model::short;
 use crate::process;
 use crate::review::manual::{self, Handout};
@@ -26,7 +27,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     };
     cx.report_versioned(&json!({ "reviewer": args.name, "id": id, "brief": text }), || text.clone())?;
     if let Some(id) = id {
-        cx.say(format!("Next: pass the reply to `git review-loop submit {} --brief {}`.", args.name, short(&id)));
+        cx.say(format!("Next: pass the reply to `{}`.", tool!(Submit, args.name, "--brief", short(&id))));
     }
     Ok(Exit::Done)
 }

@@ -5,6 +5,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Context, Exit};
 use crate::engine::guard;
+use crate::hint::tool;
 use crate::model::refuse;
 
 /// Stop the running round and its reviewers
@@ -24,7 +25,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
             signalled = Some(runner);
         }
         if began.elapsed() > Duration::from_secs(30) {
-            refuse!("the round did not stop within 30 s", "run `git review-loop cancel` again, which ends it at once");
+            refuse!("the round did not stop within 30 s", "run ", tool!(Cancel), " again, which ends it at once");
         }
         std::thread::sleep(Duration::from_millis(10));
     }

@@ -9,6 +9,7 @@ use super::pager::Pager;
 use super::{Exit, Globals};
 use crate::engine::{self, Loop};
 use crate::git::Repo;
+use crate::hint::tool;
 use crate::model::refuse;
 use crate::report::Status;
 
@@ -50,7 +51,7 @@ impl Context {
         }
         engine::guard::refuse_inside_child(self.repo()?)?;
         let branch = self.repo()?.current_branch()?;
-        refuse!("{branch} has no loop", "start one with `git review-loop run`, or name another with --loop")
+        refuse!("{branch} has no loop", "start one with ", tool!(Run), ", or name another with --loop")
     }
 
     /// Prints a loop's status, and gives its state's exit code.

@@ -2,6 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
+use crate::hint::tool;
 use crate::model::{count, refuse};
 use crate::report::plain;
 use crate::store::{self, Fault};
@@ -19,7 +20,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     if let Some(selector) = cx.globals.selector.as_deref() {
         loops.retain(|refs| refs.branches().contains(selector) || refs.id.starts_with(&selector.to_ascii_lowercase()));
         if loops.is_empty() {
-            refuse!("no loop has the id or the branch {selector}", "`git review-loop fsck` checks every loop");
+            refuse!("no loop has the id or the branch {selector}", tool!(Fsck), " checks every loop");
         }
     } else {
         faults = store::stray_refs(repo)?;

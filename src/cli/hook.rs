@@ -9,6 +9,7 @@ use crate::engine::gate::input::{self, BadLine, Update};
 use crate::engine::gate::{Denial, Push, Ruling, unknown_default};
 use crate::engine::guard;
 use crate::git::Repo;
+use crate::hint::tool;
 use crate::model::{refuse, some_of};
 use crate::setup::git_hook::{GitHook, Outcome, Presence};
 
@@ -145,7 +146,9 @@ fn read_updates(parse: fn(&[u8]) -> Result<Vec<Update>, BadLine>) -> Result<Vec<
     if stdin.is_terminal() {
         refuse!(
             "this hook reads the refs of a push from stdin, which is a terminal",
-            "ask about a commit with `git review-loop verify`; a hook manager must pass stdin on"
+            "ask about a commit with ",
+            tool!(Verify),
+            "; a hook manager must pass stdin on"
         );
     }
     let mut bytes = Vec::new();
@@ -165,10 +168,10 @@ fn shown_by_pre_commit(repo: &Repo) -> Result<Update> {
     let (Some(name), Some(pushed)) =
         (variable("PRE_COMMIT_REMOTE_BRANCH"), variable("PRE_COMMIT_TO_REF").or(source.clone()))
     else {
-        refuse!("pre-commit named no ref that is being pushed", "ask about a commit with `git review-loop verify`")
+        refuse!("pre-commit named no ref that is being pushed", "ask about a commit with ", tool!(Verify))
     };
     let Some(new) = repo.resolve(&pushed)? else {
-        refuse!("{pushed} is not a commit in this repository", "ask about one with `git review-loop verify`")
+        refuse!("{pushed} is not a commit in this repository", "ask about one with ", tool!(Verify))
     };
     let remote = variable("PRE_COMMIT_REMOTE_NAME").and_then(|remote| repo.remote_for(&remote));
     let tracked = remote.zip(name.strip_prefix("refs/heads/")).map(|(remote, name)| repo.branch(Some(&remote), name));
@@ -194,7 +197,7 @@ fn rule_on(cx: &Context, push: &Push<'_>, updates: &[Update]) -> Result<Exit> {
                     to_stderr(&format!("  files: {}", some_of(&files)));
                 }
                 to_stderr(&format!("hint: {}", refusal.hint));
-                let next = json!({ "command": refusal.command(), "reason": refusal.hint });
+                let next = refusal.hint.as_next_json();
                 json!({ "ref": name, "ruling": "refused", "cause": refusal.cause, "files": files, "next": next })
             }
         });

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::engine::settings::REPOSITORY_FILE;
+use crate::hint::tool;
 use crate::model::refuse;
 use crate::process;
 use crate::report::plain;
@@ -24,12 +25,14 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     if path.symlink_metadata().is_ok() {
         refuse!(
             "{REPOSITORY_FILE} exists already, and was left as it is",
-            "test it with `git review-loop doctor`, or move it away to get a new one"
+            "test it with ",
+            tool!(Doctor),
+            ", or move it away to get a new one"
         );
     }
     let starter = Starter::detect(cx.repo()?, |linter| cx.say(format!("Trying {linter}")))?;
     if process::interrupted() {
-        refuse!("interrupted, so {REPOSITORY_FILE} was not written", "run `git review-loop init` again");
+        refuse!("interrupted, so {REPOSITORY_FILE} was not written", "run ", tool!(Init), " again");
     }
     std::fs::File::create_new(path)
         .and_then(|mut file| file.write_all(starter.text().as_bytes()))

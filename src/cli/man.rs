@@ -5,6 +5,7 @@ use clap::CommandFactory;
 use serde_json::json;
 
 use super::{Cli, Context, Exit, GROUPS};
+use crate::hint::{hint, tool};
 use crate::model::{Refusal, count};
 use crate::setup::man::{self, Layout};
 
@@ -45,7 +46,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         Action::Write { dir } => (Some(dir), Layout::Flat, man::pages(Cli::command(), GROUPS)?),
     };
     let dir = std::path::absolute(dir.map_or_else(man::default_dir, Ok)?)?;
-    let hint = "name a folder that you can write to, as in `git review-loop man install ~/.local/share/man`";
+    let hint = hint!("name a folder that you can write to, as in ", tool!(Man, "install ~/.local/share/man"));
     let removed = man::replace(&dir, layout, &pages).map_err(|error| Refusal::new(format!("{error:#}"), hint))?;
 
     let dir = dir.display().to_string();

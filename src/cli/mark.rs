@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
+use crate::hint::tool;
 use crate::model::{FindingState, MarkRequest, Severity, refuse};
 
 /// Answer a finding: fixed, declined, out of scope or a duplicate
@@ -35,10 +36,11 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let state = ids.last().and_then(|last| last.parse::<FindingState>().ok());
     ids.truncate(ids.len() - usize::from(state.is_some()));
     match ids.as_slice() {
-        [] => refuse!("no finding was named", "give its id before the state; `git review-loop status` lists them"),
+        [] => refuse!("no finding was named", "give its id before the state; ", tool!(Status), " lists them"),
         [first, .., last] if state.is_none() && !last.contains(|c: char| c.is_ascii_digit()) => refuse!(
             "{last} is not a state",
-            "use open, fix-applied, declined, out-of-scope or duplicate, as in `git review-loop mark {first} fix-applied`"
+            "use open, fix-applied, declined, out-of-scope or duplicate, as in ",
+            tool!(Mark, first, "fix-applied")
         ),
         _ => {}
     }

@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Context, Exit, terminal};
-use crate::model::Refusal;
+use crate::hint::Hint;
+use crate::model::{Refusal, hint_of};
 use crate::report::{self, Look, SCHEMA, Tone, plain, spelled_out};
 
 #[derive(Serialize)]
@@ -83,9 +84,9 @@ impl Context {
 
     pub fn fail(&self, error: &anyhow::Error) -> Exit {
         let cause = format!("{error:#}");
-        let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()).or_else(|| hint_for(&cause));
+        let hint = hint_of(&error).or_else(|| hint_for(&cause));
         self.announce(Tone::Bad, "error:", &cause);
-        hint.iter().for_each(|hint| self.announce(Tone::Doubtful, "hint:", hint));
+        hint.iter().for_each(|hint| self.announce(Tone::Doubtful, "hint:", &hint.to_string()));
         _ = self.report(&json!({ "schema": SCHEMA, "error": cause, "hint": hint }), String::new);
         Exit::Error
     }
@@ -96,7 +97,7 @@ impl Context {
 }
 
 /// The next step for a fault of the machine.
-fn hint_for(cause: &str) -> Option<String> {
+fn hint_for(cause: &str) -> Option<Hint> {
     let hint = if ["Read-only file system", "Permission denied", "Operation not permitted"]
         .iter()
         .any(|sign| cause.contains(sign))
@@ -112,7 +113,7 @@ fn hint_for(cause: &str) -> Option<String> {
     } else {
         return None;
     };
-    Some(hint.to_owned())
+    Some(hint.into())
 }
 
 pub fn to_stderr(line: &str) {

@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::engine::{self, Pruning};
+use crate::hint::tool;
 use crate::model::short;
 use crate::report::{plain, table};
 
@@ -37,8 +38,8 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     if dropped.is_empty() && cut.is_empty() {
         cx.say("Nothing to prune.");
     } else if !args.yes {
-        let named = only.map(|id| format!(" --loop {}", short(&id))).unwrap_or_default();
-        cx.say(format!("hint: nothing was changed; run `git review-loop prune --yes{named}` to go ahead"));
+        let named = only.iter().flat_map(|id| ["--loop", short(id)]);
+        cx.say(format!("hint: nothing was changed; run `{}` to go ahead", tool!(Prune, "--yes", ..named)));
     }
     Ok(Exit::Done)
 }

@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::progress::Progress;
 use super::{Context, Exit, detach};
 use crate::engine::{Loop, Work, settings};
+use crate::hint::tool;
 use crate::review::{self, Ran, RoundOptions};
 
 /// Ask the reviewers again, after your fixes or answers
@@ -40,10 +41,8 @@ pub fn one(cx: &Context, current: &mut Loop<'_>, work: Option<Work>, options: &R
     let configured = settings::in_worktree(current.repo).map(|config| config.check_names()).unwrap_or_default();
     let is_late = |name: &&String| current.ledger.contract.checks.iter().all(|term| term.name != **name);
     for name in configured.iter().filter(is_late).filter(|_| current.store.refs.is_own) {
-        let start = if current.ledger.settled().is_some() { "start" } else { "abandon -m WHY" };
-        cx.warn(format!(
-            "the check {name} is not in this loop's contract, and runs from the next loop on: `git review-loop {start}`"
-        ));
+        let start = if current.ledger.settled().is_some() { tool!(Start) } else { tool!(Abandon, "-m WHY") };
+        cx.warn(format!("the check {name} is not in this loop's contract, and runs from the next loop on: `{start}`"));
     }
     if ran == Ran::Nothing {
         cx.say("Nothing to run: no reviewer was started, and no round was spent.");

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::engine::{self, SyncRequest, Synced};
+use crate::hint::tool;
 use crate::model::{count, short, some_of};
 use crate::report::plain;
 
@@ -46,10 +47,7 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
     if arrived.clone().any(|traded| traded.branch == branch) {
         cx.say("hint: a new snapshot has arrived; `git review-loop restore` brings its files here");
     } else if let (Some(traded), None) = (arrived.next(), arrived.next()) {
-        cx.say(format!(
-            "hint: `git review-loop restore --loop {}` brings its branch and files here",
-            short(&traded.id)
-        ));
+        cx.say(format!("hint: `{}` brings its branch and files here", tool!(Restore).on_loop(short(&traded.id))));
     }
     Ok(Exit::Done)
 }

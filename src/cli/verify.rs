@@ -43,7 +43,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let Denial { refusal, files } = checkpoint.explain(commit)?;
     let value = json!({
         "commit": commit.to_string(), "verified": false, "cause": refusal.cause, "files": files,
-        "next": { "command": refusal.command(), "reason": refusal.hint },
+        "next": refusal.hint.as_next_json(),
     });
     cx.report_versioned(&value, || {
         let files = if files.is_empty() { String::new() } else { format!("  files: {}\n", some_of(&files)) };

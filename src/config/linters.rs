@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::Pipeline;
+use crate::hint::quote;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,7 +56,7 @@ impl Linter {
         let Self { program, script, .. } = self;
         let folders: String = self.folders.iter().map(|folder| format!("{folder}:")).collect();
         let (cause, fix) = self.missing();
-        let missing = super::program::quote(&format!("{cause}; {fix}"), false);
+        let missing = quote(&format!("{cause}; {fix}"), false);
         Pipeline::shell(&format!(
             "PATH={folders}$PATH\n\
              stop() {{ printf '%s\\n' \"$1\" >&2; exit \"${{2-126}}\"; }}\n\

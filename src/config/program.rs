@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 
 use super::Linter;
+use crate::hint::{Command, command, quote, shell_line};
 use crate::model::words;
 
 /// Programs with their arguments, each piped into the next. A string in the config is `sh -c STRING`.
@@ -38,12 +39,16 @@ impl AgentKind {
     pub const ALL: [Self; 4] = [Self::Codex, Self::Claude, Self::Gemini, Self::Opencode];
 
     /// The command that installs it.
-    pub fn install_command(self) -> &'static str {
+    pub fn install_command(self) -> Command {
+        command!("npm install -g", self.package())
+    }
+
+    pub fn package(self) -> &'static str {
         match self {
-            Self::Codex => "npm install -g @openai/codex",
-            Self::Claude => "npm install -g @anthropic-ai/claude-code",
-            Self::Gemini => "npm install -g @google/gemini-cli",
-            Self::Opencode => "npm install -g opencode-ai",
+            Self::Codex => "@openai/codex",
+            Self::Claude => "@anthropic-ai/claude-code",
+            Self::Gemini => "@google/gemini-cli",
+            Self::Opencode => "opencode-ai",
         }
     }
 }
@@ -59,16 +64,6 @@ impl Pipeline {
     }
 }
 
-/// One word as a shell would take it. A bare `a=b` is an assignment only in the program's place.
-pub(super) fn quote(word: &str, is_program: bool) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:,+@%".contains(c) || (c == '=' && !is_program);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
 /// As a shell would take it.
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -79,7 +74,7 @@ impl fmt::Display for Pipeline {
             {
                 line.clone()
             }
-            _ => words.iter().enumerate().map(|(at, word)| quote(word, at == 0)).collect::<Vec<_>>().join(" "),
+            _ => shell_line(words),
         };
         f.write_str(&self.0.iter().map(show).collect::<Vec<_>>().join(" | "))
     }

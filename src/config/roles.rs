@@ -192,7 +192,9 @@ impl Config {
                     refuse!(
                         "there is no fixer: none is configured, and \
                          no agent (codex, claude, gemini, opencode) is installed",
-                        "install one, as with `{install}`, or give [fixer] a `command` in .review-loop.toml",
+                        "install one, as with ",
+                        install,
+                        ", or give [fixer] a `command` in .review-loop.toml",
                     );
                 };
                 // Unlike a reviewer, the fixer cannot be another machine's job.
@@ -200,7 +202,9 @@ impl Config {
                     let install = kind.install_command();
                     refuse!(
                         "the fixer is {kind}, which is not installed",
-                        "install it with `{install}`, or change [fixer] in the config",
+                        "install it with ",
+                        install,
+                        ", or change [fixer] in the config",
                     );
                 }
                 agent(kind, &table.model, &table.effort, &table.args)

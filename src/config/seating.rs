@@ -6,6 +6,7 @@ use super::file::{LoopTable, ReviewerTable};
 use super::named::{Entry, Named};
 use super::values::Model;
 use super::{AgentKind, Config, Flags};
+use crate::hint::tool;
 use crate::model::{Refusal, Seat, refuse};
 
 type Table = Entry<ReviewerTable>;
@@ -53,7 +54,9 @@ impl Config {
                     let install = kind.install_command();
                     refuse!(
                         "the {preset} preset needs {kind}, which is not installed",
-                        "install it with `{install}` and sign in, or choose another --preset",
+                        "install it with ",
+                        install,
+                        " and sign in, or choose another --preset",
                     );
                 }
             }
@@ -110,10 +113,15 @@ impl Config {
                 refuse!(
                     "there is no reviewer: none is configured, and \
                      no agent (codex, claude, gemini, opencode) is installed",
-                    "install one (`{codex}` or `{claude}`), give a [reviewer.NAME] table a `command` in \
-                     .review-loop.toml, or review by hand: once with `git review-loop run --reviewer manual`, \
-                     or always with `reviewers = [\"manual\"]` under [loop]. `git review-loop init` makes the \
-                     project's linters its reviewers",
+                    "install one (",
+                    codex,
+                    " or ",
+                    claude,
+                    "), give a [reviewer.NAME] table a `command` in .review-loop.toml, or review by hand: once with ",
+                    tool!(Run, "--reviewer manual"),
+                    ", or always with `reviewers = [\"manual\"]` under [loop]. ",
+                    tool!(Init),
+                    " makes the project's linters its reviewers",
                 );
             };
             wanted.push(self.reviewer_named(&kind.to_string(), None)?);

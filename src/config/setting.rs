@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use crate::hint::Hint;
 use crate::model::Refusal;
 
 /// Something that a key can hold.
@@ -69,7 +70,7 @@ impl Key {
     }
 
     /// Refuses this value. `fault` follows the name of its key.
-    pub fn refuse(&self, fault: impl AsRef<str>, hint: impl Into<String>) -> Refusal {
+    pub fn refuse(&self, fault: impl AsRef<str>, hint: impl Into<Hint>) -> Refusal {
         Refusal::new(format!("{}: `{}` {}", self.place, self.path, fault.as_ref()), hint.into())
     }
 

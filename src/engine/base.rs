@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::{Loop, find, newest_loops};
 use crate::config::branch_matches;
 use crate::git::{Branch, Oid, Repo, oid};
-use crate::model::{Refusal, Target, refuse};
+use crate::hint::{command, hint, tool};
+use crate::model::{CommitId, Refusal, Target, refuse};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum TargetRequest {
@@ -40,7 +41,7 @@ pub fn choose_target(
     // The branch itself is not followed: its next commit would slide unreviewed work under the base.
     Ok(match followed.filter(|followed| followed.remote.is_some() || followed.name != branch) {
         Some(Branch { remote, name, .. }) => Target::Branch { remote, name },
-        None => Target::Commit { commit: base.to_string() },
+        None => Target::Commit { commit: CommitId::new(base) },
     })
 }
 
@@ -81,7 +82,8 @@ fn shared_history(repo: &Repo, head: Option<Oid>, tip: Oid, name: &str) -> Resul
         Some(base) => Ok(base),
         None if repo.is_shallow() => refuse!(
             "this shallow clone lacks the history that the branch shares with {name}",
-            "deepen it with `git fetch --unshallow`"
+            "deepen it with ",
+            command!("git fetch --unshallow")
         ),
         None => refuse!(
             "the branch shares no history with {name}",
@@ -119,10 +121,10 @@ pub(super) fn unfetched(repo: &Repo, target: &Target) -> Result<Option<Refusal>>
     if repo.fetches_branch(&remote, name) || repo.branch(Some(&remote), name)?.is_some() {
         return Ok(None);
     }
-    let from = shlex::try_join([remote.as_str(), &format!("refs/heads/{name}:refs/remotes/{remote}/{name}")])?;
+    let refspec = format!("refs/heads/{name}:refs/remotes/{remote}/{name}");
     Ok(Some(Refusal::new(
         format!("this clone does not fetch the target {target}"),
-        format!("get it with `git fetch {from}`"),
+        hint!("get it with ", command!("git fetch", remote, refspec)),
     )))
 }
 
@@ -141,26 +143,27 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
         anyhow::Ok(
             default
                 .filter(|default| default != target)
-                .map_or("git review-loop amend --root -m WHY".to_owned(), |default| {
-                    format!("git review-loop amend --base {default} -m WHY")
-                }),
+                .map_or(tool!(Amend, "--root -m WHY"), |default| tool!(Amend, "--base", default, "-m WHY")),
         )
     };
     let Some(tip) = tip_of(repo, target, branch)? else {
         let amend = amend()?;
         if let Some(Refusal { cause, hint }) = unfetched(repo, target)? {
-            refuse!("{cause}", "{hint}; if it was deleted, give the loop another with `{amend}`");
+            refuse!("{cause}", hint, "; if it was deleted, give the loop another with  ", amend);
         }
         if let (Target::Branch { remote: None, name }, Some(last)) = (target, last)
             && is_at_work_elsewhere(repo, name)?
         {
-            let (name, last) = (shlex::try_quote(name)?, last.to_hex_with_len(12));
+            let last = last.to_hex_with_len(12);
             refuse!(
                 "this loop is stacked on {target}, which only another clone has",
-                "make it here with `git branch {name} {last}`, or review its commits too with `{amend}`"
+                "make it here with ",
+                command!("git branch", name, last),
+                ", or review its commits too with  ",
+                amend
             );
         }
-        refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with `{amend}`")
+        refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with  ", amend)
     };
     if tip.is_empty_tree() {
         return Ok(tip);
@@ -170,10 +173,7 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
         Err(error) if repo.is_shallow() => return Err(error),
         Err(_) => {
             let amend = amend()?;
-            refuse!(
-                "the branch no longer shares any history with {target}",
-                "give the loop another base with `{amend}`"
-            )
+            refuse!("the branch no longer shares any history with {target}", "give the loop another base with  ", amend)
         }
     };
     let (Target::Branch { remote, .. }, Some(head), Some(last)) = (target, head, last) else { return Ok(base) };
@@ -187,8 +187,10 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
     let last = last.to_hex_with_len(12);
     refuse!(
         "the target {target} was rewritten, and the branch still stands on its old commits",
-        "move the branch with `git rebase --onto {target} {last}`, or review those commits too with \
-         `git review-loop amend --base {target} -m WHY`"
+        "move the branch with ",
+        command!("git rebase --onto", target, last),
+        ", or review those commits too with ",
+        tool!(Amend, "--base", target, "-m WHY")
     )
 }
 

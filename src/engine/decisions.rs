@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Loop, Work, guard};
 use crate::git::oid;
+use crate::hint::tool;
 use crate::model::*;
 
 impl Loop<'_> {
@@ -17,13 +18,10 @@ impl Loop<'_> {
         guard::refuse_inside_child(self.repo)?;
         self.ledger.require_live()?;
         if let Some(next) = self.ledger.followed_by.first().map(|next| short(next)) {
-            refuse!("this loop was followed by loop {next}, and takes no more moves", "see `git review-loop status`");
+            refuse!("this loop was followed by loop {next}, and takes no more moves", "see ", tool!(Status));
         }
         if self.is_delivered()? {
-            refuse!(
-                "this loop was delivered, and takes no more moves",
-                "start one for new work with `git review-loop run`"
-            );
+            refuse!("this loop was delivered, and takes no more moves", "start one for new work with ", tool!(Run));
         }
         Ok(())
     }
@@ -56,7 +54,8 @@ impl Loop<'_> {
             if self.under_review(&work.candidate.change)?.is_empty() {
                 refuse!(
                     "that would leave nothing to review",
-                    "name another base or other paths, or run `git review-loop abandon -m WHY`"
+                    "name another base or other paths, or run ",
+                    tool!(Abandon, "-m WHY")
                 );
             }
             self.freeze(&work)?;
@@ -74,7 +73,8 @@ impl Loop<'_> {
                 let reviewer = &review.review.reviewer;
                 refuse!(
                     "on its new base the change has files that {reviewer} has not read",
-                    "have it reviewed with `git review-loop round`"
+                    "have it reviewed with ",
+                    tool!(Round)
                 );
             }
             // File by file: a file that was moved counts as its lines, out and in.
@@ -88,13 +88,13 @@ impl Loop<'_> {
     }
 
     /// Whether a tree lacks the place that a claim cites.
-    pub fn is_outside(&self, tree: &str, claim: &Claim) -> bool {
+    pub fn is_outside(&self, tree: &TreeId, claim: &Claim) -> bool {
         let Some(file) = &claim.file else { return false };
         let lines = self.lines_of(tree, file).ok().flatten();
         lines.is_none_or(|lines| claim.line.is_some_and(|line| line as usize > lines.len().max(1)))
     }
 
-    pub fn lines_of(&self, tree: &str, file: &str) -> Result<Option<Vec<String>>> {
+    pub fn lines_of(&self, tree: &TreeId, file: &str) -> Result<Option<Vec<String>>> {
         let Some(blob) = self.repo.file_at(oid(tree)?, file)? else { return Ok(None) };
         Ok(Some(String::from_utf8_lossy(&self.repo.blob(blob)?).lines().map(str::to_owned).collect()))
     }

@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::rename::Branches;
 use super::{Loop, guard};
 use crate::git::Repo;
-use crate::model::{Refusal, refuse, some_of};
+use crate::hint::{Hint, hint, tool};
+use crate::model::{Refusal, hint_of, refuse, some_of};
 use crate::store::{self, LoopRefs};
 
 /// A loop that cannot be read. It approves nothing, and disturbs no other.
@@ -17,7 +18,7 @@ pub struct Damaged {
     pub branch: String,
     pub cause: String,
     /// What may repair it, where that is known.
-    pub remedy: Option<String>,
+    pub remedy: Option<Hint>,
 }
 
 impl Damaged {
@@ -26,15 +27,15 @@ impl Damaged {
             id: refs.id.clone(),
             branch: refs.branches().first().copied().unwrap_or_default().to_owned(),
             cause: format!("{error:#}"),
-            remedy: error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()),
+            remedy: hint_of(&error),
         }
     }
 
     pub fn refusal(&self) -> Refusal {
-        let remedy = self.remedy.as_ref().map(|remedy| format!("{remedy}; or ")).unwrap_or_default();
+        let remedy = self.remedy.as_ref().map(|remedy| hint!(remedy.clone(), "; or "));
         Refusal::new(
             format!("loop {} on {} cannot be read: {}", self.id, self.branch, self.cause),
-            format!("{remedy}leave it behind with `git review-loop start`"),
+            hint!(remedy, "leave it behind with ", tool!(Start)),
         )
     }
 }
@@ -147,13 +148,18 @@ fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
         [refs] => refs,
         [] => refuse!(
             "no loop has the id or the branch {prefix}",
-            "`git review-loop list` shows the loops here, and `git review-loop sync --all` fetches the remote's"
+            tool!(List),
+            " shows the loops here, and ",
+            tool!(Sync, "--all"),
+            " fetches the remote's"
         ),
         several => {
             let ids = some_of(&several.iter().map(|refs| &refs.id).collect::<Vec<_>>());
             refuse!(
                 "{prefix} is the start of several loops' ids: {ids}",
-                "give more of the id; `git review-loop list` shows them"
+                "give more of the id; ",
+                tool!(List),
+                " shows them"
             )
         }
     };

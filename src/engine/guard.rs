@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Loop;
 use crate::git::Repo;
+use crate::hint::tool;
 use crate::model::{Snapshot, refuse};
 
 /// The keys of the repositories whose loops are running above this process. A check may well run the tool in
@@ -20,7 +21,9 @@ pub fn refuse_inside_child(repo: &Repo) -> Result<()> {
     if is_inside_child(repo) {
         refuse!(
             "a reviewer, check or fixer cannot write to the loop that runs it",
-            "answer on stdout instead; commands that only read, such as `git review-loop status`, are allowed"
+            "answer on stdout instead; commands that only read, such as ",
+            tool!(Status),
+            ", are allowed"
         );
     }
     Ok(())
@@ -38,8 +41,8 @@ impl Loop<'_> {
         let variables = [
             ("REVIEW_LOOP_ID", self.id().to_owned()),
             ("REVIEW_LOOP_ROUND", round.to_string()),
-            ("REVIEW_LOOP_BASE", snapshot.change().base.clone()),
-            ("REVIEW_LOOP_SNAPSHOT", snapshot.commit.clone()),
+            ("REVIEW_LOOP_BASE", snapshot.change().base.to_string()),
+            ("REVIEW_LOOP_SNAPSHOT", snapshot.commit.to_string()),
             (INSIDE, inside),
         ];
         variables

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 
 use super::{Loop, guard};
 use crate::git::Repo;
+use crate::hint::tool;
 use crate::model::refuse;
 
 /// Held until it is dropped.
@@ -49,7 +50,7 @@ fn take(path: &Path) -> Result<Option<Lock>> {
 pub(super) fn for_starting(repo: &Repo, branch: &str) -> Result<Lock> {
     let name = format!("{}.start", repo.hash(branch.as_bytes()).to_hex_with_len(12));
     let Some(lock) = take(&repo.own_dir().join("runs").join(name))? else {
-        refuse!("another command is starting a loop on {branch}", "see that loop with `git review-loop status`")
+        refuse!("another command is starting a loop on {branch}", "see that loop with ", tool!(Status))
     };
     Ok(lock)
 }
@@ -63,10 +64,7 @@ impl Loop<'_> {
     pub fn lock(&mut self) -> Result<Lock> {
         guard::refuse_inside_child(self.repo)?;
         let Some(lock) = take(&self.run_file("lock"))? else {
-            refuse!(
-                "a round is already running on this loop",
-                "run `git review-loop wait`, or stop it with `git review-loop cancel`"
-            )
+            refuse!("a round is already running on this loop", "run ", tool!(Wait), ", or stop it with ", tool!(Cancel))
         };
         self.refresh()?;
         Ok(lock)

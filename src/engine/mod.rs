@@ -6,6 +6,7 @@ mod find;
 pub mod gate;
 pub mod guard;
 pub mod lock;
+pub mod next;
 mod prune;
 pub mod pull_request;
 mod recording;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::start::{Installed, terms_for};
 use super::{Loop, StartRequest, TargetRequest, guard, settings};
 use crate::git::{Oid, Repo, oid};
+use crate::hint::command;
 use crate::model::{refuse, short, some_of};
 use crate::process::{self, End, Keep, Setting};
 
@@ -36,7 +37,8 @@ pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, install
     let Some(remote) = repo.main_remote() else {
         refuse!(
             "no remote is known to hold pull request {number}",
-            "name it origin or upstream, as with `git remote add origin URL`"
+            "name it origin or upstream, as with ",
+            command!("git remote add origin URL")
         )
     };
     let (base, head) = view(repo, number)?;
@@ -44,14 +46,18 @@ pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, install
     if let Err(error) = repo.fetch_branch(&remote, &base).and_then(|()| fetch_head()) {
         refuse!(
             "cannot fetch pull request {number} from {remote}: {error:#}",
-            "check the network, and that {remote} is the repository that `gh repo view` shows"
+            "check the network, and that {remote} is the repository that ",
+            command!("gh repo view"),
+            " shows"
         );
     }
     if !repo.has(head) {
         let head = short(&head.to_string()).to_owned();
         refuse!(
             "gh gives {head} as the head of pull request {number}, and {remote} gave another",
-            "run this again; if it stays so, check that {remote} is the repository that `gh repo view` shows"
+            "run this again; if it stays so, check that {remote} is the repository that ",
+            command!("gh repo view"),
+            " shows"
         );
     }
     let target = format!("refs/remotes/{remote}/{base}");
@@ -102,7 +108,8 @@ pub(super) fn refuse_unless_adopted(repo: &Repo, branch: &str, earlier: &[Loop<'
     let Some(number) = number else { return Ok(()) };
     refuse!(
         "{branch} holds pull request {number}, and a loop without --pr would run the commands in its config",
-        "add --pr {number}; or, if you trust them, go on in a branch of your own, as from `git switch -c NAME`"
+        "add --pr {number}; or, if you trust them, go on in a branch of your own, as from ",
+        command!("git switch -c NAME")
     )
 }
 
@@ -138,7 +145,11 @@ fn view(repo: &Repo, number: u64) -> Result<(String, Oid)> {
     if !end.succeeded() {
         let said = String::from_utf8_lossy(&finished.stderr);
         let said = said.trim();
-        refuse!("`gh pr view {number}` {end}: {said}", "check the number, and your sign-in with `gh auth status`");
+        refuse!(
+            "`gh pr view {number}` {end}: {said}",
+            "check the number, and your sign-in with ",
+            command!("gh auth status")
+        );
     }
     let view = serde_json::from_slice::<View>(&finished.stdout).ok();
     let view = view.filter(|view| repo.is_branch_name(&view.base_ref_name));
@@ -146,7 +157,9 @@ fn view(repo: &Repo, number: u64) -> Result<(String, Oid)> {
         Some(found) => Ok(found),
         None => refuse!(
             "gh did not name a base branch and a head commit for pull request {number}",
-            "see what `gh pr view {number} --json baseRefName,headRefOid` prints"
+            "see what ",
+            command!("gh pr view", number, "--json baseRefName,headRefOid"),
+            " prints"
         ),
     }
 }
@@ -157,7 +170,8 @@ fn check_out(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {
         let files = some_of(&uncommitted);
         refuse!(
             "HEAD does not have pull request {number}, which is checked out only into a clean tree; changed: {files}",
-            "commit that work, or run this in another working tree, as from `git worktree add --detach ../{branch}`"
+            "commit that work, or run this in another working tree, as from ",
+            command!("git worktree add --detach", format!("../{branch}"))
         );
     }
     let pulled = repo.last_pulled(number)?;
@@ -167,12 +181,16 @@ fn check_out(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {
             let dropped = pulled.unwrap_or(tip);
             refuse!(
                 "the branch {branch} has commits of yours on top of some that pull request {number} has dropped",
-                "move yours with `git rebase --onto {head} {dropped} {branch}`, or give that branch another name"
+                "move yours with ",
+                command!("git rebase --onto", head, dropped, branch),
+                ", or give that branch another name"
             )
         }
         Some(tip) if !repo.is_ancestor(tip, head)? && pulled != Some(tip) => refuse!(
             "the branch {branch} has commits that pull request {number} lacks, and lacks its head",
-            "bring them together with `git rebase {head} {branch}`, or give that branch another name"
+            "bring them together with ",
+            command!("git rebase", head, branch),
+            ", or give that branch another name"
         ),
         // In older versions of git, only a plain switch refuses a branch that another working tree is on.
         Some(_) => repo.switch_to(branch).and_then(|()| repo.check_out_pull_request(number, branch, head)),

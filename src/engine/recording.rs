@@ -82,7 +82,7 @@ impl<'r> Loop<'r> {
         guard::refuse_inside_child(self.repo)?;
         let (clock, parents) = self.ledger.next_stamp();
         let event = Event {
-            id: String::new(),
+            id: EventId::default(),
             unsigned: false,
             clock,
             parents,

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Loop;
 use crate::git::{Patch, oid};
-use crate::model::{Finding, FindingKey, State};
+use crate::model::{Finding, FindingKey, State, TreeId};
 use crate::report::{DiffLine, Excerpt, FileDiff, Place, Report, ShownChange};
 
 /// A browser takes seconds to lay out more.
@@ -61,15 +61,15 @@ impl Loop<'_> {
         Ok(files)
     }
 
-    fn excerpt(&self, tree: &str, file: &str, line: u32) -> Option<Excerpt> {
+    fn excerpt(&self, tree: &TreeId, file: &str, line: u32) -> Option<Excerpt> {
         let numbered = (1u32..).zip(self.lines_of(tree, file).ok()??);
         let near = numbered.filter(|(number, _)| number.abs_diff(line) <= 2);
         Some(near.map(|(number, text)| DiffLine { old: Some(number), new: Some(number), text }).collect())
     }
 
     /// Follows each finding from the snapshot that it cites into `tree`. One whose file is not there has no place.
-    fn places_in(&self, tree: &str) -> HashMap<FindingKey, Place> {
-        let mut by_tree: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+    fn places_in(&self, tree: &TreeId) -> HashMap<FindingKey, Place> {
+        let mut by_tree: BTreeMap<&TreeId, Vec<&Finding>> = BTreeMap::new();
         for finding in &self.ledger.findings {
             by_tree.entry(&finding.cites.change().tree).or_default().push(finding);
         }
@@ -80,7 +80,7 @@ impl Loop<'_> {
             .collect()
     }
 
-    fn follow(&self, cited: &str, tree: &str, findings: &[&Finding]) -> Result<Vec<(FindingKey, Place)>> {
+    fn follow(&self, cited: &TreeId, tree: &TreeId, findings: &[&Finding]) -> Result<Vec<(FindingKey, Place)>> {
         let tree = oid(tree)?;
         let files: HashSet<&str> = findings.iter().filter_map(|finding| finding.claim.file.as_deref()).collect();
         let mut changes = self.repo.changes(oid(cited)?, tree)?;

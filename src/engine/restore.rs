@@ -9,12 +9,13 @@ use serde::Serialize;
 use super::start::pathspecs;
 use super::{Loop, guard};
 use crate::git::{Changed, Oid, oid};
-use crate::model::{CandidateMode, Paths, Snapshot, count, refuse, some_of};
+use crate::hint::{Command, command, tool};
+use crate::model::{CandidateMode, CommitId, Paths, Snapshot, count, refuse, some_of};
 
 #[derive(Debug, Serialize)]
 pub struct Restored {
     pub branch: String,
-    pub head: Option<String>,
+    pub head: Option<CommitId>,
     pub tree: String,
     /// The files that were written or removed.
     pub changed: Vec<String>,
@@ -33,11 +34,14 @@ impl Loop<'_> {
         if let Some(command) = repo.unfinished_operation() {
             refuse!(
                 "a `git {command}` is under way here",
-                "end it with `git {command} --continue` or `git {command} --abort`"
+                "end it with ",
+                command!("git", command, "--continue"),
+                " or ",
+                command!("git", command, "--abort")
             );
         }
         if branch == "HEAD" && head.is_none() {
-            refuse!("the snapshot has neither a branch nor a commit to return to", "see `git review-loop fsck`");
+            refuse!("the snapshot has neither a branch nor a commit to return to", "see ", tool!(Fsck));
         }
         let uncommitted = repo.changes(repo.tree_of(head.unwrap_or(repo.empty_tree()))?, tree)?;
         self.require_commits_held(head)?;
@@ -77,7 +81,7 @@ impl Loop<'_> {
             Some(round) => Ok(&round.snapshot),
             None => {
                 let rounds = count(self.ledger.rounds.len(), "round");
-                refuse!("this loop has {rounds}, and no round {number}", "`git review-loop log` lists them")
+                refuse!("this loop has {rounds}, and no round {number}", tool!(Log), " lists them")
             }
         }
     }
@@ -100,7 +104,9 @@ impl Loop<'_> {
         {
             refuse!(
                 "the detached HEAD has commits that no snapshot and no branch holds",
-                "keep them with `git branch before-restore`, and run this again"
+                "keep them with ",
+                command!("git branch before-restore"),
+                ", and run this again"
             );
         }
         let Some(tip) = repo.branch(None, branch)?.map(|found| found.tip) else { return Ok(()) };
@@ -114,16 +120,18 @@ impl Loop<'_> {
         if self.holds_commit(tip)? || default.map_or(Ok(false), |default| repo.is_ancestor(tip, default.tip))? {
             return Ok(());
         }
-        let quoted = shlex::try_quote(branch)?;
+
         let rewind = match head.map(|head| head.to_hex_with_len(12).to_string()) {
-            Some(head) if current == *branch => format!("git reset --keep {head}"),
-            Some(head) => format!("git branch -f {quoted} {head}"),
-            None => format!("git update-ref -d refs/heads/{quoted}"),
+            Some(head) if current == *branch => command!("git reset --keep", head),
+            Some(head) => command!("git branch -f", branch, head),
+            None => command!("git update-ref -d", format!("refs/heads/{branch}")),
         };
         let keeper = format!("before-restore-{}", tip.to_hex_with_len(8));
         refuse!(
             "{branch} has commits that no snapshot holds",
-            "move them to a branch of their own with `git branch {keeper} {quoted} && {rewind}`, and run this again"
+            "move them to a branch of their own with ",
+            command!("git branch", keeper, branch).then(rewind),
+            ", and run this again"
         )
     }
 
@@ -164,15 +172,22 @@ impl Loop<'_> {
         let unstaged = repo.changes(staged, on_disk.tree)?.into_iter().filter(|changed| changed.old.is_none());
         let announced: Vec<String> =
             unstaged.map(|changed| changed.name).filter(|name| !untracked.contains(name)).collect();
-        let add =
-            if announced.is_empty() { String::new() } else { format!("git add -- {} && ", pathspecs(&announced)) };
+        let after_adding = |stash: Command| {
+            if announced.is_empty() { stash } else { command!("git add --", ..pathspecs(&announced)).then(stash) }
+        };
         if !at_risk.is_empty() {
             let at_risk = Vec::from_iter(at_risk);
             let files = some_of(&at_risk);
-            let stash = if at_risk.iter().any(|name| untracked.contains(name)) { "git stash -u" } else { "git stash" };
+            let stash = if at_risk.iter().any(|name| untracked.contains(name)) {
+                command!("git stash -u")
+            } else {
+                command!("git stash")
+            };
             refuse!(
                 "restoring would overwrite changes that no snapshot holds, in {files}",
-                "set them aside with `{add}{stash}`, and run this again"
+                "set them aside with ",
+                after_adding(stash),
+                ", and run this again"
             );
         }
         let from = repo.edit_tree(committed, &edits)?;
@@ -181,7 +196,9 @@ impl Loop<'_> {
             let (files, paths) = (some_of(&in_the_way), pathspecs(&in_the_way));
             refuse!(
                 "restoring would overwrite ignored or untracked files that no snapshot holds: {files}",
-                "set them aside with `{add}git stash push --all -- {paths}`, and run this again"
+                "set them aside with ",
+                after_adding(command!("git stash push --all --", ..paths)),
+                ", and run this again"
             );
         }
         Ok((repo.edit_tree(staged, &left_staged)?, from))
@@ -193,13 +210,15 @@ impl Loop<'_> {
         let hidden = changes.filter(|changed| overlooked.contains(&changed.path)).map(|changed| changed.name.clone());
         let hidden = Vec::from_iter(BTreeSet::from_iter(hidden));
         if !hidden.is_empty() {
-            let (files, paths) = (some_of(&hidden), pathspecs(&hidden));
+            let (files, top) = (some_of(&hidden), self.repo.require_top()?.display());
             // One call clears only one of the marks.
-            let clear = |mark| format!("git ls-files -z -- {paths} | git update-index -z --no-{mark} --stdin");
-            let clear = ["assume-unchanged", "skip-worktree"].map(clear).join(" && ");
+            let clear = |flag: &str| command!("git -C", top, "update-index", flag, "--", ..&hidden);
+            let clear = clear("--no-assume-unchanged").then(clear("--no-skip-worktree"));
             refuse!(
                 "the snapshot changes files that git is told to overlook here: {files}",
-                "have git watch them with `{clear}`, and run this again"
+                "have git watch them with ",
+                clear,
+                ", and run this again"
             );
         }
         Ok(())

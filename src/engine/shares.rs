@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::Loop;
 use super::work::LISTED;
 use crate::git::Changed;
+use crate::hint::tool;
 use crate::model::{Candidate, Change, Coverage, Paths, Share, refuse, some_of};
 
 fn names_in<'a>(changes: &'a [Changed], files: &Paths) -> BTreeSet<&'a str> {
@@ -66,8 +67,8 @@ impl Loop<'_> {
         if self.store.is_recorded() {
             refuse!(
                 "no reviewer's `paths` cover {files}",
-                "take that out of the change, or have a person add a reviewer for it, \
-                 as in `git review-loop amend --add manual -m WHY`"
+                "take that out of the change, or have a person add a reviewer for it, as in ",
+                tool!(Amend, "--add manual -m WHY")
             );
         }
         refuse!(

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::start::pathspecs;
 use super::{Loop, Work, base, gate};
 use crate::git::{Oid, Repo};
+use crate::hint::{Command, Next, command, hint, tool};
 use crate::model::*;
 
 /// The situation of a branch that has no loop.
@@ -13,7 +14,7 @@ pub fn without_loop(repo: &Repo) -> Result<Situation> {
         branch: repo.current_branch()?,
         state: State::None,
         candidate: None,
-        next: Next::new_loop("start a loop on this work"),
+        next: Next::new(tool!(Run), "start a loop on this work"),
         running: false,
         verified: gate::allows_head(repo),
         committed: false,
@@ -24,12 +25,8 @@ pub fn without_loop(repo: &Repo) -> Result<Situation> {
 }
 
 fn from_refusal(refusal: &Refusal) -> Next {
-    let command = refusal.command().unwrap_or("git review-loop status");
-    let is_for_a_person = ["amend", "abandon", "accept", "extend", "baseline"]
-        .iter()
-        .any(|verb| command.starts_with(&format!("git review-loop {verb}")));
-    let next = if is_for_a_person { Next::person } else { Next::author };
-    next(command.to_owned(), format!("{}; {}", refusal.cause, refusal.hint))
+    let command = refusal.hint.command().cloned().unwrap_or_else(|| tool!(Status));
+    Next::new(command, hint!(refusal.cause.clone(), "; ", refusal.hint.clone()))
 }
 
 impl Loop<'_> {
@@ -53,14 +50,14 @@ impl Loop<'_> {
         if self.under_review(&work.candidate.change)?.is_empty() {
             let target = &self.ledger.contract.target;
             if work.is_here && self.is_yet_to_restore(work.head, work.taken.tree)? {
-                refuse!(
-                    "the work under review is in another clone's snapshot",
-                    "bring it here with `git review-loop restore`"
-                );
+                refuse!("the work under review is in another clone's snapshot", "bring it here with ", tool!(Restore));
             }
             refuse!(
                 "nothing is left to review against {target}",
-                "end the loop with `git review-loop abandon -m WHY`, or give it an older base with `git review-loop amend --base REV -m WHY`"
+                "end the loop with ",
+                tool!(Abandon, "-m WHY"),
+                ", or give it an older base with ",
+                tool!(Amend, "--base REV -m WHY")
             );
         }
         self.require_covered(&work.candidate)?;
@@ -100,20 +97,16 @@ impl Loop<'_> {
 
         let running = self.is_running();
         let mut next = match (state, &work) {
-            _ if running => Next::author("git review-loop wait", "a round is running"),
+            _ if running => Next::new(tool!(Wait), "a round is running"),
             (State::None, _) => {
-                Next::new_loop(format!("loop {} was delivered, and this work is new", short(self.id())))
+                Next::new(tool!(Run), format!("loop {} was delivered, and this work is new", short(self.id())))
             }
-            (State::Abandoned, _) => Next::new_loop("this loop was abandoned; start a new one"),
-            (State::Delivered, _) => {
-                Next::author("git review-loop report", "the target has this change; see how its review went")
-            }
-            _ if !ledger.followed_by.is_empty() => {
-                Next::author("git review-loop list", "a newer loop follows this one")
-            }
+            (State::Abandoned, _) => Next::new(tool!(Run), "this loop was abandoned; start a new one"),
+            (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
+            _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
             (_, Err(refusal)) => from_refusal(refusal),
             (_, Ok(work)) if work.is_here && self.is_yet_to_restore(work.head, work.taken.tree)? => {
-                Next::author("git review-loop restore", "another clone's snapshot is ahead of this working tree")
+                Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")
             }
             (_, Ok(work)) => match ledger.next(&work.candidate) {
                 Some(next) => next,
@@ -121,7 +114,7 @@ impl Loop<'_> {
             },
         };
         if self.is_named {
-            next.name_loop(short(self.id()));
+            next = next.on_loop(short(self.id()));
         }
         Ok(Situation {
             branch: self.branch.clone(),
@@ -152,7 +145,7 @@ impl Loop<'_> {
 
     fn after_approval(&self, work: &Work, verified: bool, committed: bool, pushed: bool) -> Result<Next> {
         let (repo, branch) = (self.repo, &self.branch);
-        let report = || Next::author("git review-loop report", "see how the review went");
+        let report = || Next::new(tool!(Report), "see how the review went");
         if !work.is_here {
             return Ok(report());
         }
@@ -172,10 +165,10 @@ impl Loop<'_> {
         }
         Ok(match repo.push_remote(branch).filter(|_| !pushed && branch != "HEAD") {
             Some(_) if repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}")) => {
-                Next::author("git push", "the approved tree is committed; push it")
+                Next::new(command!("git push"), "the approved tree is committed; push it")
             }
             Some(remote) => {
-                Next::author(format!("git push -u {remote} HEAD"), "the approved tree is committed; push it")
+                Next::new(command!("git push -u", remote, "HEAD"), "the approved tree is committed; push it")
             }
             None => report(),
         })
@@ -199,24 +192,24 @@ impl Loop<'_> {
         let contract = &self.ledger.contract;
         let untracked = &work.taken.untracked;
         if !untracked.is_empty() {
-            let command = format!("git add -- {}", pathspecs(untracked));
-            return Next::author(command, "the approved tree has untracked files; add them, then commit");
+            let command = command!("git add --", ..pathspecs(untracked));
+            return Next::new(command, "the approved tree has untracked files; add them, then commit");
         }
         let is_first = work.head.is_none_or(|head| head == work.base);
-        let subject = contract.intent.lines().next().filter(|subject| is_first && !subject.contains('`'));
+        let subject = contract.intent.lines().next().filter(|_| is_first);
         let subject = subject.unwrap_or(if is_first { "Add the reviewed change" } else { "Address review findings" });
-        let subject = shlex::try_quote(subject).unwrap_or_default();
+
         let command = match contract.candidate {
-            CandidateMode::Staged if !contract.paths.is_empty() => self.commit_of_staged_paths(work, &subject),
-            CandidateMode::Staged | CandidateMode::Commits => format!("git commit -m {subject}"),
-            CandidateMode::Worktree if contract.paths.is_empty() => format!("git commit -a -m {subject}"),
-            CandidateMode::Worktree => format!("git commit -m {subject} -- {}", pathspecs(&contract.paths)),
+            CandidateMode::Staged if !contract.paths.is_empty() => self.commit_of_staged_paths(work, subject),
+            CandidateMode::Staged | CandidateMode::Commits => command!("git commit -m", subject),
+            CandidateMode::Worktree if contract.paths.is_empty() => command!("git commit -a -m", subject),
+            CandidateMode::Worktree => command!("git commit -m", subject, "--", ..pathspecs(&contract.paths)),
         };
-        Next::author(command, "commit the approved tree as it is")
+        Next::new(command, "commit the approved tree as it is")
     }
 
     /// A plain commit takes all that is staged, and one with paths takes them from the working tree.
-    fn commit_of_staged_paths(&self, work: &Work, subject: &str) -> String {
+    fn commit_of_staged_paths(&self, work: &Work, subject: &str) -> Command {
         let (paths, tree) = (&self.ledger.contract.paths, work.taken.tree);
         let gives_tree = |mode, paths: &[String]| {
             let taken = self.repo.take(
@@ -228,65 +221,35 @@ impl Loop<'_> {
             taken.is_ok_and(|taken| taken.tree == tree && taken.untracked.is_empty())
         };
         if gives_tree(CandidateMode::Staged, &[]) {
-            format!("git commit -m {subject}")
+            command!("git commit -m", subject)
         } else if gives_tree(CandidateMode::Worktree, paths) {
-            format!("git commit -m {subject} -- {}", pathspecs(paths))
+            command!("git commit -m", subject, "--", ..pathspecs(paths))
         } else {
-            let index = r#"GIT_INDEX_FILE="$(git rev-parse --absolute-git-dir)/review-loop-index""#;
-            format!("{index} git read-tree {tree} && {index} git commit -m {subject}")
+            let index = format!("GIT_INDEX_FILE={}", self.repo.own_dir().with_file_name("review-loop-index").display());
+            command!("env", index, "git read-tree", tree).then(command!("env", index, "git commit -m", subject))
         }
     }
 
-    fn warnings(&self, work: Option<&Work>) -> Vec<String> {
+    fn warnings(&self, work: Option<&Work>) -> Vec<Warning> {
         let (ledger, newest) = (&self.ledger, self.ledger.newest_snapshot());
-        let mut warnings = ledger.contract.warnings.clone();
-        for twin in self.twins.iter().map(|twin| short(twin)) {
-            warnings.push(format!(
-                "another clone started the loop {twin} on this branch too; its findings count, \
-                 and `git review-loop status --loop {twin}` shows them"
-            ));
-        }
-        if let Some(first) = ledger.outgrown(newest.size) {
-            let (from, to) = (first.lines(), newest.size.lines());
-            warnings.push(format!("the diff has grown from {from} to {to} lines since round 1: cut before adding"));
-        }
-        let disputed: Vec<&str> = ledger.linter_disputes().map(|finding| finding.id.as_str()).collect();
-        if !disputed.is_empty() && disputed.len() < ledger.blocking().count() {
-            let ids = disputed.join(" ");
-            warnings.push(format!(
-                "a linter cannot answer a dispute: change the code, \
-                 or have a person run `git review-loop accept {ids} -m WHY`"
-            ));
-        }
-        if newest.edits_config {
-            warnings.push("this change edits .review-loop.toml".to_owned());
-        }
+        let mut warnings: Vec<Warning> = ledger.contract.warnings.iter().cloned().map(Warning::FromStart).collect();
+        warnings.extend(self.twins.iter().map(|twin| Warning::Twin(short(twin).to_owned())));
+        warnings.extend(ledger.outgrown(newest.size).map(|from| Warning::Grown { from, to: newest.size }));
+        warnings.extend(newest.edits_config.then_some(Warning::EditsConfig));
         for (check, paths) in ledger.left_by_checks(work.map_or(&[][..], |work| &work.taken.untracked)) {
-            warnings.push(format!(
-                "{} appeared while the check {check} ran, so checks now run in a frozen checkout; \
-                 add what the check writes to .gitignore, and they run in the working tree again",
-                some_of(&paths.into_iter().collect::<Vec<_>>())
-            ));
+            let paths = paths.into_iter().map(str::to_owned).collect();
+            warnings.push(Warning::WrittenByCheck { check: check.to_owned(), paths });
         }
-        let beside = match ledger.contract.candidate {
-            CandidateMode::Staged => Some("staged"),
-            CandidateMode::Commits => Some("committed"),
-            CandidateMode::Worktree => None,
-        };
+        let mode = ledger.contract.candidate;
         let has_other_edits = work.is_some_and(|work| work.is_here && !work.taken.is_whole_worktree);
-        if let Some(done) = beside.filter(|_| has_other_edits && ledger.settled().is_none()) {
-            warnings.push(format!("edits that are not {done} are no part of what this loop reviews"));
+        if mode != CandidateMode::Worktree && has_other_edits && ledger.settled().is_none() {
+            warnings.push(Warning::OtherEdits(mode));
         }
         let left_out = work.map_or(&newest.left_out, |work| &work.taken.left_out);
         for why in [Omission::Secret, Omission::NestedRepository, Omission::Large, Omission::OutsideSparse] {
-            let paths: Vec<&String> = left_out.iter().filter(|left| left.why == why).map(|left| &left.path).collect();
-            if !paths.is_empty() {
-                warnings.push(format!(
-                    "left out {}: {}; name it as a path to take it in",
-                    some_of(&paths),
-                    why.explanation()
-                ));
-            }
+            let paths: Vec<String> =
+                left_out.iter().filter(|left| left.why == why).map(|left| left.path.clone()).collect();
+            warnings.extend((!paths.is_empty()).then_some(Warning::LeftOut { paths, why }));
         }
         warnings
     }

@@ -7,6 +7,7 @@ use super::recording::{author, nonce, now};
 use super::{Loop, Work, guard, lock, newest_loops, pull_request, settings};
 use crate::config::{AgentKind, Config, Flags, Terms};
 use crate::git::{Oid, Repo};
+use crate::hint::{Command, argv, tool};
 use crate::model::*;
 use crate::store::Store;
 
@@ -45,10 +46,13 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     for other in &earlier.loops {
         if other.ledger.abandoned.is_none() && other.ledger.settled().is_none() {
             let id = short(other.id());
-            let named = if earlier.loops.len() > 1 { format!(" --loop {id}") } else { String::new() };
+            let named = |command: Command| if earlier.loops.len() > 1 { command.on_loop(id) } else { command };
             refuse!(
                 "{branch} has the loop {id}, which is not settled",
-                "continue it with `git review-loop round{named}`, or end it with `git review-loop abandon{named} -m WHY`"
+                "continue it with ",
+                named(tool!(Round)),
+                ", or end it with ",
+                named(tool!(Abandon, "-m WHY"))
             );
         }
     }
@@ -201,11 +205,15 @@ pub fn open_or_start<'r>(
         match amendment {
             Some(amendment) => refuse!(
                 "{flag} differs from the contract of loop {id}, which is not settled",
-                "change the contract with `git review-loop amend -m WHY {amendment}`, or drop {flag}"
+                "change the contract with ",
+                tool!(Amend, "-m WHY", ..amendment),
+                ", or drop {flag}"
             ),
             None => refuse!(
                 "{flag} differs from the contract of loop {id}, which is not settled",
-                "end the loop with `git review-loop abandon -m WHY` and run this again, or drop {flag}"
+                "end the loop with ",
+                tool!(Abandon, "-m WHY"),
+                " and run this again, or drop {flag}"
             ),
         }
     }
@@ -220,15 +228,15 @@ pub fn open_or_start<'r>(
 
 impl Loop<'_> {
     /// The first flag that asks for another contract, with the flags of `amend` that grant it, if any do.
-    fn difference(&self, request: &StartRequest) -> Result<Option<(&'static str, Option<String>)>> {
+    fn difference(&self, request: &StartRequest) -> Result<Option<(&'static str, Option<Vec<String>>)>> {
         let (contract, flags) = (&self.ledger.contract, &request.flags);
         let target = match &request.target {
             TargetRequest::Nearest => None,
-            TargetRequest::Root => Some(("--root", "--root".to_owned())),
+            TargetRequest::Root => Some(("--root", argv!("--root").collect())),
             // A loop that is not this pull request's cannot be amended into it.
             TargetRequest::Revision(_) if request.pr.is_some() && request.pr != contract.pr => None,
             TargetRequest::Revision(revision) => {
-                Some((if request.pr.is_some() { "--pr" } else { "--base" }, format!("--base {}", quote(revision))))
+                Some((if request.pr.is_some() { "--pr" } else { "--base" }, argv!("--base", revision).collect()))
             }
         };
         if let Some((flag, amendment)) = target
@@ -237,17 +245,18 @@ impl Loop<'_> {
             return Ok(Some((flag, Some(amendment))));
         }
         if let Some(paths) = request.paths.as_ref().filter(|paths| **paths != contract.paths) {
-            return Ok(Some(("the list of paths", Some(format!("-- {}", pathspecs(paths))))));
+            return Ok(Some(("the list of paths", Some(argv!("--", ..pathspecs(paths)).collect()))));
         }
         let asked: Vec<&str> = flags.reviewers.iter().flat_map(|names| names.split(',')).map(str::trim).collect();
         let mut new = asked.iter().filter(|name| !contract.reviewers.iter().any(|seat| is_called(seat, name)));
         let old = contract.reviewers.iter().filter(|seat| !asked.iter().any(|name| is_called(seat, name)));
         if let Some(first) = asked.first() {
-            let mut moves: Vec<String> =
-                old.map(|old| format!("--replace {}={}", old.name, new.next().unwrap_or(first))).collect();
-            moves.extend(new.map(|name| format!("--add {name}")));
+            let mut moves: Vec<String> = old
+                .flat_map(|old| ["--replace".to_owned(), format!("{}={}", old.name, new.next().unwrap_or(first))])
+                .collect();
+            moves.extend(new.flat_map(|name| ["--add", name]).map(str::to_owned));
             if !moves.is_empty() {
-                return Ok(Some(("--reviewer", Some(moves.join(" ")))));
+                return Ok(Some(("--reviewer", Some(moves))));
             }
         }
 
@@ -294,14 +303,10 @@ fn has_models(contract: &Contract, flag: &str) -> bool {
     })
 }
 
-fn quote(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.to_owned(), |quoted| quoted.into_owned())
-}
-
 /// Paths from the top of the repository, as arguments that mean the same in any of its folders.
-pub(super) fn pathspecs(paths: &[String]) -> String {
+pub(super) fn pathspecs(paths: &[String]) -> Vec<String> {
     let is_at_top =
         std::env::var_os("GIT_PREFIX").is_none_or(|prefix| prefix.is_empty()) && std::path::Path::new(".git").exists();
-    let spell = |path: &String| quote(&if is_at_top { path.clone() } else { format!(":/{path}") });
-    if paths.is_empty() { ":/".to_owned() } else { paths.iter().map(spell).collect::<Vec<_>>().join(" ") }
+    let spell = |path: &String| if is_at_top { path.clone() } else { format!(":/{path}") };
+    if paths.is_empty() { vec![":/".to_owned()] } else { paths.iter().map(spell).collect() }
 }

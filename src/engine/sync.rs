@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::rename::Branches;
 use super::{Damaged, Loop, find, guard, open_loop};
 use crate::git::{Pushed, Ref, Repo, oid};
-use crate::model::{Refusal, Target, refuse, some_of};
+use crate::hint::{command, hint, tool};
+use crate::model::{EventId, Refusal, Target, refuse, some_of};
 use crate::store::{self, LoopRefs, Offer, Remote};
 
 /// Another clone's sync can make or delete a ref under ours.
@@ -85,11 +86,14 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
     let Some(name) = request.remote.map(str::to_owned).or_else(|| repo.push_remote(pushing.unwrap_or(&branch))) else {
         refuse!(
             "there is no remote to sync with",
-            "name one as in `git review-loop sync REMOTE`, or add one with `git remote add origin URL`"
+            "name one as in ",
+            tool!(Sync, "REMOTE"),
+            ", or add one with ",
+            command!("git remote add origin URL")
         )
     };
     let ask = || {
-        let hint = "check the remote with `git remote -v`, and run this again";
+        let hint = hint!("check the remote with ", command!("git remote -v"), ", and run this again");
         Remote::ask(repo, &name).map_err(|error| Refusal::new(format!("cannot read the remote: {error:#}"), hint))
     };
     let mut remote = ask()?;
@@ -102,7 +106,9 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
         let Some(mut current) = open_loop(repo, request.selector)? else {
             refuse!(
                 "{branch} has no loop to record a snapshot to",
-                "start one with `git review-loop start`, or drop --snapshot"
+                "start one with ",
+                tool!(Start),
+                ", or drop --snapshot"
             )
         };
         current.record_edits()?;
@@ -122,7 +128,7 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
             match trade.attempt(&remote)? {
                 None => break,
                 Some(cause) if attempt == ATTEMPTS => {
-                    refuse!("{cause}", "nothing is lost; run `git review-loop sync` again once that is cleared up")
+                    refuse!("{cause}", "nothing is lost; run ", tool!(Sync), " again once that is cleared up")
                 }
                 Some(_) => std::thread::sleep(Duration::from_millis(fastrand::u64(20..100) * attempt)),
             }
@@ -155,7 +161,8 @@ fn select(repo: &Repo, remote: &Remote<'_>, selector: &str) -> Result<Scope> {
         [id] => Ok(Scope::Loop(id.clone())),
         [] => refuse!(
             "no loop, here or on the remote, has the id or the branch {selector}",
-            "`git review-loop sync --all` fetches every loop"
+            tool!(Sync, "--all"),
+            " fetches every loop"
         ),
         ref several => {
             let ids = some_of(several);
@@ -169,7 +176,7 @@ struct Trade<'r> {
     name: &'r str,
     scope: Scope,
     /// The events that each loop had here before the first fetch.
-    known: BTreeMap<String, HashSet<String>>,
+    known: BTreeMap<String, HashSet<EventId>>,
     /// The branches that this one is stacked on. Its approval covers nothing without theirs.
     parents: BTreeSet<String>,
     synced: Synced,
@@ -256,7 +263,7 @@ impl Trade<'_> {
 }
 
 impl Loop<'_> {
-    fn event_ids(&self) -> HashSet<String> {
+    fn event_ids(&self) -> HashSet<EventId> {
         self.ledger.events.iter().map(|event| event.id.clone()).collect()
     }
 

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::settings::REPOSITORY_FILE;
 use super::{Loop, base};
 use crate::git::{Changed, Commit, Oid, Patch, Taken, oid};
-use crate::model::{Body, Candidate, Change, Paths, Size, Snapshot};
+use crate::model::{Body, Candidate, Change, CommitId, EventId, Paths, Size, Snapshot, TreeId};
 
 /// Files that tools write and nobody reads.
 const LOCK_FILES: &[&str] = &[
@@ -97,7 +97,7 @@ impl Loop<'_> {
         let is_clean = !self.store.refs.is_own && tree == self.repo.tree_of(head)?;
         let is_stale = || {
             head != commit
-                && fs::read_to_string(self.arrival_note()).is_ok_and(|arrived| arrived == newest.id)
+                && fs::read_to_string(self.arrival_note()).is_ok_and(|arrived| arrived == *newest.id)
                 && self
                     .ledger
                     .snapshots
@@ -115,7 +115,7 @@ impl Loop<'_> {
 
     pub(super) fn note_arrival(&self) {
         _ = fs::create_dir_all(self.repo.own_dir());
-        _ = fs::write(self.arrival_note(), &self.ledger.newest_snapshot().id);
+        _ = fs::write(self.arrival_note(), &*self.ledger.newest_snapshot().id);
     }
 
     pub(super) fn forget_arrival(&self) {
@@ -141,8 +141,11 @@ impl Loop<'_> {
 
     /// The work that these files are on this base.
     pub fn relate(&self, base: Oid, head: Option<Oid>, taken: Taken, is_here: bool) -> Result<Work> {
-        let change =
-            Change { base: base.to_string(), tree: taken.tree.to_string(), paths: self.ledger.contract.paths.clone() };
+        let change = Change {
+            base: CommitId::new(base),
+            tree: TreeId::new(taken.tree),
+            paths: self.ledger.contract.paths.clone(),
+        };
         let mut replays = Vec::new();
         for earlier in self.ledger.changes_in_play() {
             if *earlier != change && self.is_replay(earlier, &change)? {
@@ -250,7 +253,7 @@ impl Loop<'_> {
 
     /// The snapshot of this work: the newest if that is it, or else one that is staged now.
     pub fn freeze(&mut self, work: &Work) -> Result<Rc<Snapshot>> {
-        let head = work.head.map(|head| head.to_string());
+        let head = work.head.map(CommitId::new);
         let knows_replays =
             |newest: &Snapshot| work.candidate.replays.iter().all(|change| newest.candidate.replays.contains(change));
         if let Some(newest) = self.ledger.snapshot_since_reshaped()
@@ -279,10 +282,10 @@ impl Loop<'_> {
         let (size, summarized) = self.weigh(&work.candidate.change)?;
         let config_in = |tree| self.repo.entry_at(tree, REPOSITORY_FILE.as_bytes());
         Ok(Snapshot {
-            id: String::new(),
+            id: EventId::default(),
             candidate: work.candidate.clone(),
-            commit: commit.to_string(),
-            head: work.head.map(|head| head.to_string()),
+            commit: CommitId::new(commit),
+            head: work.head.map(CommitId::new),
             size,
             untracked: work.taken.untracked.iter().take(LISTED).cloned().collect(),
             left_out: work.taken.left_out.iter().take(LISTED).cloned().collect(),

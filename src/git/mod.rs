@@ -48,6 +48,7 @@ pub use transfer::Pushed;
 pub use unsaved::Unsaved;
 pub use worktree::Taken;
 
+use crate::hint::command;
 use crate::model::refuse;
 
 pub struct Repo {
@@ -86,12 +87,16 @@ impl Repo {
                 let said = Git::in_dir(&here).args(["rev-parse", "--git-dir"]).run();
                 let cause = match said {
                     Err(said) if said.to_string().contains("not a git repository") => {
-                        refuse!("not a git repository", "run this inside a repository, or make one with `git init`")
+                        refuse!(
+                            "not a git repository",
+                            "run this inside a repository, or make one with ",
+                            command!("git init")
+                        )
                     }
                     Err(said) => said.to_string(),
                     Ok(_) => error.to_string(),
                 };
-                refuse!("cannot open the repository: {cause}", "see what `git status` says of it")
+                refuse!("cannot open the repository: {cause}", "see what ", command!("git status"), " says of it")
             }
         };
         gix.object_cache_size_if_unset(4 << 20);

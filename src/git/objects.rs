@@ -6,6 +6,7 @@ use gix::objs::tree::{Editor, EntryKind, EntryMode};
 use gix::objs::{Data, Find, FindHeader, Header, Kind, Write, WriteTo};
 
 use super::{Oid, Repo, oid};
+use crate::hint::command;
 use crate::model::refuse;
 
 /// What a tree holds under one name.
@@ -135,10 +136,10 @@ impl Repo {
         match found.map(|data| data.kind) {
             Some(kind) => Ok((kind, bytes)),
             None if self.is_shallow() => {
-                refuse!("this shallow clone lacks {id}", "deepen it with `git fetch --unshallow`")
+                refuse!("this shallow clone lacks {id}", "deepen it with ", command!("git fetch --unshallow"))
             }
             None if !self.promisors.is_empty() => {
-                refuse!("this partial clone lacks {id}", "fetch it with `git cat-file -e {id}`")
+                refuse!("this partial clone lacks {id}", "fetch it with ", command!("git cat-file -e", id))
             }
             None => bail!("the object {id} is missing"),
         }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
 use super::{Git, Oid, Repo, oid};
+use crate::hint::command;
 use crate::model::refuse;
 
 /// How long a write waits for a lock that another program holds.
@@ -129,7 +130,11 @@ impl Repo {
 
     pub fn require_commit(&self, revision: &str) -> Result<Oid> {
         let Some(commit) = self.resolve(revision)? else {
-            refuse!("{revision} is not a commit in this repository", "check its spelling, or get it with `git fetch`")
+            refuse!(
+                "{revision} is not a commit in this repository",
+                "check its spelling, or get it with ",
+                command!("git fetch")
+            )
         };
         Ok(commit)
     }

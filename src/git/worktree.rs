@@ -12,6 +12,7 @@ use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
 use super::{Entry, Oid, Repo, path_name};
+use crate::hint::command;
 use crate::model::{CandidateMode, LeftOut, Omission, Paths, refuse, some_of};
 
 const LARGE: u64 = 5_000_000;
@@ -144,7 +145,12 @@ impl Repo {
         }
         if !conflicts.is_empty() {
             let files = some_of(&conflicts);
-            refuse!("there are unresolved conflicts in {files}", "resolve them, or abort; `git status` shows how");
+            refuse!(
+                "there are unresolved conflicts in {files}",
+                "resolve them, or abort; ",
+                command!("git status"),
+                " shows how"
+            );
         }
         Ok(status)
     }

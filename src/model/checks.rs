@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::{Body, Candidate, CheckRun, Event, Ledger, Snapshot};
+use super::{Body, Candidate, CheckRun, Event, Ledger, Snapshot, TreeId};
 
 /// A run of a check, and the snapshot that it was recorded for.
 pub type Checked<'a> = (&'a Rc<Snapshot>, &'a CheckRun);
@@ -37,12 +37,12 @@ impl Ledger {
     }
 
     /// Each tree on which a required check is known to have failed, with the name of that check.
-    pub fn failed_trees(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn failed_trees(&self) -> impl Iterator<Item = (&TreeId, &str)> {
         let standing = self.failures.iter().filter(|(_, failures)| !failures.is_empty());
-        standing.map(|((tree, name), _)| (tree.as_str(), name.as_str()))
+        standing.map(|((tree, name), _)| (tree, name.as_str()))
     }
 
-    fn failure_on(&self, name: &str, tree: &str) -> Option<Checked<'_>> {
+    fn failure_on(&self, name: &str, tree: &TreeId) -> Option<Checked<'_>> {
         let (place, snapshot) = self.failures.get(&(tree.to_owned(), name.to_owned()))?.last()?;
         Some((snapshot, run_of(&self.events[*place])?))
     }
@@ -71,7 +71,7 @@ impl Ledger {
     }
 
     /// The tree that the command really ran on. A reused result is a copy of that run, down to its duration.
-    pub fn tree_checked<'a>(&'a self, (snapshot, run): Checked<'a>) -> &'a str {
+    pub fn tree_checked<'a>(&'a self, (snapshot, run): Checked<'a>) -> &'a TreeId {
         let is_original = |(_, other): &Checked<'_>| {
             !other.reused && (&other.name, &other.command, other.seconds) == (&run.name, &run.command, run.seconds)
         };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Severity, words};
+use super::{CommitId, Severity, words};
 
 /// The newest stored format that this release reads.
 pub const FORMAT: u32 = 2;
@@ -51,7 +51,7 @@ pub enum Target {
     /// Followed: each snapshot takes the merge base with its tip.
     Branch { remote: Option<String>, name: String },
     /// Fixed, so that no later commit can slide under the base.
-    Commit { commit: String },
+    Commit { commit: CommitId },
     /// The empty tree.
     Root,
 }

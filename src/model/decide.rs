@@ -34,7 +34,7 @@ impl Ledger {
             }
             Action::Raise { finding } => {
                 let entry = entry(self, Speaker::Author, FindingState::Open);
-                self.raise_finding(format!("{}:0", event.id), OWNER, finding, entry);
+                self.raise_finding(FindingKey::of(&event.id, 0), OWNER, finding, entry);
             }
             Action::Accept { findings } => {
                 for key in findings.iter().filter(|_| signed) {

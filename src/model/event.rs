@@ -2,14 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Claim, FindingState, Seat, Severity, Snapshot, Target, Usage, words};
-
-/// The hash of the event's blob.
-pub type EventId = String;
-/// The hash of a stored brief or raw reply.
-pub type TextId = String;
-/// `<id of the event that raised it>:<index>`. Unlike `codex-1`, it is unique across clones.
-pub type FindingKey = String;
+use super::{
+    Claim, CommitId, EventId, FindingKey, FindingState, Seat, Severity, Snapshot, Target, TextId, Usage, words,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -319,7 +314,7 @@ pub struct FixPass {
     /// What it changed.
     pub size: super::Size,
     /// The commit that the tool made of it.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// Why the run stopped here.
     pub error: Option<String>,
     pub exchange: Exchange,

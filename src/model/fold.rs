@@ -122,11 +122,11 @@ impl Ledger {
         Ok(())
     }
 
-    pub(super) fn recorded(&self, id: &str) -> Result<Rc<Snapshot>, Damage> {
+    pub(super) fn recorded(&self, id: &EventId) -> Result<Rc<Snapshot>, Damage> {
         self.snapshot(id).cloned().ok_or_else(|| missing("snapshot", id))
     }
 
-    pub(super) fn index_of(&self, key: &str) -> Result<usize, Damage> {
+    pub(super) fn index_of(&self, key: &FindingKey) -> Result<usize, Damage> {
         self.finding_of.get(key).copied().ok_or_else(|| missing("finding", key))
     }
 
@@ -206,7 +206,7 @@ impl Ledger {
             self.take_answer(answer, open.clone(), &reviewed)?;
         }
         for (index, raised) in judgement.findings.iter().enumerate() {
-            self.raise_finding(format!("{}:{index}", event.id), &review.reviewer, raised, open.clone());
+            self.raise_finding(FindingKey::of(&event.id, index), &review.reviewer, raised, open.clone());
         }
 
         if self.rounds[round].answered.is_empty() {

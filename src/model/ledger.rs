@@ -7,6 +7,7 @@ use super::budget::Budget;
 use super::order::Order;
 use super::tally::Tally;
 use super::*;
+use crate::hint::tool;
 
 #[derive(Debug, Clone)]
 pub struct Ledger {
@@ -27,14 +28,14 @@ pub struct Ledger {
     pub(super) tips: BTreeSet<EventId>,
     pub(super) order: Order,
     pub(super) snapshot_of: HashMap<EventId, Rc<Snapshot>>,
-    pub(super) round_of: HashMap<EventId, usize>,
+    pub round_of: HashMap<EventId, usize>,
     pub(super) finding_of: HashMap<FindingKey, usize>,
     pub(super) finding_named: HashMap<String, usize>,
     /// For each reviewer, the readable reviews that no later one of theirs knew of.
     pub(super) newest_reviews: BTreeMap<String, Vec<usize>>,
     pub(super) check_runs: Vec<(Rc<Snapshot>, Rc<Event>)>,
     /// By tree and check: the failures that stand, each with its event's place.
-    pub(super) failures: BTreeMap<(String, String), Vec<Failed>>,
+    pub(super) failures: BTreeMap<(TreeId, String), Vec<Failed>>,
     pub(super) replaced_by: HashMap<String, String>,
     /// The last amendment of the base or the paths.
     pub(super) reshaped: Option<usize>,
@@ -118,11 +119,11 @@ impl Ledger {
         (self.events.last().map_or(1, |event| event.clock.saturating_add(1)), self.tips.iter().cloned().collect())
     }
 
-    pub fn snapshot(&self, id: &str) -> Option<&Rc<Snapshot>> {
+    pub fn snapshot(&self, id: &EventId) -> Option<&Rc<Snapshot>> {
         self.snapshot_of.get(id)
     }
 
-    pub(super) fn review(&self, id: &str) -> Option<&Reviewed> {
+    pub(super) fn review(&self, id: &EventId) -> Option<&Reviewed> {
         let index = self.reviews.binary_search_by_key(self.place_of.get(id)?, |review| review.place).ok()?;
         Some(&self.reviews[index])
     }
@@ -133,7 +134,7 @@ impl Ledger {
     }
 
     /// The round that a review of this candidate can still join: the latest, or else the last that counted.
-    pub(super) fn round_on(&self, candidate: &Candidate) -> Option<usize> {
+    pub fn round_on(&self, candidate: &Candidate) -> Option<usize> {
         let latest = self.latest_round.filter(|&round| candidate.counts_as(&self.rounds[round].snapshot));
         let counted = |round: &usize| !self.rounds[*round].answered.is_empty();
         latest.or_else(|| self.round_numbered(self.last_number, candidate).filter(counted))
@@ -183,11 +184,12 @@ impl Ledger {
         let names = some_of(&seats.iter().map(|seat| &seat.name).collect::<Vec<_>>());
         refuse!(
             "{name} does not review this loop, whose reviewers are: {names}",
-            "name one of those, or have a person run `git review-loop amend --add {name} -m WHY`"
+            "name one of those, or have a person run ",
+            tool!(Amend, "--add", name, "-m WHY")
         )
     }
 
-    pub fn finding_by_key(&self, key: &str) -> Option<&Finding> {
+    pub fn finding_by_key(&self, key: &FindingKey) -> Option<&Finding> {
         self.finding_of.get(key).map(|&index| &self.findings[index])
     }
 
@@ -195,7 +197,7 @@ impl Ledger {
         let exact = self.finding_named.get(id).map(|&index| &self.findings[index]);
         match exact.or_else(|| self.findings.iter().find(|finding| finding.id.eq_ignore_ascii_case(id))) {
             Some(finding) => Ok(finding),
-            None => refuse!("this loop has no finding {id}", "`git review-loop status` lists the findings"),
+            None => refuse!("this loop has no finding {id}", tool!(Status), " lists the findings"),
         }
     }
 

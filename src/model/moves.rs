@@ -1,6 +1,7 @@
 //! The decisions that the rules allow, and the refusal of those that they forbid.
 
 use super::*;
+use crate::hint::tool;
 
 /// Lines that may change under one review's approval.
 pub const CARRY_LIMIT: u64 = 200;
@@ -59,7 +60,7 @@ pub struct MarkRequest {
 impl Ledger {
     pub fn require_live(&self) -> Result<(), Refusal> {
         if self.abandoned.is_some() {
-            refuse!("this loop was abandoned, and takes no more moves", "start a new one with `git review-loop run`");
+            refuse!("this loop was abandoned, and takes no more moves", "start a new one with ", tool!(Run));
         }
         Ok(())
     }
@@ -72,7 +73,10 @@ impl Ledger {
             if candidate.is_some_and(|candidate| finding.is_stuck(candidate)) {
                 refuse!(
                     "{id} was upheld twice on this very code, so only an edit or a person can move it",
-                    "have a person run `git review-loop accept {id} -m WHY`, or fix it and run `git review-loop round`"
+                    "have a person run ",
+                    tool!(Accept, id, "-m WHY"),
+                    ", or fix it and run ",
+                    tool!(Round)
                 );
             }
             allow_mark(finding, request)?;
@@ -97,7 +101,9 @@ impl Ledger {
         if let Some(Finding { id: duplicate, .. }) = chain.find(|link| duplicates.iter().any(|f| f.key == link.key)) {
             refuse!(
                 "{duplicate} would be a duplicate of itself",
-                "name another finding after --of; `git review-loop status` lists them"
+                "name another finding after --of; ",
+                tool!(Status),
+                " lists them"
             );
         }
         Ok(original)
@@ -129,7 +135,8 @@ impl Ledger {
             let (id, state) = (&finding.id, finding.state());
             refuse!(
                 "{id} is already {state}, and only an unresolved finding can be accepted",
-                "`git review-loop status` lists the unresolved ones"
+                tool!(Status),
+                " lists the unresolved ones"
             );
         }
         Ok(Action::Accept { findings: findings.iter().map(|finding| finding.key.clone()).collect() })
@@ -140,7 +147,9 @@ impl Ledger {
         if self.settled().is_some() {
             refuse!(
                 "this loop is settled, so its next round starts a new budget and a grant would lapse",
-                "run `git review-loop round` when there is more to review"
+                "run ",
+                tool!(Round),
+                " when there is more to review"
             );
         }
         Ok(Action::Extend { rounds })
@@ -151,28 +160,27 @@ impl Ledger {
         if amendment == Amendment::default() {
             refuse!(
                 "nothing to amend",
-                "give --base REV, --add NAME, --replace OLD=NEW or paths after --; see `git review-loop amend -h`"
+                "give --base REV, --add NAME, --replace OLD=NEW or paths after --; see ",
+                tool!(Amend, "-h")
             );
         }
         let mut panel: Vec<&str> = self.contract.reviewers.iter().map(|seat| seat.name.as_str()).collect();
         for Seat { name, .. } in &amendment.add {
             if panel.contains(&name.as_str()) {
-                refuse!("{name} already reviews this loop", "run `git review-loop round`, or add another reviewer");
+                refuse!("{name} already reviews this loop", "run ", tool!(Round), ", or add another reviewer");
             }
             panel.push(name);
         }
         for Replacement { old, new } in &amendment.replace {
             let names = panel.join(", ");
             if !panel.contains(&old.as_str()) {
-                refuse!(
-                    "{old} does not review this loop",
-                    "replace one of: {names}; `git review-loop status` shows them"
-                );
+                refuse!("{old} does not review this loop", "replace one of: {names}; ", tool!(Status), " shows them");
             }
             if amendment.replace.iter().any(|other| other.new.name == *old) {
                 refuse!(
                     "{old} cannot both leave and take a seat",
-                    "name another reviewer, or ask again with `git review-loop round`"
+                    "name another reviewer, or ask again with ",
+                    tool!(Round)
                 );
             }
             panel.retain(|name| name != old);
@@ -187,23 +195,25 @@ impl Ledger {
         let Some(approval) = self.settled().filter(|approval| self.rules_are_met(&approval.snapshot.candidate)) else {
             refuse!(
                 "only an approval that stands can be carried, and no round may have begun since",
-                "have the change reviewed with `git review-loop round`; `git review-loop status` says more"
+                "have the change reviewed with ",
+                tool!(Round),
+                "; ",
+                tool!(Status),
+                " says more"
             );
         };
         if candidate.counts_as(&approval.snapshot) {
-            refuse!("nothing changed since the approval, so there is nothing to carry", "see `git review-loop status`");
+            refuse!("nothing changed since the approval, so there is nothing to carry", "see ", tool!(Status));
         }
         if candidate.change.paths != approval.snapshot.change().paths {
-            refuse!(
-                "the owned paths changed since the approval",
-                "have the change reviewed with `git review-loop round`"
-            );
+            refuse!("the owned paths changed since the approval", "have the change reviewed with ", tool!(Round));
         }
         let is_new = |share: &&Share| share.touched && !approval.reviewers.contains(&share.reviewer);
         if let Some(Share { reviewer, .. }) = candidate.coverage.shares.iter().find(is_new) {
             refuse!(
                 "the edit reaches the files of {reviewer}, which had no part in the approval",
-                "have the change reviewed with `git review-loop round`"
+                "have the change reviewed with ",
+                tool!(Round)
             );
         }
         let reviews = approval.reviewers.iter().flat_map(|name| self.newest_reviews(name));
@@ -228,13 +238,15 @@ pub fn allow_carry<'a>(delta: impl IntoIterator<Item = (&'a str, Option<u64>)>) 
         if instructions.contains(&path.to_lowercase()) {
             refuse!(
                 "{path} instructs agents or CI, so a change to it is behaviour and cannot be carried",
-                "have it reviewed with `git review-loop round`"
+                "have it reviewed with ",
+                tool!(Round)
             );
         }
         let Some(lines) = lines else {
             refuse!(
                 "the change to {path} is not one of comments, docs or formatting, so it cannot be carried",
-                "have it reviewed with `git review-loop round`"
+                "have it reviewed with ",
+                tool!(Round)
             );
         };
         total += lines;
@@ -242,7 +254,8 @@ pub fn allow_carry<'a>(delta: impl IntoIterator<Item = (&'a str, Option<u64>)>) 
     if total > CARRY_LIMIT {
         refuse!(
             "{total} lines changed since the last review, and at most {CARRY_LIMIT} can be carried",
-            "have them reviewed with `git review-loop round`"
+            "have them reviewed with ",
+            tool!(Round)
         );
     }
     Ok(())
@@ -251,34 +264,40 @@ pub fn allow_carry<'a>(delta: impl IntoIterator<Item = (&'a str, Option<u64>)>) 
 fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), Refusal> {
     let Finding { id, reviewer, .. } = finding;
     let severity = finding.claim.severity;
-    let dispute = format!("git review-loop mark {id} declined -m WHY");
+    let dispute = tool!(Mark, id, "declined -m WHY");
     if finding.state() == FindingState::Resolved && request.state != Some(FindingState::Open) {
-        refuse!("{id} is already resolved", "to reopen it, run `git review-loop mark {id} open -m WHY`");
+        refuse!("{id} is already resolved", "to reopen it, run ", tool!(Mark, id, "open -m WHY"));
     }
     match request.state {
         None if request.severity.is_none() && request.category.is_none() => refuse!(
             "no state was given for {id}",
-            "end with open, fix-applied, declined, out-of-scope or duplicate, as in `{dispute}`"
+            "end with open, fix-applied, declined, out-of-scope or duplicate, as in  ",
+            dispute
         ),
         Some(FindingState::Resolved) if !finding.is_owners() => refuse!(
             "{id} is a {severity} of {reviewer}, and only its reviewer can resolve it",
-            "fix it and run `git review-loop round`, or dispute it with `{dispute}`"
+            "fix it and run ",
+            tool!(Round),
+            ", or dispute it with  ",
+            dispute
         ),
         Some(FindingState::AcceptedRisk) => {
-            refuse!("the author cannot take the risk of {id}", "have a person run `git review-loop accept {id} -m WHY`")
+            refuse!("the author cannot take the risk of {id}", "have a person run ", tool!(Accept, id, "-m WHY"))
         }
         Some(state @ (FindingState::Declined | FindingState::OutOfScope)) if !request.has_reason => {
-            refuse!("a finding is marked {state} only with a reason", "run `git review-loop mark {id} {state} -m WHY`")
+            refuse!("a finding is marked {state} only with a reason", "run ", tool!(Mark, id, state, "-m WHY"))
         }
         Some(FindingState::Duplicate) if request.of.is_none() => refuse!(
             "a duplicate needs the finding that it repeats",
-            "add --of ID; `git review-loop status` lists the findings"
+            "add --of ID; ",
+            tool!(Status),
+            " lists the findings"
         ),
         None | Some(_) => {}
     }
     if request.of.is_some() && request.state != Some(FindingState::Duplicate) {
         let of = request.of.as_deref().unwrap_or_default();
-        refuse!("--of goes only with the state duplicate", "run `git review-loop mark {id} duplicate --of {of}`");
+        refuse!("--of goes only with the state duplicate", "run ", tool!(Mark, id, "duplicate --of", of));
     }
     if let Some(lower) =
         request.severity.filter(|&to| finding.is_material() && to < finding.blocking && !finding.is_owners())
@@ -286,13 +305,15 @@ fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), Refusal> {
         if !request.has_reason {
             refuse!(
                 "lowering {id} to {lower} is a dispute, which needs a reason",
-                "run `git review-loop mark {id} --severity {lower} -m WHY`"
+                "run ",
+                tool!(Mark, id, "--severity", lower, "-m WHY")
             );
         }
         if request.state.is_none() && finding.is_risk_taken() {
             refuse!(
                 "the risk of {id} was taken as a {severity}",
-                "to dispute its grade, run `git review-loop mark {id} open --severity {lower} -m WHY`"
+                "to dispute its grade, run ",
+                tool!(Mark, id, "open --severity", lower, "-m WHY")
             );
         }
     }

@@ -1,24 +1,24 @@
 //! The error that a user can act on.
 
+use crate::hint::Hint;
 use std::fmt;
 
-/// Something that the tool will not do: the cause, and the move that leads on.
+/// Something that the tool will not do: the cause, and what the user can do about it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refusal {
     pub cause: String,
-    /// Commands in it stand between backticks; the first is the one to try.
-    pub hint: String,
+    pub hint: Hint,
 }
 
 impl Refusal {
-    pub fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self { cause: cause.into(), hint: hint.into() }
     }
+}
 
-    /// The first command that the hint names.
-    pub fn command(&self) -> Option<&str> {
-        self.hint.split('`').skip(1).step_by(2).find(|quoted| quoted.starts_with("git "))
-    }
+/// The hint of an error that has one.
+pub fn hint_of(error: &anyhow::Error) -> Option<Hint> {
+    error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone())
 }
 
 impl fmt::Display for Refusal {
@@ -29,10 +29,10 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// Returns early with a [`Refusal`]. Both arguments are format strings.
+/// Returns early with a [`Refusal`]: a format string for the cause, then the parts of a `hint!`.
 macro_rules! refuse {
-    ($cause:literal, $hint:literal $(,)?) => {
-        return Err($crate::model::Refusal::new(format!($cause), format!($hint)).into())
+    ($cause:literal, $($hint:tt)+) => {
+        return Err($crate::model::Refusal::new(format!($cause), $crate::hint::hint!($($hint)+)).into())
     };
 }
 pub(crate) use refuse;

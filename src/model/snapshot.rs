@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, EventId};
+use super::{CommitId, Coverage, EventId, TreeId};
 
 /// A tree, and what it is measured against.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Change {
     /// A commit, or the empty tree.
-    pub base: String,
-    pub tree: String,
+    pub base: CommitId,
+    pub tree: TreeId,
     /// Only changes inside these are reviewed. Empty means all.
     pub paths: Vec<String>,
 }
@@ -43,9 +43,9 @@ pub struct Snapshot {
     #[serde(flatten)]
     pub candidate: Candidate,
     /// Holds the tree: `head` itself, or a commit on top of it.
-    pub commit: String,
+    pub commit: CommitId,
     /// Where the branch stood; none before the first commit.
-    pub head: Option<String>,
+    pub head: Option<CommitId>,
     pub size: Size,
     /// Untracked files that were taken in.
     pub untracked: Vec<String>,

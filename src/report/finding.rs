@@ -179,7 +179,7 @@ impl From<&Entry> for EntryView {
             by: entry.by.clone(),
             at: entry.at.clone(),
             round: entry.round,
-            snapshot: entry.snapshot.commit.clone(),
+            snapshot: entry.snapshot.commit.to_string(),
             state: entry.state,
             why: entry.why.clone(),
             lowers_to: entry.lowers_to,

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::text::{plain, table, url_path};
+use crate::hint::{Hint, Piece};
 use crate::model::{CheckResult, Severity, State};
 
 /// How text is shown. The default is plain, with paths from the top of the repository.
@@ -93,11 +94,12 @@ impl Look {
     }
 
     /// A sentence whose `commands` stand out.
-    pub fn sentence(&self, text: &str) -> String {
-        let piece = |(index, piece): (usize, &str)| {
-            if index % 2 == 1 { self.paint(Tone::Strong, piece).text } else { plain(piece) }
+    pub fn sentence(&self, hint: &Hint) -> String {
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => plain(text),
+            Piece::Command(command) => format!("`{}`", self.paint(Tone::Strong, command)),
         };
-        text.split('`').enumerate().map(piece).collect::<Vec<_>>().join("`")
+        hint.0.iter().map(piece).collect()
     }
 
     /// One file's unified diff, in git's colours.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::plain;
+use crate::hint::tool;
 use crate::model::*;
 
 #[derive(Debug, Clone, Serialize)]
@@ -41,10 +42,10 @@ pub struct ExchangeDetail {
 
 impl RoundDetail {
     /// Without a number, the last round. `text` reads a stored text.
-    pub fn new(ledger: &Ledger, number: Option<u32>, text: impl Fn(&str) -> Result<Option<String>>) -> Result<Self> {
+    pub fn new(ledger: &Ledger, number: Option<u32>, text: impl Fn(&TextId) -> Result<Option<String>>) -> Result<Self> {
         let Some(round) = ledger.rounds.iter().rfind(|round| number.is_none_or(|number| round.number == number)) else {
             let which = number.map_or("yet".to_owned(), |number| number.to_string());
-            refuse!("this loop has no round {which}", "`git review-loop log` lists what it has")
+            refuse!("this loop has no round {which}", tool!(Log), " lists what it has")
         };
         let exchange =
             |Exchange { brief, reply }: &Exchange| Ok(ExchangeDetail { brief: text(brief)?, reply: text(reply)? });
@@ -64,7 +65,7 @@ impl RoundDetail {
             reviews.push(ReviewDetail {
                 reviewer: review.reviewer.clone(),
                 at: reviewed.event.at.clone(),
-                snapshot: reviewed.snapshot.commit.clone(),
+                snapshot: reviewed.snapshot.commit.to_string(),
                 verdict: review.summary().to_owned(),
                 error: review.failure().map(|failure| failure.error.clone()),
                 model: review.model.clone(),
@@ -75,7 +76,7 @@ impl RoundDetail {
         }
         Ok(Self {
             round: round.number,
-            snapshot: round.snapshot.commit.clone(),
+            snapshot: round.snapshot.commit.to_string(),
             size: round.snapshot.size,
             reviews,
             fixes,

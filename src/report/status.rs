@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{FindingView, SCHEMA, Tone};
+use crate::hint::Next;
 use crate::model::*;
 
 /// Where a loop stands, and the command that leads on.
@@ -31,6 +32,7 @@ pub struct Status {
     /// Loops that other clones started on this branch at the same time.
     pub twins: Vec<String>,
     pub warnings: Vec<String>,
+    #[schemars(with = "crate::hint::NextJson")]
     pub next: Next,
 }
 
@@ -159,9 +161,9 @@ impl Status {
             rounds: Some(Rounds::of(ledger)),
             target: Some(contract.target.to_string()),
             snapshot: Some(SnapshotView {
-                base: newest.change().base.clone(),
-                tree: newest.change().tree.clone(),
-                commit: newest.commit.clone(),
+                base: newest.change().base.to_string(),
+                tree: newest.change().tree.to_string(),
+                commit: newest.commit.to_string(),
                 current: is(Candidate::is),
                 replayed: is(Candidate::counts_as) && !is(Candidate::is),
                 paths: newest.change().paths.clone(),
@@ -173,7 +175,7 @@ impl Status {
             reviewers: contract.reviewers.iter().map(|seat| ReviewerView::new(ledger, seat, judged)).collect(),
             checks: contract.checks.iter().map(|term| CheckView::new(ledger, &term.name, judged)).collect(),
             findings: FindingView::all(ledger, situation.candidate.as_ref()),
-            warnings: situation.warnings.clone(),
+            warnings: situation.warnings.iter().map(ToString::to_string).collect(),
             ..Self::without_loop(situation)
         }
     }
@@ -242,8 +244,8 @@ impl CheckView {
         let ran = checked.filter(|(_, run)| run.result != CheckResult::Skipped);
         let tree = ran.map(|checked| ledger.tree_checked(checked));
         Self {
-            tree: tree.map(str::to_owned),
-            on_earlier_tree: tree.is_some_and(|tree| tree != candidate.change.tree),
+            tree: tree.map(TreeId::to_string),
+            on_earlier_tree: tree.is_some_and(|tree| *tree != candidate.change.tree),
             name: name.to_owned(),
             result: run.map_or(CheckResult::Pending, |run| run.result),
             optional: run.is_some_and(|run| run.optional),

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use crate::config::{Check, CheckoutSettings, Config, Reviewer};
 use crate::engine::{Loop, Work, settings};
+use crate::hint::{hint, tool};
 use crate::model::*;
 
 pub struct Cast {
@@ -35,20 +36,24 @@ impl Cast {
             let commands = reviewers.chain(checks).chain(setup).collect::<Vec<_>>().join("\n  ");
             refuse!(
                 "this loop is someone else's, and needs commands that only its change or its contract supplies:\n  {commands}",
-                "read them, and if you trust them run `git review-loop round --adopt`"
+                "read them, and if you trust them run ",
+                tool!(Round, "--adopt")
             );
         }
         let listed = lacking.join("\n  ");
         let others = cast.reviewers.first().map(|(seat, _)| seat.name.as_str());
         let undefined = reviewers.iter().find(|name| cast.reviewers.iter().all(|(seat, _)| seat.name != **name));
         let way_out = match (undefined, others) {
-            (Some(_), Some(other)) => format!("run just another with `git review-loop round --only {other}`"),
-            (Some(name), None) => format!("have a person run `git review-loop amend --replace {name}=manual -m WHY`"),
-            (None, _) => "end the loop with `git review-loop abandon -m WHY`".to_owned(),
+            (Some(_), Some(other)) => hint!("run just another with ", tool!(Round, "--only", other)),
+            (Some(name), None) => {
+                hint!("have a person run ", tool!(Amend, "--replace", format!("{name}=manual"), "-m WHY"))
+            }
+            (None, _) => hint!("end the loop with ", tool!(Abandon, "-m WHY")),
         };
         refuse!(
             "the contract names what this clone's config does not define:\n  {listed}",
-            "define it in .review-loop.toml or .git/review-loop/config.toml, or {way_out}"
+            "define it in .review-loop.toml or .git/review-loop/config.toml, or ",
+            way_out
         )
     }
 

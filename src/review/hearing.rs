@@ -174,15 +174,19 @@ impl Hearing {
         heard: &mut Heard,
     ) -> Result<Result<Reply, Unreadable>, Failure> {
         let dir = checkout.dir();
-        let answer =
-            agents::ask(&self.program, Role::Reviewer, &brief.text, &checkout.setting(self.env(), self.timeout));
+        let answer = agents::ask(
+            &self.program,
+            Role::Reviewer(&self.reviewer),
+            &brief.text,
+            &checkout.setting(self.env(), self.timeout),
+        );
         heard.model = answer.model.or(heard.model.take());
         heard.usage = Usage::total(heard.usage.iter().chain(&answer.usage));
         let printed = answer.reply.as_ref().unwrap_or_else(|fault| &fault.output);
         heard.exchanges.push((brief.text.clone(), for_the_record(printed, &dir)));
         let reply = answer.reply.map_err(|fault| Failure {
             error: fault.cause,
-            hint: fault.hint.map(|hint| hint.replace("OLD=", &format!("{}=", self.reviewer))),
+            hint: fault.hint.map(|hint| hint.to_string()),
             output: String::new(),
         })?;
         require_untouched(checkout)?;

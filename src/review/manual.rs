@@ -10,6 +10,7 @@ use super::round::{self, Diffs, Prepared, RoundOptions};
 use super::{Observer, checks};
 use crate::config::Reviewer;
 use crate::engine::Loop;
+use crate::hint::{hint, tool};
 use crate::model::*;
 
 pub struct Handout {
@@ -31,13 +32,10 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
     if let (state, Turn::Wait, _) | (state, _, false) =
         (current.ledger.state(&work.candidate), current.ledger.turn(&work.candidate, false), is_asked)
     {
-        let next = current
-            .ledger
-            .next(&work.candidate)
-            .map_or("see `git review-loop status`".to_owned(), |next| next.sentence());
+        let next = current.ledger.next(&work.candidate).map_or(hint!("see ", tool!(Status)), |next| next.sentence());
         refuse!(
             "{name} has nothing to review while the loop is {state}: nobody is asked twice about the same code",
-            "{next}"
+            next
         );
     }
     // Joining a round that is running needs no lock, and its checks have passed.
@@ -93,13 +91,15 @@ pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Await
     if !manual {
         refuse!(
             "{name} is not a manual reviewer, and nobody else can answer for it",
-            "have it answer with `git review-loop round`"
+            "have it answer with ",
+            tool!(Round)
         );
     }
     if let (None, Some(last)) = (id, current.ledger.brief_to_name(name)) {
         refuse!(
             "briefs of different code await a reply from {name}, and a reply counts only for the one that was read",
-            "name it as `brief` did; for the newest, run `git review-loop submit {name} --brief {last}`"
+            "name it as `brief` did; for the newest, run ",
+            tool!(Submit, name, "--brief", last)
         );
     }
     let briefs = current.ledger.unanswered_briefs(name);
@@ -109,7 +109,8 @@ pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Await
         let which = id.map(|id| format!(" {id}")).unwrap_or_default();
         refuse!(
             "no brief{which} awaits a reply from {name}, and a reply counts only for its brief",
-            "print one with `git review-loop brief {name}`"
+            "print one with ",
+            tool!(Brief, name)
         )
     };
     Ok(Awaited { round: event.id.clone(), start: start.clone(), printed: printed.clone() })

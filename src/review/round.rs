@@ -16,6 +16,7 @@ use super::{Happening, Observer, checks};
 use crate::config::Reviewer;
 use crate::engine::{Loop, Work};
 use crate::git::{Changed, Patch};
+use crate::hint::tool;
 use crate::model::*;
 
 #[derive(Debug, Clone, Default)]
@@ -140,7 +141,7 @@ pub(super) fn prepare(
     }
     current.refresh()?;
     if !current.ledger.is_covered(&snapshot.candidate) {
-        refuse!("the reviewers were amended while the checks ran", "run `git review-loop round` again");
+        refuse!("the reviewers were amended while the checks ran", "run ", tool!(Round), " again");
     }
     let call = match current.ledger.turn(&work.candidate, true) {
         Turn::Ask(call) => call,

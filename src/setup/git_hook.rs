@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::git::Repo;
+use crate::hint::{command, tool};
 use crate::model::refuse;
 
 /// In every release's scripts.
@@ -107,7 +108,9 @@ impl GitHook {
                     let (path, kept) = (self.path.display(), kept.display());
                     refuse!(
                         "{path} has replaced the gate's hook, and {kept} holds the hook from before that",
-                        "remove the one that you do not need, and run `git review-loop hook install` again"
+                        "remove the one that you do not need, and run ",
+                        tool!(Hook, "install"),
+                        " again"
                     );
                 }
                 rename(&self.path, &kept)?;
@@ -146,7 +149,9 @@ impl GitHook {
             let folder = folder.display();
             refuse!(
                 "git looks for hooks in {folder}, which is not a folder",
-                "see where that is set with `git config --show-origin core.hooksPath`, and change it"
+                "see where that is set with ",
+                command!("git config --show-origin core.hooksPath"),
+                ", and change it"
             );
         }
         let write = || {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::config::{Check, Config, Linter, Program, Reviewer, Terms};
 use crate::engine::guard;
 use crate::git::{Commit, Oid, Repo};
-use crate::model::{CandidateMode, Paths, Refusal, ReplyForm, redact};
+use crate::model::{CandidateMode, Paths, Refusal, ReplyForm, hint_of, redact};
 use crate::process::{self, End, Keep};
 use crate::review::linter;
 use crate::review::workspace::{User, Workspace, Workspaces};
@@ -44,7 +44,7 @@ impl Trials {
     pub fn open(&self, user: User<'_>) -> Result<Workspace, Fault> {
         self.workspaces.open(user, self.commit).map_err(|error| Fault {
             detail: redact(&format!("{error:#}")),
-            fix: error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()),
+            fix: hint_of(&error).map(|hint| hint.to_string()),
         })
     }
 

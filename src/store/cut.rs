@@ -13,7 +13,7 @@ use super::read::{contract_blob, event_files, read_event};
 use super::write::{CONTRACT, LEDGER, folder_of, json, path_of};
 use super::{Store, heads};
 use crate::git::{Commit, Entry, Oid, Repo, oid};
-use crate::model::{Action, Body, Contract, Decision, Event, Finding, Ledger, Severity};
+use crate::model::{Action, Body, Contract, Decision, Event, EventId, Finding, FindingKey, Ledger, Severity};
 
 const REPLACES: &str = "Replaces: ";
 
@@ -35,14 +35,14 @@ pub fn keeps_what_matters(repo: &Repo, id: &str, cut: Oid, older: Oid) -> Result
     };
     let contract: Contract = serde_json::from_slice(&repo.blob(contract_blob(repo, id, cut)?)?)?;
     let (kept, all) = (events_of(cut)?, events_of(older)?);
-    let ids: HashSet<&str> = kept.iter().map(|event| event.id.as_str()).collect();
+    let ids: HashSet<&EventId> = kept.iter().map(|event| &event.id).collect();
     Ok(kept.iter().any(|event| matches!(event.body, Body::Decision(Decision { action: Action::Abandon, .. })))
-        && essentials(&all, contract.policy.blocking).iter().all(|event| ids.contains(event.id.as_str())))
+        && essentials(&all, contract.policy.blocking).iter().all(|event| ids.contains(&event.id)))
 }
 
 /// The findings that an event speaks of, each with the severity that it gives it.
-fn findings_in(event: &Event) -> Vec<(String, Option<Severity>)> {
-    let key = |index: usize| format!("{}:{index}", event.id);
+fn findings_in(event: &Event) -> Vec<(FindingKey, Option<Severity>)> {
+    let key = |index: usize| FindingKey::of(&event.id, index);
     match &event.body {
         Body::Review(review) => review.judgement().map_or_else(Vec::new, |judgement| {
             let raised =
@@ -66,14 +66,14 @@ fn findings_in(event: &Event) -> Vec<(String, Option<Severity>)> {
 }
 
 /// The events that this one cannot be read without.
-fn needs(event: &Event) -> Vec<String> {
+fn needs(event: &Event) -> Vec<EventId> {
     let mut needs = match &event.body {
         Body::Review(review) => review.since.iter().chain([&review.round]).cloned().collect(),
         Body::Round(start) => vec![start.snapshot.clone()],
         Body::Decision(decision) => vec![decision.snapshot.clone()],
         Body::Snapshot(_) | Body::Check(_) | Body::Part(_) => Vec::new(),
     };
-    needs.extend(findings_in(event).iter().filter_map(|(key, _)| Some(key.split_once(':')?.0.to_owned())));
+    needs.extend(findings_in(event).iter().filter_map(|(key, _)| key.raised_by_event()));
     needs
 }
 
@@ -81,7 +81,7 @@ fn needs(event: &Event) -> Vec<String> {
 /// and what those need. More events never make for fewer essentials.
 fn essentials(events: &[Rc<Event>], blocking: Severity) -> Vec<Rc<Event>> {
     let spoken = events.iter().flat_map(|event| findings_in(event));
-    let material: HashSet<String> =
+    let material: HashSet<FindingKey> =
         spoken.filter(|(_, severity)| *severity >= Some(blocking)).map(|(key, _)| key).collect();
     let matters = |event: &&Rc<Event>| {
         let action = if let Body::Decision(decision) = &event.body { Some(&decision.action) } else { None };
@@ -89,12 +89,12 @@ fn essentials(events: &[Rc<Event>], blocking: Severity) -> Vec<Rc<Event>> {
             || matches!(action, Some(Action::Amend(_) | Action::Upgrade { .. }))
             || findings_in(event).iter().any(|(key, _)| material.contains(key))
     };
-    let by_id: HashMap<&str, &Rc<Event>> = events.iter().map(|event| (event.id.as_str(), event)).collect();
+    let by_id: HashMap<&EventId, &Rc<Event>> = events.iter().map(|event| (&event.id, event)).collect();
     let mut queue: Vec<&Rc<Event>> = events.iter().filter(matters).collect();
     let mut kept = BTreeMap::new();
     while let Some(event) = queue.pop() {
         if kept.insert(&event.id, event.clone()).is_none() {
-            queue.extend(needs(event).iter().filter_map(|id| by_id.get(id.as_str())));
+            queue.extend(needs(event).iter().filter_map(|id| by_id.get(id)));
         }
     }
     kept.into_values().collect()
@@ -144,8 +144,8 @@ impl Store<'_> {
         gone.iter().for_each(|commit| _ = writeln!(message, "{REPLACES}{commit}"));
         let tree = repo.edit_tree(repo.empty_tree(), &files)?;
         self.add_head(&Commit { tree, parents: snapshots.into_iter().collect(), message }, &[])?;
-        let kept: HashSet<&str> = events.iter().map(|event| event.id.as_str()).collect();
-        self.events.retain(|_, event| kept.contains(event.id.as_str()));
+        let kept: HashSet<&EventId> = events.iter().map(|event| &event.id).collect();
+        self.events.retain(|_, event| kept.contains(&event.id));
         Ok(())
     }
 }

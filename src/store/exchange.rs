@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::write::path_of;
 use super::{LoopRefs, Store, heads, names};
 use crate::git::{Oid, Ref, Repo, oid};
+use crate::model::EventId;
 
 /// A remote's loops, as they were when it was asked.
 pub struct Remote<'r> {
@@ -71,7 +72,7 @@ impl<'r> Remote<'r> {
 
 impl Offer {
     /// Whether the remote gets this snapshot for the first time.
-    pub fn publishes(&self, store: &Store<'_>, snapshot: &str) -> Result<bool> {
+    pub fn publishes(&self, store: &Store<'_>, snapshot: &EventId) -> Result<bool> {
         Ok(self.new > 0 && !store.is_in(&self.theirs, &path_of("snapshots", oid(snapshot)?))?)
     }
 }

@@ -10,7 +10,8 @@ use super::read::{contract_blob, event_files, read_event, require_named_by_conte
 use super::write::{CONTRACT, LEDGER, Text, path_of};
 use super::{LoopRefs, cut, heads, names, read_contract};
 use crate::git::{Oid, Repo, oid};
-use crate::model::{Action, Body, Decision, Event, Ledger, Refusal, Snapshot};
+use crate::hint::{command, hint};
+use crate::model::{Action, Body, Decision, Event, Ledger, Refusal, Snapshot, TextId, hint_of};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Fault {
@@ -29,7 +30,7 @@ pub fn stray_refs(repo: &Repo) -> Result<Vec<Fault>> {
         id: None,
         branch: None,
         error: format!("{name} is not named <branch>/<loop>/<head>"),
-        hint: Some(format!("delete it with `git update-ref -d {}`", shlex::try_quote(&name).unwrap_or_default())),
+        hint: Some(hint!("delete it with ", command!("git update-ref -d", name)).to_string()),
     };
     Ok(strays.map(|found| fault(found.name)).collect())
 }
@@ -41,7 +42,7 @@ pub fn check(repo: &Repo, refs: &LoopRefs) -> Vec<Fault> {
         id: Some(refs.id.clone()),
         branch: refs.branches().first().map(|branch| (*branch).to_owned()),
         error: format!("{error:#}"),
-        hint: error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone()),
+        hint: hint_of(&error).map(|hint| hint.to_string()),
     };
     inspection.errors.into_iter().map(fault).collect::<BTreeSet<_>>().into_iter().collect()
 }
@@ -148,7 +149,7 @@ fn check_snapshot(repo: &Repo, snapshot: &Snapshot, kept: &HashSet<Oid>) -> Resu
     repo.tree_of(oid(&snapshot.change().base)?).context("its base is unreadable").map(drop)
 }
 
-fn texts_of(event: &Event) -> Vec<&String> {
+fn texts_of(event: &Event) -> Vec<&TextId> {
     let exchanges = match &event.body {
         Body::Round(start) => return start.printed.iter().map(|printed| &printed.brief).collect(),
         Body::Review(review) => &review.exchanges[..],

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::write::{CONTRACT, EVENT_FOLDERS, Text, path_of};
 use super::{LoopRefs, MAX_EVENT, Store, heads, names};
 use crate::git::{Oid, Repo, oid};
-use crate::model::{Contract, Event, FORMAT, refuse};
+use crate::model::{Contract, Event, EventId, FORMAT, TextId, refuse};
 
 /// A loop's contract, without its events.
 pub fn read_contract(repo: &Repo, refs: &LoopRefs) -> Result<Contract> {
@@ -70,7 +70,7 @@ pub(super) fn require_named_by_content(path: &str, blob: Oid) -> Result<()> {
 
 pub(super) fn read_event(repo: &Repo, path: &str, blob: Oid) -> Result<Rc<Event>> {
     let read = || anyhow::Ok(serde_json::from_slice::<Event>(&bounded_blob(repo, blob)?)?);
-    Ok(Rc::new(Event { id: blob.to_string(), ..read().with_context(|| format!("{path} is unreadable"))? }))
+    Ok(Rc::new(Event { id: EventId::new(blob), ..read().with_context(|| format!("{path} is unreadable"))? }))
 }
 
 impl<'r> Store<'r> {
@@ -119,7 +119,7 @@ impl<'r> Store<'r> {
     }
 
     /// A brief or a raw reply; none once `prune` has dropped it.
-    pub fn text(&self, id: &str) -> Result<Option<String>> {
+    pub fn text(&self, id: &TextId) -> Result<Option<String>> {
         let blob = oid(id)?;
         let staged = self.staged.iter().find(|(path, _)| *path == path_of("texts", blob));
         let bytes = match staged {

@@ -13,7 +13,8 @@ use super::Store;
 use super::read::require_named_by_content;
 use super::write::EVENT_FOLDERS;
 use crate::git::{Oid, Repo, oid};
-use crate::model::{Action, Body, Decision, Event, Ledger, Refusal};
+use crate::hint::{hint, tool};
+use crate::model::{Action, Body, Decision, Event, EventId, Ledger, Refusal};
 
 /// Paths in the loop's tree, and their content.
 type Files = Vec<(String, String)>;
@@ -88,9 +89,12 @@ impl Store<'_> {
             );
         };
         self.drop_spools();
-        let hint = format!(
-            "the reply is kept in {}; remove the cause, and the next command, such as `git review-loop status`, records it",
-            folder.display()
+        let hint = hint!(
+            "the reply is kept in ",
+            folder.display().to_string(),
+            "; remove the cause, and the next command, such as ",
+            tool!(Status),
+            ", records it"
         );
         self.spools.push(folder);
         Refusal::new(format!("{error:#}"), hint).into()
@@ -126,7 +130,7 @@ impl Store<'_> {
             let blob = self.repo.hash(content.as_bytes());
             require_named_by_content(path, blob)?;
             if EVENT_FOLDERS.iter().any(|folder| path.starts_with(folder)) && !self.events.contains_key(&blob) {
-                let event = Event { id: blob.to_string(), ..serde_json::from_str(content)? };
+                let event = Event { id: EventId::new(blob), ..serde_json::from_str(content)? };
                 if let Body::Snapshot(snapshot) = &event.body {
                     kept.push(oid(&snapshot.commit)?);
                 }

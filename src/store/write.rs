@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::names::{self, ID_LENGTH};
 use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, read, spool};
 use crate::git::{Commit, Entry, Oid, Ref, Repo, oid};
-use crate::model::{Action, Body, Contract, Decision, Event, TextId, refuse};
+use crate::hint::tool;
+use crate::model::{Action, Body, Contract, Decision, Event, EventId, TextId, refuse};
 
 pub const CONTRACT: &str = "contract.json";
 pub const LEDGER: &str = "ledger.json";
@@ -65,7 +66,9 @@ impl<'r> Store<'r> {
         if self.events.len() + events > MAX_EVENTS {
             refuse!(
                 "this loop has reached the limit of {MAX_EVENTS} events",
-                "end it with `git review-loop abandon -m WHY`, and start a new one"
+                "end it with ",
+                tool!(Abandon, "-m WHY"),
+                ", and start a new one"
             );
         }
         Ok(())
@@ -82,20 +85,20 @@ impl<'r> Store<'r> {
             self.kept.push(oid(&snapshot.commit)?);
         }
         self.staged.push((path_of(folder_of(&event.body), id), bytes));
-        let event = Rc::new(Event { id: id.to_string(), ..event });
+        let event = Rc::new(Event { id: EventId::new(id), ..event });
         self.events.insert(id, event.clone());
         Ok(event)
     }
 
     pub fn text_id(&self, text: &str) -> Result<TextId> {
-        Ok(self.repo.hash(&json(&Text { text: text.to_owned() })?).to_string())
+        Ok(TextId::new(self.repo.hash(&json(&Text { text: text.to_owned() })?)))
     }
 
     pub fn stage_text(&mut self, text: &str) -> Result<TextId> {
         let bytes = json(&Text { text: text.to_owned() })?;
         let id = self.repo.hash(&bytes);
         self.staged.push((path_of("texts", id), bytes));
-        Ok(id.to_string())
+        Ok(TextId::new(id))
     }
 
     pub fn has_staged(&self) -> bool {

@@ -99,7 +99,7 @@ fn a_fault_names_its_file_line_and_cause() {
 
 #[test]
 fn a_key_in_the_wrong_table_is_told_where_it_belongs() {
-    assert!(load(&["rounds = 2"]).unwrap_err().hint.starts_with("move it under [loop]"));
+    assert!(load(&["rounds = 2"]).unwrap_err().hint.to_string().starts_with("move it under [loop]"));
 }
 
 #[test]
@@ -274,6 +274,6 @@ fn a_pasted_line_that_only_looks_right_is_explained() {
         ("blocking = nit", "between quotes"),
     ] {
         let refusal = load(&[&format!("[loop]\n{line}\nfix = true\n")]).unwrap_err();
-        assert!(refusal.cause.contains(":2: ") && refusal.hint.contains(hint), "{refusal:?}");
+        assert!(refusal.cause.contains(":2: ") && refusal.hint.to_string().contains(hint), "{refusal:?}");
     }
 }

@@ -1,4 +1,5 @@
 use super::*;
+use crate::hint::tool;
 use crate::model::{CandidateMode, Paths, ReplyForm, Rereview, Severity};
 use AgentKind::{Claude, Codex, Gemini};
 
@@ -75,7 +76,7 @@ fn users_adjust_presets_and_build_on_them() {
     let mine = terms(&[text], &preset("mine")).unwrap();
     assert_eq!((mine.preset.as_str(), mine.policy.rounds, mine.needs_plan, mine.needs_audit), ("Mine", 4, true, false));
     assert_eq!(load(&[text]).unwrap().preset_name("santa").unwrap(), "dual");
-    assert!(load(&[text]).unwrap().preset_name("nope").unwrap_err().hint.contains("autofix, Mine"));
+    assert!(load(&[text]).unwrap().preset_name("nope").unwrap_err().hint.to_string().contains("autofix, Mine"));
 }
 
 #[test]
@@ -87,8 +88,9 @@ fn reviewers_are_the_named_ones_else_those_in_files_else_the_first_installed() {
     let flags = named(&["gemini,z", "Z"], Flags::default());
     assert_eq!(seats(&[file, "loop.reviewers = 'a'"], &flags, &[]).unwrap(), ["gemini: gemini", "z: x"]);
     let refusal = seats(&[], &none, &[]).unwrap_err();
-    assert_eq!(refusal.command(), Some("git review-loop run --reviewer manual"));
-    let key = refusal.hint.split('`').find(|part| part.starts_with("reviewers")).unwrap();
+    assert_eq!(refusal.hint.commands().last(), Some(&tool!(Run, "--reviewer manual")));
+    let hint = refusal.hint.to_string();
+    let key = hint.split('`').find(|part| part.starts_with("reviewers")).unwrap();
     assert_eq!(seats(&[&format!("[loop]\n{key}")], &none, &[]).unwrap(), ["manual: manual"]);
 }
 
@@ -140,7 +142,7 @@ fn the_model_is_the_flags_else_the_users_else_the_presets() {
 #[test]
 fn a_model_never_goes_to_another_provider() {
     let with = |flag, flags| seats(&[], &model(flag, flags), &[Codex, Claude]);
-    assert!(with("opus", preset("dual")).unwrap_err().hint.contains("--model claude=opus"));
+    assert!(with("opus", preset("dual")).unwrap_err().hint.to_string().contains("--model claude=opus"));
     assert_eq!(with("codex=a, Claude=b", preset("dual")).unwrap(), ["claude: claude (b)", "codex: codex (a)"]);
     assert_eq!(
         with("a", named(&["manual", "codex"], Flags::default())).unwrap(),

@@ -10,7 +10,8 @@ use super::Checkpoint;
 use super::leads::Lead;
 use super::standing::{Digest, Failure};
 use crate::git::{Changed, Oid, Repo, oid};
-use crate::model::{Approval, Paths, refuse};
+use crate::hint::command;
+use crate::model::{Approval, Paths, TreeId, refuse};
 use crate::store::LoopRefs;
 
 /// Coverage that rests on a longer chain than this is not looked for.
@@ -135,8 +136,8 @@ impl<'a, 'r> Search<'a, 'r> {
         }
         let tree = repo.tree_of(commit)?;
         let floor = self.checkpoint.merge_bases(commit)?;
-        let hex = tree.to_string();
-        self.follow(|lead| lead.tree == hex)?;
+        let id = TreeId::new(tree);
+        self.follow(|lead| lead.tree == id)?;
         for index in 0..self.usable.len() {
             let Usable { base, tree: approved, .. } = self.usable[index];
             if approved == tree
@@ -274,7 +275,8 @@ impl Checkpoint<'_> {
             let destination = &self.guarded[0].revision;
             refuse!(
                 "this shallow clone lacks the history that the commit shares with {destination}",
-                "deepen it with `git fetch --unshallow`"
+                "deepen it with ",
+                command!("git fetch --unshallow")
             );
         }
         Ok(bases)

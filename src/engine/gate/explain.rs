@@ -7,7 +7,8 @@ use super::coverage::Search;
 use super::standing::Failure;
 use crate::engine::{Loop, Work};
 use crate::git::{Oid, oid};
-use crate::model::{Approval, Refusal, Target, count, short, some_of};
+use crate::hint::{Command, Hint, Verb, argv, command, hint, tool};
+use crate::model::{Approval, Refusal, Target, TreeId, count, hint_of, short, some_of};
 
 #[derive(Debug, Clone)]
 pub struct Denial {
@@ -15,9 +16,6 @@ pub struct Denial {
     /// Those that differ from the approved tree; without one, from the destination.
     pub files: Vec<String>,
 }
-
-const RUN: &str = "git review-loop run";
-const SYNC: &str = "git review-loop sync";
 
 impl Checkpoint<'_> {
     /// For a commit that [`allows`](Self::allows) refused.
@@ -35,7 +33,7 @@ impl Checkpoint<'_> {
         let deny = |refusal| Ok(Denial { refusal, files: unreviewed.clone() });
         if is_empty {
             // No loop can start on an empty change.
-            let hint = format!("drop them with `git reset --soft {}`", floor.to_hex_with_len(12));
+            let hint = hint!("drop them with ", command!("git reset --soft", floor.to_hex_with_len(12)));
             return deny(Refusal::new("its commits are unreviewed, and together they change nothing", hint));
         }
 
@@ -54,11 +52,11 @@ impl Checkpoint<'_> {
                 }
             }
             (None, Some(damaged)) => {
-                let start = format!("git review-loop start{} && git review-loop round", self.base_flag(commit)?);
-                let fetch = || format!("fetch the rest of it with `{SYNC} --loop {}`", short(&damaged.id));
+                let start = tool!(Start, ..self.base_flag(commit)?).then(tool!(Round));
+                let fetch = || hint!("fetch the rest of it with ", tool!(Sync, "--loop", short(&damaged.id)));
                 let remedy = (repo.is_partial() && !self.is_server).then(fetch).or(damaged.remedy.clone());
-                let remedy = remedy.map(|remedy| format!("{remedy}; or ")).unwrap_or_default();
-                deny(Refusal::new(damaged.refusal().cause, format!("{remedy}have it reviewed anew: `{start}`")))
+                let remedy = remedy.map(|remedy| hint!(remedy, "; or "));
+                deny(Refusal::new(damaged.refusal().cause, hint!(remedy, "have it reviewed anew: ", start)))
             }
             (_, _) => self.no_loop(commit, unreviewed),
         }
@@ -78,16 +76,14 @@ impl Checkpoint<'_> {
     fn failed_check(&self, failure: &Failure, current: Option<&Loop<'_>>, commit: Oid) -> Result<Refusal> {
         let (check, id) = (&failure.check, short(&failure.id));
         let command = match current {
-            Some(current) if failure.is_live && current.id() == failure.id => "git review-loop round".to_owned(),
-            Some(current) if failure.is_live && current.twins.contains(&failure.id) => {
-                format!("git review-loop round --loop {id}")
-            }
+            Some(current) if failure.is_live && current.id() == failure.id => tool!(Round),
+            Some(current) if failure.is_live && current.twins.contains(&failure.id) => tool!(Round).on_loop(id),
             Some(current) if current.ledger.settled().is_some() => start_over(current),
-            Some(_) | None => format!("{RUN}{}", self.base_flag(commit)?),
+            Some(_) | None => tool!(Run, ..self.base_flag(commit)?),
         };
         Ok(Refusal::new(
             format!("the check {check} failed on this tree, in loop {id}"),
-            format!("make it pass, then run `{command}`"),
+            hint!("make it pass, then run ", command),
         ))
     }
 
@@ -99,58 +95,55 @@ impl Checkpoint<'_> {
     fn starting_from(&self, commit: Oid, refusal: Refusal) -> Result<Refusal> {
         let repo = self.repo;
         let is_here = repo.top().is_none() || (repo.head()? == Some(commit) && repo.current_branch()? == self.branch);
-        if is_here || refusal.command().is_some_and(is_baseline) {
+        if is_here || refusal.hint.command().and_then(Command::verb) == Some(Verb::Baseline) {
             return Ok(refusal);
         }
         let is_tip = repo.branch(None, &self.branch)?.is_some_and(|branch| branch.tip == commit);
-        let hint = match refusal.command().filter(|_| is_tip) {
-            Some(command) => {
-                let branch = shlex::try_quote(&self.branch)?;
-                refusal.hint.replacen(&format!("`{command}"), &format!("`git switch {branch} && {command}"), 1)
-            }
-            None => {
-                let (hash, base) = (commit.to_hex_with_len(12), self.base_flag(commit)?);
-                format!("have this very commit reviewed: `git switch --detach {hash} && {RUN}{base}`")
-            }
+        let hint = if is_tip && refusal.hint.command().is_some() {
+            let mut switch = Some(command!("git switch", self.branch));
+            refusal.hint.map_commands(|command| match switch.take() {
+                Some(switch) => switch.then(command),
+                None => command,
+            })
+        } else {
+            let switch = command!("git switch --detach", commit.to_hex_with_len(12));
+            hint!("have this very commit reviewed: ", switch.then(tool!(Run, ..self.base_flag(commit)?)))
         };
         Ok(Refusal { hint, ..refusal })
     }
 
     /// What a new loop must be told, where it would not find the base that the gate needs.
-    fn base_flag(&self, commit: Oid) -> Result<String> {
+    fn base_flag(&self, commit: Oid) -> Result<Vec<String>> {
         Ok(match self.guarded.first() {
             Some(guarded) if !self.merge_bases(commit)?.is_empty() => {
                 // Another branch on this very commit may be taken for a stack's parent, which leaves nothing to review.
                 let mut others = self.repo.branches(None)?.into_iter().filter(|other| other.name != self.branch);
                 if guarded.is_usual_target && !others.any(|other| other.tip == commit) {
-                    String::new()
+                    Vec::new()
                 } else {
-                    format!(" --base {}", guarded.argument())
+                    argv!("--base", guarded.revision).collect()
                 }
             }
             Some(_) | None => match self.repo.merge_bases(commit, &self.trusted)?.first() {
-                Some(base) => format!(" --base {}", base.to_hex_with_len(12)),
-                None => " --root".to_owned(),
+                Some(base) => argv!("--base", base.to_hex_with_len(12)).collect(),
+                None => argv!("--root").collect(),
             },
         })
     }
 
     fn no_loop(&self, commit: Oid, files: Vec<String>) -> Result<Denial> {
-        let review = format!("{RUN}{}", self.base_flag(commit)?);
-        let hint = match (self.is_server, self.repo.remotes().is_empty()) {
-            (false, false) => {
-                let all = if self.branch == "HEAD" { " --all" } else { "" };
-                format!("have it reviewed with `{review}`; if another clone did, get its loop with `{SYNC}{all}`")
-            }
-            (_, _) => format!("have it reviewed with `{review}`"),
-        };
+        let review = tool!(Run, ..self.base_flag(commit)?);
+        let sync = if self.branch == "HEAD" { tool!(Sync, "--all") } else { tool!(Sync) };
+        let may_be_elsewhere = !self.is_server && !self.repo.remotes().is_empty();
+        let fetch = may_be_elsewhere.then(|| hint!("; if another clone did, get its loop with ", sync));
+        let hint = hint!("have it reviewed with ", review.clone(), fetch);
         if let Some(fault) = self.fault_elsewhere(commit)? {
             // Its commands are for the loop's own branch, which is where the sender of a push tends to be.
             return Ok(Denial { refusal: if self.is_server { fault } else { Refusal { hint, ..fault } }, files });
         }
         if self.trusted.is_empty() {
             return Ok(Denial {
-                refusal: self.old_history("no loop has approved this history", commit, &review),
+                refusal: self.old_history("no loop has approved this history", commit, review),
                 files,
             });
         }
@@ -162,7 +155,7 @@ impl Checkpoint<'_> {
 
     /// Why the gate does not take another branch's approval of this very tree.
     fn fault_elsewhere(&self, commit: Oid) -> Result<Option<Refusal>> {
-        let tree = self.repo.tree_of(commit)?.to_string();
+        let tree = TreeId::new(self.repo.tree_of(commit)?);
         for (place, leads) in self.loops.leads()?.iter().enumerate() {
             let is_candidate = leads.iter().any(|lead| lead.tree == tree);
             let Some(digest) = (if is_candidate { self.loops.standing_at(place)? } else { None }) else { continue };
@@ -189,20 +182,20 @@ impl Checkpoint<'_> {
         Ok(files.filter(|files| !files.is_empty()))
     }
 
-    pub(super) fn old_history(&self, cause: &str, last: Oid, review: &str) -> Refusal {
+    pub(super) fn old_history(&self, cause: &str, last: Oid, review: Command) -> Refusal {
         // A server does not have the commit yet, so it needs the whole hash.
         let trust = match self.is_server {
-            true => format!("`git review-loop baseline {last}` on the server"),
-            false => format!("`git review-loop baseline {}`", last.to_hex_with_len(12)),
+            true => hint!(tool!(Baseline, last), " on the server"),
+            false => hint!(tool!(Baseline, last.to_hex_with_len(12))),
         };
-        let hint = format!("have a person trust the old history with {trust}, or review all of it with `{review}`");
+        let hint = hint!("have a person trust the old history with ", trust, ", or review all of it with ", review);
         Refusal::new(cause, hint)
     }
 
     fn not_approved(&self, current: &Loop<'_>, commit: Oid) -> Result<Refusal> {
         let (ledger, id) = (&current.ledger, short(current.id()));
         if ledger.abandoned.is_some() {
-            let hint = format!("start a new one with `{RUN}{}`", self.base_flag(commit)?);
+            let hint = hint!("start a new one with ", tool!(Run, ..self.base_flag(commit)?));
             return Ok(Refusal::new(format!("its loop {id} was abandoned"), hint));
         }
         let open: Vec<&String> = ledger.blocking().map(|finding| &finding.id).collect();
@@ -210,7 +203,7 @@ impl Checkpoint<'_> {
             0 => format!("its loop {id} has not approved it"),
             findings => format!("its loop {id} has {}: {}", count(findings, "unresolved finding"), some_of(&open)),
         };
-        Ok(Refusal::new(cause, if self.is_beside_work(commit)? { String::new() } else { self.next_step(current) }))
+        Ok(Refusal::new(cause, if self.is_beside_work(commit)? { Hint::default() } else { self.next_step(current) }))
     }
 
     fn content_differs(&self, current: &Loop<'_>, approval: &Approval, commit: Oid, floor: Oid) -> Result<Denial> {
@@ -229,7 +222,7 @@ impl Checkpoint<'_> {
         } else if approved == repo.tree_of(commit)? {
             cause = format!("it undoes work that the destination gained since loop {id} approved this tree");
         }
-        let hint = if self.is_beside_work(commit)? { String::new() } else { self.way_to_approved_tree(current)? };
+        let hint = if self.is_beside_work(commit)? { Hint::default() } else { self.way_to_approved_tree(current)? };
         Ok(Denial { refusal: Refusal::new(cause, hint), files })
     }
 
@@ -243,70 +236,60 @@ impl Checkpoint<'_> {
             && repo.head()? != Some(commit))
     }
 
-    fn way_to_approved_tree(&self, current: &Loop<'_>) -> Result<String> {
+    fn way_to_approved_tree(&self, current: &Loop<'_>) -> Result<Hint> {
         let Some(work) = current.work_to_review().ok().filter(|work| work.is_here) else {
             return Ok(self.next_step(current));
         };
         let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.taken.tree);
         Ok(match current.ledger.next(&work.candidate) {
             None if !is_committed => commit_steps(current, work),
-            None => format!("have it reviewed as it is now: `{}`", start_over(current)),
-            Some(_) if self.config.gate.allow_carry && current.carry_source(&work).is_ok() => format!(
-                "{}; or, if only comments, docs or formatting changed, `git review-loop carry -m WHY`",
-                self.next_step(current)
+            None => hint!("have it reviewed as it is now: ", start_over(current)),
+            Some(_) if self.config.gate.allow_carry && current.carry_source(&work).is_ok() => hint!(
+                self.next_step(current),
+                "; or, if only comments, docs or formatting changed, ",
+                tool!(Carry, "-m WHY")
             ),
             Some(_) => self.next_step(current),
         })
     }
 
     /// What `status` would name. A server does not know the sender's work, nor whether it has sent all its state.
-    fn next_step(&self, current: &Loop<'_>) -> String {
-        let review = || format!("have it reviewed with `{RUN}`");
+    fn next_step(&self, current: &Loop<'_>) -> Hint {
+        let review = || hint!("have it reviewed with ", tool!(Run));
         if self.is_server {
             return review();
         }
         match current.work_to_review().map(|work| current.ledger.next(&work.candidate)) {
             Ok(Some(next)) => next.sentence(),
             Ok(None) => review(),
-            Err(error) => error.downcast::<Refusal>().map_or_else(|_| review(), |refusal| refusal.hint),
+            Err(error) => hint_of(&error).unwrap_or_else(review),
         }
     }
 }
 
-impl super::Guarded {
-    pub(super) fn argument(&self) -> String {
-        shlex::try_quote(&self.revision).map_or_else(|_| self.tip.to_string(), Into::into)
-    }
-}
-
-fn commit_steps(current: &Loop<'_>, mut work: Work) -> String {
+fn commit_steps(current: &Loop<'_>, mut work: Work) -> Hint {
     let first = current.commit_step(&work);
     if std::mem::take(&mut work.taken.untracked).is_empty() {
-        return format!("{}: `{}`", first.reason, first.command);
+        return first.sentence();
     }
-    format!("{}: `{} && {}`", first.reason, first.command, current.commit_step(&work).command)
+    hint!(first.reason, ": ", first.command.then(current.commit_step(&work).command))
 }
 
 /// The commands that review the work in a new loop, against the same target.
-pub(super) fn start_over(current: &Loop<'_>) -> String {
-    let end = if current.ledger.settled().is_none() { "git review-loop abandon -m WHY && " } else { "" };
-    let target = match &current.ledger.contract.target {
-        Target::Root => " --root".to_owned(),
-        Target::Commit { commit } => format!(" --base {}", short(commit)),
-        Target::Branch { .. } => String::new(),
+pub(super) fn start_over(current: &Loop<'_>) -> Command {
+    let start = match &current.ledger.contract.target {
+        Target::Root => tool!(Start, "--root"),
+        Target::Commit { commit } => tool!(Start, "--base", short(commit)),
+        Target::Branch { .. } => tool!(Start),
     };
-    format!("{end}git review-loop start{target} && git review-loop round")
-}
-
-fn is_baseline(command: &str) -> bool {
-    command.starts_with("git review-loop baseline")
+    let start = start.then(tool!(Round));
+    if current.ledger.settled().is_none() { tool!(Abandon, "-m WHY").then(start) } else { start }
 }
 
 /// What is done in the sender's clone counts on a server once it is sent there.
 fn with_sync(refusal: Refusal) -> Refusal {
-    let add = |part: &str| match part.starts_with("git ") && !is_baseline(part) && !part.starts_with(SYNC) {
-        true => format!("{part} && {SYNC}"),
-        false => part.to_owned(),
+    let add_sync = |command: Command| {
+        if matches!(command.verb(), Some(Verb::Baseline | Verb::Sync)) { command } else { command.then(tool!(Sync)) }
     };
-    Refusal { hint: refusal.hint.split('`').map(add).collect::<Vec<_>>().join("`"), ..refusal }
+    Refusal { hint: refusal.hint.map_commands(add_sync), ..refusal }
 }

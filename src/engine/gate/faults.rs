@@ -7,23 +7,22 @@ use super::explain::start_over;
 use super::terms::Shortfall;
 use crate::engine::{Loop, base};
 use crate::git::{Oid, oid};
+use crate::hint::{Command, argv, command, hint, tool};
 use crate::model::{Approval, Paths, Refusal, short, some_of};
 
-const ROUND: &str = "git review-loop round";
-
-fn amend(flags: &str) -> String {
-    format!("git review-loop amend -m WHY {flags} && {ROUND}")
+fn amend(flags: impl Iterator<Item = String>) -> Command {
+    tool!(Amend, "-m WHY", ..flags).then(tool!(Round))
 }
 
 fn ended_by_twins(current: &Loop<'_>, twins: &[Loop<'_>]) -> Refusal {
     let ids: Vec<&str> = twins.iter().map(|twin| short(twin.id())).collect();
     let unsettled = twins.iter().filter(|twin| twin.ledger.abandoned.is_none() && twin.ledger.settled().is_none());
-    let end_them: String =
-        unsettled.map(|twin| format!("git review-loop abandon --loop {} -m WHY && ", short(twin.id()))).collect();
+    let abandon = |twin: &Loop<'_>| tool!(Abandon, "--loop", short(twin.id()), "-m WHY");
+    let follow_both = unsettled.rfold(start_over(current), |rest, twin| abandon(twin).then(rest));
     let place = if twins.iter().any(|twin| twin.ledger.ever_blocked) { "in" } else { "from before" };
     Refusal::new(
         format!("a material finding {place} another clone's loop on this branch ({}) ends its approval", some_of(&ids)),
-        format!("go on in that loop, or have one loop follow both: `{end_them}{}`", start_over(current)),
+        hint!("go on in that loop, or have one loop follow both: ", follow_both),
     )
 }
 
@@ -57,14 +56,17 @@ impl Checkpoint<'_> {
                     "the approved snapshot also changes {}, outside the paths that were reviewed",
                     some_of(&outside)
                 ),
-                format!("widen the loop: `{}`", amend("-- :/")),
+                hint!("widen the loop: ", amend(argv!("-- :/"))),
             ))
         } else if let Some(shortfall) = self.shortfall(approval, &changed) {
             Some(self.make_up_for(shortfall, current))
         } else if gate.require_signed && !self.is_signed(&current.store.refs, approval, None)? {
             Some(Refusal::new(
                 "the gate requires signed state, and this approval has no signature that git accepts here",
-                format!("with a key that is allowed, run `git config commit.gpgSign true && {}`", start_over(current)),
+                hint!(
+                    "with a key that is allowed, run ",
+                    command!("git config commit.gpgSign true").then(start_over(current))
+                ),
             ))
         } else {
             None
@@ -74,8 +76,8 @@ impl Checkpoint<'_> {
     fn make_up_for(&self, shortfall: Shortfall, current: &Loop<'_>) -> Refusal {
         let (ledger, wanted) = (&current.ledger, self.config.gate.min_reviewers);
         let add = |name: &str, is_seated: bool| match is_seated {
-            true => format!("run `{ROUND}`"),
-            false => format!("run `{}`", amend(&format!("--add {name}"))),
+            true => hint!("run ", tool!(Round)),
+            false => hint!("run ", amend(argv!("--add", name))),
         };
         let (cause, hint) = match shortfall {
             Shortfall::Reviewer(name) => {
@@ -83,7 +85,7 @@ impl Checkpoint<'_> {
             }
             Shortfall::Narrowed(name, files) => (
                 format!("requires a review by {name}, whose `paths` in this loop left out {}", some_of(&files)),
-                format!("give {name} the `paths` that it has on the default branch, and run `{}`", start_over(current)),
+                hint!("give {name} the `paths` that it has on the default branch, and run ", start_over(current)),
             ),
             Shortfall::TooFewReviewers(files) if files.is_empty() => {
                 (format!("requires {wanted} reviewers"), add("NAME", ledger.contract.reviewers.len() >= wanted))
@@ -94,16 +96,16 @@ impl Checkpoint<'_> {
             ),
             Shortfall::Check(name) => (
                 format!("requires the check {name} to pass"),
-                format!("see that [check.{name}] is defined and passes, then run `{}`", start_over(current)),
+                hint!("see that [check.{name}] is defined and passes, then run ", start_over(current)),
             ),
             Shortfall::AcceptedRisk => {
                 let taken = ledger.findings.iter().filter(|finding| finding.is_risk_taken());
-                let ids = taken.map(|finding| finding.id.as_str()).collect::<Vec<_>>().join(" ");
-                let hint = format!("reopen it with `git review-loop mark {ids} open`, and fix it");
+                let ids = taken.map(|finding| &finding.id);
+                let hint = hint!("reopen it with ", tool!(Mark, ..ids, "open"), ", and fix it");
                 ("takes no accepted risk".to_owned(), hint)
             }
             Shortfall::Carried => {
-                ("takes no carried approval".to_owned(), format!("have it reviewed: `{}`", start_over(current)))
+                ("takes no carried approval".to_owned(), hint!("have it reviewed: ", start_over(current)))
             }
         };
         Refusal::new(format!("the gate {cause}"), hint)
@@ -124,22 +126,22 @@ impl Checkpoint<'_> {
                 return Ok(Some(refusal));
             }
             let cause = "the history under the loop's base was never reviewed";
-            return Ok(is_unreviewed.then(|| self.old_history(cause, base, &amend("--root"))));
+            return Ok(is_unreviewed.then(|| self.old_history(cause, base, amend(argv!("--root")))));
         };
         // For a tag, or a release that has taken in the default branch, the first is not always the nearest.
         let holds_floor = |guarded: &&super::Guarded| repo.is_ancestor(floor[0], guarded.tip).unwrap_or(false);
         let guarded = self.guarded.iter().find(holds_floor).unwrap_or(guarded);
-        let (destination, argument) = (&guarded.revision, guarded.argument());
-        let measure = format!("measure the change against {destination}: `{}`", amend(&format!("--base {argument}")));
+        let destination = &guarded.revision;
+        let measure = hint!("measure the change against {destination}: ", amend(argv!("--base", destination)));
         Ok(if floor.len() > 1 {
             Some(Refusal::new(
                 format!("it meets {destination} at several commits, so no one base shows all that it changes"),
-                format!("bring it up to date with `git merge --no-edit {argument}`"),
+                hint!("bring it up to date with ", command!("git merge --no-edit", destination)),
             ))
         } else if is_unreviewed {
             let send =
-                "; or, if another branch's loop approved them, send it with `git review-loop sync --loop BRANCH`";
-            let hint = if self.is_server { measure + send } else { measure };
+                hint!("; or, if another branch's loop approved them, send it with ", tool!(Sync, "--loop BRANCH"));
+            let hint = hint!(measure, self.is_server.then_some(send));
             Some(Refusal::new("there are unreviewed commits under the loop's base", hint))
         } else if !self.is_server && (base.is_empty_tree() || !repo.is_ancestor(floor[0], base)?) {
             Some(Refusal::new(format!("{destination} has moved past the loop's base"), measure))

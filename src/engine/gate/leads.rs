@@ -9,18 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::Loop;
 use crate::git::{Repo, oid};
-use crate::model::Approval;
-use crate::model::fingerprint;
-use crate::store::LoopRefs;
-use crate::store::cache;
+use crate::model::{Approval, CommitId, TreeId, fingerprint};
+use crate::store::{LoopRefs, cache};
 
 const FILE: &str = "leads.cache";
 
 /// An approval that stands as far as its own loop knows.
 #[derive(Serialize, Deserialize)]
 pub struct Lead {
-    pub base: String,
-    pub tree: String,
+    pub base: CommitId,
+    pub tree: TreeId,
     /// The fingerprints of the paths that it changes, sorted.
     paths: Vec<u32>,
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::approvals::Loops;
 use crate::engine::Loop;
 use crate::git::{Oid, Ref, Repo, oid};
+use crate::hint::{command, tool};
 use crate::model::{refuse, short};
 use crate::store::{self, LoopRefs};
 
@@ -51,7 +52,9 @@ impl<'r> LiveHeads<'r> {
         let Ok(found) = Loop::read(repo, refs.clone()) else {
             refuse!(
                 "loop {id} cannot be read here, so it may be live, and no other head holds this one",
-                "if it must go, run `git update-ref -d {name}` on the server"
+                "if it must go, run ",
+                command!("git update-ref -d", name),
+                " on the server"
             )
         };
         let may_go = match &found.ledger.abandoned {
@@ -62,8 +65,9 @@ impl<'r> LiveHeads<'r> {
         if !may_go {
             refuse!(
                 "loop {id} would lose events that no other head holds",
-                "publish the head that replaces it with `git review-loop sync --loop {id}`; \
-                 a loop's heads can go once it is delivered or abandoned"
+                "publish the head that replaces it with ",
+                tool!(Sync, "--loop", id),
+                "; a loop's heads can go once it is delivered or abandoned"
             );
         }
         Ok(())

@@ -10,7 +10,8 @@ use super::live_heads::LiveHeads;
 use super::trust::{Destination, Rank, Receiver};
 use super::{Checkpoint, Denial};
 use crate::git::{Oid, Ref, Repo, oid};
-use crate::model::{Refusal, refuse};
+use crate::hint::{command, hint};
+use crate::model::{Refusal, hint_of, refuse};
 
 #[derive(Debug, Clone)]
 pub enum Ruling {
@@ -59,8 +60,8 @@ impl<'r> Push<'r> {
     /// An error refuses.
     pub fn rule(&self, update: &Update) -> Ruling {
         self.try_to_rule(update).unwrap_or_else(|error| {
-            let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone());
-            let hint = hint.unwrap_or_else(|| "see what `git fsck` says of the repository".to_owned());
+            let hint = hint_of(&error);
+            let hint = hint.unwrap_or_else(|| hint!("see what ", command!("git fsck"), " says of the repository"));
             Ruling::Refused(Denial { refusal: Refusal::new(format!("{error:#}"), hint), files: Vec::new() })
         })
     }
@@ -123,11 +124,10 @@ impl<'r> Push<'r> {
     }
 
     fn must_fetch(&self, branch: &str, commit: Oid) -> Result<Refusal> {
-        let from = shlex::try_join([self.remote.as_str(), branch])?;
         let hint = if self.repo.head()? == Some(commit) {
-            format!("put your work on top of them with `git pull --rebase {from}`")
+            hint!("put your work on top of them with ", command!("git pull --rebase", self.remote, branch))
         } else {
-            format!("get them with `git fetch {from}`, and rebase on them")
+            hint!("get them with ", command!("git fetch", self.remote, branch), ", and rebase on them")
         };
         Ok(Refusal::new(format!("{branch} has commits on the remote that this clone lacks"), hint))
     }

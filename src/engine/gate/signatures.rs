@@ -7,14 +7,14 @@ use anyhow::Result;
 
 use super::Checkpoint;
 use crate::git::{Oid, Repo};
-use crate::model::{Action, Approval, Event, Ledger};
+use crate::model::{Action, Approval, Event, EventId, Ledger, TreeId};
 use crate::store::{self, LoopRefs, Store};
 
 /// A loop, read so that its unsigned events can only withhold approval.
 struct Signed {
     ledger: Ledger,
     /// The blobs that a signed commit introduced.
-    blobs: HashSet<String>,
+    blobs: HashSet<EventId>,
     has_signed_contract: bool,
 }
 
@@ -24,7 +24,7 @@ impl Signed {
         let mut blobs = HashSet::new();
         for (commit, files) in store.introductions()? {
             if repo.has_good_signature(commit)? {
-                blobs.extend(files.iter().map(ToString::to_string));
+                blobs.extend(files.iter().map(EventId::new));
             }
         }
         let marked = |event: Rc<Event>| Rc::new(Event { unsigned: !blobs.contains(&event.id), ..(*event).clone() });
@@ -42,11 +42,11 @@ impl Signed {
 impl Checkpoint<'_> {
     /// Whether the approval stands on signed events alone, and no unsigned pass hides a failure on `tree`.
     pub(super) fn is_signed(&self, refs: &LoopRefs, approval: &Approval, tree: Option<Oid>) -> Result<bool> {
-        let (signed, tree) = (Signed::read(self.repo, refs)?, tree.map(|tree| tree.to_string()));
+        let (signed, tree) = (Signed::read(self.repo, refs)?, tree.map(TreeId::new));
         Ok(signed.has_signed_contract
             && signed.blobs.contains(&approval.snapshot.id)
             && signed.ledger.approvals.contains(approval)
-            && signed.ledger.failed_trees().all(|(failed, _)| Some(failed) != tree.as_deref())
+            && signed.ledger.failed_trees().all(|(failed, _)| Some(failed) != tree.as_ref())
             && !self.has_blocking_twin(&refs.id, &signed.ledger.contract.branch)?)
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::engine::Loop;
 use crate::git::{Oid, Repo, oid};
-use crate::model::Approval;
+use crate::model::{Approval, TreeId};
 use crate::store::{self, LoopRefs};
 
 /// What the gate needs of a loop.
@@ -24,7 +24,7 @@ pub struct Digest {
 /// A required check that is known to have failed on a tree.
 #[derive(Debug, Clone)]
 pub struct Failure {
-    tree: String,
+    tree: TreeId,
     pub check: String,
     /// The loop that ran it.
     pub id: String,
@@ -35,7 +35,7 @@ pub struct Failure {
 impl Failure {
     pub fn all_in(found: &Loop<'_>) -> Vec<Self> {
         let is_live = found.ledger.abandoned.is_none() && found.ledger.followed_by.is_empty();
-        let failure = |(tree, check): (&str, &str)| Self {
+        let failure = |(tree, check): (&TreeId, &str)| Self {
             tree: tree.to_owned(),
             check: check.to_owned(),
             id: found.id().to_owned(),

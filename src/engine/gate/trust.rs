@@ -9,6 +9,7 @@ use super::{Checkpoint, Guarded};
 use crate::config::{Config, branch_matches};
 use crate::engine::settings;
 use crate::git::{Branch, Oid, Repo, oid};
+use crate::hint::{command, hint};
 use crate::model::{Refusal, Target};
 
 /// The repository that a push goes to.
@@ -164,12 +165,14 @@ pub fn unknown_default(repo: &Repo) -> Result<Option<Refusal>> {
     if repo.default_branch()?.is_some() || repo.branches(Some(&remote))?.is_empty() {
         return Ok(None);
     }
-    let quoted = shlex::try_quote(&remote)?;
+
     Ok(Some(Refusal::new(
         format!("the default branch of {remote} is not known, and the gate takes its rules from there"),
-        format!(
-            "look it up with `git fetch {quoted} && git remote set-head {quoted} --auto`, \
-             or name it with `git remote set-head {quoted} BRANCH`"
+        hint!(
+            "look it up with ",
+            command!("git fetch", remote).then(command!("git remote set-head", remote, "--auto")),
+            ", or name it with ",
+            command!("git remote set-head", remote, "BRANCH")
         ),
     )))
 }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail};
 
 use super::manifest;
 use crate::git::Repo;
+use crate::hint::command;
 use crate::model::refuse;
 
 const LIMIT_KEY: &str = "reviewLoop.cacheLimit";
@@ -40,7 +41,8 @@ impl Cache {
             (Some(_), Some(Ok(limit))) => limit,
             (Some(text), _) => refuse!(
                 "{LIMIT_KEY} is {text:?} in git's config, which is not a size",
-                "set one with `git config {LIMIT_KEY} 4g`"
+                "set one with ",
+                command!("git config", LIMIT_KEY, "4g")
             ),
         };
         let cache = crate::process::xdg_home("XDG_CACHE_HOME", ".cache");

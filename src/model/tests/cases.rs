@@ -2,6 +2,7 @@
 
 use super::desk::*;
 use super::script::*;
+use crate::hint::tool;
 use crate::model::*;
 
 #[test]
@@ -174,7 +175,7 @@ fn next_does_not_ask_for_the_reply_to_a_brief_of_other_code() {
     desk.round(Some("manual"), true);
     desk.edit();
     desk.round(None, false);
-    assert_eq!(desk.ledger.next(&desk.candidate()).unwrap().command, "git review-loop brief manual");
+    assert_eq!(desk.ledger.next(&desk.candidate()).unwrap().command, tool!(Brief, "manual"));
 }
 
 #[test]

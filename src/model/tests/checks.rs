@@ -19,7 +19,7 @@ fn check(desk: &mut Desk, result: CheckResult, reused: bool) {
 }
 
 fn has_failed(desk: &Desk) -> bool {
-    let is_listed = desk.ledger.failed_trees().any(|(tree, _)| tree == desk.candidate().change.tree);
+    let is_listed = desk.ledger.failed_trees().any(|(tree, _)| *tree == desk.candidate().change.tree);
     assert_eq!(is_listed, desk.is(State::ChecksFailed), "the gate and the state agree");
     is_listed
 }

@@ -78,7 +78,7 @@ struct Deed<'a> {
 pub struct Record<'a> {
     ledger: &'a Ledger,
     ancestors: HashMap<&'a str, HashSet<&'a str>>,
-    deeds: HashMap<String, Vec<Deed<'a>>>,
+    deeds: HashMap<FindingKey, Vec<Deed<'a>>>,
 }
 
 impl<'a> Record<'a> {
@@ -89,7 +89,12 @@ impl<'a> Record<'a> {
             record.ancestors.insert(&event.id, inherited.chain([&*event.id]).collect());
             let knew = if let Body::Review(review) = &event.body { &review.round } else { &event.id };
             let mut add = |key: &str, state, severity| {
-                record.deeds.entry(key.to_owned()).or_default().push(Deed { event, knew, state, severity });
+                record.deeds.entry(FindingKey::new(key.to_owned())).or_default().push(Deed {
+                    event,
+                    knew,
+                    state,
+                    severity,
+                });
             };
             if let Body::Review(Review { outcome: Outcome::Reviewed(judgement), .. }) = &event.body {
                 for (index, raised) in judgement.findings.iter().enumerate() {
@@ -157,7 +162,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    fn edits_of(&self, id: &str) -> u32 {
+    fn edits_of(&self, id: &EventId) -> u32 {
         match &self.ledger.events[self.ledger.place_of[id]].body {
             Body::Snapshot(snapshot) => code(snapshot.change()).edits,
             Body::Round(RoundStart { snapshot, .. }) | Body::Check(CheckRun { snapshot, .. }) => {

@@ -106,7 +106,8 @@ impl Desk {
 
     pub fn candidate(&self) -> Candidate {
         let Code { edits, base } = self.code;
-        let change = Change { base: base.to_string(), tree: format!("{edits}@{base}"), paths: Vec::new() };
+        let change =
+            Change { base: CommitId::new(base), tree: TreeId::new(format!("{edits}@{base}")), paths: Vec::new() };
         let in_play = self.ledger.changes_in_play().into_iter();
         let replays = in_play.filter(|earlier| **earlier != change && code(earlier).edits == edits).cloned().collect();
         Candidate { change, replays, coverage: Coverage::default() }
@@ -115,9 +116,9 @@ impl Desk {
     pub fn stage(&mut self, body: Body) -> EventId {
         let (clock, parents) = self.ledger.next_stamp();
         let (id, (nonce, at, by)) = (format!("{:016x}", self.rng.u64(..)), Default::default());
-        let event = Event { id: id.clone(), unsigned: false, clock, parents, nonce, at, by, body };
+        let event = Event { id: EventId::new(id.clone()), unsigned: false, clock, parents, nonce, at, by, body };
         self.ledger.append(Rc::new(event)).unwrap();
-        id
+        EventId::new(id)
     }
 
     /// Records a decision, after the oracle has been told what it does.
@@ -213,7 +214,7 @@ impl Desk {
         if let Some(oracle) = &mut self.oracle {
             oracle.begin(call.number, &seen, &call.reviewers.iter().map(|it| name(it)).collect::<Vec<_>>());
         }
-        let printed = brief.then(|| Printed { brief: String::new(), assignment: assignments[0].clone() });
+        let printed = brief.then(|| Printed { brief: TextId::default(), assignment: assignments[0].clone() });
         let start = RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, printed };
         let round = self.stage(Body::Round(start));
         for (name, assignment) in here.into_iter().zip(assignments) {

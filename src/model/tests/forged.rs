@@ -49,7 +49,7 @@ fn unsigned_events_withhold_approval_and_never_help() {
         desk.oracle = None;
         // It claims to be a replay of whatever was reviewed.
         let mut forged = (**desk.ledger.newest_snapshot()).clone();
-        forged.candidate.change.tree = "1@0".into();
+        forged.candidate.change.tree = TreeId::new("1@0");
         forged.candidate.replays = before.changes_in_play().into_iter().cloned().collect();
         desk.stage(Body::Snapshot(forged));
 
@@ -122,7 +122,7 @@ fn scrambled_events_are_damage_or_a_ledger_that_answers() {
                 let place = desk.rng.usize(..events.len());
                 let other = &events[desk.rng.usize(..events.len())].id;
                 let odd: [Value; 8] = [
-                    other.as_str().into(),
+                    (**other).into(),
                     format!("{other}:0").into(),
                     OWNER.into(),
                     "".into(),

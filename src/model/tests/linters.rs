@@ -2,7 +2,8 @@
 
 use super::desk::Desk;
 use super::script::{claim, desk, mark};
-use crate::model::{Actor, FindingState, Severity, State, Turn};
+use crate::hint::{Actor, tool};
+use crate::model::{FindingState, Severity, State, Turn};
 
 fn decline(desk: &mut Desk, id: &str) {
     desk.act(mark(desk.ledger.finding(id).unwrap(), Some(FindingState::Declined), None));
@@ -15,7 +16,7 @@ fn disputing_a_linter_spends_no_round_and_names_accept() {
     decline(&mut desk, "linter-1");
     assert_eq!(desk.ledger.turn(&desk.candidate(), false), Turn::Wait);
     let next = desk.ledger.next(&desk.candidate()).unwrap();
-    assert_eq!((&*next.command, next.actor), ("git review-loop accept linter-1 -m WHY", Actor::Person));
+    assert_eq!((&next.command, next.command.actor()), (&tool!(Accept, "linter-1 -m WHY"), Actor::Person));
     desk.act(desk.ledger.accept(&["linter-1".into()]).unwrap());
     assert!(desk.is(State::Accepted) && desk.ledger.rounds_used() == 1);
 }

@@ -3,6 +3,7 @@
 use super::desk::*;
 use super::oracle::{Oracle, Standing};
 use super::oracle_moves::Answer;
+use crate::hint::Actor;
 use crate::model::*;
 
 impl Desk {
@@ -58,7 +59,7 @@ impl Desk {
         if let Some(oracle) = &self.oracle {
             assert_eq!(ruling.is_ok(), !oracle.abandoned && rule(oracle), "whether the move is allowed");
         }
-        ruling.inspect_err(|refusal| assert!(refusal.command().is_some(), "{refusal:?} names no command")).ok()
+        ruling.inspect_err(|refusal| assert!(refusal.hint.command().is_some(), "{refusal:?} names no command")).ok()
     }
 
     /// Mostly one that blocks.
@@ -181,8 +182,9 @@ impl Desk {
                 return assert!(desk.ledger.approval_of(&candidate).is_some(), "{state} with no approval");
             };
             desk.story.push(format!("{state}, next: {}", next.command));
-            let words: Vec<&str> = next.command.split(' ').skip(2).take_while(|word| *word != "-m").collect();
-            assert_eq!(next.actor == Actor::Person, ["accept", "extend"].contains(&words[0]));
+            let argv = next.command.argv().concat();
+            let words: Vec<&str> = argv[2..].iter().map(String::as_str).take_while(|word| *word != "-m").collect();
+            assert_eq!(next.command.actor() == Actor::Person, ["accept", "extend"].contains(&words[0]));
             let ids = |ids: &[&str]| ids.iter().map(|id| id.to_string()).collect::<Vec<_>>();
             let (events, used) = (desk.ledger.events.len(), desk.ledger.rounds_used());
             let is_paid_for =

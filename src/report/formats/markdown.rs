@@ -95,7 +95,11 @@ impl Report {
             section("Limitations", bullets("", self.limitations.iter().map(|limit| limit.text.clone()))),
             section("Notes", bullets("", self.notes.iter().map(|note| format!("{}: {}", note.by, note.text)))),
             self.next_step(|next| {
-                format!("Next: {}.\n\n{}", escaped(&next.reason.replace('`', "")), fenced(&next.command))
+                format!(
+                    "Next: {}.\n\n{}",
+                    escaped(&next.reason.to_string().replace('`', "")),
+                    fenced(&next.command.to_string())
+                )
             }),
         ]);
         sections.retain(|section| !section.is_empty());

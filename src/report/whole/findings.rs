@@ -189,15 +189,15 @@ impl Agreement {
     pub fn of(ledger: &Ledger) -> Option<Self> {
         let names = super::reviewers::names(ledger);
         let mut only: Vec<Only> = names.into_iter().map(|reviewer| Only { reviewer, findings: 0 }).collect();
-        let alike: HashMap<&str, Vec<&Finding>> =
-            ledger.findings.iter().map(|finding| finding.key.as_str()).zip(ledger.agreement()).collect();
+        let alike: HashMap<&FindingKey, Vec<&Finding>> =
+            ledger.findings.iter().map(|finding| &finding.key).zip(ledger.agreement()).collect();
         let (mut shared, mut seen) = (0, HashSet::new());
         for first in &ledger.findings {
             let (mut queue, mut finders) = (vec![first], BTreeSet::new());
             while let Some(finding) = queue.pop() {
                 if seen.insert(&finding.key) {
                     finders.extend((finding.raised_by != OWNER).then_some(&finding.raised_by));
-                    queue.extend(&alike[finding.key.as_str()]);
+                    queue.extend(&alike[&finding.key]);
                 }
             }
             if finders.len() > 1 {

@@ -31,8 +31,8 @@ pub fn all(ledger: &Ledger, situation: &Situation) -> Vec<Limitation> {
     let (mut all, newest) = (Vec::new(), ledger.newest_snapshot());
     let mut add = |kind, text: String, files: Vec<String>| all.push(Limitation { kind, text, files });
     // Left-out files are listed in full below.
-    for warning in situation.warnings.iter().filter(|warning| !warning.starts_with("left out ")) {
-        add(LimitationKind::Warning, warning.clone(), Vec::new());
+    for warning in situation.warnings.iter().filter(|warning| !matches!(warning, Warning::LeftOut { .. })) {
+        add(LimitationKind::Warning, warning.to_string(), Vec::new());
     }
     for Reviewed { review, round, .. } in &ledger.reviews {
         if let Some(Failure { error, .. }) = review.failure() {

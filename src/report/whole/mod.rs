@@ -19,6 +19,7 @@ pub use timeline::{RoundStep, Step, StepKind};
 use super::status::{CheckView, Rounds, SnapshotView};
 use super::text::person;
 use super::{Place, SCHEMA, Status};
+use crate::hint::{Next, Verb};
 use crate::model::*;
 
 /// What `report --json` prints. A field that `status` has too means the same here.
@@ -85,7 +86,7 @@ pub struct Note {
 impl Report {
     /// The next step in words, unless it is to read this very report.
     pub(super) fn next_step(&self, word: impl FnOnce(&Next) -> String) -> String {
-        if self.next.command.starts_with("git review-loop report") { String::new() } else { word(&self.next) }
+        if self.next.command.verb() == Some(Verb::Report) { String::new() } else { word(&self.next) }
     }
 
     /// `places` says where the findings' code is now.

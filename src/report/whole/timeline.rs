@@ -26,7 +26,7 @@ pub enum StepKind {
         findings: Vec<String>,
         checks: Vec<String>,
         size: Size,
-        commit: Option<String>,
+        commit: Option<CommitId>,
         error: Option<String>,
         runs: String,
         model: Option<String>,
@@ -125,7 +125,7 @@ impl RoundStep {
         };
         Self {
             number: round.number,
-            snapshot: round.snapshot.commit.clone(),
+            snapshot: round.snapshot.commit.to_string(),
             size: round.snapshot.size,
             reviewers: round.asked.union(&round.answered).map(word).collect(),
             raised: judgements().map(|judgement| judgement.findings.len()).sum(),

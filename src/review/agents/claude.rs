@@ -10,7 +10,7 @@ pub const ADAPTER: Adapter = Adapter { sign_in: "claude auth login", call, read 
 
 fn call(task: &Task) -> Result<Call, Fault> {
     let powers = match task.role {
-        Role::Reviewer => ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk"],
+        Role::Reviewer(_) => ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk"],
         // Commands run as far as the user's own permission rules allow.
         Role::Fixer => ["--tools=Read,Grep,Glob,Edit,Write,Bash", "--permission-mode=acceptEdits"],
     };

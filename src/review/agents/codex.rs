@@ -24,7 +24,9 @@ fn call(task: &Task) -> Result<Call, Fault> {
     // With no prompt among its arguments, Codex reads stdin.
     Ok(match task.role {
         // An `allow` rule runs its command outside the sandbox, and apps and plugins can post comments.
-        Role::Reviewer => call.args(["--sandbox=read-only", "--ignore-rules", "--disable=apps", "--disable=plugins"]),
+        Role::Reviewer(_) => {
+            call.args(["--sandbox=read-only", "--ignore-rules", "--disable=apps", "--disable=plugins"])
+        }
         Role::Fixer => call.args(["--sandbox=workspace-write"]).args([OsStr::new("--add-dir"), task.checkout.as_ref()]),
     })
 }

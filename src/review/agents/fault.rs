@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{Role, adapter};
 use crate::config::AgentKind;
+use crate::hint::{Hint, command, hint, tool};
 use crate::process::{End, Finished};
 
 const CAUSE_LINES: usize = 5;
@@ -17,7 +18,7 @@ pub struct Fault {
     /// The agent's own message; or how the program ended, with the last lines of its stderr.
     pub cause: String,
     /// The next step.
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
     /// The end of what it printed, on both streams.
     pub output: String,
 }
@@ -53,7 +54,7 @@ impl Fault {
         };
         let from_message = || Trouble::in_message(&cause).map(|trouble| trouble.hint(kind, role));
         let hint = match finished.end {
-            End::NotStarted { .. } => Some(format!("install it with `{}`", kind.install_command())),
+            End::NotStarted { .. } => Some(hint!("install it with ", kind.install_command())),
             End::TimedOut(_) => sandboxed().or_else(|| Some(raise_timeout(role))),
             End::Exited(_) => sandboxed().or_else(from_message),
             End::Signaled(_) | End::Interrupted | End::TooMuchOutput(_) => None,
@@ -88,15 +89,18 @@ impl Trouble {
         signs.into_iter().find_map(|(trouble, sign)| shows(sign).then_some(trouble))
     }
 
-    fn hint(self, kind: AgentKind, role: Role) -> String {
+    fn hint(self, kind: AgentKind, role: Role) -> Hint {
         let adapter = adapter(kind);
         match self {
             Self::Flag => {
-                format!("check `args` in the config, or upgrade with `{}@latest`", kind.install_command())
+                hint!(
+                    "check `args` in the config, or upgrade with ",
+                    command!("npm install -g", format!("{}@latest", kind.package()))
+                )
             }
             Self::Quota => replace(role),
-            Self::SignIn => format!("sign in with `{}`", adapter.sign_in),
-            Self::Model => format!("set `model` to one that your {kind} account can use"),
+            Self::SignIn => hint!(format!("sign in with `{}`", adapter.sign_in)),
+            Self::Model => hint!("set `model` to one that your {kind} account can use"),
             Self::Length => "try again; if it keeps happening, lower `brief_limit` or `effort`".into(),
             Self::Connection => "check the network and try again".into(),
         }
@@ -104,25 +108,27 @@ impl Trouble {
 }
 
 /// Codex marks the commands that it runs without a network. No agent can work in there, whatever it then says.
-fn sandboxed() -> Option<String> {
+fn sandboxed() -> Option<Hint> {
     std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED")
         .map(|_| "this command ran in Codex's sandbox, which has no network: allow it to run outside".into())
 }
 
-fn replace(role: Role) -> String {
+fn replace(role: Role) -> Hint {
     let way = match role {
-        Role::Reviewer => "hand over to another reviewer with `git review-loop amend --replace OLD=NEW -m WHY`",
-        Role::Fixer => "name another agent under [fixer] in the config",
+        Role::Reviewer(name) => {
+            hint!("hand over to another reviewer with ", tool!(Amend, "--replace", format!("{name}=NEW"), "-m WHY"))
+        }
+        Role::Fixer => hint!("name another agent under [fixer] in the config"),
     };
-    format!("wait for the quota to return, or {way}")
+    hint!("wait for the quota to return, or ", way)
 }
 
-fn raise_timeout(role: Role) -> String {
+fn raise_timeout(role: Role) -> Hint {
     let table = match role {
-        Role::Reviewer => "[reviewer.NAME]",
+        Role::Reviewer(_) => "[reviewer.NAME]",
         Role::Fixer => "[fixer]",
     };
-    format!("if it needs longer, raise `timeout` under {table} in the config")
+    hint!("if it needs longer, raise `timeout` under {table} in the config")
 }
 
 /// Gemini and OpenCode answer a bad flag with their whole help, whose last lines would explain nothing.

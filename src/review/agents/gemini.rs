@@ -23,7 +23,7 @@ fn call(task: &Task) -> Result<Call, Fault> {
     let copy = task.scratch.join("repository");
     let mut settings = json!({"context": {"fileName": INSTRUCTIONS}});
     let (repository, powers) = match task.role {
-        Role::Reviewer => {
+        Role::Reviewer(_) => {
             copy_without_instructions(task.checkout, &copy).map_err(Fault::no_scratch)?;
             settings["tools"] = json!({"core": ["read_file", "list_directory", "grep_search", "glob"]});
             (&*copy, &["--approval-mode=default", "--extensions=none", "--allowed-mcp-server-names=none"][..])

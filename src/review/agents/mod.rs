@@ -24,8 +24,9 @@ pub const MAX_REPLY: usize = 4 << 20;
 const MAX_EVENTS: usize = 32 << 20;
 
 #[derive(Debug, Clone, Copy)]
-pub enum Role {
-    Reviewer,
+pub enum Role<'a> {
+    /// With its name.
+    Reviewer(&'a str),
     Fixer,
 }
 
@@ -75,7 +76,7 @@ fn adapter(kind: AgentKind) -> &'static Adapter {
 
 struct Task<'a> {
     agent: &'a Agent,
-    role: Role,
+    role: Role<'a>,
     brief: &'a str,
     checkout: &'a Path,
     /// Empty, private and removed afterwards. An agent that starts here finds none of the checkout's settings.

@@ -28,7 +28,7 @@ fn call(task: &Task) -> Result<Call, Fault> {
 fn config(task: &Task, users: Option<&str>) -> Value {
     let checkout_only = json!({"*": "deny", format!("{}/*", task.checkout.display()): "allow"});
     let permission = match task.role {
-        Role::Reviewer => json!({
+        Role::Reviewer(_) => json!({
             "*": "deny",
             "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
             "grep": "allow",

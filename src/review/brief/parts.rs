@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::engine::Loop;
 use crate::git::{Changed, Patch};
+use crate::hint::tool;
 use crate::model::{refuse, some_of};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -43,8 +44,9 @@ pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec
     let (total, limit) = (kilobytes(total), kilobytes(limit));
     refuse!(
         "the diff of {total} does not fit max_parts = {max_parts} briefs of {limit}; the largest paths are {largest}",
-        "review fewer paths at a time (-- PATH on start or amend), or list generated files under `summarize` or raise \
-         `max_parts` in [loop] and start anew, after `git review-loop abandon -m WHY` if the loop exists"
+        "review fewer paths at a time (-- PATH on start or amend), or list generated files under `summarize` or raise `max_parts` in [loop] and start anew, after ",
+        tool!(Abandon, "-m WHY"),
+        " if the loop exists"
     )
 }
 

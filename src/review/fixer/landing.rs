@@ -11,11 +11,11 @@ use crate::config::Config;
 use crate::engine::settings::REPOSITORY_FILE;
 use crate::engine::{Loop, Work};
 use crate::git::{Desk, Oid, Repo, Unsaved, oid};
+use crate::hint::{Hint, command, hint, tool};
 use crate::model::*;
 use crate::review::cast::Cast;
 use crate::review::{Observer, checks};
 
-const RUN_AGAIN: &str = "`git review-loop run --fix`";
 const STASH: &str = "refs/stash";
 
 pub struct Landing<'a> {
@@ -68,7 +68,7 @@ impl<'a> Landing<'a> {
     pub fn land(
         &mut self,
         current: &mut Loop<'_>,
-        failure: Option<(String, Option<String>)>,
+        failure: Option<(String, Option<Hint>)>,
         has_answered: bool,
         observer: &mut dyn Observer,
     ) -> Result<Option<Stop>> {
@@ -98,15 +98,16 @@ impl<'a> Landing<'a> {
         }
         if let Some((cause, hint)) = failure {
             let what = if self.errand.check.is_some() { "the check" } else { "the findings" };
-            let hint = hint.unwrap_or_else(|| format!("fix {what} yourself, or try again with {RUN_AGAIN}"));
+            let hint = hint.unwrap_or_else(|| hint!("fix {what} yourself, or try again with ", tool!(Run, "--fix")));
             let edits = if changed.is_empty() { String::new() } else { format!("; {}", self.where_edits_are()) };
-            return Ok(Some(Stop::new(cause, hint + &edits)));
+            return Ok(Some(Stop::new(cause, hint!(hint, edits))));
         }
         if changed.is_empty() {
             return Ok((!has_answered).then(|| self.idle()));
         }
         let Some(fixed) = self.candidate(current, &after)? else {
-            let hint = format!("stage what belongs to the change with `git add -p`; {}", self.where_edits_are());
+            let hint =
+                hint!("stage what belongs to the change with ", command!("git add -p"), "; ", self.where_edits_are());
             return Ok(Some(Stop::new("the fixer's edits cannot be staged apart from your unstaged ones", hint)));
         };
         if current.under_review(&fixed.candidate.change)?.is_empty() {
@@ -123,15 +124,17 @@ impl<'a> Landing<'a> {
         format!("its edits are in the working tree, and {} has the files as they were", short(&self.kept.to_string()))
     }
 
-    fn how_to_undo(&self, paths: &[String]) -> String {
+    fn how_to_undo(&self, paths: &[String]) -> Hint {
         let (kept, files) = (short(&self.kept.to_string()).to_owned(), some_of(paths));
-        format!(
-            "its edits are in the working tree: compare {files} with `git diff {kept}`, \
-             and take a file back with `git restore --source={kept} PATH`"
+        hint!(
+            "its edits are in the working tree: compare {files} with ",
+            command!("git diff", kept),
+            ", and take a file back with ",
+            command!("git restore", format!("--source={kept}"), "PATH")
         )
     }
 
-    fn moved(&self, current: &Loop<'_>, after: &Desk, failure: Option<(String, Option<String>)>) -> Result<Stop> {
+    fn moved(&self, current: &Loop<'_>, after: &Desk, failure: Option<(String, Option<Hint>)>) -> Result<Stop> {
         let place = |branch: &str, head: Option<Oid>| {
             format!("{} on {branch}", head.map_or("no commit".to_owned(), |head| short(&head.to_string()).to_owned()))
         };
@@ -140,9 +143,11 @@ impl<'a> Landing<'a> {
         let kept = short(&self.kept.to_string()).to_owned();
         Ok(Stop::new(
             format!("the fixer moved HEAD from {from} to {to}{also}"),
-            format!(
-                "nothing was undone, and {kept} has the files as they were: see `git reflog`, \
-                 and have what you keep reviewed with `git review-loop round`"
+            hint!(
+                "nothing was undone, and {kept} has the files as they were: see ",
+                command!("git reflog"),
+                ", and have what you keep reviewed with ",
+                tool!(Round)
             ),
         ))
     }
@@ -151,7 +156,7 @@ impl<'a> Landing<'a> {
     fn loss(&self, repo: &Repo) -> Result<Option<Stop>> {
         let edits = self.where_edits_are();
         if repo.find_ref(STASH)? != self.stash {
-            let hint = format!("look for your work in `git stash list`; {edits}");
+            let hint = hint!("look for your work in ", command!("git stash list"), "; {edits}");
             return Ok(Some(Stop::new("the fixer changed the stash", hint)));
         }
         let touched = self.unsaved.differences(&repo.unsaved(&self.before.files.left_out)?);
@@ -190,7 +195,7 @@ impl<'a> Landing<'a> {
             return Some(Stop::new(cause, self.how_to_undo(&[REPOSITORY_FILE.to_owned()])));
         }
         (trusted_config(current, &self.errand.work).ok().as_ref() != Some(self.config)).then(|| {
-            let hint = "read .git/review-loop/config.toml and your own config, then run `git review-loop round`";
+            let hint = hint!("read .git/review-loop/config.toml and your own config, then run ", tool!(Round));
             Stop::new("the config, which says how the fixer's work is judged, changed during the run", hint)
         })
     }
@@ -199,10 +204,10 @@ impl<'a> Landing<'a> {
         let (findings, ids) = (&self.errand.findings, self.errand.subject());
         if let Some(run) = &self.errand.check {
             let cause = format!("the fixer changed nothing, and the check {} still fails", run.name);
-            let stop = Stop::new(cause, "make it pass yourself, and run `git review-loop round`");
+            let stop = Stop::new(cause, hint!("make it pass yourself, and run ", tool!(Round)));
             return Stop { output: run.transcript(), is_check: true, ..stop };
         }
-        let hint = "fix what is left yourself and run `git review-loop round`, or answer with `git review-loop mark`";
+        let hint = hint!("fix what is left yourself and run ", tool!(Round), ", or answer with ", tool!(Mark));
         Stop {
             output: findings.iter().map(|finding| headline(finding) + "\n").collect(),
             ..Stop::new(format!("the fixer changed nothing, and did not answer {ids}"), hint)
@@ -241,7 +246,7 @@ impl<'a> Landing<'a> {
         let commit = if current.ledger.contract.candidate == CandidateMode::Commits { " commit it," } else { "" };
         Ok(current.ledger.failed_checks(&fixed.candidate).next().map(|run| Stop {
             cause: format!("the check {} fails on the fixer's work", run.name),
-            hint: format!("make it pass,{commit} and run `git review-loop round`; {}", self.where_edits_are()),
+            hint: hint!("make it pass,{commit} and run ", tool!(Round), "; ", self.where_edits_are()),
             output: run.transcript(),
             is_check: true,
         }))
@@ -250,7 +255,8 @@ impl<'a> Landing<'a> {
     fn commit(&mut self, current: &Loop<'_>, fixed: &Work) -> Result<Option<Stop>> {
         let (repo, now) = (current.repo, desk(current)?);
         if self.is_mixed || now.head != self.before.head {
-            let hint = format!("commit what you keep, and go on with {RUN_AGAIN}; {}", self.where_edits_are());
+            let hint =
+                hint!("commit what you keep, and go on with ", tool!(Run, "--fix"), "; ", self.where_edits_are());
             return Ok(Some(Stop::new("the pass was not committed, as other work was done during the run", hint)));
         }
         repo.restage(now.index, fixed.taken.tree)?;
@@ -264,7 +270,12 @@ impl<'a> Landing<'a> {
             output: redact(&String::from_utf8_lossy(&finished.stdout)),
             ..Stop::new(
                 format!("`git commit`, with its hooks, {}", finished.end),
-                format!("the fixer's edits are staged: commit them with `git commit`, and go on with {RUN_AGAIN}"),
+                hint!(
+                    "the fixer's edits are staged: commit them with ",
+                    command!("git commit"),
+                    ", and go on with ",
+                    tool!(Run, "--fix")
+                ),
             )
         }))
     }

@@ -16,6 +16,7 @@ use super::checks::for_the_record;
 use crate::config::{self, Config};
 use crate::engine::{Loop, Work};
 use crate::git::{Desk, oid};
+use crate::hint::{Hint, command, hint, tool};
 use crate::model::*;
 use crate::process::Setting;
 use landing::Landing;
@@ -49,7 +50,7 @@ impl Errand {
 #[derive(Debug)]
 pub struct Stop {
     pub cause: String,
-    pub hint: String,
+    pub hint: Hint,
     /// Of the check or the hook that failed; else the findings that are left.
     pub output: String,
     /// A required check failed, which is work that remains and not a failure of the fixer.
@@ -57,7 +58,7 @@ pub struct Stop {
 }
 
 impl Stop {
-    fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+    fn new(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self { cause: cause.into(), hint: hint.into(), output: String::new(), is_check: false }
     }
 }
@@ -80,12 +81,16 @@ impl Fixer {
         if !work.is_here && repo.current_branch()? != *branch {
             refuse!(
                 "the fixer edits this working tree, and the loop is on {branch}",
-                "go there with `git switch {branch}`, or only review with --no-fix"
+                "go there with ",
+                command!("git switch", branch),
+                ", or only review with --no-fix"
             );
         } else if !work.is_here {
             refuse!(
                 "the work to fix is in another clone's snapshot",
-                "bring it here with `git review-loop restore`, or only review with --no-fix"
+                "bring it here with ",
+                tool!(Restore),
+                ", or only review with --no-fix"
             );
         }
         let config = trusted_config(current, &work)?;
@@ -102,13 +107,18 @@ impl Fixer {
                 let files = some_of(&uncommitted);
                 refuse!(
                     "each pass of the fixer is committed, which needs a clean tree; changed: {files}",
-                    "commit that work first (see `git status`), or only review with --no-fix"
+                    "commit that work first (see ",
+                    command!("git status"),
+                    "), or only review with --no-fix"
                 );
             }
             if !repo.can_sign_off()? {
                 refuse!(
                     "each pass of the fixer is committed, and git does not know who you are",
-                    "set `git config user.name NAME` and `git config user.email ADDRESS`"
+                    "set ",
+                    command!("git config user.name NAME"),
+                    " and ",
+                    command!("git config user.email ADDRESS")
                 );
             }
         }
@@ -187,7 +197,7 @@ impl Fixer {
 
         let landed = landing.land(current, failure, !answers.declined.is_empty(), observer);
         let stop = landed.unwrap_or_else(|error| {
-            let hint = error.downcast_ref::<Refusal>().map_or("see `git status`", |refusal| &refusal.hint);
+            let hint = hint_of(&error).unwrap_or_else(|| hint!("see ", command!("git status")));
             Some(Stop::new(format!("after the fixer ran: {error:#}"), format!("{hint}; {}", landing.where_edits_are())))
         });
         let stop = stop.map(|stop| Stop { cause: for_the_record(&stop.cause, top), ..stop });
@@ -206,7 +216,7 @@ impl Fixer {
             findings: findings.iter().map(|finding| finding.key.clone()).collect(),
             checks: errand.check.iter().map(|run| run.name.clone()).collect(),
             size: landing.size,
-            commit: landing.commit.map(|commit| commit.to_string()),
+            commit: landing.commit.map(CommitId::new),
             error: stop.as_ref().map(|stop| stop.cause.clone()),
             exchange: Exchange { brief: current.store.stage_text(&brief)?, reply: current.store.stage_text(&said)? },
         };

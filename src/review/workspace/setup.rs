@@ -8,6 +8,7 @@ use super::copy::BYTECODE;
 use super::python;
 use crate::config::{CheckoutSettings, Pipeline};
 use crate::git::{Checkout, Installed, remove, walk};
+use crate::hint::tool;
 use crate::model::{Paths, fingerprint, redact, refuse};
 use crate::process::{self, Keep, Setting};
 use crate::review::checks::for_the_record;
@@ -56,7 +57,8 @@ pub fn run(command: &Pipeline, inputs: u64, setting: &Setting, checkout: &mut Ch
         let output = output.trim_end();
         refuse!(
             "the checkout's setup {end}:\n$ {command}\n{output}",
-            "fix the cause, or `setup` under [checkout], and run `git review-loop round`"
+            "fix the cause, or `setup` under [checkout], and run ",
+            tool!(Round)
         );
     }
     let (dir, before) = (checkout.dir(), checkout.installed());

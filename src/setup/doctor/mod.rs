@@ -14,7 +14,8 @@ use crate::config::{Config, Flags, Terms};
 use crate::engine::gate::unknown_default;
 use crate::engine::settings::{self, REPOSITORY_FILE};
 use crate::git::{Git, Repo};
-use crate::model::{Refusal, count, words};
+use crate::hint::{Hint, command, hint, tool};
+use crate::model::{Refusal, count, hint_of, words};
 use crate::review::agents;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -34,7 +35,7 @@ pub struct Diagnosis {
     pub name: String,
     pub result: Health,
     pub detail: String,
-    pub fix: Option<String>,
+    pub fix: Option<Hint>,
 }
 
 impl Diagnosis {
@@ -42,18 +43,18 @@ impl Diagnosis {
         Self { name: name.to_owned(), result: Health::Ok, detail: detail.into(), fix: None }
     }
 
-    fn note(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn note(name: &str, detail: impl Into<String>, fix: impl Into<Hint>) -> Self {
         Self { result: Health::Note, fix: Some(fix.into()), ..Self::ok(name, detail) }
     }
 
-    fn fault(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn fault(name: &str, detail: impl Into<String>, fix: impl Into<Hint>) -> Self {
         Self { result: Health::Fault, ..Self::note(name, detail, fix) }
     }
 
     fn of_error(name: &str, error: impl Into<anyhow::Error>) -> Self {
         let error = error.into();
-        let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone());
-        Self::fault(name, format!("{error:#}"), hint.unwrap_or("repair or remove what that names".to_owned()))
+        let hint = hint_of(&error);
+        Self::fault(name, format!("{error:#}"), hint.unwrap_or("repair or remove what that names".into()))
     }
 }
 
@@ -169,16 +170,20 @@ fn gate(repo: &Repo, terms: Option<&Terms>) -> Option<Diagnosis> {
 fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
     let Some(remote) = repo.main_remote() else {
         return Ok(match repo.remotes().first() {
-            None => Diagnosis::note("remote", "none, so loops stay in this clone", "`git remote add origin URL`"),
+            None => Diagnosis::note(
+                "remote",
+                "none, so loops stay in this clone",
+                hint!(command!("git remote add origin URL")),
+            ),
             Some(first) => Diagnosis::note(
                 "remote",
                 "none is named origin or upstream, so the default branch is a local one",
-                format!("name the main one so, as with `git remote rename {first} origin`"),
+                hint!("name the main one so, as with ", command!("git remote rename", first, "origin")),
             ),
         });
     };
     if let Some(cause) = ping.then(|| ping::unreachable(repo, &remote)).flatten() {
-        let fix = format!("check its address and your sign-in with `git ls-remote {remote}`");
+        let fix = hint!("check its address and your sign-in with ", command!("git ls-remote", remote));
         return Ok(Diagnosis::fault("remote", format!("{remote} does not answer: {cause}"), fix));
     }
     if let Some(refusal) = unknown_default(repo)? {
@@ -188,26 +193,28 @@ fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
         Some(_) if repo.is_shallow() => Diagnosis::note(
             "remote",
             "this clone is shallow, so the base of a change may be missing",
-            format!("`git fetch --unshallow {remote}`"),
+            hint!(command!("git fetch --unshallow", remote)),
         ),
         Some(default) => Diagnosis::ok("remote", format!("the default branch is {remote}/{}", default.name)),
         None => Diagnosis::note(
             "remote",
             format!("the default branch of {remote} is not known"),
-            format!("`git fetch {remote} && git remote set-head {remote} --auto`, once it has one"),
+            hint!(
+                command!("git fetch", remote).then(command!("git remote set-head", remote, "--auto")),
+                ", once it has one"
+            ),
         ),
     })
 }
 
 fn hook(repo: &Repo) -> Result<Diagnosis> {
-    let (hook, install) = (GitHook::of(repo)?, "`git review-loop hook install`");
+    let (hook, install) = (GitHook::of(repo)?, tool!(Hook, "install"));
     Ok(match hook.presence() {
         Presence::Installed => Diagnosis::ok("hook", format!("{} is installed", hook.name)),
         Presence::CalledBy(caller) => Diagnosis::ok("hook", format!("{caller} calls the gate")),
         Presence::Missing => Diagnosis::note("hook", "not installed, so unreviewed work can be pushed", install),
         Presence::NotExecutable => {
-            let path = hook.path.display().to_string();
-            let fix = format!("`chmod +x {}`", shlex::try_quote(&path)?);
+            let fix = command!("chmod +x", hook.path.display());
             Diagnosis::fault("hook", format!("{} is not executable, so git skips it", hook.name), fix)
         }
     })

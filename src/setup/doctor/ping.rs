@@ -6,6 +6,7 @@ use super::programs::{self, Examined};
 use super::{Diagnosis, Health};
 use crate::config::{Check, Program, Reviewer};
 use crate::git::Repo;
+use crate::hint::hint;
 use crate::model::{Severity, count};
 use crate::process::Setting;
 use crate::report::seconds;
@@ -39,7 +40,7 @@ fn try_reviewer(trials: &Trials, name: &str, reviewer: &Reviewer, found: &Diagno
             linted.map(|diagnostics| ran(found, &format!("gave {}", count(diagnostics, "diagnostic")), began))
         }
         None => trials.open(User::Reviewer(name)).map(|workspace| {
-            ask(program, &workspace.setting(trials.env(Some(name)), reviewer.timeout.min(PATIENCE)), found)
+            ask(name, program, &workspace.setting(trials.env(Some(name)), reviewer.timeout.min(PATIENCE)), found)
         }),
     };
     Some(tried.unwrap_or_else(|fault| failed(found, fault, program)))
@@ -67,9 +68,9 @@ fn failed(found: &Diagnosis, fault: Fault, runs: impl std::fmt::Display) -> Diag
     Diagnosis::fault(&found.name, fault.detail, fault.fix.unwrap_or(format!("try it by hand: {runs}")))
 }
 
-fn ask(program: &Program, setting: &Setting, found: &Diagnosis) -> Diagnosis {
+fn ask(reviewer: &str, program: &Program, setting: &Setting, found: &Diagnosis) -> Diagnosis {
     let (began, Diagnosis { name, .. }) = (Instant::now(), found);
-    let answer = agents::ask(program, Role::Reviewer, BRIEF, setting);
+    let answer = agents::ask(program, Role::Reviewer(reviewer), BRIEF, setting);
     let asked = Asked { blocking: Severity::Should, earlier: &[], brief: BRIEF };
     match answer.reply.map(|text| reply::read(&text, &asked)) {
         // With no change to judge, that it cannot is a fair answer.
@@ -82,7 +83,7 @@ fn ask(program: &Program, setting: &Setting, found: &Diagnosis) -> Diagnosis {
             format!("its reply is unreadable: {why}"),
             "it must read the brief on stdin, and end its reply on stdout with a VERDICT line",
         ),
-        Err(fault) => Diagnosis::fault(name, fault.cause, fault.hint.unwrap_or(format!("try it by hand: {program}"))),
+        Err(fault) => Diagnosis::fault(name, fault.cause, fault.hint.unwrap_or(hint!("try it by hand: {program}"))),
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Diagnosis, Health};
 use crate::config::{AgentKind, Check, Config, Linter, Pipeline, Program, Reviewer, Terms};
+use crate::hint::hint;
 use crate::model::ReplyForm;
 use crate::process::Finished;
 use crate::review::agents;
@@ -62,7 +63,7 @@ fn program(part: &str, program: &Program, top: &Path) -> Diagnosis {
     match program {
         Program::Agent(agent) => match version(agent.kind) {
             Ok(version) => Diagnosis::ok(part, format!("{program}, version {version}")),
-            Err(cause) => Diagnosis::fault(part, cause, format!("install it with `{}`", agent.kind.install_command())),
+            Err(cause) => Diagnosis::fault(part, cause, hint!("install it with ", agent.kind.install_command())),
         },
         Program::Command(pipeline) => match Linter::run_by(pipeline) {
             Some(linter) if lookup::finds_linter(linter, top) => Diagnosis::ok(part, program.to_string()),

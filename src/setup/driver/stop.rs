@@ -6,7 +6,8 @@ use std::fs;
 use anyhow::Result;
 
 use crate::engine::{Loop, guard};
-use crate::model::{Actor, State};
+use crate::hint::Actor;
+use crate::model::State;
 use crate::report::{Status, plain};
 
 /// Agents cut a hook's output short at about 10,000 characters, and the next command must survive.
@@ -25,7 +26,7 @@ pub fn objection(current: &Loop<'_>) -> Result<Option<String>> {
 
     let findings: Vec<_> = status.findings.iter().map(|finding| (&finding.id, finding.state)).collect();
     let tree = situation.candidate.as_ref().map(|candidate| &candidate.change.tree);
-    let state = serde_json::to_vec(&(status.state, &status.rounds, &status.next.command, tree, findings))?;
+    let state = serde_json::to_vec(&(status.state, &status.rounds, status.next.command.argv(), tree, findings))?;
     let (state, told) = (current.repo.hash(&state).to_string(), current.run_file("stop"));
     if fs::read_to_string(&told).is_ok_and(|last| last == state) {
         return Ok(None);
@@ -43,7 +44,7 @@ fn author_has_work(status: &Status) -> bool {
         State::Converged | State::Accepted | State::Delivered | State::None => false,
         State::Stuck | State::Plateau | State::Exhausted | State::Abandoned => false,
     };
-    has_work && status.next.actor == Actor::Author
+    has_work && status.next.command.actor() == Actor::Author
 }
 
 fn reason(status: &Status) -> String {

@@ -6,6 +6,7 @@ mod plot;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::NO_CHECKS;
+use crate::hint::{Hint, Piece};
 use crate::model::{count, short};
 use crate::report::text::plain;
 use crate::report::whole::{ReportedCheck, ReportedFinding, ReportedReviewer, Step, StepKind};
@@ -35,9 +36,12 @@ fn list(items: impl IntoIterator<Item = Markup>) -> Markup {
 }
 
 /// The tool's own sentence, with its `commands` as code.
-fn sentence(text: &str) -> Markup {
-    html! { @for (index, piece) in text.split('`').enumerate() {
-        @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+fn sentence(hint: &Hint) -> Markup {
+    html! { @for piece in &hint.0 {
+        @match piece {
+            Piece::Text(text) => (text),
+            Piece::Command(command) => code { (command) },
+        }
     } }
 }
 
