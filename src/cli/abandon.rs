@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
-use crate::model::Action;
+use crate::model::{Action, moves};
 
 /// End the review without approval
 ///
@@ -16,8 +16,8 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    current.ledger.require_live()?;
+    moves::require_live(&current.ledger)?;
     current.stage_decision(Action::Abandon, Some(args.message), None)?;
     current.commit("abandon")?;
-    cx.show_done(&current)
+    cx.print_status_ok(&current)
 }

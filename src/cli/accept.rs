@@ -1,6 +1,8 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
+use crate::engine::decisions;
+use crate::model::moves;
 
 /// Leave a finding unfixed, and take the risk
 ///
@@ -17,6 +19,6 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    current.decide("accept", Some(args.message), |ledger, _| ledger.accept(&args.ids))?;
-    cx.show_done(&current)
+    decisions::decide(&mut current, "accept", Some(args.message), |ledger, _| moves::accept(ledger, &args.ids))?;
+    cx.print_status_ok(&current)
 }

@@ -75,15 +75,15 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 fn advise(cx: &Context, place: &Place, stop_hook: bool) {
     if place.agent == Driver::Codex {
         if !place.user {
-            cx.say("Codex reads the rules of a project only once you trust that project.");
+            cx.info("Codex reads the rules of a project only once you trust that project.");
         }
         if stop_hook {
-            cx.say("Codex runs a new hook only once you trust it, and asks at its next start.");
+            cx.info("Codex runs a new hook only once you trust it, and asks at its next start.");
         }
-        cx.say(
+        cx.info(
             "Codex will ask to run `git review-loop` outside its sandbox, which has no network and no writable .git.",
         );
     }
     let commit = if place.user { "" } else { "commit these files, " };
-    cx.say(format!("Next: {commit}start the agent anew, and ask it to run the review loop."));
+    cx.info(format!("Next: {commit}start the agent anew, and ask it to run the review loop."));
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Context, Exit, start, words};
-use crate::engine::{TargetRequest, settings};
+use crate::engine::{TargetRequest, base, decisions, settings};
 use crate::model::{Amendment, Replacement, Seat, redact};
 
 /// Change the reviewers, paths or rules of a review under way
@@ -46,11 +46,11 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let replacement = |(old, new): &(String, String)| Ok(Replacement { old: old.clone(), new: seat(new)? });
     let target = Some(start::target(args.base, args.root)).filter(|target| *target != TargetRequest::Nearest);
     let amendment = Amendment {
-        target: target.map(|target| current.choose_target(&target)).transpose()?,
+        target: target.map(|target| base::target_for(&current, &target)).transpose()?,
         paths: cx.owned_paths(&args.paths)?,
         add: args.add.iter().map(seat).collect::<Result<_>>()?,
         replace: args.replace.iter().map(replacement).collect::<Result<_>>()?,
     };
-    current.amend(amendment, args.message)?;
-    cx.show_done(&current)
+    decisions::amend(&mut current, amendment, args.message)?;
+    cx.print_status_ok(&current)
 }

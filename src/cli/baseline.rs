@@ -24,7 +24,7 @@ pub fn run(cx: &Context, Args { revision }: Args) -> Result<Exit> {
     let awaited = oid(&revision).ok().filter(|&id| repo.top().is_none() && !repo.has(id));
     let commit = awaited.map_or_else(|| repo.require_commit(&revision), Ok)?.to_string();
     // A fault in the file is reported with its line, as everywhere, before the file is edited.
-    settings::at(repo, None)?;
+    settings::at_commit(repo, None)?;
     let path = settings::clone_file(repo);
     let changed = baseline::add(&path, &commit)?;
     let path = path.display().to_string();

@@ -27,7 +27,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     };
     cx.report_versioned(&json!({ "reviewer": args.name, "id": id, "brief": text }), || text.clone())?;
     if let Some(id) = id {
-        cx.say(format!("Next: pass the reply to `{}`.", tool!(Submit, args.name, "--brief", short(&id))));
+        cx.info(format!("Next: pass the reply to `{}`.", tool!(Submit, args.name, "--brief", short(&id))));
     }
     Ok(Exit::Done)
 }

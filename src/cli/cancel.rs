@@ -4,7 +4,7 @@ use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Context, Exit};
-use crate::engine::guard;
+use crate::engine::{guard, lock};
 use crate::hint::tool;
 use crate::model::refuse;
 
@@ -18,8 +18,8 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     guard::refuse_inside_child(cx.repo()?)?;
     let mut current = cx.open_loop()?;
     let (began, mut signalled) = (Instant::now(), None);
-    while current.is_running() {
-        let runner = current.runner().and_then(|pid| Pid::from_raw(i32::try_from(pid).ok()?));
+    while lock::is_running(&current) {
+        let runner = lock::runner(&current).and_then(|pid| Pid::from_raw(i32::try_from(pid).ok()?));
         if let (None, Some(runner)) = (signalled, runner) {
             _ = kill_process(runner, Signal::TERM);
             signalled = Some(runner);
@@ -29,7 +29,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
         }
         std::thread::sleep(Duration::from_millis(10));
     }
-    cx.say(if signalled.is_some() { "The round was cancelled." } else { "No round is running." });
+    cx.info(if signalled.is_some() { "The round was cancelled." } else { "No round is running." });
     current.refresh()?;
-    cx.show_done(&current)
+    cx.print_status_ok(&current)
 }

@@ -3,8 +3,9 @@ use clap::{Arg, CommandFactory};
 
 use super::{Cli, Context, Exit};
 use crate::engine::settings;
+use crate::git::hooks;
 use crate::model::FindingState;
-use crate::report::plain;
+use crate::report::strip_controls;
 use crate::setup::completion::{self, Candidate, Shell};
 
 /// Print the completion script for a shell
@@ -33,7 +34,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     }
     let values = |command: &str, arg: &Arg| values(cx, command, arg).unwrap_or_default();
     for (word, meaning) in completion::candidates(Cli::command(), &args.words, values) {
-        cx.print(plain(&format!("{word}\t{}\n", meaning.lines().next().unwrap_or_default())))?;
+        cx.print(strip_controls(&format!("{word}\t{}\n", meaning.lines().next().unwrap_or_default())))?;
     }
     Ok(Exit::Done)
 }
@@ -47,7 +48,7 @@ fn values(cx: &Context, command: &str, arg: &Arg) -> Result<Vec<Candidate>> {
             let refs = [cx.repo()?.refs("refs/heads/")?, cx.repo()?.refs("refs/remotes/")?].concat();
             bare(refs.iter().filter_map(|found| found.name.splitn(3, '/').nth(2)).map(str::to_owned).collect())
         }
-        (_, _, "REMOTE") => bare(cx.repo()?.remotes()),
+        (_, _, "REMOTE") => bare(hooks::list(cx.repo()?)),
         (_, Some("preset"), _) => bare(settings::in_worktree(cx.repo()?)?.preset_names()?),
         (_, Some("reviewer" | "add"), _) => bare(settings::in_worktree(cx.repo()?)?.reviewer_names()),
         (_, Some("severity"), _) => bare(["blocker", "should", "nit"].map(str::to_owned).into()),

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::pager::Pager;
 use super::{Exit, Globals};
-use crate::engine::{self, Loop};
-use crate::git::Repo;
+use crate::engine::{self, Loop, situation};
+use crate::git::{Repo, branches};
 use crate::hint::tool;
 use crate::model::refuse;
 use crate::report::Status;
@@ -50,13 +50,13 @@ impl Context {
             return Ok(current);
         }
         engine::guard::refuse_inside_child(self.repo()?)?;
-        let branch = self.repo()?.current_branch()?;
+        let branch = branches::current(self.repo()?)?;
         refuse!("{branch} has no loop", "start one with ", tool!(Run), ", or name another with --loop")
     }
 
     /// Prints a loop's status, and gives its state's exit code.
     pub fn show_status(&self, current: &Loop<'_>) -> Result<Exit> {
-        self.print_status(&Status::new(current.id(), &current.ledger, &current.situation()?))
+        self.print_status(&Status::new(current.id(), &current.ledger, &situation::of_loop(current)?))
     }
 
     pub fn print_status(&self, status: &Status) -> Result<Exit> {
@@ -66,7 +66,7 @@ impl Context {
     }
 
     /// For a command that recorded what it was asked to, whatever the state is now.
-    pub fn show_done(&self, current: &Loop<'_>) -> Result<Exit> {
+    pub fn print_status_ok(&self, current: &Loop<'_>) -> Result<Exit> {
         self.show_status(current).map(|_| Exit::Done)
     }
 

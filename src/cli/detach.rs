@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 
 use super::output::to_stderr;
 use super::{Context, Exit};
-use crate::engine::{Loop, guard};
+use crate::engine::{Loop, guard, lock};
 use crate::process;
 
 /// Whether this process should hand the command to a detached one.
@@ -40,8 +40,8 @@ pub fn start(cx: &Context) -> Result<Exit> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
-    cx.say("The round has started. Unless a fixer runs too, you can keep editing.");
-    cx.show_done(&cx.open_loop()?)
+    cx.info("The round has started. Unless a fixer runs too, you can keep editing.");
+    cx.print_status_ok(&cx.open_loop()?)
 }
 
 /// In the detached process: its progress becomes the loop's log, which tells the parent that it has started.
@@ -58,26 +58,26 @@ pub fn under_lock<'r>(
     work: impl FnOnce(&mut Loop<'r>) -> Result<Option<Exit>>,
 ) -> Result<Option<Exit>> {
     process::catch_interrupts();
-    let _lock = current.lock()?;
+    let _lock = lock::for_round(current)?;
     for stale in ["log", "exit"] {
-        _ = fs::remove_file(current.run_file(stale));
+        _ = fs::remove_file(lock::run_file(current, stale));
     }
     let ending = work(current);
-    if cx.globals.detached_as.is_none() || !current.run_file("log").exists() {
+    if cx.globals.detached_as.is_none() || !lock::run_file(current, "log").exists() {
         return ending;
     }
     // `wait` reads both once the lock is gone.
     let exit = ending.unwrap_or_else(|error| Some(cx.fail(&error)));
     if let Some(exit) = exit {
-        fs::write(current.run_file("exit"), (exit as u8).to_string())?;
+        fs::write(lock::run_file(current, "exit"), (exit as u8).to_string())?;
     }
     std::process::exit(0)
 }
 
 /// How the last detached round ended, where its state does not say. It is told once.
 pub fn take_ending(current: &Loop<'_>) -> Option<Exit> {
-    let code = fs::read_to_string(current.run_file("exit")).ok()?.parse().ok();
-    _ = fs::remove_file(current.run_file("exit"));
+    let code = fs::read_to_string(lock::run_file(current, "exit")).ok()?.parse().ok();
+    _ = fs::remove_file(lock::run_file(current, "exit"));
     from_code(code).filter(|&exit| exit != Exit::Done)
 }
 

@@ -2,6 +2,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
+use crate::engine::{decisions, work};
+use crate::git::patch;
 
 /// Show the change under review
 #[derive(clap::Args)]
@@ -13,16 +15,19 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let current = cx.open_loop()?;
-    let is_over = current.is_over()?;
-    let change =
-        if is_over { current.ledger.newest_snapshot().change().clone() } else { current.work()?.candidate.change };
+    let is_over = decisions::is_over(&current)?;
+    let change = if is_over {
+        current.ledger.newest_snapshot().change().clone()
+    } else {
+        work::take(&current)?.candidate.change
+    };
     let last_round = current.ledger.rounds.iter().rfind(|round| args.delta && !round.answered.is_empty());
     let changes = match last_round {
-        Some(round) => current.delta(round.snapshot.change(), &change)?,
-        None => current.under_review(&change)?,
+        Some(round) => work::delta(&current, round.snapshot.change(), &change)?,
+        None => work::under_review(&current, &change)?,
     };
     let (mut files, mut text) = (Vec::new(), String::new());
-    for patch in current.repo.patches(&changes) {
+    for patch in patch::of_files(current.repo, &changes) {
         let patch = patch?;
         if cx.globals.json {
             files.push(

@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::model::count;
-use crate::report::plain;
+use crate::model::pluralize;
+use crate::report::strip_controls;
 use crate::setup::doctor::{self, Diagnosis, Health};
 
 /// Check the set-up, and say how to fix each problem
@@ -25,9 +25,9 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         let verdict = match (faults, args.ping) {
             (0, true) => "No faults. Next: `git review-loop run`.".to_owned(),
             (0, false) => "No faults. `git review-loop doctor --ping` also tries each reviewer and check.".to_owned(),
-            (_, _) => format!("{}.", count(faults, "fault")),
+            (_, _) => format!("{}.", pluralize(faults, "fault")),
         };
-        plain(&format!("{}\n{verdict}\n", lines(&found)))
+        strip_controls(&format!("{}\n{verdict}\n", lines(&found)))
     })?;
     Ok(if faults == 0 { Exit::Done } else { Exit::WorkRemains })
 }

@@ -1,6 +1,8 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
+use crate::engine::decisions;
+use crate::model::moves;
 
 /// Allow more rounds of review
 ///
@@ -17,6 +19,6 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    current.decide("extend", Some(args.message), |ledger, _| ledger.extend(args.rounds))?;
-    cx.show_done(&current)
+    decisions::decide(&mut current, "extend", Some(args.message), |ledger, _| moves::extend(ledger, args.rounds))?;
+    cx.print_status_ok(&current)
 }

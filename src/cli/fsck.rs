@@ -3,8 +3,8 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::hint::tool;
-use crate::model::{count, refuse};
-use crate::report::plain;
+use crate::model::{pluralize, refuse};
+use crate::report::strip_controls;
 use crate::store::{self, Fault};
 
 /// Check the stored reviews for damage
@@ -36,15 +36,15 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
         )
     };
     cx.report_versioned(&json!({ "checked": loops.len(), "faults": faults }), || {
-        let found = if faults.is_empty() { "no faults".to_owned() } else { count(faults.len(), "fault") };
-        plain(&format!(
+        let found = if faults.is_empty() { "no faults".to_owned() } else { pluralize(faults.len(), "fault") };
+        strip_controls(&format!(
             "{}Checked {}: {found}.\n",
             faults.iter().map(line).collect::<String>(),
-            count(loops.len(), "loop")
+            pluralize(loops.len(), "loop")
         ))
     })?;
     if faults.iter().any(|fault| fault.hint.is_none()) {
-        cx.say(
+        cx.info(
             "hint: a loop that cannot be read approves nothing; `git review-loop start` on its branch leaves it behind",
         );
     }

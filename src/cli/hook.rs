@@ -8,9 +8,9 @@ use super::{Context, Exit};
 use crate::engine::gate::input::{self, BadLine, Update};
 use crate::engine::gate::{Denial, Push, Ruling, unknown_default};
 use crate::engine::guard;
-use crate::git::Repo;
+use crate::git::{Repo, branches, hooks};
 use crate::hint::tool;
-use crate::model::{refuse, some_of};
+use crate::model::{join_truncated, refuse};
 use crate::setup::git_hook::{GitHook, Outcome, Presence};
 
 /// Bytes on a hook's stdin: over a million refs.
@@ -122,7 +122,7 @@ fn pre_push(cx: &Context, mut remote: Option<String>) -> Result<Exit> {
     let mut updates = read_updates(input::pre_push)?;
     if updates.is_empty() && remote.is_none() && variable("PRE_COMMIT").is_some() {
         let update = shown_by_pre_commit(repo)?;
-        cx.say(format!("pre-commit shows its hooks one ref of a push, so only {} is judged", update.name));
+        cx.info(format!("pre-commit shows its hooks one ref of a push, so only {} is judged", update.name));
         (updates, remote) = (vec![update], variable("PRE_COMMIT_REMOTE_NAME"));
     }
     let is_yes = |value: String| ["1", "true", "yes"].contains(&value.to_lowercase().as_str());
@@ -173,8 +173,9 @@ fn shown_by_pre_commit(repo: &Repo) -> Result<Update> {
     let Some(new) = repo.resolve(&pushed)? else {
         refuse!("{pushed} is not a commit in this repository", "ask about one with ", tool!(Verify))
     };
-    let remote = variable("PRE_COMMIT_REMOTE_NAME").and_then(|remote| repo.remote_for(&remote));
-    let tracked = remote.zip(name.strip_prefix("refs/heads/")).map(|(remote, name)| repo.branch(Some(&remote), name));
+    let remote = variable("PRE_COMMIT_REMOTE_NAME").and_then(|remote| hooks::by_name_or_url(repo, &remote));
+    let tracked =
+        remote.zip(name.strip_prefix("refs/heads/")).map(|(remote, name)| branches::find(repo, Some(&remote), name));
     let old = tracked.transpose()?.flatten().map(|branch| branch.tip.to_string());
     Ok(Update { source, name, old, new: Some(new.to_string()) })
 }
@@ -194,7 +195,7 @@ fn rule_on(cx: &Context, push: &Push<'_>, updates: &[Update]) -> Result<Exit> {
                 exit = Exit::WorkRemains;
                 to_stderr(&format!("error: review-loop refuses {name}: {}", refusal.cause));
                 if !files.is_empty() {
-                    to_stderr(&format!("  files: {}", some_of(&files)));
+                    to_stderr(&format!("  files: {}", join_truncated(&files)));
                 }
                 to_stderr(&format!("hint: {}", refusal.hint));
                 let next = refusal.hint.as_next_json();

@@ -8,7 +8,7 @@ use crate::engine::settings::REPOSITORY_FILE;
 use crate::hint::tool;
 use crate::model::refuse;
 use crate::process;
-use crate::report::plain;
+use crate::report::strip_controls;
 use crate::setup::starter::{LeftOut, Starter};
 
 /// Write a starter .review-loop.toml
@@ -30,7 +30,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
             ", or move it away to get a new one"
         );
     }
-    let starter = Starter::detect(cx.repo()?, |linter| cx.say(format!("Trying {linter}")))?;
+    let starter = Starter::detect(cx.repo()?, |linter| cx.info(format!("Trying {linter}")))?;
     if process::interrupted() {
         refuse!("interrupted, so {REPOSITORY_FILE} was not written", "run ", tool!(Init), " again");
     }
@@ -39,8 +39,8 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
         .with_context(|| format!("cannot write {REPOSITORY_FILE}"))?;
     let Starter { agents, linters, checks, left_out } = &starter;
     let value = json!({ "path": REPOSITORY_FILE, "agents": agents, "checks": checks, "linters": linters, "left_out": left_out });
-    cx.report_versioned(&value, || plain(&summary(&starter)))?;
-    cx.say("Next: test the set-up with `git review-loop doctor --ping`, and commit the file.");
+    cx.report_versioned(&value, || strip_controls(&summary(&starter)))?;
+    cx.info("Next: test the set-up with `git review-loop doctor --ping`, and commit the file.");
     Ok(Exit::Done)
 }
 

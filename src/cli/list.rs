@@ -3,8 +3,9 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::engine;
-use crate::model::{count, short};
-use crate::report::{plain, table};
+use crate::engine::situation;
+use crate::model::{pluralize, short};
+use crate::report::{strip_controls, table};
 
 /// List this repository's reviews, newest first
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
                 continue;
             }
         };
-        let (ledger, state) = (&current.ledger, current.state());
+        let (ledger, state) = (&current.ledger, situation::state_for_list(&current));
         let (used, budget, open) = (ledger.rounds_used(), ledger.rounds_allowed(), ledger.blocking().count());
         let intent = ledger.contract.intent.lines().next().unwrap_or_default();
         let row = vec![
@@ -29,7 +30,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
             current.branch.clone(),
             state.to_string(),
             format!("round {used} of {budget}"),
-            if open > 0 { count(open, "finding") } else { String::new() },
+            if open > 0 { pluralize(open, "finding") } else { String::new() },
             intent.to_owned(),
         ];
         let value = json!({
@@ -40,9 +41,9 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     }
     loops.sort_by(|a, b| a.0.cmp(&b.0));
     if loops.is_empty() && damaged.is_empty() {
-        cx.say("No loops here. Start one with `git review-loop run`.");
+        cx.info("No loops here. Start one with `git review-loop run`.");
     }
     let (rows, values): (Vec<_>, Vec<_>) = loops.into_iter().map(|(_, row, value)| (row, value)).unzip();
-    cx.report_versioned(&json!({ "loops": values, "damaged": damaged }), || plain(&table("", &rows)))?;
+    cx.report_versioned(&json!({ "loops": values, "damaged": damaged }), || strip_controls(&table("", &rows)))?;
     Ok(Exit::Done)
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Cli, Context, Exit, GROUPS};
 use crate::hint::{hint, tool};
-use crate::model::{Refusal, count};
+use crate::model::{Refusal, pluralize};
 use crate::setup::man::{self, Layout};
 
 /// Install the man pages, which --help opens
@@ -51,11 +51,11 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 
     let dir = dir.display().to_string();
     cx.report_versioned(&json!({ "dir": dir, "pages": pages.len() }), || match pages.len() {
-        0 => format!("Removed {} from {dir}.\n", count(removed, "page")),
-        written => format!("Wrote {} to {dir}.\n", count(written, "page")),
+        0 => format!("Removed {} from {dir}.\n", pluralize(removed, "page")),
+        written => format!("Wrote {} to {dir}.\n", pluralize(written, "page")),
     })?;
     match installs.then(man::is_found) {
-        Some(Some(true)) => cx.say("Next: `git review-loop --help`."),
+        Some(Some(true)) => cx.info("Next: `git review-loop --help`."),
         Some(Some(false)) => {
             cx.warn(format!(
                 "`man` does not look there; add this to your shell's profile: export MANPATH=\"{dir}:$MANPATH\""

@@ -1,8 +1,9 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
+use crate::engine::decisions;
 use crate::hint::tool;
-use crate::model::{FindingState, MarkRequest, Severity, refuse};
+use crate::model::{FindingState, MarkRequest, Severity, moves, refuse};
 
 /// Answer a finding: fixed, declined, out of scope or a duplicate
 ///
@@ -54,6 +55,8 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         has_reason,
         by_fixer: false,
     };
-    current.decide("mark", args.message, |ledger, candidate| ledger.mark(&request, candidate))?;
-    cx.show_done(&current)
+    decisions::decide(&mut current, "mark", args.message, |ledger, candidate| {
+        moves::mark(ledger, &request, candidate)
+    })?;
+    cx.print_status_ok(&current)
 }

@@ -15,5 +15,5 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
     current.stage_decision(Action::Note, Some(args.message), None)?;
     current.commit("note")?;
-    cx.show_done(&current)
+    cx.print_status_ok(&current)
 }

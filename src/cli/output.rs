@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Context, Exit, terminal};
 use crate::hint::Hint;
 use crate::model::{Refusal, hint_of};
-use crate::report::{self, Look, SCHEMA, Tone, plain, spelled_out};
+use crate::report::{self, Look, SCHEMA, Tone, escape_controls, strip_controls};
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -22,7 +22,7 @@ impl Context {
     /// Into a file or a pipe, these very bytes. On a terminal, nothing that it would act on.
     pub fn print(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
         if terminal::shows_stdout() {
-            self.write(spelled_out(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
+            self.write(escape_controls(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
         } else {
             self.write(bytes.as_ref())
         }
@@ -70,7 +70,7 @@ impl Context {
         self.report_painted(&Versioned { schema: SCHEMA, value }, text)
     }
 
-    pub fn say(&self, line: impl AsRef<str>) {
+    pub fn info(&self, line: impl AsRef<str>) {
         if !self.globals.quiet {
             to_stderr(line.as_ref());
         }
@@ -92,7 +92,7 @@ impl Context {
     }
 
     fn announce(&self, tone: Tone, label: &str, text: &str) {
-        _ = writeln!(std::io::stderr(), "{} {}", self.look_of_stderr().paint(tone, label), plain(text));
+        _ = writeln!(std::io::stderr(), "{} {}", self.look_of_stderr().paint(tone, label), strip_controls(text));
     }
 }
 
@@ -118,5 +118,5 @@ fn hint_for(cause: &str) -> Option<Hint> {
 
 pub fn to_stderr(line: &str) {
     // Nobody is left to tell if this fails.
-    _ = writeln!(std::io::stderr(), "{}", plain(line));
+    _ = writeln!(std::io::stderr(), "{}", strip_controls(line));
 }

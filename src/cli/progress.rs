@@ -4,9 +4,9 @@ use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
 use super::{Context, detach, terminal};
-use crate::engine::Loop;
-use crate::model::{CheckResult, Snapshot, Target, count, redact, short, some_of};
-use crate::report::{plain, seconds};
+use crate::engine::{Loop, lock};
+use crate::model::{CheckResult, Snapshot, Target, join_truncated, pluralize, redact, short};
+use crate::report::{seconds, strip_controls};
 use crate::review::{Happening, Observer};
 
 pub struct Progress<'a> {
@@ -22,12 +22,12 @@ pub struct Progress<'a> {
 impl<'a> Progress<'a> {
     pub fn new(cx: &'a Context, current: &Loop<'_>) -> Self {
         let is_live = !cx.globals.quiet && std::io::stderr().is_terminal() && terminal::is_capable();
-        Self { cx, log: current.run_file("log"), is_live, began: Instant::now(), working: Vec::new(), drawn: 0 }
+        Self { cx, log: lock::run_file(current, "log"), is_live, began: Instant::now(), working: Vec::new(), drawn: 0 }
     }
 
     fn say(&mut self, line: String) {
         self.erase();
-        self.cx.say(line);
+        self.cx.info(line);
     }
 
     /// With `-v`.
@@ -50,7 +50,7 @@ impl<'a> Progress<'a> {
             let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
             for (name, doing) in &self.working {
                 // A line that wrapped could not be erased by counting lines.
-                let line: String = plain(&format!("  {name}: {doing}, {elapsed}"))
+                let line: String = strip_controls(&format!("  {name}: {doing}, {elapsed}"))
                     .chars()
                     .take(columns.checked_sub(1).unwrap_or(79))
                     .collect();
@@ -77,11 +77,12 @@ pub fn describe(snapshot: &Snapshot, target: &Target) -> String {
     };
     let mut lines = vec![format!("Base {base}: {}", snapshot.size)];
     lines.extend(
-        (!snapshot.untracked.is_empty()).then(|| format!("Untracked files taken in: {}", some_of(&snapshot.untracked))),
+        (!snapshot.untracked.is_empty())
+            .then(|| format!("Untracked files taken in: {}", join_truncated(&snapshot.untracked))),
     );
     lines.extend(
         (!snapshot.summarized.is_empty())
-            .then(|| format!("Shown by name and size only: {}", some_of(&snapshot.summarized))),
+            .then(|| format!("Shown by name and size only: {}", join_truncated(&snapshot.summarized))),
     );
     lines.join("\n")
 }
@@ -99,7 +100,7 @@ impl Observer for Progress<'_> {
             }
             Happening::CheckBegan { name } => self.say(format!("Running the check {name}")),
             Happening::CheckRepeats { name, changed } => {
-                let changed = if changed.is_empty() { "The working tree".to_owned() } else { some_of(changed) };
+                let changed = if changed.is_empty() { "The working tree".to_owned() } else { join_truncated(changed) };
                 self.say(format!("{changed} changed while {name} ran, so it runs again in a frozen checkout"));
             }
             Happening::CheckEnded(run) => {
@@ -129,7 +130,7 @@ impl Observer for Progress<'_> {
             Happening::Reviewed(review) => {
                 self.working.retain(|(name, _)| *name != review.reviewer);
                 let new = review.judgement().map(|judgement| judgement.findings.len()).filter(|&new| new > 0);
-                let new = new.map(|new| format!(", {}", count(new, "new finding"))).unwrap_or_default();
+                let new = new.map(|new| format!(", {}", pluralize(new, "new finding"))).unwrap_or_default();
                 self.say(format!(
                     "  {}: {}{new} ({})",
                     review.reviewer,

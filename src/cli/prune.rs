@@ -5,7 +5,7 @@ use super::{Context, Exit};
 use crate::engine::{self, Pruning};
 use crate::hint::tool;
 use crate::model::short;
-use crate::report::{plain, table};
+use crate::report::{strip_controls, table};
 
 /// Delete the reviews of merged work, and shrink abandoned ones
 ///
@@ -34,12 +34,12 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         );
     }
     let value = json!({ "applied": args.yes, "dropped": dropped, "cut": cut, "kept": kept });
-    cx.report_versioned(&value, || plain(&table("", &rows)))?;
+    cx.report_versioned(&value, || strip_controls(&table("", &rows)))?;
     if dropped.is_empty() && cut.is_empty() {
-        cx.say("Nothing to prune.");
+        cx.info("Nothing to prune.");
     } else if !args.yes {
         let named = only.iter().flat_map(|id| ["--loop", short(id)]);
-        cx.say(format!("hint: nothing was changed; run `{}` to go ahead", tool!(Prune, "--yes", ..named)));
+        cx.info(format!("hint: nothing was changed; run `{}` to go ahead", tool!(Prune, "--yes", ..named)));
     }
     Ok(Exit::Done)
 }

@@ -3,7 +3,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Context, Exit, words};
-use crate::model::{Claim, Severity};
+use crate::engine::decisions;
+use crate::model::{Claim, Severity, moves};
 
 /// Add a finding of your own
 ///
@@ -42,7 +43,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         detail: words(detail).ok(),
         fix: None,
     };
-    let is_outside = current.is_outside(&current.ledger.newest_snapshot().change().tree, &claim);
-    current.decide("raise", None, |ledger, _| ledger.raise(claim, is_outside))?;
-    cx.show_done(&current)
+    let is_outside = decisions::is_outside(&current, &current.ledger.newest_snapshot().change().tree, &claim);
+    decisions::decide(&mut current, "raise", None, |ledger, _| moves::raise(ledger, claim, is_outside))?;
+    cx.print_status_ok(&current)
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit};
-use crate::engine::Loop;
+use crate::engine::{Loop, report_facts};
 use crate::model::refuse;
 use crate::report::{self, Format};
 
@@ -29,14 +29,14 @@ pub fn print_text(cx: &Context, current: &Loop<'_>) -> Result<()> {
 }
 
 fn print(cx: &Context, current: &Loop<'_>, format: Format) -> Result<()> {
-    let report = current.report()?;
+    let report = report_facts::gather(current)?;
     match format {
         Format::Text => cx.print_painted(|look| report.text(look)),
         Format::Markdown => cx.print(report.markdown()),
         Format::Json => cx.print(report::json(&report)?),
         Format::Sarif => cx.print(report::json(&report.sarif())?),
         Format::Rdjson => cx.print(report::json(&report.rdjson())?),
-        Format::Html => cx.print(report.html(&current.shown_change())),
+        Format::Html => cx.print(report.html(&report_facts::shown_change(current))),
         Format::Quickfix => cx.print_painted(|look| report.quickfix(look)),
         Format::PrLine => cx.print(report.pr_line()),
     }

@@ -2,8 +2,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::model::{count, short, some_of};
-use crate::report::plain;
+use crate::engine::restore;
+use crate::model::{join_truncated, pluralize, short};
+use crate::report::strip_controls;
 
 /// Bring back the branch and its files as they were reviewed
 ///
@@ -18,18 +19,18 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let current = cx.open_loop()?;
-    let restored = current.restore(args.round)?;
+    let restored = restore::restore(&current, args.round)?;
     let mut value = json!(restored);
     value["loop"] = current.id().into();
     cx.report_versioned(&value, || {
         let at =
             restored.head.as_deref().map_or("before its first commit".to_owned(), |head| format!("at {}", short(head)));
-        let (id, changed) = (short(current.id()), count(restored.changed.len(), "file"));
+        let (id, changed) = (short(current.id()), pluralize(restored.changed.len(), "file"));
         let mut text = format!("Restored loop {id}: {} is {at}, and {changed} changed.\n", restored.branch);
         if !restored.uncommitted.is_empty() {
-            text += &format!("  uncommitted: {}\n", some_of(&restored.uncommitted));
+            text += &format!("  uncommitted: {}\n", join_truncated(&restored.uncommitted));
         }
-        plain(&text)
+        strip_controls(&text)
     })?;
     Ok(Exit::Done)
 }

@@ -30,12 +30,12 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     }
     let mut current = cx.open_loop()?;
     let options = RoundOptions { only: args.only, adopt: args.adopt };
-    detach::under_lock(cx, &mut current, |current| one(cx, current, None, &options).map(|_| None))?;
+    detach::under_lock(cx, &mut current, |current| run_round(cx, current, None, &options).map(|_| None))?;
     cx.show_status(&current)
 }
 
 /// One round, under the loop's lock.
-pub fn one(cx: &Context, current: &mut Loop<'_>, work: Option<Work>, options: &RoundOptions) -> Result<Ran> {
+pub fn run_round(cx: &Context, current: &mut Loop<'_>, work: Option<Work>, options: &RoundOptions) -> Result<Ran> {
     let mut progress = Progress::new(cx, current);
     let ran = review::round(current, work, options, &mut progress)?;
     let configured = settings::in_worktree(current.repo).map(|config| config.check_names()).unwrap_or_default();
@@ -45,7 +45,7 @@ pub fn one(cx: &Context, current: &mut Loop<'_>, work: Option<Work>, options: &R
         cx.warn(format!("the check {name} is not in this loop's contract, and runs from the next loop on: `{start}`"));
     }
     if ran == Ran::Nothing {
-        cx.say("Nothing to run: no reviewer was started, and no round was spent.");
+        cx.info("Nothing to run: no reviewer was started, and no round was spent.");
     }
     Ok(ran)
 }

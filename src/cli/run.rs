@@ -3,8 +3,8 @@ use anyhow::Result;
 use super::output::to_stderr;
 use super::progress::Progress;
 use super::{Context, Exit, detach, report, round, start};
-use crate::engine::{self, Loop, Opening};
-use crate::model::{count, short, some_of};
+use crate::engine::{self, Loop, Opening, decisions, lock, situation};
+use crate::model::{join_truncated, pluralize, short};
 use crate::process;
 use crate::report::{Status, seconds};
 use crate::review::fixer::{Fixer, Passed};
@@ -49,13 +49,13 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let chose_policy = current.store.refs.is_own || first_work.is_some() || request.flags.preset.is_some();
     let fixes = args.fix || (!args.no_fix && chose_policy && current.ledger.contract.policy.fix);
     let stopped = detach::under_lock(cx, &mut current, |current| {
-        let is_over = current.is_over()?;
+        let is_over = decisions::is_over(current)?;
         let fixer = (fixes && !is_over).then(|| Fixer::find(current)).transpose()?;
         if first_work.is_some() && !current.store.refs.is_own {
             // Its round may be refused until it is adopted, and `round --adopt` needs a loop.
             current.commit("start")?;
         }
-        round::one(cx, current, first_work, &RoundOptions::default())?;
+        round::run_round(cx, current, first_work, &RoundOptions::default())?;
         fixer.map_or(Ok(None), |fixer| fix_and_review(cx, current, &fixer))
     })?;
     let exit = show_ending(cx, &current)?;
@@ -66,10 +66,11 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result<Option<Exit>> {
     let mut has_warned = !current.ledger.contract.checks.is_empty();
     let mut is_first = true;
-    while let Some(errand) = Fixer::errand(current, std::mem::take(&mut is_first))?.filter(|_| !process::interrupted())
+    while let Some(errand) =
+        Fixer::next_request(current, std::mem::take(&mut is_first))?.filter(|_| !process::interrupted())
     {
-        detach::announce_start(cx, &current.run_file("log"));
-        cx.say(format!("Pass {}: fixing {} with {}", errand.pass, errand.subject(), fixer.runs()));
+        detach::announce_start(cx, &lock::run_file(current, "log"));
+        cx.info(format!("Pass {}: fixing {} with {}", errand.pass, errand.subject(), fixer.runs()));
         let mut progress = Progress::new(cx, current);
         let passed = fixer.pass(current, &errand, &mut progress)?;
         if let Some(exit) = tell(cx, &passed) {
@@ -78,12 +79,12 @@ fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result
         if passed.record.size.files > 0 && !std::mem::replace(&mut has_warned, true) {
             cx.warn("no check is configured, so nothing has run on the fixer's work; add a [check.NAME] to the config");
         }
-        if process::interrupted() || round::one(cx, current, None, &RoundOptions::default())? != Ran::Reviewers {
+        if process::interrupted() || round::run_round(cx, current, None, &RoundOptions::default())? != Ran::Reviewers {
             break;
         }
     }
     if !process::interrupted()
-        && let Some(why) = Fixer::hindrance(current)?
+        && let Some(why) = Fixer::why_skipped(current)?
     {
         cx.warn(format!("the fixer did not run, as {why}"));
     }
@@ -94,9 +95,9 @@ fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result
 fn tell(cx: &Context, Passed { record, said, declined, warning, stop }: &Passed) -> Option<Exit> {
     let Some(stop) = stop else {
         let mut parts = vec![if record.size.files > 0 { record.size.to_string() } else { "no edit".to_owned() }];
-        parts.extend((!declined.is_empty()).then(|| format!("declined {}", some_of(declined))));
+        parts.extend((!declined.is_empty()).then(|| format!("declined {}", join_truncated(declined))));
         parts.extend(record.commit.as_ref().map(|commit| format!("committed as {}", short(commit))));
-        cx.say(format!("  fixer: {} ({})", parts.join("; "), seconds(record.seconds)));
+        cx.info(format!("  fixer: {} ({})", parts.join("; "), seconds(record.seconds)));
         // Even with --quiet: nothing else names the commit that has the work.
         warning.iter().for_each(|warning| to_stderr(&format!("warning: {warning}")));
         return None;
@@ -115,7 +116,7 @@ fn show_end_of(output: &str) {
     let lines: Vec<&str> = output.trim_end().lines().collect();
     let skipped = lines.len().saturating_sub(SHOWN_LINES);
     if skipped > 0 {
-        to_stderr(&format!("  [{} left out]", count(skipped, "earlier line")));
+        to_stderr(&format!("  [{} left out]", pluralize(skipped, "earlier line")));
     }
     lines[skipped..].iter().for_each(|line| to_stderr(&format!("  {line}")));
 }
@@ -125,7 +126,7 @@ pub fn show_ending(cx: &Context, current: &Loop<'_>) -> Result<Exit> {
     if cx.globals.json {
         return cx.show_status(current);
     }
-    let situation = current.situation()?;
+    let situation = situation::of_loop(current)?;
     let exit = Exit::from(situation.state);
     if current.ledger.contract.preset == "standard" && matches!(exit, Exit::WorkRemains | Exit::Incomplete) {
         return cx.print_status(&Status::new(current.id(), &current.ledger, &situation));

@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit};
+use crate::engine::decisions;
 use crate::report::{FindingDetail, RoundDetail};
 
 /// Show one finding in full, or what was said in one round
@@ -23,7 +24,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
             .claim
             .file
             .as_ref()
-            .and_then(|file| current.lines_of(&finding.cites.change().tree, file).ok().flatten());
+            .and_then(|file| decisions::lines_of(&current, &finding.cites.change().tree, file).ok().flatten());
         let detail = FindingDetail::new(&current.ledger, finding, &file.unwrap_or_default());
         cx.report_versioned_painted(&detail, |look| detail.text_in(look))?;
     } else {

@@ -116,7 +116,7 @@ impl Args {
         };
         let entered = pull_request::enter(cx.repo()?, &mut request, fix, &agents::installed)?;
         if let Some(branch) = entered.switched_to {
-            cx.say(format!("Switched to {branch}, which holds the pull request"));
+            cx.info(format!("Switched to {branch}, which holds the pull request"));
         }
         if entered.is_ahead {
             cx.warn("HEAD has commits that the pull request lacks, so this review is not of the pull request alone");
@@ -135,6 +135,6 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     }
     let mut current = engine::start(cx.repo()?, &args.request(cx, Some(false))?, &agents::installed)?.current;
     current.commit("start")?;
-    cx.say(progress::describe(current.ledger.newest_snapshot(), &current.ledger.contract.target));
-    cx.show_done(&current)
+    cx.info(progress::describe(current.ledger.newest_snapshot(), &current.ledger.contract.target));
+    cx.print_status_ok(&current)
 }

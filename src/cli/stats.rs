@@ -27,7 +27,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
         }
     }
     if stats.reviewers.is_empty() {
-        cx.say("No reviews here yet. Start with `git review-loop run`.");
+        cx.info("No reviews here yet. Start with `git review-loop run`.");
     }
     cx.report_versioned_painted(&stats, |look| stats.text(look))?;
     Ok(Exit::Done)

@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::engine::{self, SyncRequest, Synced};
+use crate::git::branches;
 use crate::hint::tool;
-use crate::model::{count, short, some_of};
-use crate::report::plain;
+use crate::model::{join_truncated, pluralize, short};
+use crate::report::strip_controls;
 
 /// Fetch and push this branch's reviews
 ///
@@ -35,9 +36,9 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
         damaged.push(json!({ "loop": fault.id, "branch": fault.branch, "error": fault.cause }));
     }
     let value = json!({ "remote": synced.remote, "loops": synced.loops, "damaged": damaged });
-    cx.report_versioned(&value, || plain(&text(&synced, all)))?;
+    cx.report_versioned(&value, || strip_controls(&text(&synced, all)))?;
 
-    let branch = cx.repo()?.current_branch()?;
+    let branch = branches::current(cx.repo()?)?;
     // The loops of a stack's lower branches come after those that were asked for.
     let is_asked_for = |branch: &str| all || synced.loops.first().is_some_and(|first| first.branch == branch);
     let mut arrived = synced
@@ -45,9 +46,9 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
         .iter()
         .filter(|traded| traded.new_snapshot && (traded.branch == branch || is_asked_for(&traded.branch)));
     if arrived.clone().any(|traded| traded.branch == branch) {
-        cx.say("hint: a new snapshot has arrived; `git review-loop restore` brings its files here");
+        cx.info("hint: a new snapshot has arrived; `git review-loop restore` brings its files here");
     } else if let (Some(traded), None) = (arrived.next(), arrived.next()) {
-        cx.say(format!("hint: `{}` brings its branch and files here", tool!(Restore).on_loop(short(&traded.id))));
+        cx.info(format!("hint: `{}` brings its branch and files here", tool!(Restore).on_loop(short(&traded.id))));
     }
     Ok(Exit::Done)
 }
@@ -55,13 +56,13 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
 fn text(Synced { remote, loops, damaged }: &Synced, all: bool) -> String {
     let mut text = String::new();
     for traded in loops.iter().filter(|traded| traded.received + traded.pushed > 0) {
-        let received = (traded.received > 0).then(|| format!("received {}", count(traded.received, "event")));
+        let received = (traded.received > 0).then(|| format!("received {}", pluralize(traded.received, "event")));
         let moves: Vec<String> =
             received.into_iter().chain((traded.pushed > 0).then(|| format!("pushed to {remote}"))).collect();
         _ = writeln!(text, "Loop {} on {}: {}", short(&traded.id), traded.branch, moves.join(", "));
         let mut published = |what: &str, files: &BTreeSet<String>| {
             if !files.is_empty() {
-                _ = writeln!(text, "  published {what}: {}", some_of(&Vec::from_iter(files)));
+                _ = writeln!(text, "  published {what}: {}", join_truncated(&Vec::from_iter(files)));
             }
         };
         published("uncommitted changes", &traded.uncommitted);

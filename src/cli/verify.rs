@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::{Context, Exit};
 use crate::engine::gate::{Checkpoint, Denial};
-use crate::model::some_of;
-use crate::report::plain;
+use crate::git::branches;
+use crate::model::join_truncated;
+use crate::report::strip_controls;
 
 /// Check whether a commit may be pushed to the default branch
 ///
@@ -28,9 +29,9 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let named = if revision == "HEAD" || revision.eq_ignore_ascii_case(&commit.to_string()) {
         None
     } else {
-        repo.branch_named(revision)?
+        branches::named(repo, revision)?
     };
-    let branch = named.map_or_else(|| repo.current_branch(), |branch| Ok(branch.name))?;
+    let branch = named.map_or_else(|| branches::current(repo), |branch| Ok(branch.name))?;
     // The process is about to end, and freeing thousands of loops one by one would only delay that.
     let checkpoint =
         ManuallyDrop::new(Checkpoint::to_default(repo, &branch, args.base.as_deref().map(|base| (base, commit)))?);
@@ -46,8 +47,8 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         "next": refusal.hint.as_next_json(),
     });
     cx.report_versioned(&value, || {
-        let files = if files.is_empty() { String::new() } else { format!("  files: {}\n", some_of(&files)) };
-        plain(&format!("{revision} is refused: {}\n{files}Next: {}.\n", refusal.cause, refusal.hint))
+        let files = if files.is_empty() { String::new() } else { format!("  files: {}\n", join_truncated(&files)) };
+        strip_controls(&format!("{revision} is refused: {}\n{files}Next: {}.\n", refusal.cause, refusal.hint))
     })?;
     Ok(Exit::WorkRemains)
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Context, Exit, detach};
-use crate::engine::guard;
+use crate::engine::{guard, lock, situation};
 
 /// Wait for a round that runs in the background
 ///
@@ -24,17 +24,18 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     // It would wait for itself.
     guard::refuse_inside_child(cx.repo()?)?;
     let mut current = cx.open_loop()?;
-    let (began, mut log) = (Instant::now(), std::fs::File::open(current.run_file("log")).ok().map(BufReader::new));
+    let (began, mut log) =
+        (Instant::now(), std::fs::File::open(lock::run_file(&current, "log")).ok().map(BufReader::new));
     let is_running = loop {
-        let is_running = current.is_running();
-        log.iter_mut().flat_map(|log| log.lines()).map_while(Result::ok).for_each(|line| cx.say(line));
+        let is_running = lock::is_running(&current);
+        log.iter_mut().flat_map(|log| log.lines()).map_while(Result::ok).for_each(|line| cx.info(line));
         if !is_running || args.timeout.is_some_and(|timeout| began.elapsed() >= timeout) {
             break is_running;
         }
         std::thread::sleep(Duration::from_millis(25));
     };
     current.refresh()?;
-    let mut situation = current.situation()?;
+    let mut situation = situation::of_loop(&current)?;
     // The round may have ended since, but this answer must agree with its exit code.
     situation.running |= is_running;
     let exit = if situation.running || current.ledger.contract.preset == "standard" {

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::{Loop, find, newest_loops};
 use crate::config::branch_matches;
-use crate::git::{Branch, Oid, Repo, oid};
+use crate::engine::{decisions, work};
+use crate::git::{Branch, Oid, Repo, branches, diff, history, hooks, oid, replay};
 use crate::hint::{command, hint, tool};
 use crate::model::{CommitId, Refusal, Target, refuse};
 
@@ -28,7 +29,7 @@ pub fn choose_target(
         TargetRequest::Root => return Ok(Target::Root),
         TargetRequest::Revision(revision) => {
             let tip = repo.require_commit(revision)?;
-            (repo.branch_named(revision)?, tip)
+            (branches::named(repo, revision)?, tip)
         }
         TargetRequest::Nearest => {
             let Some(head) = head else { return Ok(Target::Root) };
@@ -46,18 +47,20 @@ pub fn choose_target(
 }
 
 fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<Option<Branch>> {
-    let default = repo.default_branch()?;
+    let default = branches::default(repo)?;
     let mut shared: Vec<Branch> = default.into_iter().collect();
-    if let Some(remote) = repo.main_remote() {
-        shared.extend(repo.branches(Some(&remote))?.into_iter().filter(|found| branch_matches(targets, &found.name)));
+    if let Some(remote) = hooks::main(repo) {
+        shared.extend(
+            branches::list(repo, Some(&remote))?.into_iter().filter(|found| branch_matches(targets, &found.name)),
+        );
     }
     let mut best: Option<(Branch, Oid)> = None;
     let is_nearer = |base: Oid, best: &Option<(Branch, Oid)>| match best {
-        Some((_, best)) => anyhow::Ok(base != *best && repo.is_ancestor(*best, base)?),
+        Some((_, best)) => anyhow::Ok(base != *best && history::is_ancestor(repo, *best, base)?),
         None => Ok(true),
     };
     for candidate in shared {
-        match repo.merge_base(head, candidate.tip)? {
+        match history::merge_base(repo, head, candidate.tip)? {
             Some(base) if is_nearer(base, &best)? => best = Some((candidate, base)),
             // Falling back to HEAD would quietly leave the branch's commits out of the review.
             None if best.is_none() && repo.is_shallow() => {
@@ -66,11 +69,11 @@ fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<O
             Some(_) | None => {}
         }
     }
-    for parent in repo.branches(None)?.into_iter().filter(|other| other.name != branch) {
+    for parent in branches::list(repo, None)?.into_iter().filter(|other| other.name != branch) {
         let tip = parent.tip;
         let loops = newest_loops(repo, &parent.name)?.loops;
         let Some(theirs) = loops.first().filter(|theirs| theirs.ledger.abandoned.is_none()) else { continue };
-        if repo.is_ancestor(tip, head)? && is_nearer(tip, &best)? && !theirs.is_delivered()? {
+        if history::is_ancestor(repo, tip, head)? && is_nearer(tip, &best)? && !is_delivered(theirs)? {
             best = Some((parent, tip));
         }
     }
@@ -78,7 +81,7 @@ fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<O
 }
 
 fn shared_history(repo: &Repo, head: Option<Oid>, tip: Oid, name: &str) -> Result<Oid> {
-    match head.map(|head| repo.merge_base(head, tip)).transpose()?.flatten() {
+    match head.map(|head| history::merge_base(repo, head, tip)).transpose()?.flatten() {
         Some(base) => Ok(base),
         None if repo.is_shallow() => refuse!(
             "this shallow clone lacks the history that the branch shares with {name}",
@@ -99,13 +102,13 @@ pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Optio
         Target::Commit { commit } => return Ok(Some(oid(commit)?).filter(|&commit| repo.has(commit))),
         Target::Branch { remote, name } => (remote.as_deref(), name),
     };
-    let main_remote = repo.main_remote();
-    let is_known_here = remote.is_none_or(|remote| repo.remotes().iter().any(|known| known == remote));
+    let main_remote = hooks::main(repo);
+    let is_known_here = remote.is_none_or(|remote| hooks::list(repo).iter().any(|known| known == remote));
     // On a server, the branches that others know under a remote are its own.
     let is_bare = repo.top().is_none();
     let places = [Some(remote), main_remote.as_deref().map(Some), (is_bare || !is_known_here).then_some(None)];
     for place in places.into_iter().flatten().filter(|place| is_bare || place.is_some() || name != branch) {
-        if let Some(found) = repo.branch(place, name)? {
+        if let Some(found) = branches::find(repo, place, name)? {
             return Ok(Some(found.tip));
         }
     }
@@ -115,10 +118,10 @@ pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Optio
 /// The target is a remote's branch that this clone is not set up to fetch.
 pub(super) fn unfetched(repo: &Repo, target: &Target) -> Result<Option<Refusal>> {
     let Target::Branch { remote: Some(remote), name } = target else { return Ok(None) };
-    let Some(remote) = repo.remotes().into_iter().find(|known| known == remote).or_else(|| repo.main_remote()) else {
+    let Some(remote) = hooks::list(repo).into_iter().find(|known| known == remote).or_else(|| hooks::main(repo)) else {
         return Ok(None);
     };
-    if repo.fetches_branch(&remote, name) || repo.branch(Some(&remote), name)?.is_some() {
+    if hooks::fetches_branch(repo, &remote, name) || branches::find(repo, Some(&remote), name)?.is_some() {
         return Ok(None);
     }
     let refspec = format!("refs/heads/{name}:refs/remotes/{remote}/{name}");
@@ -132,13 +135,13 @@ pub(super) fn unfetched(repo: &Repo, target: &Target) -> Result<Option<Refusal>>
 fn is_at_work_elsewhere(repo: &Repo, branch: &str) -> Result<bool> {
     let loops = find::read_newest(repo, branch)?.loops;
     let theirs = loops.first().filter(|found| !found.store.refs.is_own);
-    theirs.map_or(Ok(false), |theirs| Ok(!theirs.is_over()?))
+    theirs.map_or(Ok(false), |theirs| Ok(!decisions::is_over(theirs)?))
 }
 
 /// The base of a change at `head`. `last` is the base of the last snapshot with this target.
 pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<Oid>, last: Option<Oid>) -> Result<Oid> {
     let amend = || {
-        let default = repo.default_branch()?.filter(|default| default.remote.is_some() || default.name != branch);
+        let default = branches::default(repo)?.filter(|default| default.remote.is_some() || default.name != branch);
         let default = default.map(|Branch { remote, name, .. }| Target::Branch { remote, name });
         anyhow::Ok(
             default
@@ -177,7 +180,11 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
         }
     };
     let (Target::Branch { remote, .. }, Some(head), Some(last)) = (target, head, last) else { return Ok(base) };
-    if last == base || last.is_empty_tree() || !repo.is_ancestor(last, head)? || repo.is_ancestor(last, tip)? {
+    if last == base
+        || last.is_empty_tree()
+        || !history::is_ancestor(repo, last, head)?
+        || history::is_ancestor(repo, last, tip)?
+    {
         return Ok(base);
     }
     // Another clone has fetched more of the target than this one.
@@ -194,69 +201,68 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
     )
 }
 
-impl Loop<'_> {
-    /// The target that `request` names, for this loop's work.
-    pub fn choose_target(&self, request: &TargetRequest) -> Result<Target> {
-        let head = if self.repo.current_branch()? == self.branch {
-            self.repo.head()?
-        } else {
-            let recorded = self.ledger.newest_snapshot().head.as_deref().map(oid).transpose()?;
-            self.tip_past(recorded)?.or(recorded)
-        };
-        choose_target(self.repo, request, &self.branch, head, &[])
-    }
+/// The target that `request` names, for this loop's work.
+pub fn target_for(current: &Loop<'_>, request: &TargetRequest) -> Result<Target> {
+    let head = if branches::current(current.repo)? == current.branch {
+        current.repo.head()?
+    } else {
+        let recorded = current.ledger.newest_snapshot().head.as_deref().map(oid).transpose()?;
+        work::branch_tip_if_newer(current, recorded)?.or(recorded)
+    };
+    choose_target(current.repo, request, &current.branch, head, &[])
+}
 
-    /// The tip of the branch that the loop follows. A change on a fixed base is bound for the shared default branch,
-    /// if that has the base.
-    pub(super) fn destination(&self) -> Result<Option<Oid>> {
-        let (repo, target) = (self.repo, &self.ledger.contract.target);
-        let Some(tip) = tip_of(repo, target, &self.branch)? else { return Ok(None) };
-        match target {
-            Target::Branch { .. } => Ok(Some(tip)),
-            Target::Root | Target::Commit { .. } => {
-                let shared = repo.default_branch()?.filter(|default| default.remote.is_some() || repo.top().is_none());
-                let Some(shared) = shared else { return Ok(None) };
-                Ok((tip.is_empty_tree() || repo.is_ancestor(tip, shared.tip)?).then_some(shared.tip))
-            }
+/// The tip of the branch that the loop follows. A change on a fixed base is bound for the shared default branch,
+/// if that has the base.
+pub(super) fn destination(current: &Loop<'_>) -> Result<Option<Oid>> {
+    let (repo, target) = (current.repo, &current.ledger.contract.target);
+    let Some(tip) = tip_of(repo, target, &current.branch)? else { return Ok(None) };
+    match target {
+        Target::Branch { .. } => Ok(Some(tip)),
+        Target::Root | Target::Commit { .. } => {
+            let shared = branches::default(repo)?.filter(|default| default.remote.is_some() || repo.top().is_none());
+            let Some(shared) = shared else { return Ok(None) };
+            Ok((tip.is_empty_tree() || history::is_ancestor(repo, tip, shared.tip)?).then_some(shared.tip))
         }
     }
+}
 
-    /// Whether a loop on a fixed base looks back at a commit that its destination has.
-    pub(super) fn is_published(&self, commit: Oid) -> Result<bool> {
-        if matches!(self.ledger.contract.target, Target::Branch { .. }) {
-            return Ok(false);
-        }
-        self.destination()?.map_or(Ok(false), |tip| self.repo.is_ancestor(commit, tip))
+/// Whether a loop on a fixed base looks back at a commit that its destination has.
+pub(super) fn is_published(current: &Loop<'_>, commit: Oid) -> Result<bool> {
+    if matches!(current.ledger.contract.target, Target::Branch { .. }) {
+        return Ok(false);
     }
+    destination(current)?.map_or(Ok(false), |tip| history::is_ancestor(current.repo, commit, tip))
+}
 
-    /// The loop is settled, and its destination has its change, squashed or not.
-    pub fn is_delivered(&self) -> Result<bool> {
-        let repo = self.repo;
-        let Some(approval) = self.ledger.settled().filter(|approval| !approval.snapshot.published) else {
-            return Ok(false);
-        };
-        let Some(tip) = self.destination()? else { return Ok(false) };
-        let change = approval.snapshot.change();
-        let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
-        let base_tree = repo.tree_of(base)?;
-        if base == tip || base_tree == tree {
-            return Ok(false);
-        }
-        let tip_tree = repo.tree_of(tip)?;
-        if let Some(replayed) = repo.replay(base_tree, tree, tip_tree)? {
-            return Ok(replayed == tip_tree);
-        }
-        // The target has changed the same lines since. It had the change if one of its commits did.
-        let Some(witness) = repo.first_changes(base_tree, tree, 0)?.into_iter().next() else { return Ok(false) };
-        let mut tried = vec![witness.old];
-        for commit in repo.commits_since(&[base], tip, 1000)?.into_iter().rev() {
-            let there = repo.tree_of(commit)?;
-            let version = repo.entry_at(there, &witness.path)?;
-            if there == tree || (!tried.contains(&version) && repo.replay(base_tree, tree, there)? == Some(there)) {
-                return Ok(true);
-            }
-            tried.push(version);
-        }
-        Ok(false)
+/// The loop is settled, and its destination has its change, squashed or not.
+pub fn is_delivered(current: &Loop<'_>) -> Result<bool> {
+    let repo = current.repo;
+    let Some(approval) = current.ledger.settled().filter(|approval| !approval.snapshot.published) else {
+        return Ok(false);
+    };
+    let Some(tip) = destination(current)? else { return Ok(false) };
+    let change = approval.snapshot.change();
+    let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
+    let base_tree = repo.tree_of(base)?;
+    if base == tip || base_tree == tree {
+        return Ok(false);
     }
+    let tip_tree = repo.tree_of(tip)?;
+    if let Some(replayed) = replay::cleanly(repo, base_tree, tree, tip_tree)? {
+        return Ok(replayed == tip_tree);
+    }
+    // The target has changed the same lines since. It had the change if one of its commits did.
+    let Some(witness) = diff::first_changes(repo, base_tree, tree, 0)?.into_iter().next() else { return Ok(false) };
+    let mut tried = vec![witness.old];
+    for commit in history::commits_since(repo, &[base], tip, 1000)?.into_iter().rev() {
+        let there = repo.tree_of(commit)?;
+        let version = repo.entry_at(there, &witness.path)?;
+        if there == tree || (!tried.contains(&version) && replay::cleanly(repo, base_tree, tree, there)? == Some(there))
+        {
+            return Ok(true);
+        }
+        tried.push(version);
+    }
+    Ok(false)
 }

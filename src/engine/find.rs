@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::rename::Branches;
 use super::{Loop, guard};
-use crate::git::Repo;
+use crate::engine::base;
+use crate::git::{Repo, branches, reflog};
 use crate::hint::{Hint, hint, tool};
-use crate::model::{Refusal, hint_of, refuse, some_of};
+use crate::model::{Refusal, hint_of, join_truncated, refuse};
 use crate::store::{self, LoopRefs};
 
 /// A loop that cannot be read. It approves nothing, and disturbs no other.
@@ -51,13 +52,13 @@ pub struct Newest<'r> {
 pub(super) fn read<'r>(branches: &Branches<'r>, refs: &LoopRefs) -> Result<Loop<'r>, Damaged> {
     let read = || {
         let found = Loop::read(branches.repo, refs.clone())?;
-        anyhow::Ok(Loop { branch: branches.home_of(&found)?, ..found })
+        anyhow::Ok(Loop { branch: branches.current_branch_of(&found)?, ..found })
     };
     read().map_err(|error| Damaged::new(refs, &error))
 }
 
 /// Puts back a head that a fetch pruned, drops those that another contains, and records what a failed write left.
-pub(super) fn tidied(mut found: Loop<'_>) -> Loop<'_> {
+pub(super) fn repair_and_recover(mut found: Loop<'_>) -> Loop<'_> {
     if !guard::is_inside_child(found.repo) {
         // Reading works in a repository that cannot be written to.
         _ = found.store.tidy();
@@ -68,12 +69,12 @@ pub(super) fn tidied(mut found: Loop<'_>) -> Loop<'_> {
 
 pub fn all_loops(repo: &Repo) -> Result<impl Iterator<Item = Result<Loop<'_>, Damaged>>> {
     let branches = Branches::new(repo);
-    Ok(store::list(repo, None)?.into_iter().map(move |refs| read(&branches, &refs).map(tidied)))
+    Ok(store::list(repo, None)?.into_iter().map(move |refs| read(&branches, &refs).map(repair_and_recover)))
 }
 
 /// The refs of every loop that was filed under a branch, or under a name that it had before, and those names.
 pub(super) fn filed_under(repo: &Repo, branch: &str) -> Result<(Vec<LoopRefs>, Vec<String>)> {
-    let mut names = repo.former_names(branch)?;
+    let mut names = reflog::former_names(repo, branch)?;
     names.insert(0, branch.to_owned());
     let mut filed: BTreeMap<String, LoopRefs> = BTreeMap::new();
     for name in &names {
@@ -86,7 +87,7 @@ pub(super) fn filed_under(repo: &Repo, branch: &str) -> Result<(Vec<LoopRefs>, V
 
 pub fn newest_loops<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>> {
     let Newest { loops, damaged } = read_newest(repo, branch)?;
-    Ok(Newest { loops: loops.into_iter().map(tidied).collect(), damaged })
+    Ok(Newest { loops: loops.into_iter().map(repair_and_recover).collect(), damaged })
 }
 
 /// Writes nothing, so the gate can use it.
@@ -105,7 +106,8 @@ pub(super) fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<Newest<'r>
         }
     }
     // A delivered loop that was pruned here comes back with `sync`, and no later one follows it.
-    let delivered = newest.loops.iter().filter(|found| newest.loops.len() > 1 && found.is_delivered().unwrap_or(false));
+    let delivered =
+        newest.loops.iter().filter(|found| newest.loops.len() > 1 && base::is_delivered(found).unwrap_or(false));
     let delivered: HashSet<String> = delivered.map(|found| found.id().to_owned()).collect();
     let ended = |found: &Loop<'_>| (found.ledger.abandoned.is_some(), delivered.contains(found.id()));
     newest.loops.sort_by_key(|found| (ended(found), !found.store.refs.is_own));
@@ -127,8 +129,8 @@ fn newest_loop<'r>(repo: &'r Repo, branch: &str) -> Result<Option<Loop<'r>>> {
 
 /// The loop that `selector` names by branch or by the start of its id; without one, the current branch's newest.
 pub fn open_loop<'r>(repo: &'r Repo, selector: Option<&str>) -> Result<Option<Loop<'r>>> {
-    let Some(selector) = selector else { return newest_loop(repo, &repo.current_branch()?) };
-    let by_branch = if repo.is_branch_name(selector) { newest_loop(repo, selector)? } else { None };
+    let Some(selector) = selector else { return newest_loop(repo, &branches::current(repo)?) };
+    let by_branch = if branches::is_valid_name(repo, selector) { newest_loop(repo, selector)? } else { None };
     let found = match by_branch {
         Some(found) => found,
         None => by_id(repo, selector)?,
@@ -154,7 +156,7 @@ fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
             " fetches the remote's"
         ),
         several => {
-            let ids = some_of(&several.iter().map(|refs| &refs.id).collect::<Vec<_>>());
+            let ids = join_truncated(&several.iter().map(|refs| &refs.id).collect::<Vec<_>>());
             refuse!(
                 "{prefix} is the start of several loops' ids: {ids}",
                 "give more of the id; ",
@@ -164,9 +166,9 @@ fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
         }
     };
     // As the current branch's own, it knows of its twins and of a rename.
-    let mut here = newest_loops(repo, &repo.current_branch()?)?.loops.into_iter();
+    let mut here = newest_loops(repo, &branches::current(repo)?)?.loops.into_iter();
     match here.find(|found| found.id() == refs.id) {
         Some(found) => Ok(found),
-        None => Ok(tidied(read(&Branches::new(repo), refs).map_err(|damaged| damaged.refusal())?)),
+        None => Ok(repair_and_recover(read(&Branches::new(repo), refs).map_err(|damaged| damaged.refusal())?)),
     }
 }

@@ -34,21 +34,19 @@ pub fn worktree_env(repo: &Repo) -> Option<(String, OsString)> {
     repo.top().map(|top| ("REVIEW_LOOP_WORKTREE".to_owned(), top.into()))
 }
 
-impl Loop<'_> {
-    /// What every child is told of the loop.
-    pub fn child_env(&self, round: u32, snapshot: &Snapshot) -> Vec<(String, OsString)> {
-        let inside = std::env::var(INSIDE).into_iter().chain([self.repo.key()]).collect::<Vec<_>>().join(":");
-        let variables = [
-            ("REVIEW_LOOP_ID", self.id().to_owned()),
-            ("REVIEW_LOOP_ROUND", round.to_string()),
-            ("REVIEW_LOOP_BASE", snapshot.change().base.to_string()),
-            ("REVIEW_LOOP_SNAPSHOT", snapshot.commit.to_string()),
-            (INSIDE, inside),
-        ];
-        variables
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value.into()))
-            .chain(worktree_env(self.repo))
-            .collect()
-    }
+/// What every child is told of the loop.
+pub fn child_env(current: &Loop<'_>, round: u32, snapshot: &Snapshot) -> Vec<(String, OsString)> {
+    let inside = std::env::var(INSIDE).into_iter().chain([current.repo.key()]).collect::<Vec<_>>().join(":");
+    let variables = [
+        ("REVIEW_LOOP_ID", current.id().to_owned()),
+        ("REVIEW_LOOP_ROUND", round.to_string()),
+        ("REVIEW_LOOP_BASE", snapshot.change().base.to_string()),
+        ("REVIEW_LOOP_SNAPSHOT", snapshot.commit.to_string()),
+        (INSIDE, inside),
+    ];
+    variables
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value.into()))
+        .chain(worktree_env(current.repo))
+        .collect()
 }

@@ -55,28 +55,26 @@ pub(super) fn for_starting(repo: &Repo, branch: &str) -> Result<Lock> {
     Ok(lock)
 }
 
-impl Loop<'_> {
-    /// One of the files that tell of this loop's running round.
-    pub fn run_file(&self, extension: &str) -> PathBuf {
-        self.repo.own_dir().join("runs").join(format!("{}.{extension}", self.id()))
-    }
+/// One of the files that tell of this loop's running round.
+pub fn run_file(current: &Loop<'_>, extension: &str) -> PathBuf {
+    current.repo.own_dir().join("runs").join(format!("{}.{extension}", current.id()))
+}
 
-    pub fn lock(&mut self) -> Result<Lock> {
-        guard::refuse_inside_child(self.repo)?;
-        let Some(lock) = take(&self.run_file("lock"))? else {
-            refuse!("a round is already running on this loop", "run ", tool!(Wait), ", or stop it with ", tool!(Cancel))
-        };
-        self.refresh()?;
-        Ok(lock)
-    }
+pub fn for_round(current: &mut Loop<'_>) -> Result<Lock> {
+    guard::refuse_inside_child(current.repo)?;
+    let Some(lock) = take(&run_file(current, "lock"))? else {
+        refuse!("a round is already running on this loop", "run ", tool!(Wait), ", or stop it with ", tool!(Cancel))
+    };
+    current.refresh()?;
+    Ok(lock)
+}
 
-    pub fn is_running(&self) -> bool {
-        File::open(self.run_file("lock"))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-    }
+pub fn is_running(current: &Loop<'_>) -> bool {
+    File::open(run_file(current, "lock"))
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
 
-    /// The process that holds the lock.
-    pub fn runner(&self) -> Option<u32> {
-        fs::read_to_string(self.run_file("lock")).ok()?.parse().ok().filter(|_| self.is_running())
-    }
+/// The process that holds the lock.
+pub fn runner(current: &Loop<'_>) -> Option<u32> {
+    fs::read_to_string(run_file(current, "lock")).ok()?.parse().ok().filter(|_| is_running(current))
 }

@@ -1,24 +1,24 @@
 //! Opens a loop, gathers from git the facts that the rules need, asks `model`, and records the result.
 
-mod base;
-mod decisions;
+pub mod base;
+pub mod decisions;
 mod find;
 pub mod gate;
 pub mod guard;
 pub mod lock;
 pub mod next;
-mod prune;
+pub mod prune;
 pub mod pull_request;
 mod recording;
-mod rename;
-mod report;
-mod restore;
+pub mod rename;
+pub mod report_facts;
+pub mod restore;
 pub mod settings;
-mod shares;
-mod situation;
-mod start;
-mod sync;
-mod work;
+pub mod shares;
+pub mod situation;
+pub mod start;
+pub mod sync;
+pub mod work;
 
 pub use base::TargetRequest;
 pub use find::{Damaged, all_loops, newest_loops, open_loop};

@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::{Damaged, Loop, all_loops, guard, settings};
-use crate::git::{Oid, Repo, oid};
-use crate::model::{count, short};
+use crate::engine::{base, lock, work};
+use crate::git::{Oid, Repo, branches, diff, history, hooks, oid, replay};
+use crate::model::{pluralize, short};
 use crate::store::{Cut, LoopRefs};
 
 #[derive(Debug, Default)]
@@ -54,15 +55,15 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
         guard::refuse_inside_child(repo)?;
     }
     // The gate does not trust a local branch that has yet to be pushed.
-    let is_trusted = |remote: &Option<String>| remote.is_some() || repo.top().is_none() || repo.remotes().is_empty();
-    let default = repo.default_branch()?.filter(|default| is_trusted(&default.remote)).map(|default| default.tip);
+    let is_trusted = |remote: &Option<String>| remote.is_some() || repo.top().is_none() || hooks::list(repo).is_empty();
+    let default = branches::default(repo)?.filter(|default| is_trusted(&default.remote)).map(|default| default.tip);
     // A cut is a new commit, and the links that it carries over are only as signed as it is.
     let loses_signatures = !repo.config_is_true("commit.gpgSign")
-        && settings::at(repo, default).is_ok_and(|config| config.gate.require_signed);
+        && settings::at_commit(repo, default).is_ok_and(|config| config.gate.require_signed);
     let (mut pruning, mut outlines) = (Pruning::default(), Vec::new());
     for found in all_loops(repo)? {
         match found {
-            Ok(found) => outlines.push(found.outline(default, only)),
+            Ok(found) => outlines.push(outline(&found, default, only)),
             Err(damaged) => pruning.damaged.push(damaged),
         }
     }
@@ -81,14 +82,14 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
             Fate::Drop(_) => {
                 let found = Loop::read(repo, refs)?;
                 // Another command may have brought it back to life since the plan was made.
-                if !found.is_delivered()? {
+                if !base::is_delivered(&found)? {
                     continue;
                 }
-                if only.is_none() && found.holds_later_work(default).unwrap_or(true) {
+                if only.is_none() && holds_later_work(&found, default).unwrap_or(true) {
                     pruning.kept.push(entry(later_work(&id)));
                 } else {
                     if apply {
-                        found.forget_arrival();
+                        work::forget_arrival(&found);
                         found.store.remove().with_context(|| format!("cannot drop loop {id}"))?;
                     }
                     pruning.dropped.push(entry("delivered".to_owned()));
@@ -101,13 +102,13 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
             }
             Fate::Abandoned => {
                 let mut found = Loop::read(repo, refs)?;
-                if let Some(Cut { ledger, dropped }) = found.store.plan_cut(&found.ledger)? {
+                if let Some(Cut { ledger, dropped }) = found.store.plan_compaction(&found.ledger)? {
                     if apply {
                         found.ledger = ledger;
                         let summary = format!("review-loop {}: prune", short(&id));
-                        found.store.cut(&summary, &found.ledger.events, &found.plain_ledger())?;
+                        found.store.compact(&summary, &found.ledger.events, &found.plain_ledger())?;
                     }
-                    pruning.cut.push(entry(format!("abandoned; {} less", count(dropped, "file"))));
+                    pruning.cut.push(entry(format!("abandoned; {} less", pluralize(dropped, "file"))));
                 }
             }
         }
@@ -158,72 +159,76 @@ fn first_needed(outlines: &[Outline]) -> Option<(usize, String)> {
     None
 }
 
-impl Loop<'_> {
-    fn outline(&self, default: Option<Oid>, only: Option<&str>) -> Outline {
-        let ledger = &self.ledger;
-        let fate = || -> Result<Fate> {
-            Ok(if ledger.abandoned.is_some() {
-                Fate::Abandoned
-            } else if only.is_some_and(|id| id != self.id()) || self.is_running() || !self.is_delivered()? {
-                Fate::Live
-            } else if only.is_none() && self.holds_later_work(default)? {
-                Fate::Keep(later_work(self.id()))
-            } else if self.has_reached(default)? {
-                Fate::Drop(self.approved_paths()?)
-            } else {
-                Fate::Keep("its change has yet to reach the remote's default branch".to_owned())
-            })
-        };
-        Outline {
-            refs: self.store.refs.clone(),
-            branch: self.branch.clone(),
-            follows: ledger.contract.follows.clone(),
-            followed_by: ledger.followed_by.clone(),
-            ever_blocked: ledger.ever_blocked,
-            has_approval: ledger.approvals.iter().any(|approval| approval.stands),
-            rests_on: self.paths_under_base(default).unwrap_or_default(),
-            fate: fate().unwrap_or_else(|error| Fate::Keep(format!("{error:#}"))),
+fn outline(current: &Loop<'_>, default: Option<Oid>, only: Option<&str>) -> Outline {
+    let ledger = &current.ledger;
+    let fate = || -> Result<Fate> {
+        Ok(if ledger.abandoned.is_some() {
+            Fate::Abandoned
+        } else if only.is_some_and(|id| id != current.id())
+            || lock::is_running(current)
+            || !base::is_delivered(current)?
+        {
+            Fate::Live
+        } else if only.is_none() && holds_later_work(current, default)? {
+            Fate::Keep(later_work(current.id()))
+        } else if has_reached(current, default)? {
+            Fate::Drop(approved_paths(current)?)
+        } else {
+            Fate::Keep("its change has yet to reach the remote's default branch".to_owned())
+        })
+    };
+    Outline {
+        refs: current.store.refs.clone(),
+        branch: current.branch.clone(),
+        follows: ledger.contract.follows.clone(),
+        followed_by: ledger.followed_by.clone(),
+        ever_blocked: ledger.ever_blocked,
+        has_approval: ledger.approvals.iter().any(|approval| approval.stands),
+        rests_on: paths_under_base(current, default).unwrap_or_default(),
+        fate: fate().unwrap_or_else(|error| Fate::Keep(format!("{error:#}"))),
+    }
+}
+
+/// Delivered to a stack's parent or a release branch, its approval is needed again on the way to the default.
+fn has_reached(current: &Loop<'_>, default: Option<Oid>) -> Result<bool> {
+    let repo = current.repo;
+    let target = base::destination(current)?;
+    let (Some(default), Some(target), Some(approval)) = (default, target, current.ledger.settled()) else {
+        return Ok(false);
+    };
+    let ((base, tree), there) = (work::trees(current, approval.snapshot.change())?, repo.tree_of(default)?);
+    Ok(history::is_ancestor(repo, target, default)? || replay::cleanly(repo, base, tree, there)? == Some(there))
+}
+
+/// A snapshot that came after the approval may be the only copy of its work.
+fn holds_later_work(current: &Loop<'_>, default: Option<Oid>) -> Result<bool> {
+    let (repo, ledger) = (current.repo, &current.ledger);
+    let (Some(default), Some(approval)) = (default, ledger.settled()) else { return Ok(false) };
+    let there = repo.tree_of(default)?;
+    for later in ledger.snapshots.iter().rev().take_while(|snapshot| snapshot.id != approval.snapshot.id) {
+        let (base, tree) = work::trees(current, later.change())?;
+        if ledger.approval_of(&later.candidate).is_none() && replay::cleanly(repo, base, tree, there)? != Some(there) {
+            return Ok(true);
         }
     }
+    Ok(false)
+}
 
-    /// Delivered to a stack's parent or a release branch, its approval is needed again on the way to the default.
-    fn has_reached(&self, default: Option<Oid>) -> Result<bool> {
-        let repo = self.repo;
-        let target = self.destination()?;
-        let (Some(default), Some(target), Some(approval)) = (default, target, self.ledger.settled()) else {
-            return Ok(false);
-        };
-        let ((base, tree), there) = (self.trees(approval.snapshot.change())?, repo.tree_of(default)?);
-        Ok(repo.is_ancestor(target, default)? || repo.replay(base, tree, there)? == Some(there))
+fn approved_paths(current: &Loop<'_>) -> Result<HashSet<String>> {
+    let mut paths = HashSet::new();
+    for approval in current.ledger.approvals.iter().filter(|approval| approval.stands) {
+        let (base, tree) = work::trees(current, approval.snapshot.change())?;
+        paths.extend(diff::changes(current.repo, base, tree)?.into_iter().map(|changed| changed.name));
     }
+    Ok(paths)
+}
 
-    /// A snapshot that came after the approval may be the only copy of its work.
-    fn holds_later_work(&self, default: Option<Oid>) -> Result<bool> {
-        let (repo, ledger) = (self.repo, &self.ledger);
-        let (Some(default), Some(approval)) = (default, ledger.settled()) else { return Ok(false) };
-        let there = repo.tree_of(default)?;
-        for later in ledger.snapshots.iter().rev().take_while(|snapshot| snapshot.id != approval.snapshot.id) {
-            let (base, tree) = self.trees(later.change())?;
-            if ledger.approval_of(&later.candidate).is_none() && repo.replay(base, tree, there)? != Some(there) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn approved_paths(&self) -> Result<HashSet<String>> {
-        let mut paths = HashSet::new();
-        for approval in self.ledger.approvals.iter().filter(|approval| approval.stands) {
-            let (base, tree) = self.trees(approval.snapshot.change())?;
-            paths.extend(self.repo.changes(base, tree)?.into_iter().map(|changed| changed.name));
-        }
-        Ok(paths)
-    }
-
-    fn paths_under_base(&self, default: Option<Oid>) -> Result<HashSet<String>> {
-        let (repo, base) = (self.repo, oid(&self.ledger.newest_snapshot().change().base)?);
-        let Some(default) = default.filter(|_| !base.is_empty_tree()) else { return Ok(HashSet::new()) };
-        let trusted = repo.merge_base(base, default)?.unwrap_or(repo.empty_tree());
-        Ok(repo.changes(repo.tree_of(trusted)?, repo.tree_of(base)?)?.into_iter().map(|changed| changed.name).collect())
-    }
+fn paths_under_base(current: &Loop<'_>, default: Option<Oid>) -> Result<HashSet<String>> {
+    let (repo, base) = (current.repo, oid(&current.ledger.newest_snapshot().change().base)?);
+    let Some(default) = default.filter(|_| !base.is_empty_tree()) else { return Ok(HashSet::new()) };
+    let trusted = history::merge_base(repo, base, default)?.unwrap_or(repo.empty_tree());
+    Ok(diff::changes(repo, repo.tree_of(trusted)?, repo.tree_of(base)?)?
+        .into_iter()
+        .map(|changed| changed.name)
+        .collect())
 }

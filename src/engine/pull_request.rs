@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::start::{Installed, terms_for};
+use super::start::{Installed, settings_for};
 use super::{Loop, StartRequest, TargetRequest, guard, settings};
-use crate::git::{Oid, Repo, oid};
+use crate::engine::base;
+use crate::git::{Oid, Repo, branches, history, hooks, oid, pull, staging};
 use crate::hint::command;
-use crate::model::{refuse, short, some_of};
+use crate::model::{join_truncated, refuse, short};
 use crate::process::{self, End, Keep, Setting};
 
 const GH_TIMEOUT: Duration = Duration::from_secs(60);
@@ -34,7 +35,7 @@ pub struct Entered {
 pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, installed: Installed<'_>) -> Result<Entered> {
     let Some(number) = request.pr else { return Ok(Entered::default()) };
     guard::refuse_inside_child(repo)?;
-    let Some(remote) = repo.main_remote() else {
+    let Some(remote) = hooks::main(repo) else {
         refuse!(
             "no remote is known to hold pull request {number}",
             "name it origin or upstream, as with ",
@@ -42,8 +43,8 @@ pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, install
         )
     };
     let (base, head) = view(repo, number)?;
-    let fetch_head = || if repo.has(head) { Ok(()) } else { repo.fetch_pull_request(&remote, number) };
-    if let Err(error) = repo.fetch_branch(&remote, &base).and_then(|()| fetch_head()) {
+    let fetch_head = || if repo.has(head) { Ok(()) } else { pull::fetch_pull_request(repo, &remote, number) };
+    if let Err(error) = pull::fetch_branch(repo, &remote, &base).and_then(|()| fetch_head()) {
         refuse!(
             "cannot fetch pull request {number} from {remote}: {error:#}",
             "check the network, and that {remote} is the repository that ",
@@ -62,7 +63,7 @@ pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, install
     }
     let target = format!("refs/remotes/{remote}/{base}");
     let tip = repo.find_ref(&target)?;
-    if tip.map(|tip| repo.is_ancestor(head, tip)).transpose()? == Some(true) {
+    if tip.map(|tip| history::is_ancestor(repo, head, tip)).transpose()? == Some(true) {
         refuse!(
             "pull request {number} is already in {remote}/{base}, so it has no change against it",
             "to review it all the same, check {head} out, and give --base the commit that it began from"
@@ -70,7 +71,7 @@ pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, install
     }
     request.target = TargetRequest::Revision(target);
     // In a stack, the branch of a later pull request contains this one.
-    let is_on_another = pulled_as(repo, &repo.current_branch()?)?.is_some_and(|other| other != number);
+    let is_on_another = pulled_as(repo, &branches::current(repo)?)?.is_some_and(|other| other != number);
     if let Some(here) = repo.head()?
         && !is_on_another
         && builds_on(repo, number, head, here)?
@@ -79,16 +80,16 @@ pub fn enter(repo: &Repo, request: &mut StartRequest, fix: Option<bool>, install
     }
 
     // A start that will be refused must not move the user off their branch first.
-    let fork = tip.map(|tip| repo.merge_base(head, tip)).transpose()?.flatten();
+    let fork = tip.map(|tip| history::merge_base(repo, head, tip)).transpose()?.flatten();
     let branch = format!("pr-{number}");
     let earlier = super::newest_loops(repo, &branch)?.loops;
     let fixes = match earlier.first() {
-        None => terms_for(&settings::at(repo, fork)?, request, installed)?.policy.fix,
+        None => settings_for(&settings::at_commit(repo, fork)?, request, installed)?.policy.fix,
         Some(found) => found.ledger.contract.policy.fix && request.flags.preset.is_some(),
     };
     // An adopted loop may get its fixer from the pull request.
     if fix.unwrap_or(fixes) && !earlier.iter().any(|found| found.store.refs.is_own) {
-        settings::under(repo, fork.unwrap_or(repo.empty_tree()))?.fixer(installed)?;
+        settings::trusted_for_base(repo, fork.unwrap_or(repo.empty_tree()))?.fixer(installed)?;
     }
     check_out(repo, number, &branch, head)?;
     Ok(Entered { switched_to: Some(branch), is_ahead: repo.head()? != Some(head) })
@@ -101,7 +102,7 @@ pub(super) fn refuse_unless_adopted(repo: &Repo, branch: &str, earlier: &[Loop<'
     }
     let mut number = pulled_as(repo, branch)?;
     for found in earlier {
-        if number.is_none() && found.ledger.contract.pr.is_some() && !found.is_delivered()? {
+        if number.is_none() && found.ledger.contract.pr.is_some() && !base::is_delivered(found)? {
             number = found.ledger.contract.pr;
         }
     }
@@ -116,16 +117,18 @@ pub(super) fn refuse_unless_adopted(repo: &Repo, branch: &str, earlier: &[Loop<'
 /// The pull request for which `--pr` made this branch.
 fn pulled_as(repo: &Repo, branch: &str) -> Result<Option<u64>> {
     let Some(number) = branch.strip_prefix("pr-").and_then(|number| number.parse().ok()) else { return Ok(None) };
-    Ok(repo.last_pulled(number)?.map(|_| number))
+    Ok(pull::last_pulled(repo, number)?.map(|_| number))
 }
 
 /// Whether `commit` has the pull request's head, and not a later one that its author has taken back.
 fn builds_on(repo: &Repo, number: u64, head: Oid, commit: Oid) -> Result<bool> {
-    let has_dropped = match repo.last_pulled(number)? {
-        Some(pulled) => pulled != head && repo.is_ancestor(head, pulled)? && repo.is_ancestor(pulled, commit)?,
+    let has_dropped = match pull::last_pulled(repo, number)? {
+        Some(pulled) => {
+            pulled != head && history::is_ancestor(repo, head, pulled)? && history::is_ancestor(repo, pulled, commit)?
+        }
         None => false,
     };
-    Ok(!has_dropped && repo.is_ancestor(head, commit)?)
+    Ok(!has_dropped && history::is_ancestor(repo, head, commit)?)
 }
 
 /// The name of its base branch, and its head.
@@ -152,7 +155,7 @@ fn view(repo: &Repo, number: u64) -> Result<(String, Oid)> {
         );
     }
     let view = serde_json::from_slice::<View>(&finished.stdout).ok();
-    let view = view.filter(|view| repo.is_branch_name(&view.base_ref_name));
+    let view = view.filter(|view| branches::is_valid_name(repo, &view.base_ref_name));
     match view.and_then(|view| Some((view.base_ref_name, oid(&view.head_ref_oid).ok()?))) {
         Some(found) => Ok(found),
         None => refuse!(
@@ -165,19 +168,19 @@ fn view(repo: &Repo, number: u64) -> Result<(String, Oid)> {
 }
 
 fn check_out(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {
-    let uncommitted = repo.uncommitted(&repo.desk(&[], &[])?)?;
+    let uncommitted = staging::uncommitted(repo, &staging::worktree_state(repo, &[], &[])?)?;
     if !uncommitted.is_empty() {
-        let files = some_of(&uncommitted);
+        let files = join_truncated(&uncommitted);
         refuse!(
             "HEAD does not have pull request {number}, which is checked out only into a clean tree; changed: {files}",
             "commit that work, or run this in another working tree, as from ",
             command!("git worktree add --detach", format!("../{branch}"))
         );
     }
-    let pulled = repo.last_pulled(number)?;
-    match repo.branch(None, branch)?.map(|found| found.tip) {
-        Some(tip) if builds_on(repo, number, head, tip)? => repo.switch_to(branch),
-        Some(tip) if repo.is_ancestor(head, tip)? && pulled != Some(tip) => {
+    let pulled = pull::last_pulled(repo, number)?;
+    match branches::find(repo, None, branch)?.map(|found| found.tip) {
+        Some(tip) if builds_on(repo, number, head, tip)? => pull::switch_to(repo, branch),
+        Some(tip) if history::is_ancestor(repo, head, tip)? && pulled != Some(tip) => {
             let dropped = pulled.unwrap_or(tip);
             refuse!(
                 "the branch {branch} has commits of yours on top of some that pull request {number} has dropped",
@@ -186,14 +189,16 @@ fn check_out(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {
                 ", or give that branch another name"
             )
         }
-        Some(tip) if !repo.is_ancestor(tip, head)? && pulled != Some(tip) => refuse!(
+        Some(tip) if !history::is_ancestor(repo, tip, head)? && pulled != Some(tip) => refuse!(
             "the branch {branch} has commits that pull request {number} lacks, and lacks its head",
             "bring them together with ",
             command!("git rebase", head, branch),
             ", or give that branch another name"
         ),
         // In older versions of git, only a plain switch refuses a branch that another working tree is on.
-        Some(_) => repo.switch_to(branch).and_then(|()| repo.check_out_pull_request(number, branch, head)),
-        None => repo.check_out_pull_request(number, branch, head),
+        Some(_) => {
+            pull::switch_to(repo, branch).and_then(|()| pull::check_out_pull_request(repo, number, branch, head))
+        }
+        None => pull::check_out_pull_request(repo, number, branch, head),
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Loop, guard, rename};
 use crate::git::Repo;
-use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger, short};
+use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger, fold, short};
 use crate::store::{LoopRefs, Store};
 
 pub(super) fn nonce() -> String {
@@ -29,7 +29,7 @@ impl<'r> Loop<'r> {
     /// Writes nothing, so the gate can use it.
     pub fn read(repo: &'r Repo, refs: LoopRefs) -> Result<Self> {
         let store = Store::open(repo, refs)?;
-        let ledger = Ledger::fold(store.contract.clone(), store.events())?;
+        let ledger = fold::fold(store.contract.clone(), store.events())?;
         let mut found = Self::new(repo, store, ledger);
         found.read_aliases()?;
         found.branch.clone_from(&found.ledger.contract.branch);
@@ -56,7 +56,7 @@ impl<'r> Loop<'r> {
 
     /// Tells other clones of a `git branch -m`.
     pub(super) fn stage_rename(&mut self) -> Result<()> {
-        if self.has_unrecorded_rename()? && self.store.require_room(1).is_ok() {
+        if rename::has_unrecorded_rename(self)? && self.store.require_room(1).is_ok() {
             self.store.alias(&self.branch)?;
             self.stage_decision(Action::Rename { branch: self.branch.clone() }, None, None)?;
         }
@@ -72,7 +72,7 @@ impl<'r> Loop<'r> {
     /// Takes in what other commands recorded meanwhile.
     pub fn refresh(&mut self) -> Result<()> {
         if self.store.is_recorded() && self.store.refresh()? {
-            self.ledger = Ledger::fold(self.store.contract.clone(), self.store.events())?;
+            self.ledger = fold::fold(self.store.contract.clone(), self.store.events())?;
         }
         Ok(())
     }
@@ -92,7 +92,7 @@ impl<'r> Loop<'r> {
             body,
         };
         let event = self.store.stage(event)?;
-        self.ledger.append(event.clone())?;
+        fold::append(&mut self.ledger, event.clone())?;
         Ok(event.id.clone())
     }
 

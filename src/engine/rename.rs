@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 
 use super::Loop;
-use crate::git::{Reflog, Repo, oid};
+use crate::git::{Reflog, Repo, branches, oid, reflog};
 use crate::model::{Action, Contract, Ledger};
 
 /// Each name that a recorded rename gave the loop, oldest first, with its time.
@@ -42,8 +42,8 @@ impl<'r> Branches<'r> {
             return Ok(renamed);
         }
         let mut renamed = Vec::new();
-        for branch in self.repo.branches(None)? {
-            let reflog = self.repo.reflog(&branch.name)?;
+        for branch in branches::list(self.repo, None)? {
+            let reflog = reflog::read(self.repo, &branch.name)?;
             renamed.extend((!reflog.renames.is_empty()).then_some((branch.name, reflog)));
         }
         Ok(self.renamed.get_or_init(|| renamed))
@@ -51,7 +51,7 @@ impl<'r> Branches<'r> {
 
     /// The branch with the loop's name, or the one that had it. Where a new branch has taken an old name, the loop
     /// goes with the one that stood at its snapshots, and then with the one that had the name at the time.
-    pub fn home_of(&self, found: &Loop<'_>) -> Result<String> {
+    pub fn current_branch_of(&self, found: &Loop<'_>) -> Result<String> {
         let (repo, recorded) = (self.repo, &found.ledger.contract.branch);
         if repo.top().is_none() || recorded == "HEAD" {
             return Ok(recorded.clone());
@@ -63,8 +63,8 @@ impl<'r> Branches<'r> {
         for (name, taken_at) in names(&found.store.contract, &found.ledger).into_iter().rev() {
             let taken_at = seconds(taken_at);
             let mut claims = Vec::new();
-            if repo.branch(None, name)?.is_some() {
-                let reflog = repo.reflog(name)?;
+            if branches::find(repo, None, name)?.is_some() {
+                let reflog = reflog::read(repo, name)?;
                 let (stood, was_there) = (stood_at(&reflog), reflog.named_at <= lost_at.unwrap_or(taken_at));
                 if lost_at.is_none() && was_there && stood == heads.len().checked_sub(1) {
                     return Ok(name.to_owned());
@@ -89,12 +89,10 @@ impl<'r> Branches<'r> {
     }
 }
 
-impl Loop<'_> {
-    /// Its branch was renamed here, as opposed to not having followed a rename in another clone.
-    pub(super) fn has_unrecorded_rename(&self) -> Result<bool> {
-        let recorded = &self.ledger.contract.branch;
-        Ok(self.branch != *recorded
-            && (names(&self.store.contract, &self.ledger).iter().all(|(name, _)| *name != self.branch)
-                || self.repo.former_names(&self.branch)?.contains(recorded)))
-    }
+/// Its branch was renamed here, as opposed to not having followed a rename in another clone.
+pub(super) fn has_unrecorded_rename(current: &Loop<'_>) -> Result<bool> {
+    let recorded = &current.ledger.contract.branch;
+    Ok(current.branch != *recorded
+        && (names(&current.store.contract, &current.ledger).iter().all(|(name, _)| *name != current.branch)
+            || reflog::former_names(current.repo, &current.branch)?.contains(recorded)))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::config::{self, Config, Layer, MAX_FILE};
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Repo, branches, history};
 use crate::model::{refuse, short};
 
 pub const REPOSITORY_FILE: &str = ".review-loop.toml";
@@ -27,7 +27,7 @@ pub fn in_worktree(repo: &Repo) -> Result<Config> {
 }
 
 /// With the repository's file as a commit has it, or without one.
-pub fn at(repo: &Repo, commit: Option<Oid>) -> Result<Config> {
+pub fn at_commit(repo: &Repo, commit: Option<Oid>) -> Result<Config> {
     load(repo, committed_layer(repo, commit)?)
 }
 
@@ -48,9 +48,9 @@ fn committed_layer(repo: &Repo, commit: Option<Oid>) -> Result<Option<Layer>> {
 
 /// For a change that someone else wrote. Its base is their claim too, so the repository's file comes from the
 /// newest commit under that base which the default branch has.
-pub fn under(repo: &Repo, base: Oid) -> Result<Config> {
-    let default = repo.default_branch()?.filter(|_| !base.is_empty_tree());
-    at(repo, default.map(|default| repo.merge_base(base, default.tip)).transpose()?.flatten())
+pub fn trusted_for_base(repo: &Repo, base: Oid) -> Result<Config> {
+    let default = branches::default(repo)?.filter(|_| !base.is_empty_tree());
+    at_commit(repo, default.map(|default| history::merge_base(repo, base, default.tip)).transpose()?.flatten())
 }
 
 fn load(repo: &Repo, repository: Option<Layer>) -> Result<Config> {

@@ -3,10 +3,12 @@
 use anyhow::Result;
 
 use super::base::{TargetRequest, base_of, choose_target};
+use super::next::pathspecs;
 use super::recording::{author, nonce, now};
 use super::{Loop, Work, guard, lock, newest_loops, pull_request, settings};
 use crate::config::{AgentKind, Config, Flags, Terms};
-use crate::git::{Oid, Repo};
+use crate::engine::{base, work};
+use crate::git::{Oid, Repo, branches, history, pull};
 use crate::hint::{Command, argv, tool};
 use crate::model::*;
 use crate::store::Store;
@@ -40,7 +42,7 @@ pub(super) type Installed<'a> = &'a dyn Fn(AgentKind) -> bool;
 pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_>) -> Result<Opening<'r>> {
     guard::refuse_inside_child(repo)?;
     repo.require_top()?;
-    let (branch, head) = (repo.current_branch()?, repo.head()?);
+    let (branch, head) = (branches::current(repo)?, repo.head()?);
     let starting = Some(lock::for_starting(repo, &branch)?);
     let earlier = newest_loops(repo, &branch)?;
     for other in &earlier.loops {
@@ -60,13 +62,13 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     let (mut terms, target, base) = if request.pr.is_some() {
         let target = choose_target(repo, &request.target, &branch, head, &[])?;
         let base = base_of(repo, &target, &branch, head, None)?;
-        (terms_for(&settings::at(repo, Some(base))?, request, installed)?, target, base)
+        (settings_for(&settings::at_commit(repo, Some(base))?, request, installed)?, target, base)
     } else {
         pull_request::refuse_unless_adopted(repo, &branch, &earlier.loops)?;
-        let mut terms = terms_for(&settings::in_worktree(repo)?, request, installed)?;
+        let mut terms = settings_for(&settings::in_worktree(repo)?, request, installed)?;
         let target = choose_target(repo, &request.target, &branch, head, &terms.targets)?;
         if let (true, Target::Branch { remote: Some(remote), name }) = (terms.fetch_target, &target)
-            && repo.fetch_branch(remote, name).is_err()
+            && pull::fetch_branch(repo, remote, name).is_err()
         {
             // An older base makes the change larger, and hides none of it.
             terms.warnings.push(format!("`git fetch {remote} {name}` failed at the start, so the base may be old"));
@@ -115,16 +117,16 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     // A pull request is someone else's work, and stays so until it is adopted.
     let store = Store::create(repo, contract.clone(), request.pr.is_none())?;
     let mut current = Loop { predecessors: earlier.loops, starting, ..Loop::new(repo, store, Ledger::empty(contract)) };
-    let work = current.work()?;
-    if current.under_review(&work.candidate.change)?.is_empty() {
+    let work = work::take(&current)?;
+    if work::under_review(&current, &work.candidate.change)?.is_empty() {
         return Err(nothing_to_review(&current.ledger.contract, &work).into());
     }
-    current.freeze(&work)?;
+    work::record_snapshot(&mut current, &work)?;
     Ok(Opening { current, first_work: Some(work) })
 }
 
 /// Refuses a request that lacks what its preset needs.
-pub(super) fn terms_for(config: &Config, request: &StartRequest, installed: Installed<'_>) -> Result<Terms> {
+pub(super) fn settings_for(config: &Config, request: &StartRequest, installed: Installed<'_>) -> Result<Terms> {
     let terms = config.terms(&request.flags, installed)?;
     let preset = &terms.preset;
     for (is_lacking, flag) in
@@ -146,7 +148,8 @@ fn redacted(mut contract: Contract) -> Contract {
 }
 
 fn nothing_to_review(contract: &Contract, work: &Work) -> Refusal {
-    let inside = if contract.paths.is_empty() { String::new() } else { format!(" in {}", some_of(&contract.paths)) };
+    let inside =
+        if contract.paths.is_empty() { String::new() } else { format!(" in {}", join_truncated(&contract.paths)) };
     let taken = match contract.candidate {
         CandidateMode::Worktree => "the working tree",
         CandidateMode::Staged => "the index",
@@ -171,13 +174,13 @@ fn left_behind(earlier: &Loop<'_>) -> Option<String> {
     let left = if unresolved.is_empty() {
         String::new()
     } else {
-        format!(", with unresolved findings: {}", some_of(&unresolved))
+        format!(", with unresolved findings: {}", join_truncated(&unresolved))
     };
     Some(format!("the branch's last loop, {}, was abandoned{left}", short(earlier.id())))
 }
 
 fn subjects(repo: &Repo, base: Oid, head: Option<Oid>) -> Result<String> {
-    let commits = head.map(|head| repo.commits_since(&[base], head, 50)).transpose()?.unwrap_or_default();
+    let commits = head.map(|head| history::commits_since(repo, &[base], head, 50)).transpose()?.unwrap_or_default();
     let mut subjects = Vec::new();
     for commit in commits.into_iter().rev() {
         let commit = repo.commit(commit)?;
@@ -194,9 +197,9 @@ pub fn open_or_start<'r>(
     installed: Installed<'_>,
 ) -> Result<Opening<'r>> {
     let Some(mut current) = live else { return start(repo, request, installed) };
-    let is_over = current.ledger.abandoned.is_some() || current.is_outgrown()?;
-    let difference = current.difference(request)?;
-    let is_here = current.branch == repo.current_branch()?;
+    let is_over = current.ledger.abandoned.is_some() || work::has_new_work_after_delivery(&current)?;
+    let difference = difference(&current, request)?;
+    let is_here = current.branch == branches::current(repo)?;
     if (is_over && !current.is_named) || (difference.is_some() && current.ledger.settled().is_some() && is_here) {
         return start(repo, request, installed);
     }
@@ -226,66 +229,64 @@ pub fn open_or_start<'r>(
     Ok(Opening { current, first_work: None })
 }
 
-impl Loop<'_> {
-    /// The first flag that asks for another contract, with the flags of `amend` that grant it, if any do.
-    fn difference(&self, request: &StartRequest) -> Result<Option<(&'static str, Option<Vec<String>>)>> {
-        let (contract, flags) = (&self.ledger.contract, &request.flags);
-        let target = match &request.target {
-            TargetRequest::Nearest => None,
-            TargetRequest::Root => Some(("--root", argv!("--root").collect())),
-            // A loop that is not this pull request's cannot be amended into it.
-            TargetRequest::Revision(_) if request.pr.is_some() && request.pr != contract.pr => None,
-            TargetRequest::Revision(revision) => {
-                Some((if request.pr.is_some() { "--pr" } else { "--base" }, argv!("--base", revision).collect()))
-            }
-        };
-        if let Some((flag, amendment)) = target
-            && self.choose_target(&request.target)? != contract.target
-        {
-            return Ok(Some((flag, Some(amendment))));
+/// The first flag that asks for another contract, with the flags of `amend` that grant it, if any do.
+fn difference(current: &Loop<'_>, request: &StartRequest) -> Result<Option<(&'static str, Option<Vec<String>>)>> {
+    let (contract, flags) = (&current.ledger.contract, &request.flags);
+    let target = match &request.target {
+        TargetRequest::Nearest => None,
+        TargetRequest::Root => Some(("--root", argv!("--root").collect())),
+        // A loop that is not this pull request's cannot be amended into it.
+        TargetRequest::Revision(_) if request.pr.is_some() && request.pr != contract.pr => None,
+        TargetRequest::Revision(revision) => {
+            Some((if request.pr.is_some() { "--pr" } else { "--base" }, argv!("--base", revision).collect()))
         }
-        if let Some(paths) = request.paths.as_ref().filter(|paths| **paths != contract.paths) {
-            return Ok(Some(("the list of paths", Some(argv!("--", ..pathspecs(paths)).collect()))));
+    };
+    if let Some((flag, amendment)) = target
+        && base::target_for(current, &request.target)? != contract.target
+    {
+        return Ok(Some((flag, Some(amendment))));
+    }
+    if let Some(paths) = request.paths.as_ref().filter(|paths| **paths != contract.paths) {
+        return Ok(Some(("the list of paths", Some(argv!("--", ..pathspecs(paths)).collect()))));
+    }
+    let asked: Vec<&str> = flags.reviewers.iter().flat_map(|names| names.split(',')).map(str::trim).collect();
+    let mut new = asked.iter().filter(|name| !contract.reviewers.iter().any(|seat| is_called(seat, name)));
+    let old = contract.reviewers.iter().filter(|seat| !asked.iter().any(|name| is_called(seat, name)));
+    if let Some(first) = asked.first() {
+        let mut moves: Vec<String> = old
+            .flat_map(|old| ["--replace".to_owned(), format!("{}={}", old.name, new.next().unwrap_or(first))])
+            .collect();
+        moves.extend(new.flat_map(|name| ["--add", name]).map(str::to_owned));
+        if !moves.is_empty() {
+            return Ok(Some(("--reviewer", Some(moves))));
         }
-        let asked: Vec<&str> = flags.reviewers.iter().flat_map(|names| names.split(',')).map(str::trim).collect();
-        let mut new = asked.iter().filter(|name| !contract.reviewers.iter().any(|seat| is_called(seat, name)));
-        let old = contract.reviewers.iter().filter(|seat| !asked.iter().any(|name| is_called(seat, name)));
-        if let Some(first) = asked.first() {
-            let mut moves: Vec<String> = old
-                .flat_map(|old| ["--replace".to_owned(), format!("{}={}", old.name, new.next().unwrap_or(first))])
-                .collect();
-            moves.extend(new.flat_map(|name| ["--add", name]).map(str::to_owned));
-            if !moves.is_empty() {
-                return Ok(Some(("--reviewer", Some(moves))));
-            }
-        }
-
-        let preset = flags.preset.as_ref().filter(|name| **name != contract.preset);
-        let preset = preset.map(|name| self.preset_name(name)).transpose()?;
-        let differs = |asked: &[String], agreed: &[String]| !asked.is_empty() && asked != agreed;
-        let fixed = [
-            ("--preset", preset.is_some_and(|name| !name.eq_ignore_ascii_case(&contract.preset))),
-            ("--pr", request.pr.is_some() && request.pr != contract.pr),
-            ("--whole", request.whole && !contract.whole),
-            ("the candidate mode", flags.candidate.is_some_and(|mode| mode != contract.candidate)),
-            ("--rounds", flags.rounds.is_some_and(|rounds| rounds != contract.policy.rounds)),
-            ("--model", flags.model.as_ref().is_some_and(|flag| !has_models(contract, flag))),
-            ("--out-of-scope", differs(&request.out_of_scope, &contract.out_of_scope)),
-            ("--acceptance", differs(&request.acceptance, &contract.acceptance)),
-            ("--focus", request.focus.is_some() && request.focus != contract.focus),
-            ("--plan", request.plan.as_ref().is_some_and(|(plan, _)| Some(plan) != contract.plan.as_ref())),
-            ("--audit", request.audit.is_some() && request.audit != contract.audit),
-        ];
-        Ok(fixed.into_iter().find(|(_, differs)| *differs).map(|(flag, _)| (flag, None)))
     }
 
-    fn preset_name(&self, name_or_alias: &str) -> Result<String> {
-        if self.store.refs.is_own {
-            return Ok(settings::in_worktree(self.repo)?.preset_name(name_or_alias)?);
-        }
-        // The working tree's config is someone else's, and aliases are built in.
-        Ok(settings::at(self.repo, None)?.preset_name(name_or_alias).unwrap_or_else(|_| name_or_alias.to_owned()))
+    let preset = flags.preset.as_ref().filter(|name| **name != contract.preset);
+    let preset = preset.map(|name| preset_name(current, name)).transpose()?;
+    let differs = |asked: &[String], agreed: &[String]| !asked.is_empty() && asked != agreed;
+    let fixed = [
+        ("--preset", preset.is_some_and(|name| !name.eq_ignore_ascii_case(&contract.preset))),
+        ("--pr", request.pr.is_some() && request.pr != contract.pr),
+        ("--whole", request.whole && !contract.whole),
+        ("the candidate mode", flags.candidate.is_some_and(|mode| mode != contract.candidate)),
+        ("--rounds", flags.rounds.is_some_and(|rounds| rounds != contract.policy.rounds)),
+        ("--model", flags.model.as_ref().is_some_and(|flag| !has_models(contract, flag))),
+        ("--out-of-scope", differs(&request.out_of_scope, &contract.out_of_scope)),
+        ("--acceptance", differs(&request.acceptance, &contract.acceptance)),
+        ("--focus", request.focus.is_some() && request.focus != contract.focus),
+        ("--plan", request.plan.as_ref().is_some_and(|(plan, _)| Some(plan) != contract.plan.as_ref())),
+        ("--audit", request.audit.is_some() && request.audit != contract.audit),
+    ];
+    Ok(fixed.into_iter().find(|(_, differs)| *differs).map(|(flag, _)| (flag, None)))
+}
+
+fn preset_name(current: &Loop<'_>, name_or_alias: &str) -> Result<String> {
+    if current.store.refs.is_own {
+        return Ok(settings::in_worktree(current.repo)?.preset_name(name_or_alias)?);
     }
+    // The working tree's config is someone else's, and aliases are built in.
+    Ok(settings::at_commit(current.repo, None)?.preset_name(name_or_alias).unwrap_or_else(|_| name_or_alias.to_owned()))
 }
 
 fn is_called(seat: &Seat, name: &str) -> bool {
@@ -301,12 +302,4 @@ fn has_models(contract: &Contract, flag: &str) -> bool {
         Some((name, model)) => (seats.iter().find(|seat| is_called(seat, name)))
             .map_or(has_stand_in, |seat| seat.model.as_deref() == Some(model)),
     })
-}
-
-/// Paths from the top of the repository, as arguments that mean the same in any of its folders.
-pub(super) fn pathspecs(paths: &[String]) -> Vec<String> {
-    let is_at_top =
-        std::env::var_os("GIT_PREFIX").is_none_or(|prefix| prefix.is_empty()) && std::path::Path::new(".git").exists();
-    let spell = |path: &String| if is_at_top { path.clone() } else { format!(":/{path}") };
-    if paths.is_empty() { vec![":/".to_owned()] } else { paths.iter().map(spell).collect() }
 }

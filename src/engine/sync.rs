@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::rename::Branches;
 use super::{Damaged, Loop, find, guard, open_loop};
-use crate::git::{Pushed, Ref, Repo, oid};
+use crate::engine::{base, decisions, work};
+use crate::git::{Pushed, Ref, Repo, branches, diff, hooks, oid, reflog, transfer};
 use crate::hint::{command, hint, tool};
-use crate::model::{EventId, Refusal, Target, refuse, some_of};
+use crate::model::{EventId, Refusal, Target, join_truncated, refuse};
 use crate::store::{self, LoopRefs, Offer, Remote};
 
 /// Another clone's sync can make or delete a ref under ours.
@@ -81,9 +82,10 @@ impl Scope {
 
 pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
     guard::refuse_inside_child(repo)?;
-    let branch = repo.current_branch()?;
-    let pushing = request.selector.filter(|name| repo.branch(None, name).is_ok_and(|found| found.is_some()));
-    let Some(name) = request.remote.map(str::to_owned).or_else(|| repo.push_remote(pushing.unwrap_or(&branch))) else {
+    let branch = branches::current(repo)?;
+    let pushing = request.selector.filter(|name| branches::find(repo, None, name).is_ok_and(|found| found.is_some()));
+    let Some(name) = request.remote.map(str::to_owned).or_else(|| hooks::for_push(repo, pushing.unwrap_or(&branch)))
+    else {
         refuse!(
             "there is no remote to sync with",
             "name one as in ",
@@ -100,7 +102,7 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
     let scope = match request.selector {
         _ if request.all => Scope::All,
         Some(selector) => select(repo, &remote, selector)?,
-        None => Scope::Branch(branch.clone(), repo.former_names(&branch)?),
+        None => Scope::Branch(branch.clone(), reflog::former_names(repo, &branch)?),
     };
     if request.snapshot {
         let Some(mut current) = open_loop(repo, request.selector)? else {
@@ -111,7 +113,7 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
                 ", or drop --snapshot"
             )
         };
-        current.record_edits()?;
+        record_edits(&mut current)?;
     }
 
     let mut synced = Synced { remote: name.clone(), ..Synced::default() };
@@ -137,7 +139,7 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
         synced.loops.extend(trade.synced.loops);
         synced.damaged.extend(trade.synced.damaged);
         for parent in trade.parents {
-            let former = repo.former_names(&parent)?;
+            let former = reflog::former_names(repo, &parent)?;
             scopes.push(Scope::Branch(parent, former));
         }
     }
@@ -148,8 +150,8 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
 fn select(repo: &Repo, remote: &Remote<'_>, selector: &str) -> Result<Scope> {
     let local = store::list(repo, None)?;
     let all = || local.iter().chain(remote.loops.values());
-    if repo.is_branch_name(selector) {
-        let scope = Scope::Branch(selector.to_owned(), repo.former_names(selector)?);
+    if branches::is_valid_name(repo, selector) {
+        let scope = Scope::Branch(selector.to_owned(), reflog::former_names(repo, selector)?);
         if all().any(|refs| scope.may_hold(refs)) {
             return Ok(scope);
         }
@@ -165,7 +167,7 @@ fn select(repo: &Repo, remote: &Remote<'_>, selector: &str) -> Result<Scope> {
             " fetches every loop"
         ),
         ref several => {
-            let ids = some_of(several);
+            let ids = join_truncated(several);
             refuse!("{selector} is the start of several loops' ids: {ids}", "give more of the id")
         }
     }
@@ -195,7 +197,7 @@ impl Trade<'_> {
             .collect();
         local.retain(|refs| ids.contains(&refs.id));
         for refs in &local {
-            let events = || Loop::read(repo, refs.clone()).map(|found| found.event_ids()).unwrap_or_default();
+            let events = || Loop::read(repo, refs.clone()).as_ref().map(|found| event_ids(found)).unwrap_or_default();
             self.known.entry(refs.id.clone()).or_insert_with(events);
         }
         ids.iter().for_each(|id| _ = self.known.entry(id.clone()).or_default());
@@ -207,7 +209,7 @@ impl Trade<'_> {
         let mut offers = Vec::new();
         for refs in store::list(repo, None)?.iter().filter(|refs| ids.contains(&refs.id)) {
             let mut found = match find::read(&branches, refs) {
-                Ok(found) => find::tidied(found),
+                Ok(found) => find::repair_and_recover(found),
                 Err(damaged) => {
                     self.synced.damaged.push(damaged);
                     continue;
@@ -221,10 +223,10 @@ impl Trade<'_> {
                 let offer = remote.offer(&found.store)?;
                 let (ledger, newest) = (&found.ledger, found.ledger.newest_snapshot());
                 let is_spent =
-                    || ledger.approval_of(&newest.candidate).is_some() && found.is_delivered().unwrap_or(false);
+                    || ledger.approval_of(&newest.candidate).is_some() && base::is_delivered(&found).unwrap_or(false);
                 let new_snapshot = !self.known[found.id()].contains(&newest.id) && !is_spent();
                 if new_snapshot {
-                    found.note_arrival();
+                    work::note_arrival(&found);
                 }
                 if let (Scope::Branch(..), Target::Branch { remote: None, name }) =
                     (&self.scope, &ledger.contract.target)
@@ -233,7 +235,7 @@ impl Trade<'_> {
                 {
                     self.parents.insert(name.clone());
                 }
-                let mut traded = Traded { received, new_snapshot, ..found.publishing(&offer)? };
+                let mut traded = Traded { received, new_snapshot, ..publishing(&found, &offer)? };
                 // An attempt that lost a race for one ref may have published the others.
                 for earlier in earlier.iter().filter(|earlier| earlier.id == found.id()) {
                     traded.pushed = traded.pushed.max(earlier.pushed);
@@ -249,12 +251,12 @@ impl Trade<'_> {
         let needed = offers.iter().filter(|offer| offer.new > 0 || !offer.replaced.is_empty());
         let heads: Vec<Ref> = needed.flat_map(|offer| offer.heads.clone()).collect();
         let hint = "nothing is lost; the remote and any pre-push hook must let refs/review-loop/* through";
-        match repo.push_refs(self.name, &heads).map_err(|error| Refusal::new(format!("{error:#}"), hint))? {
+        match transfer::push_refs(repo, self.name, &heads).map_err(|error| Refusal::new(format!("{error:#}"), hint))? {
             Pushed::Raced(cause) => return Ok(Some(cause)),
             Pushed::All => {}
         }
         let replaced: Vec<&str> = offers.iter().flat_map(|offer| &offer.replaced).map(String::as_str).collect();
-        let deleted: HashSet<String> = repo.delete_remote_refs(self.name, &replaced)?.into_iter().collect();
+        let deleted: HashSet<String> = transfer::delete_remote_refs(repo, self.name, &replaced)?.into_iter().collect();
         for (traded, offer) in self.synced.loops.iter_mut().zip(&offers) {
             traded.deleted = offer.replaced.iter().filter(|name| deleted.contains(*name)).count();
         }
@@ -262,35 +264,33 @@ impl Trade<'_> {
     }
 }
 
-impl Loop<'_> {
-    fn event_ids(&self) -> HashSet<EventId> {
-        self.ledger.events.iter().map(|event| event.id.clone()).collect()
-    }
+fn event_ids(current: &Loop<'_>) -> HashSet<EventId> {
+    current.ledger.events.iter().map(|event| event.id.clone()).collect()
+}
 
-    /// A snapshot of the edits since the last one, for the next clone to restore. No reviewer runs.
-    fn record_edits(&mut self) -> Result<()> {
-        self.require_live()?;
-        let work = self.work()?;
-        if !self.is_yet_to_restore(work.head, work.taken.tree)? {
-            self.freeze(&work)?;
-        }
-        self.commit("snapshot")
+/// A snapshot of the edits since the last one, for the next clone to restore. No reviewer runs.
+fn record_edits(current: &mut Loop<'_>) -> Result<()> {
+    decisions::require_live(current)?;
+    let work = work::take(current)?;
+    if !work::needs_restore(current, work.head, work.taken.tree)? {
+        work::record_snapshot(current, &work)?;
     }
+    current.commit("snapshot")
+}
 
-    /// What the remote gets that no commit of the user's holds.
-    fn publishing(&self, offer: &Offer) -> Result<Traded> {
-        let repo = self.repo;
-        let mut traded =
-            Traded { id: self.id().to_owned(), branch: self.branch.clone(), pushed: offer.new, ..Traded::default() };
-        for snapshot in self.ledger.snapshots.iter().filter(|snapshot| !snapshot.is_committed()) {
-            if offer.publishes(&self.store, &snapshot.id)? {
-                let head = snapshot.head.as_deref().map_or(Ok(repo.empty_tree()), oid)?;
-                for changed in repo.changes(repo.tree_of(head)?, oid(&snapshot.change().tree)?)? {
-                    let is_untracked = snapshot.untracked.contains(&changed.name);
-                    if is_untracked { &mut traded.untracked } else { &mut traded.uncommitted }.insert(changed.name);
-                }
+/// What the remote gets that no commit of the user's holds.
+fn publishing(current: &Loop<'_>, offer: &Offer) -> Result<Traded> {
+    let repo = current.repo;
+    let mut traded =
+        Traded { id: current.id().to_owned(), branch: current.branch.clone(), pushed: offer.new, ..Traded::default() };
+    for snapshot in current.ledger.snapshots.iter().filter(|snapshot| !snapshot.is_committed()) {
+        if offer.publishes(&current.store, &snapshot.id)? {
+            let head = snapshot.head.as_deref().map_or(Ok(repo.empty_tree()), oid)?;
+            for changed in diff::changes(repo, repo.tree_of(head)?, oid(&snapshot.change().tree)?)? {
+                let is_untracked = snapshot.untracked.contains(&changed.name);
+                if is_untracked { &mut traded.untracked } else { &mut traded.uncommitted }.insert(changed.name);
             }
         }
-        Ok(traded)
     }
+    Ok(traded)
 }

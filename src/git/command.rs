@@ -63,13 +63,13 @@ impl Git {
     }
 
     /// It keeps this file open, as its stdin, and with it any lock on the file.
-    pub fn holding(mut self, file: File) -> Self {
+    pub fn inherit_lock(mut self, file: File) -> Self {
         self.held = Some(Arc::new(file));
         self
     }
 
     /// In a process group of its own, so that whatever kills us lets it finish and take its locks away.
-    pub fn shielded(mut self) -> Self {
+    pub fn in_own_process_group(mut self) -> Self {
         self.shielded = true;
         self
     }
@@ -114,7 +114,7 @@ impl Git {
     }
 
     /// None if it fails or prints nothing.
-    pub fn answer(self) -> Result<Option<String>> {
+    pub fn stdout_if_ok(self) -> Result<Option<String>> {
         let output = self.output()?;
         let text = String::from_utf8_lossy(&output.stdout).trim_end().to_owned();
         Ok((output.status.success() && !text.is_empty()).then_some(text))

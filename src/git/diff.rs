@@ -21,56 +21,54 @@ pub struct Changed {
     pub new: Option<Entry>,
 }
 
-impl Repo {
-    pub fn changes(&self, old: Oid, new: Oid) -> Result<Vec<Changed>> {
-        self.first_changes(old, new, usize::MAX)
-    }
+pub fn changes(repo: &Repo, old: Oid, new: Oid) -> Result<Vec<Changed>> {
+    first_changes(repo, old, new, usize::MAX)
+}
 
-    /// Stops looking once it has more than `limit`.
-    pub fn first_changes(&self, old: Oid, new: Oid, limit: usize) -> Result<Vec<Changed>> {
-        let mut found = Vec::new();
-        self.compare(&[], Some(old), Some(new), limit, &mut found)?;
-        Ok(found)
-    }
+/// Stops looking once it has more than `limit`.
+pub fn first_changes(repo: &Repo, old: Oid, new: Oid, limit: usize) -> Result<Vec<Changed>> {
+    let mut found = Vec::new();
+    compare(repo, &[], Some(old), Some(new), limit, &mut found)?;
+    Ok(found)
+}
 
-    fn compare(
-        &self,
-        folder: &[u8],
-        old: Option<Oid>,
-        new: Option<Oid>,
-        limit: usize,
-        found: &mut Vec<Changed>,
-    ) -> Result<()> {
-        if old == new {
-            return Ok(());
-        }
-        if folder.split_str("/").count() > MAX_DEPTH {
-            bail!("a tree is nested more than {MAX_DEPTH} folders deep");
-        }
-        let mut sides: BTreeMap<BString, [Option<Entry>; 2]> = BTreeMap::new();
-        for (side, tree) in [old, new].into_iter().enumerate() {
-            for (mut name, entry) in tree.map(|tree| self.entries(tree)).transpose()?.unwrap_or_default() {
-                if entry.is_tree() {
-                    name.push(b'/');
-                }
-                if sides.entry(name).or_default()[side].replace(entry).is_some() {
-                    bail!("a tree holds one name twice");
-                }
-            }
-        }
-        for (name, [old, new]) in sides.into_iter().filter(|(_, [old, new])| old != new) {
-            if found.len() > limit {
-                break;
-            }
-            let path = [folder, &name].concat();
-            if name.ends_with(b"/") {
-                self.compare(&path, old.map(|entry| entry.id), new.map(|entry| entry.id), limit, found)?;
-            } else {
-                found.push(Changed { name: path_name(&path), path: path.into(), old, new });
-            }
-        }
-        Ok(())
+fn compare(
+    repo: &Repo,
+    folder: &[u8],
+    old: Option<Oid>,
+    new: Option<Oid>,
+    limit: usize,
+    found: &mut Vec<Changed>,
+) -> Result<()> {
+    if old == new {
+        return Ok(());
     }
+    if folder.split_str("/").count() > MAX_DEPTH {
+        bail!("a tree is nested more than {MAX_DEPTH} folders deep");
+    }
+    let mut sides: BTreeMap<BString, [Option<Entry>; 2]> = BTreeMap::new();
+    for (side, tree) in [old, new].into_iter().enumerate() {
+        for (mut name, entry) in tree.map(|tree| repo.entries(tree)).transpose()?.unwrap_or_default() {
+            if entry.is_tree() {
+                name.push(b'/');
+            }
+            if sides.entry(name).or_default()[side].replace(entry).is_some() {
+                bail!("a tree holds one name twice");
+            }
+        }
+    }
+    for (name, [old, new]) in sides.into_iter().filter(|(_, [old, new])| old != new) {
+        if found.len() > limit {
+            break;
+        }
+        let path = [folder, &name].concat();
+        if name.ends_with(b"/") {
+            compare(repo, &path, old.map(|entry| entry.id), new.map(|entry| entry.id), limit, found)?;
+        } else {
+            found.push(Changed { name: path_name(&path), path: path.into(), old, new });
+        }
+    }
+    Ok(())
 }
 
 /// A path as text: itself, but with a backslash, a control character or a byte that is not UTF-8 as `\ooo`.

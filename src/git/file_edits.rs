@@ -9,6 +9,7 @@ use gix::bstr::ByteSlice;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
 
 use super::{Changed, Entry, Git, Oid, Repo};
+use crate::git::diff;
 use crate::model::fingerprint;
 
 /// A larger file counts as rewritten, to bound memory.
@@ -46,66 +47,64 @@ impl FileEdit {
     }
 }
 
-impl Repo {
-    /// The files of `new` that differ from `old`, by name.
-    pub fn file_edits(&self, old: Oid, new: Oid) -> Result<HashMap<String, FileEdit>> {
-        let changes = self.changes(old, new)?;
-        let renames = self.renames(&changes)?;
-        let mut edits = HashMap::new();
-        for changed in changes.iter().filter(|changed| changed.new.is_some()) {
-            let source = renames.get(&*changed.name).copied().unwrap_or(changed);
-            let before = if source.old.is_some() { self.content(source.old)? } else { Some(Vec::new()) };
-            let after = self.content(changed.new)?;
-            let edit = before.zip(after).map_or_else(FileEdit::all_new, |(before, after)| {
-                let input = InternedInput::new(byte_lines(&before), byte_lines(&after));
-                let hunks = diff_with_slider_heuristics(Algorithm::Histogram, &input).hunks().collect();
-                FileEdit { old_name: source.old.map(|_| source.name.clone()), hunks }
-            });
-            edits.insert(changed.name.clone(), edit);
-        }
-        Ok(edits)
+/// The files of `new` that differ from `old`, by name.
+pub fn file_edits(repo: &Repo, old: Oid, new: Oid) -> Result<HashMap<String, FileEdit>> {
+    let changes = diff::changes(repo, old, new)?;
+    let renames = renames(repo, &changes)?;
+    let mut edits = HashMap::new();
+    for changed in changes.iter().filter(|changed| changed.new.is_some()) {
+        let source = renames.get(&*changed.name).copied().unwrap_or(changed);
+        let before = if source.old.is_some() { content(repo, source.old)? } else { Some(Vec::new()) };
+        let after = content(repo, changed.new)?;
+        let edit = before.zip(after).map_or_else(FileEdit::all_new, |(before, after)| {
+            let input = InternedInput::new(byte_lines(&before), byte_lines(&after));
+            let hunks = diff_with_slider_heuristics(Algorithm::Histogram, &input).hunks().collect();
+            FileEdit { old_name: source.old.map(|_| source.name.clone()), hunks }
+        });
+        edits.insert(changed.name.clone(), edit);
     }
+    Ok(edits)
+}
 
-    fn content(&self, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
-        match entry {
-            Some(entry) if !entry.is_submodule() && self.size(entry.id)? <= MAX_TEXT => self.blob(entry.id).map(Some),
-            Some(_) | None => Ok(None),
-        }
+fn content(repo: &Repo, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
+    match entry {
+        Some(entry) if !entry.is_submodule() && repo.size(entry.id)? <= MAX_TEXT => repo.blob(entry.id).map(Some),
+        Some(_) | None => Ok(None),
     }
+}
 
-    /// For each added file, the deleted one that shares the most lines with it, and at least half. None is used twice.
-    fn renames<'c>(&self, changes: &'c [Changed]) -> Result<HashMap<&'c str, &'c Changed>> {
-        let deleted: Vec<&Changed> = changes.iter().filter(|changed| changed.new.is_none()).collect();
-        let added: Vec<&Changed> = changes.iter().filter(|it| it.old.is_none() && !deleted.is_empty()).collect();
-        let is_crowded = deleted.len() * added.len() > MAX_PAIRS;
-        let base_name = |changed: &'c Changed| changed.name.rsplit('/').next();
-        let lines = |entry| -> Result<HashSet<u64>> {
-            Ok(self.content(entry)?.unwrap_or_default().lines_with_terminator().map(fingerprint).collect())
-        };
-        let mut sources: HashMap<_, Vec<_>> = HashMap::new();
-        for source in deleted.into_iter().filter(|_| !added.is_empty()) {
-            sources.entry(base_name(source).filter(|_| is_crowded)).or_default().push((source, lines(source.old)?));
-        }
-        let mut pairs = Vec::new();
-        for target in added {
-            let after = lines(target.new)?;
-            for (source, before) in sources.get(&base_name(target).filter(|_| is_crowded)).into_iter().flatten() {
-                let percent = 100 * before.intersection(&after).count() / before.len().max(after.len()).max(1);
-                let is_same = source.old == target.new;
-                if is_same || percent >= 50 {
-                    pairs.push(((is_same, percent, base_name(source) == base_name(target)), *source, target));
-                }
+/// For each added file, the deleted one that shares the most lines with it, and at least half. None is used twice.
+fn renames<'c>(repo: &Repo, changes: &'c [Changed]) -> Result<HashMap<&'c str, &'c Changed>> {
+    let deleted: Vec<&Changed> = changes.iter().filter(|changed| changed.new.is_none()).collect();
+    let added: Vec<&Changed> = changes.iter().filter(|it| it.old.is_none() && !deleted.is_empty()).collect();
+    let is_crowded = deleted.len() * added.len() > MAX_PAIRS;
+    let base_name = |changed: &'c Changed| changed.name.rsplit('/').next();
+    let lines = |entry| -> Result<HashSet<u64>> {
+        Ok(content(repo, entry)?.unwrap_or_default().lines_with_terminator().map(fingerprint).collect())
+    };
+    let mut sources: HashMap<_, Vec<_>> = HashMap::new();
+    for source in deleted.into_iter().filter(|_| !added.is_empty()) {
+        sources.entry(base_name(source).filter(|_| is_crowded)).or_default().push((source, lines(source.old)?));
+    }
+    let mut pairs = Vec::new();
+    for target in added {
+        let after = lines(target.new)?;
+        for (source, before) in sources.get(&base_name(target).filter(|_| is_crowded)).into_iter().flatten() {
+            let percent = 100 * before.intersection(&after).count() / before.len().max(after.len()).max(1);
+            let is_same = source.old == target.new;
+            if is_same || percent >= 50 {
+                pairs.push(((is_same, percent, base_name(source) == base_name(target)), *source, target));
             }
         }
-        pairs.sort_by_key(|(likeness, ..)| std::cmp::Reverse(*likeness));
-        let (mut renames, mut used) = (HashMap::new(), HashSet::new());
-        for (_, source, target) in pairs {
-            if !renames.contains_key(&*target.name) && used.insert(&source.name) {
-                renames.insert(&*target.name, source);
-            }
-        }
-        Ok(renames)
     }
+    pairs.sort_by_key(|(likeness, ..)| std::cmp::Reverse(*likeness));
+    let (mut renames, mut used) = (HashMap::new(), HashSet::new());
+    for (_, source, target) in pairs {
+        if !renames.contains_key(&*target.name) && used.insert(&source.name) {
+            renames.insert(&*target.name, source);
+        }
+    }
+    Ok(renames)
 }
 
 /// The paths that the commit of a frozen checkout holds.

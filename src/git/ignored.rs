@@ -9,22 +9,20 @@ use gix::bstr::ByteSlice;
 
 use super::{Git, Repo, submodules};
 
-impl Repo {
-    /// Ignored files and folders from the top, in submodules too. Git does not look into a folder that a rule names.
-    pub fn all_ignored(&self) -> Result<Vec<PathBuf>> {
-        self.top().map_or(Ok(Vec::new()), |top| ignored_in(top, self.git()))
-    }
+/// Ignored files and folders from the top, in submodules too. Git does not look into a folder that a rule names.
+pub fn all_ignored(repo: &Repo) -> Result<Vec<PathBuf>> {
+    repo.top().map_or(Ok(Vec::new()), |top| ignored_in(top, repo.git()))
+}
 
-    /// The user's ignore files that are in no commit, the weakest first.
-    pub(super) fn excludes(&self) -> Vec<PathBuf> {
-        let home = std::env::home_dir().unwrap_or_default();
-        let named = self.config("core.excludesFile").map(|file| match file.strip_prefix("~/") {
-            Some(rest) => home.join(rest),
-            None => PathBuf::from(file),
-        });
-        let global = named.or_else(|| Some(crate::process::xdg_home("XDG_CONFIG_HOME", ".config")?.join("git/ignore")));
-        global.into_iter().chain([self.common_dir.join("info/exclude")]).collect()
-    }
+/// The user's ignore files that are in no commit, the weakest first.
+pub(super) fn excludes(repo: &Repo) -> Vec<PathBuf> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let named = repo.config("core.excludesFile").map(|file| match file.strip_prefix("~/") {
+        Some(rest) => home.join(rest),
+        None => PathBuf::from(file),
+    });
+    let global = named.or_else(|| Some(crate::process::xdg_home("XDG_CONFIG_HOME", ".config")?.join("git/ignore")));
+    global.into_iter().chain([repo.common_dir.join("info/exclude")]).collect()
 }
 
 fn ignored_in(dir: &Path, git: Git) -> Result<Vec<PathBuf>> {

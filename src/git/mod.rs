@@ -2,29 +2,29 @@
 //!
 //! gix reads refs, and reads and writes objects. `git` runs where matching it exactly is the point.
 
-mod branches;
-mod checkout;
+pub mod branches;
+pub mod checkout;
 mod command;
-mod config;
-mod diff;
-mod file_edits;
-mod history;
-mod hooks;
-mod ignored;
+
+pub mod diff;
+pub mod file_edits;
+pub mod history;
+pub mod hooks;
+pub mod ignored;
 mod objects;
-mod patch;
-mod promisor;
-mod pull;
-mod reflog;
+pub mod patch;
+pub mod promisor;
+pub mod pull;
+pub mod reflog;
 mod refs;
-mod replay;
-mod restore;
-mod scratch_index;
-mod staging;
+pub mod replay;
+pub mod restore;
+pub mod scratch_index;
+pub mod staging;
 mod submodules;
-mod transfer;
-mod unsaved;
-mod worktree;
+pub mod transfer;
+pub mod unsaved;
+pub mod worktree;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -35,7 +35,7 @@ use anyhow::{Context, Result};
 pub use branches::Branch;
 pub use checkout::{Checkout, Checkouts, Installed, make_folder, remove, walk};
 pub use command::Git;
-pub use config::passed_setting;
+
 pub use diff::{Changed, path_name};
 pub use file_edits::{FileEdit, paths_in_checkout};
 pub use gix::ObjectId as Oid;
@@ -50,6 +50,8 @@ pub use worktree::Taken;
 
 use crate::hint::command;
 use crate::model::refuse;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 
 pub struct Repo {
     gix: gix::Repository,
@@ -227,4 +229,41 @@ fn canonical(path: &Path) -> Result<PathBuf> {
 /// Reads a full hash. Stored state goes through here before it reaches git.
 pub fn oid(hex: &str) -> Result<Oid> {
     Oid::from_hex(hex.as_bytes()).ok().with_context(|| format!("{hex:?} is not an object id"))
+}
+
+impl Repo {
+    pub fn config(&self, key: &str) -> Option<String> {
+        passed_setting(key).or_else(|| self.gix.config_snapshot().string(key).map(|value| value.to_string()))
+    }
+
+    pub fn config_is_true(&self, key: &str) -> bool {
+        match passed_setting(key) {
+            // `-c key` and `-c key=` arrive alike here, and nobody types the second.
+            Some(value) => !["false", "no", "off", "0"].contains(&value.to_ascii_lowercase().as_str()),
+            None => self.gix.config_snapshot().boolean(key).unwrap_or(false),
+        }
+    }
+
+    /// The pager that git would start.
+    pub fn pager(&self) -> Result<Option<String>> {
+        self.git().args(["var", "GIT_PAGER"]).stdout_if_ok()
+    }
+}
+
+/// What `git -c` passed on, which gix does not read.
+pub fn passed_setting(key: &str) -> Option<String> {
+    let pairs = shlex::split(&std::env::var("GIT_CONFIG_PARAMETERS").ok()?)?;
+    pairs.iter().rev().find_map(|pair| {
+        let (name, value) = pair.split_once('=')?;
+        name.eq_ignore_ascii_case(key).then(|| value.to_owned())
+    })
+}
+
+impl Repo {
+    /// Through git, which knows `core.hooksPath` in all its forms.
+    pub fn hooks_dir(&self) -> Result<PathBuf> {
+        let mut path = self.git().args(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).run()?;
+        path.pop();
+        Ok(OsString::from_vec(path).into())
+    }
 }

@@ -6,6 +6,7 @@ use gix::objs::tree::{Editor, EntryKind, EntryMode};
 use gix::objs::{Data, Find, FindHeader, Header, Kind, Write, WriteTo};
 
 use super::{Oid, Repo, oid};
+use crate::git::promisor;
 use crate::hint::command;
 use crate::model::refuse;
 
@@ -124,7 +125,7 @@ impl Repo {
 
     /// gix does not ask a partial clone's remote, and git does.
     fn fetch_if_promised(&self, id: &gix::oid) {
-        self.prefetch(std::iter::once(id.to_owned()));
+        promisor::prefetch(self, std::iter::once(id.to_owned()));
     }
 
     pub(super) fn read(&self, id: Oid) -> Result<(Kind, Vec<u8>)> {

@@ -8,6 +8,7 @@ use anyhow::Result;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
 
 use super::{Changed, Entry, Oid, Repo};
+use crate::git::promisor;
 
 const CONTEXT: u32 = 3;
 /// A larger file is treated as binary, to bound memory.
@@ -41,70 +42,67 @@ impl Patch {
     }
 }
 
-impl Repo {
-    /// One at a time, so that a huge change is never in memory whole. A file that moved unchanged is a rename.
-    pub fn patches<'a>(&'a self, changes: &'a [Changed]) -> impl Iterator<Item = Result<Patch>> + 'a {
-        let mut deleted: HashMap<Entry, Vec<usize>> = HashMap::new();
-        for (index, change) in changes.iter().enumerate().rev() {
-            // A symlink that moved may lead elsewhere, so its target is shown.
-            if let (Some(old), None) = (change.old.filter(is_file), change.new) {
-                deleted.entry(old).or_default().push(index);
-            }
+/// One at a time, so that a huge change is never in memory whole. A file that moved unchanged is a rename.
+pub fn of_files<'a>(repo: &'a Repo, changes: &'a [Changed]) -> impl Iterator<Item = Result<Patch>> + 'a {
+    let mut deleted: HashMap<Entry, Vec<usize>> = HashMap::new();
+    for (index, change) in changes.iter().enumerate().rev() {
+        // A symlink that moved may lead elsewhere, so its target is shown.
+        if let (Some(old), None) = (change.old.filter(is_file), change.new) {
+            deleted.entry(old).or_default().push(index);
         }
-        let source = |change: &Changed| deleted.get_mut(&change.new.filter(|_| change.old.is_none())?)?.pop();
-        let sources: Vec<Option<usize>> = changes.iter().map(source).collect();
-        let moved: std::collections::HashSet<usize> = sources.iter().flatten().copied().collect();
-        let unmoved =
-            changes.iter().enumerate().filter(|(index, _)| sources[*index].is_none() && !moved.contains(index));
-        let sides = unmoved.flat_map(|(_, change)| [change.old, change.new]).flatten();
-        self.prefetch(sides.filter(|entry| !entry.is_submodule()).map(|entry| entry.id));
-        let kept = changes.iter().zip(sources).enumerate().filter(move |(index, _)| !moved.contains(index));
-        kept.map(|(_, (change, source))| match source {
-            Some(source) => Ok(rename(&changes[source].name, &change.name)),
-            None => self.patch(change),
-        })
+    }
+    let source = |change: &Changed| deleted.get_mut(&change.new.filter(|_| change.old.is_none())?)?.pop();
+    let sources: Vec<Option<usize>> = changes.iter().map(source).collect();
+    let moved: std::collections::HashSet<usize> = sources.iter().flatten().copied().collect();
+    let unmoved = changes.iter().enumerate().filter(|(index, _)| sources[*index].is_none() && !moved.contains(index));
+    let sides = unmoved.flat_map(|(_, change)| [change.old, change.new]).flatten();
+    promisor::prefetch(repo, sides.filter(|entry| !entry.is_submodule()).map(|entry| entry.id));
+    let kept = changes.iter().zip(sources).enumerate().filter(move |(index, _)| !moved.contains(index));
+    kept.map(|(_, (change, source))| match source {
+        Some(source) => Ok(rename(&changes[source].name, &change.name)),
+        None => of_file(repo, change),
+    })
+}
+
+pub fn of_file(repo: &Repo, change: &Changed) -> Result<Patch> {
+    let Changed { name, old, new, .. } = change;
+    let mut patch = Patch { name: name.clone(), ..Patch::default() };
+    if let Some(entry) = new.or(*old).filter(|entry| !entry.is_submodule()) {
+        patch.bytes = repo.size(entry.id)?;
+    }
+    let changes_type =
+        old.zip(*new).is_some_and(|(old, new)| old.kind != new.kind && !(is_file(&old) && is_file(&new)));
+    if !changes_type && old.map(|entry| entry.id) == new.map(|entry| entry.id) {
+        write_header(&mut patch, *old, *new)?;
+        return Ok(patch);
     }
 
-    pub fn patch(&self, change: &Changed) -> Result<Patch> {
-        let Changed { name, old, new, .. } = change;
-        let mut patch = Patch { name: name.clone(), ..Patch::default() };
-        if let Some(entry) = new.or(*old).filter(|entry| !entry.is_submodule()) {
-            patch.bytes = self.size(entry.id)?;
-        }
-        let changes_type =
-            old.zip(*new).is_some_and(|(old, new)| old.kind != new.kind && !(is_file(&old) && is_file(&new)));
-        if !changes_type && old.map(|entry| entry.id) == new.map(|entry| entry.id) {
-            write_header(&mut patch, *old, *new)?;
-            return Ok(patch);
-        }
-
-        let after = self.text_of(*new)?;
-        let before = if after.is_some() || changes_type { self.text_of(*old)? } else { None };
-        let (before, after) = (before.as_deref(), after.as_deref());
-        patch.binary = after.is_none() || (new.is_none() && before.is_none());
-        // Git shows a change of type as a removal and an addition. So is a binary file that became text shown
-        // here, so that its lines are reviewed.
-        if changes_type || (before.is_none() && !patch.binary) {
-            write_file(&mut patch, (*old, before), (None, Some(b"")))?;
-            write_file(&mut patch, (None, Some(b"")), (*new, after))?;
-        } else {
-            patch.only_lines = !patch.binary
-                && old.iter().chain(new).all(is_file)
-                && old.zip(*new).is_none_or(|(old, new)| old.kind == new.kind);
-            write_file(&mut patch, (*old, before), (*new, after))?;
-        }
-        Ok(patch)
+    let after = text_of(repo, *new)?;
+    let before = if after.is_some() || changes_type { text_of(repo, *old)? } else { None };
+    let (before, after) = (before.as_deref(), after.as_deref());
+    patch.binary = after.is_none() || (new.is_none() && before.is_none());
+    // Git shows a change of type as a removal and an addition. So is a binary file that became text shown
+    // here, so that its lines are reviewed.
+    if changes_type || (before.is_none() && !patch.binary) {
+        write_file(&mut patch, (*old, before), (None, Some(b"")))?;
+        write_file(&mut patch, (None, Some(b"")), (*new, after))?;
+    } else {
+        patch.only_lines = !patch.binary
+            && old.iter().chain(new).all(is_file)
+            && old.zip(*new).is_none_or(|(old, new)| old.kind == new.kind);
+        write_file(&mut patch, (*old, before), (*new, after))?;
     }
+    Ok(patch)
+}
 
-    /// None for binary content.
-    fn text_of(&self, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
-        Ok(match entry {
-            None => Some(Vec::new()),
-            Some(entry) if entry.is_submodule() => Some(format!("Subproject commit {}\n", entry.id).into_bytes()),
-            Some(entry) if self.size(entry.id)? > MAX_TEXT => None,
-            Some(entry) => Some(self.blob(entry.id)?).filter(|bytes| !bytes[..bytes.len().min(8000)].contains(&0)),
-        })
-    }
+/// None for binary content.
+fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
+    Ok(match entry {
+        None => Some(Vec::new()),
+        Some(entry) if entry.is_submodule() => Some(format!("Subproject commit {}\n", entry.id).into_bytes()),
+        Some(entry) if repo.size(entry.id)? > MAX_TEXT => None,
+        Some(entry) => Some(repo.blob(entry.id)?).filter(|bytes| !bytes[..bytes.len().min(8000)].contains(&0)),
+    })
 }
 
 fn is_file(entry: &Entry) -> bool {

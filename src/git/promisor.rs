@@ -15,18 +15,16 @@ pub struct Promisor {
     turn: Arc<Mutex<()>>,
 }
 
-impl Repo {
-    /// None for a whole clone, and where nothing may be fetched.
-    pub(super) fn promisor(&self) -> Option<Promisor> {
-        let may_fetch = !self.promisors.is_empty() && self.may_fetch.get();
-        may_fetch.then(|| Promisor { git: self.git(), remotes: self.promisors.clone(), turn: Arc::default() })
-    }
+/// None for a whole clone, and where nothing may be fetched.
+pub(super) fn remotes_to_ask(repo: &Repo) -> Option<Promisor> {
+    let may_fetch = !repo.promisors.is_empty() && repo.may_fetch.get();
+    may_fetch.then(|| Promisor { git: repo.git(), remotes: repo.promisors.clone(), turn: Arc::default() })
+}
 
-    /// The reads that follow report whatever could not be had.
-    pub(super) fn prefetch(&self, ids: impl Iterator<Item = Oid>) {
-        if let Some(promisor) = self.promisor() {
-            _ = promisor.fetch(&ids.filter(|&id| !self.has(id)).map(|id| id.to_string()).collect::<Vec<_>>());
-        }
+/// The reads that follow report whatever could not be had.
+pub(super) fn prefetch(repo: &Repo, ids: impl Iterator<Item = Oid>) {
+    if let Some(promisor) = remotes_to_ask(repo) {
+        _ = promisor.fetch(&ids.filter(|&id| !repo.has(id)).map(|id| id.to_string()).collect::<Vec<_>>());
     }
 }
 

@@ -15,31 +15,29 @@ pub struct Reflog {
     pub positions: Vec<Oid>,
 }
 
-impl Repo {
-    pub fn reflog(&self, branch: &str) -> Result<Reflog> {
-        let name = format!("refs/heads/{branch}");
-        let mut reflog = Reflog::default();
-        if self.reftable {
-            let show = ["reflog", "show", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", &name, "--"];
-            for line in self.git().args(show).answer()?.unwrap_or_default().lines().rev() {
-                if let [commit, selector, message] = line.splitn(3, ' ').collect::<Vec<_>>()[..] {
-                    reflog.add(commit, selector.trim_end_matches('}').rsplit('{').next(), message);
-                }
-            }
-        } else {
-            let file = std::fs::read(self.common_dir.join("logs").join(name)).unwrap_or_default();
-            for line in String::from_utf8_lossy(&file).lines() {
-                let (about, message) = line.split_once('\t').unwrap_or((line, ""));
-                reflog.add(about.split(' ').nth(1).unwrap_or_default(), about.rsplit(' ').nth(1), message);
+pub fn read(repo: &Repo, branch: &str) -> Result<Reflog> {
+    let name = format!("refs/heads/{branch}");
+    let mut reflog = Reflog::default();
+    if repo.reftable {
+        let show = ["reflog", "show", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", &name, "--"];
+        for line in repo.git().args(show).stdout_if_ok()?.unwrap_or_default().lines().rev() {
+            if let [commit, selector, message] = line.splitn(3, ' ').collect::<Vec<_>>()[..] {
+                reflog.add(commit, selector.trim_end_matches('}').rsplit('{').next(), message);
             }
         }
-        Ok(reflog)
+    } else {
+        let file = std::fs::read(repo.common_dir.join("logs").join(name)).unwrap_or_default();
+        for line in String::from_utf8_lossy(&file).lines() {
+            let (about, message) = line.split_once('\t').unwrap_or((line, ""));
+            reflog.add(about.split(' ').nth(1).unwrap_or_default(), about.rsplit(' ').nth(1), message);
+        }
     }
+    Ok(reflog)
+}
 
-    /// The names that `git branch -m` took from a branch, newest first.
-    pub fn former_names(&self, branch: &str) -> Result<Vec<String>> {
-        Ok(self.reflog(branch)?.renames.into_iter().rev().map(|(name, _)| name).collect())
-    }
+/// The names that `git branch -m` took from a branch, newest first.
+pub fn former_names(repo: &Repo, branch: &str) -> Result<Vec<String>> {
+    Ok(read(repo, branch)?.renames.into_iter().rev().map(|(name, _)| name).collect())
 }
 
 impl Reflog {

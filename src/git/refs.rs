@@ -51,7 +51,7 @@ impl Repo {
     /// Where a full ref name leads.
     pub fn find_ref(&self, name: &str) -> Result<Option<Oid>> {
         if self.reftable {
-            let found = self.git().args(["show-ref", "--verify", "--hash", "--", name]).answer()?;
+            let found = self.git().args(["show-ref", "--verify", "--hash", "--", name]).stdout_if_ok()?;
             return found.as_deref().map(oid).transpose();
         }
         let mut name = name.to_owned();
@@ -69,7 +69,7 @@ impl Repo {
     /// The ref that a symbolic ref names.
     pub fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
         if self.reftable {
-            return self.git().args(["symbolic-ref", "-q", name]).answer();
+            return self.git().args(["symbolic-ref", "-q", name]).stdout_if_ok();
         }
         Ok(self.read_ref(name)?.and_then(|target| Some(target.try_name()?.as_bstr().to_string())))
     }
@@ -110,7 +110,7 @@ impl Repo {
             git = git.args(["-c", &format!("{key}={patience_ms}")]);
         }
         let git = git.args(["update-ref", "--no-deref", "--stdin"]).stdin(format!("start\n{orders}commit\n"));
-        run_past_upkeep(&git.shielded())
+        retry_ref_update(&git.in_own_process_group())
     }
 
     /// The commit that a revision names, as git reads it.
@@ -123,7 +123,7 @@ impl Repo {
         let verify = ["rev-parse", "-q", "--verify", "--end-of-options", revision];
         let found = match direct {
             Some(id) => Some(id),
-            None => self.git().args(verify).answer()?.and_then(|hex| oid(&hex).ok()).filter(|&id| self.has(id)),
+            None => self.git().args(verify).stdout_if_ok()?.and_then(|hex| oid(&hex).ok()).filter(|&id| self.has(id)),
         };
         Ok(found.map(|id| self.peel(id)).transpose()?.flatten())
     }
@@ -154,7 +154,7 @@ fn deletions<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Runs a `git update-ref`. `git pack-refs`, and any deletion of a ref, removes empty folders, even one that was just
 /// made for this write, and git itself gives up after three such losses. It has changed nothing by then.
-pub(super) fn run_past_upkeep(update: &Git) -> Result<()> {
+pub(super) fn retry_ref_update(update: &Git) -> Result<()> {
     // A lock that exists has been waited for.
     let lost_a_race = |said: String| said.contains("cannot lock ref '") && !said.contains("File exists");
     let mut attempt = 1;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Changed, Commit, Oid, Repo, Taken};
+use crate::git::{diff, worktree};
 use crate::model::{CandidateMode, Paths};
 use crate::process::{self, Finished, GIT_REPOSITORY_VARIABLES, Keep, Setting};
 
@@ -22,71 +23,73 @@ pub struct Desk {
     pub files: Taken,
 }
 
-impl Repo {
-    /// `named` are the untracked files to take in even if they would be left out.
-    pub fn desk(&self, named: &[String], exclude: &[String]) -> Result<Desk> {
-        let (head, all) = (self.head()?, Paths::owned(&[named, &["*".to_owned()]].concat()));
-        let take = |mode| self.take(head, mode, &all, &Paths::patterns(exclude));
-        Ok(Desk { head, index: take(CandidateMode::Staged)?.tree, files: take(CandidateMode::Worktree)? })
-    }
+/// `named` are the untracked files to take in even if they would be left out.
+pub fn worktree_state(repo: &Repo, named: &[String], exclude: &[String]) -> Result<Desk> {
+    let (head, all) = (repo.head()?, Paths::owned(&[named, &["*".to_owned()]].concat()));
+    let take = |mode| worktree::capture_tree(repo, head, mode, &all, &Paths::patterns(exclude));
+    Ok(Desk { head, index: take(CandidateMode::Staged)?.tree, files: take(CandidateMode::Worktree)? })
+}
 
-    /// The paths in which the index or the working tree differs from HEAD.
-    pub fn uncommitted(&self, desk: &Desk) -> Result<Vec<String>> {
-        let committed = self.tree_of(desk.head.unwrap_or(self.empty_tree()))?;
-        let changes = [self.changes(committed, desk.index)?, self.changes(committed, desk.files.tree)?];
-        let mut names: Vec<String> = changes.into_iter().flatten().map(|changed| changed.name).collect();
-        names.sort();
-        names.dedup();
-        Ok(names)
-    }
+/// The paths in which the index or the working tree differs from HEAD.
+pub fn uncommitted(repo: &Repo, desk: &Desk) -> Result<Vec<String>> {
+    let committed = repo.tree_of(desk.head.unwrap_or(repo.empty_tree()))?;
+    let changes = [diff::changes(repo, committed, desk.index)?, diff::changes(repo, committed, desk.files.tree)?];
+    let mut names: Vec<String> = changes.into_iter().flatten().map(|changed| changed.name).collect();
+    names.sort();
+    names.dedup();
+    Ok(names)
+}
 
-    /// A commit of the working tree's files, which `git gc` keeps for as long as it keeps a reflog.
-    pub fn keep(&self, desk: &Desk) -> Result<Oid> {
-        let message = "Uncommitted work before a pass of the fixer";
-        let parents = desk.head.into_iter().collect();
-        let commit = self.write_commit(&Commit { tree: desk.files.tree, parents, message: format!("{message}\n") })?;
-        self.git().args(["update-ref", "--create-reflog", "-m", message, BEFORE_FIX, &commit.to_string()]).run()?;
-        Ok(commit)
-    }
+/// A commit of the working tree's files, which `git gc` keeps for as long as it keeps a reflog.
+pub fn backup_worktree(repo: &Repo, desk: &Desk) -> Result<Oid> {
+    let message = "Uncommitted work before a pass of the fixer";
+    let parents = desk.head.into_iter().collect();
+    let commit = repo.write_commit(&Commit { tree: desk.files.tree, parents, message: format!("{message}\n") })?;
+    repo.git().args(["update-ref", "--create-reflog", "-m", message, BEFORE_FIX, &commit.to_string()]).run()?;
+    Ok(commit)
+}
 
-    /// Takes the index from the tree `from`, which it holds, to the tree `to`. No file is touched.
-    pub fn restage(&self, from: Oid, to: Oid) -> Result<()> {
-        let mut changes = self.changes(from, to)?;
-        // Removals come first, so that a file can take the place of a folder and the reverse.
-        changes.sort_by_key(|changed| changed.new.is_some());
-        let mut lines = Vec::new();
-        for Changed { path, new, .. } in &changes {
-            // What a replay merged is not on the disk yet.
-            if let Some(entry) = new.filter(|entry| self.scratch.borrow().contains_key(&entry.id)) {
-                self.write_blob(&self.blob(entry.id)?)?;
-            }
-            let removal = || [format!("0 {}\t", Oid::null(to.kind())).as_bytes(), path, b"\0"].concat();
-            lines.extend(new.map_or_else(removal, |entry| entry.index_info(path)));
+/// Takes the index from the tree `from`, which it holds, to the tree `to`. No file is touched.
+pub fn restage(repo: &Repo, from: Oid, to: Oid) -> Result<()> {
+    let mut changes = diff::changes(repo, from, to)?;
+    // Removals come first, so that a file can take the place of a folder and the reverse.
+    changes.sort_by_key(|changed| changed.new.is_some());
+    let mut lines = Vec::new();
+    for Changed { path, new, .. } in &changes {
+        // What a replay merged is not on the disk yet.
+        if let Some(entry) = new.filter(|entry| repo.scratch.borrow().contains_key(&entry.id)) {
+            repo.write_blob(&repo.blob(entry.id)?)?;
         }
-        if !lines.is_empty() {
-            self.git().args(["update-index", "-z", "--replace", "--index-info"]).stdin(lines).shielded().run()?;
-        }
-        // It exits with 1 when a file is modified.
-        self.git().args(["update-index", "-q", "--refresh"]).shielded().output().map(drop)
+        let removal = || [format!("0 {}\t", Oid::null(to.kind())).as_bytes(), path, b"\0"].concat();
+        lines.extend(new.map_or_else(removal, |entry| entry.index_info(path)));
     }
+    if !lines.is_empty() {
+        repo.git()
+            .args(["update-index", "-z", "--replace", "--index-info"])
+            .stdin(lines)
+            .in_own_process_group()
+            .run()?;
+    }
+    // It exits with 1 when a file is modified.
+    repo.git().args(["update-index", "-q", "--refresh"]).in_own_process_group().output().map(drop)
+}
 
-    /// Whether `git commit` would know who the user is.
-    pub fn can_sign_off(&self) -> Result<bool> {
-        let knows = |who| anyhow::Ok(self.git().args(["var", who]).answer()?.is_some());
-        Ok(knows("GIT_AUTHOR_IDENT")? && knows("GIT_COMMITTER_IDENT")?)
-    }
+/// Whether `git commit` would know who the user is.
+pub fn has_identity(repo: &Repo) -> Result<bool> {
+    let knows = |who| anyhow::Ok(repo.git().args(["var", who]).stdout_if_ok()?.is_some());
+    Ok(knows("GIT_AUTHOR_IDENT")? && knows("GIT_COMMITTER_IDENT")?)
+}
 
-    /// `git commit`, as the user would run it. Its hooks are children like any other: bounded, and ended with us.
-    pub fn commit_index(&self, message: &str, mut env: Vec<(String, OsString)>) -> Result<Finished> {
-        for &name in GIT_REPOSITORY_VARIABLES {
-            let Some(mut value) = std::env::var_os(name) else { continue };
-            if ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].contains(&name) {
-                value = std::path::absolute(value)?.into();
-            }
-            env.push((name.to_owned(), value));
+/// `git commit`, as the user would run it. Its hooks are children like any other: bounded, and ended with us.
+pub fn commit_index(repo: &Repo, message: &str, mut env: Vec<(String, OsString)>) -> Result<Finished> {
+    for &name in GIT_REPOSITORY_VARIABLES {
+        let Some(mut value) = std::env::var_os(name) else { continue };
+        if ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].contains(&name) {
+            value = std::path::absolute(value)?.into();
         }
-        let setting = Setting { dir: self.require_top()?.to_owned(), env, timeout: COMMIT_TIMEOUT };
-        let command = ["git", "commit", "--quiet", "--message", message].map(OsString::from).into();
-        Ok(process::run(&[command], b"", &setting, Keep::LastLines(50)))
+        env.push((name.to_owned(), value));
     }
+    let setting = Setting { dir: repo.require_top()?.to_owned(), env, timeout: COMMIT_TIMEOUT };
+    let command = ["git", "commit", "--quiet", "--message", message].map(OsString::from).into();
+    Ok(process::run(&[command], b"", &setting, Keep::LastLines(50)))
 }

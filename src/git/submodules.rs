@@ -49,6 +49,6 @@ pub fn has_edits(dir: &Path, commit: Oid) -> Result<bool> {
     }
     let status =
         ["--no-optional-locks", "status", "--porcelain=v2", "--branch", "-unormal", "--ignore-submodules=none"];
-    let Some(status) = Git::in_dir(dir).elsewhere().args(status).answer()? else { return Ok(true) };
+    let Some(status) = Git::in_dir(dir).elsewhere().args(status).stdout_if_ok()? else { return Ok(true) };
     Ok(!status.starts_with(&format!("# branch.oid {commit}")) || status.lines().any(|line| !line.starts_with('#')))
 }

@@ -17,20 +17,18 @@ use crate::model::{LeftOut, Omission};
 #[derive(Debug, Default)]
 pub struct Unsaved(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
 
-impl Repo {
-    /// Files that match `exclude` count as ignored, and are not watched.
-    pub fn unsaved(&self, left_out: &[LeftOut]) -> Result<Unsaved> {
-        let (top, mut unsaved) = (self.require_top()?, Unsaved::default());
-        for left in left_out.iter().filter(|left| left.why != Omission::Excluded) {
-            unsaved.note(top, as_path(&path_bytes(&left.path)))?;
-        }
-        let index = self.git().args(["ls-files", "--stage", "-z", "--full-name", "--", ":/"]).run()?;
-        let submodules = index.split_str("\0").filter(|line| line.starts_with(b"160000 "));
-        for (_, path) in submodules.filter_map(|line| line.split_once_str("\t")) {
-            unsaved.note(top, as_path(path))?;
-        }
-        Ok(unsaved)
+/// Files that match `exclude` count as ignored, and are not watched.
+pub fn watch(repo: &Repo, left_out: &[LeftOut]) -> Result<Unsaved> {
+    let (top, mut unsaved) = (repo.require_top()?, Unsaved::default());
+    for left in left_out.iter().filter(|left| left.why != Omission::Excluded) {
+        unsaved.note(top, as_path(&path_bytes(&left.path)))?;
     }
+    let index = repo.git().args(["ls-files", "--stage", "-z", "--full-name", "--", ":/"]).run()?;
+    let submodules = index.split_str("\0").filter(|line| line.starts_with(b"160000 "));
+    for (_, path) in submodules.filter_map(|line| line.split_once_str("\t")) {
+        unsaved.note(top, as_path(path))?;
+    }
+    Ok(unsaved)
 }
 
 impl Unsaved {

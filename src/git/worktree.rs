@@ -12,8 +12,9 @@ use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
 use super::{Entry, Oid, Repo, path_name};
+use crate::git::scratch_index;
 use crate::hint::command;
-use crate::model::{CandidateMode, LeftOut, Omission, Paths, refuse, some_of};
+use crate::model::{CandidateMode, LeftOut, Omission, Paths, join_truncated, refuse};
 
 const LARGE: u64 = 5_000_000;
 const SECRETS: &[&str] = &[
@@ -65,95 +66,99 @@ enum InWorktree {
     Repository,
 }
 
-impl Repo {
-    /// `head`, with the uncommitted changes that `mode` takes inside `owned`.
-    pub fn take(&self, head: Option<Oid>, mode: CandidateMode, owned: &Paths, exclude: &Paths) -> Result<Taken> {
-        let top = self.require_top()?;
-        let tree = self.tree_of(head.unwrap_or(self.empty_tree()))?;
-        let mut taken = Taken { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
-        let Status { staged, unstaged } = self.status()?;
-        let is_taken = |path: &[u8]| mode != CandidateMode::Commits && owned.contains(&path_name(path));
-        let (mut edits, not_taken): (Vec<_>, Vec<_>) = staged.iter().cloned().partition(|(path, _)| is_taken(path));
-        taken.is_whole_worktree = not_taken.is_empty();
+/// `head`, with the uncommitted changes that `mode` takes inside `owned`.
+pub fn capture_tree(
+    repo: &Repo,
+    head: Option<Oid>,
+    mode: CandidateMode,
+    owned: &Paths,
+    exclude: &Paths,
+) -> Result<Taken> {
+    let top = repo.require_top()?;
+    let tree = repo.tree_of(head.unwrap_or(repo.empty_tree()))?;
+    let mut taken = Taken { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
+    let Status { staged, unstaged } = status(repo)?;
+    let is_taken = |path: &[u8]| mode != CandidateMode::Commits && owned.contains(&path_name(path));
+    let (mut edits, not_taken): (Vec<_>, Vec<_>) = staged.iter().cloned().partition(|(path, _)| is_taken(path));
+    taken.is_whole_worktree = not_taken.is_empty();
 
-        let paths: Vec<&BString> = unstaged.iter().map(|(path, _)| path).collect();
-        let outside = self.outside_sparse_checkout(&paths)?;
-        let secrets = LazyCell::new(|| Paths::patterns(SECRETS));
-        let (mut to_hash, mut replaced) = (Vec::new(), HashSet::new());
-        for (path, in_worktree) in unstaged {
-            let name = path_name(&path);
-            let is_taken = mode == CandidateMode::Worktree && is_taken(&path);
-            let why = match in_worktree {
-                _ if owned.names(&name) => None,
-                InWorktree::Deleted | InWorktree::Changed(_) => None,
-                _ if exclude.contains(&name) => Some(Omission::Excluded),
-                _ if outside.contains(&path) => Some(Omission::OutsideSparse),
-                InWorktree::Repository => Some(Omission::NestedRepository),
-                InWorktree::Untracked => omission(&secrets, &name, &top.join(OsStr::from_bytes(&path))),
-            };
-            if let Some(why) = why {
-                taken.left_out.extend(is_taken.then_some(LeftOut { path: name, why }));
-                continue;
+    let paths: Vec<&BString> = unstaged.iter().map(|(path, _)| path).collect();
+    let outside = scratch_index::outside_sparse_checkout(repo, &paths)?;
+    let secrets = LazyCell::new(|| Paths::patterns(SECRETS));
+    let (mut to_hash, mut replaced) = (Vec::new(), HashSet::new());
+    for (path, in_worktree) in unstaged {
+        let name = path_name(&path);
+        let is_taken = mode == CandidateMode::Worktree && is_taken(&path);
+        let why = match in_worktree {
+            _ if owned.names(&name) => None,
+            InWorktree::Deleted | InWorktree::Changed(_) => None,
+            _ if exclude.contains(&name) => Some(Omission::Excluded),
+            _ if outside.contains(&path) => Some(Omission::OutsideSparse),
+            InWorktree::Repository => Some(Omission::NestedRepository),
+            InWorktree::Untracked => omission(&secrets, &name, &top.join(OsStr::from_bytes(&path))),
+        };
+        if let Some(why) = why {
+            taken.left_out.extend(is_taken.then_some(LeftOut { path: name, why }));
+            continue;
+        }
+        if !is_taken || (outside.contains(&path) && !owned.names(&name)) {
+            taken.is_whole_worktree = false;
+            continue;
+        }
+        match in_worktree {
+            InWorktree::Deleted => {}
+            InWorktree::Changed(in_index) => to_hash.push((path.clone(), in_index)),
+            InWorktree::Untracked | InWorktree::Repository => {
+                taken.untracked.push(name);
+                to_hash.push((path.clone(), None));
             }
-            if !is_taken || (outside.contains(&path) && !owned.names(&name)) {
-                taken.is_whole_worktree = false;
-                continue;
-            }
-            match in_worktree {
-                InWorktree::Deleted => {}
-                InWorktree::Changed(in_index) => to_hash.push((path.clone(), in_index)),
-                InWorktree::Untracked | InWorktree::Repository => {
-                    taken.untracked.push(name);
-                    to_hash.push((path.clone(), None));
+        }
+        replaced.insert(path);
+    }
+    edits.retain(|(path, _)| !replaced.contains(path));
+    edits.extend(replaced.into_iter().map(|path| (path, None)));
+    edits.extend(scratch_index::hash_files(repo, &to_hash, || repo.edit_tree(tree, &staged))?);
+    if !edits.is_empty() {
+        taken.tree = repo.edit_tree(tree, &edits)?;
+    }
+    Ok(taken)
+}
+
+fn status(repo: &Repo) -> Result<Status> {
+    let status = ["status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty"];
+    let listing = repo.git().args(["--no-optional-locks"]).args(status).run()?;
+    let (mut status, mut conflicts) = (Status::default(), Vec::new());
+    for line in listing.split_str("\0") {
+        match line.splitn_str(9, " ").collect::<Vec<_>>()[..] {
+            [b"1", &[index, worktree], _, _, mode, _, _, id, path] => {
+                // A file from `git add -N` can show an empty blob here, which no commit would hold.
+                let in_index = Entry::parse(mode, id)?.filter(|_| index != b'D');
+                status.staged.extend((index != b'.').then(|| (path.into(), in_index)));
+                match worktree {
+                    b'.' => {}
+                    b'D' => status.unstaged.push((path.into(), InWorktree::Deleted)),
+                    _ => status.unstaged.push((path.into(), InWorktree::Changed(in_index))),
                 }
             }
-            replaced.insert(path);
+            [b"?", _, ..] => status.unstaged.push(match line[2..].strip_suffix(b"/") {
+                Some(folder) => (folder.into(), InWorktree::Repository),
+                None => (line[2..].into(), InWorktree::Untracked),
+            }),
+            [b"u", ..] => conflicts.extend(line.splitn_str(11, " ").last().map(path_name)),
+            [b"#", ..] | [b""] | [] => {}
+            _ => bail!("cannot read this line of git status: {}", line.as_bstr()),
         }
-        edits.retain(|(path, _)| !replaced.contains(path));
-        edits.extend(replaced.into_iter().map(|path| (path, None)));
-        edits.extend(self.hash_files(&to_hash, || self.edit_tree(tree, &staged))?);
-        if !edits.is_empty() {
-            taken.tree = self.edit_tree(tree, &edits)?;
-        }
-        Ok(taken)
     }
-
-    fn status(&self) -> Result<Status> {
-        let status = ["status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty"];
-        let listing = self.git().args(["--no-optional-locks"]).args(status).run()?;
-        let (mut status, mut conflicts) = (Status::default(), Vec::new());
-        for line in listing.split_str("\0") {
-            match line.splitn_str(9, " ").collect::<Vec<_>>()[..] {
-                [b"1", &[index, worktree], _, _, mode, _, _, id, path] => {
-                    // A file from `git add -N` can show an empty blob here, which no commit would hold.
-                    let in_index = Entry::parse(mode, id)?.filter(|_| index != b'D');
-                    status.staged.extend((index != b'.').then(|| (path.into(), in_index)));
-                    match worktree {
-                        b'.' => {}
-                        b'D' => status.unstaged.push((path.into(), InWorktree::Deleted)),
-                        _ => status.unstaged.push((path.into(), InWorktree::Changed(in_index))),
-                    }
-                }
-                [b"?", _, ..] => status.unstaged.push(match line[2..].strip_suffix(b"/") {
-                    Some(folder) => (folder.into(), InWorktree::Repository),
-                    None => (line[2..].into(), InWorktree::Untracked),
-                }),
-                [b"u", ..] => conflicts.extend(line.splitn_str(11, " ").last().map(path_name)),
-                [b"#", ..] | [b""] | [] => {}
-                _ => bail!("cannot read this line of git status: {}", line.as_bstr()),
-            }
-        }
-        if !conflicts.is_empty() {
-            let files = some_of(&conflicts);
-            refuse!(
-                "there are unresolved conflicts in {files}",
-                "resolve them, or abort; ",
-                command!("git status"),
-                " shows how"
-            );
-        }
-        Ok(status)
+    if !conflicts.is_empty() {
+        let files = join_truncated(&conflicts);
+        refuse!(
+            "there are unresolved conflicts in {files}",
+            "resolve them, or abort; ",
+            command!("git status"),
+            " shows how"
+        );
     }
+    Ok(status)
 }
 
 /// Why an untracked file must not go to a model, and later to a remote.

@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use super::*;
+use crate::model::fold;
 
 /// A mark by which the author resolved, declined or lowered a material finding of their own.
 #[derive(Debug, Clone)]
@@ -16,32 +17,35 @@ pub(super) struct Closing {
     on: Option<Rc<Snapshot>>,
 }
 
-impl Ledger {
-    /// Called before the mark is applied, while the finding has its old grade.
-    pub(super) fn note_closing(&mut self, index: usize, mark: &Mark, on: Option<&Rc<Snapshot>>) {
-        let finding = &self.findings[index];
-        let closes =
-            mark.state.is_some_and(closes) || mark.severity.is_some_and(|severity| severity < finding.blocking);
-        if closes && finding.is_owners() && finding.is_material() {
-            self.tally.closings.push(Closing { event: self.here(), finding: index, on: on.cloned() });
-        }
+/// Called before the mark is applied, while the finding has its old grade.
+pub(super) fn note_closing(ledger: &mut Ledger, index: usize, mark: &Mark, on: Option<&Rc<Snapshot>>) {
+    let finding = &ledger.findings[index];
+    let closes = mark.state.is_some_and(closes) || mark.severity.is_some_and(|severity| severity < finding.blocking);
+    if closes && finding.is_owners() && finding.is_material() {
+        ledger.tally.closings.push(Closing {
+            event: fold::current_event_index(ledger),
+            finding: index,
+            on: on.cloned(),
+        });
     }
+}
 
-    /// Whether a finding was closed only on other code than `snapshot`, and unknown to the event at `informed`.
-    pub(super) fn was_closed_elsewhere(&self, snapshot: &Snapshot, informed: usize) -> bool {
-        let holds = |it: &Closing| {
-            self.order.knew(informed, it.event) || it.on.as_ref().is_some_and(|on| on.has_code_of(snapshot))
+/// Whether a finding was closed only on other code than `snapshot`, and unknown to the event at `informed`.
+pub(super) fn was_closed_elsewhere(ledger: &Ledger, snapshot: &Snapshot, informed: usize) -> bool {
+    let holds = |it: &Closing| {
+        ledger.order.has_seen(informed, it.event) || it.on.as_ref().is_some_and(|on| on.has_code_of(snapshot))
+    };
+    let (closings, horizon) = (&ledger.tally.closings, ledger.order.first_unseen(informed));
+    let recent = &closings[closings.partition_point(|closing| closing.event < horizon)..];
+    recent.iter().filter(|closing| !holds(closing)).any(|&Closing { finding, .. }| {
+        // A closing that holds here answers only the openings that it knew of.
+        let is_answered = |opening: &Entry| {
+            closings
+                .iter()
+                .any(|it| it.finding == finding && holds(it) && ledger.order.has_seen(it.event, opening.event))
         };
-        let (closings, horizon) = (&self.tally.closings, self.order.horizon(informed));
-        let recent = &closings[closings.partition_point(|closing| closing.event < horizon)..];
-        recent.iter().filter(|closing| !holds(closing)).any(|&Closing { finding, .. }| {
-            // A closing that holds here answers only the openings that it knew of.
-            let is_answered = |opening: &Entry| {
-                closings.iter().any(|it| it.finding == finding && holds(it) && self.order.knew(it.event, opening.event))
-            };
-            !self.findings[finding].history.iter().filter(|entry| !closes(entry.state)).all(is_answered)
-        })
-    }
+        !ledger.findings[finding].history.iter().filter(|entry| !closes(entry.state)).all(is_answered)
+    })
 }
 
 fn closes(state: FindingState) -> bool {

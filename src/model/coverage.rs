@@ -54,25 +54,23 @@ impl Seat {
     }
 }
 
-impl Ledger {
-    pub fn seats_with_paths(&self) -> impl Iterator<Item = &Seat> {
-        self.contract.reviewers.iter().filter(|seat| !seat.paths.is_empty())
-    }
+pub fn seats_with_paths(ledger: &Ledger) -> impl Iterator<Item = &Seat> {
+    ledger.contract.reviewers.iter().filter(|seat| !seat.paths.is_empty())
+}
 
-    /// The changed files that no reviewer would be shown.
-    pub fn uncovered<'a>(&self, candidate: &'a Candidate) -> &'a [String] {
-        if self.contract.reviewers.iter().any(|seat| seat.paths.is_empty()) { &[] } else { &candidate.coverage.outside }
-    }
+/// The changed files that no reviewer would be shown.
+pub fn uncovered<'a>(ledger: &Ledger, candidate: &'a Candidate) -> &'a [String] {
+    if ledger.contract.reviewers.iter().any(|seat| seat.paths.is_empty()) { &[] } else { &candidate.coverage.outside }
+}
 
-    /// Every changed file has a reviewer. A snapshot from before the reviewers were amended cannot tell.
-    pub fn is_covered(&self, candidate: &Candidate) -> bool {
-        let shares = candidate.coverage.shares.iter().map(|share| (&share.reviewer, &share.paths));
-        shares.eq(self.seats_with_paths().map(|seat| (&seat.name, &seat.paths))) && self.uncovered(candidate).is_empty()
-    }
+/// Every changed file has a reviewer. A snapshot from before the reviewers were amended cannot tell.
+pub fn is_covered(ledger: &Ledger, candidate: &Candidate) -> bool {
+    let shares = candidate.coverage.shares.iter().map(|share| (&share.reviewer, &share.paths));
+    shares.eq(seats_with_paths(ledger).map(|seat| (&seat.name, &seat.paths))) && uncovered(ledger, candidate).is_empty()
+}
 
-    /// None of the reviewer's files changed, and it has no finding to answer for.
-    pub fn is_spared(&self, reviewer: &str, candidate: &Candidate) -> bool {
-        candidate.coverage.share(reviewer).is_some_and(|share| !share.touched)
-            && self.blocking().all(|finding| finding.reviewer != reviewer)
-    }
+/// None of the reviewer's files changed, and it has no finding to answer for.
+pub fn is_spared(ledger: &Ledger, reviewer: &str, candidate: &Candidate) -> bool {
+    candidate.coverage.share(reviewer).is_some_and(|share| !share.touched)
+        && ledger.blocking().all(|finding| finding.reviewer != reviewer)
 }

@@ -66,7 +66,7 @@ impl CheckRun {
     /// The command, the end of its output, and how it ended.
     pub fn transcript(&self) -> String {
         let omitted = if self.omitted_lines > 0 {
-            format!("[{} left out]\n", super::count(self.omitted_lines, "earlier line"))
+            format!("[{} left out]\n", super::pluralize(self.omitted_lines, "earlier line"))
         } else {
             String::new()
         };

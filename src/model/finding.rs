@@ -137,17 +137,17 @@ impl Finding {
 
     /// The author's position, while they hold it against the reviewer.
     pub fn dispute(&self) -> Option<&Entry> {
-        self.position(|_| true).filter(|_| self.blocks() && !self.is_owners())
+        self.active_dispute(|_| true).filter(|_| self.blocks() && !self.is_owners())
     }
 
     /// The dispute in force among the entries that `known` lets through.
-    pub(super) fn position(&self, known: impl Fn(&Entry) -> bool) -> Option<&Entry> {
+    pub(super) fn active_dispute(&self, known: impl Fn(&Entry) -> bool) -> Option<&Entry> {
         let last = self.positions.iter().map(|&index| &self.history[index]).rfind(|entry| known(entry));
         last.filter(|entry| entry.disputes())
     }
 
     /// The events, with their snapshots, by which a finding that once blocked was resolved or lowered.
-    pub(super) fn clearances(&self) -> Vec<(usize, &Snapshot)> {
+    pub(super) fn resolving_events(&self) -> Vec<(usize, &Snapshot)> {
         if self.is_material() && self.state() == FindingState::Resolved {
             return self.newest().map(|entry| (entry.event, &*entry.snapshot)).collect();
         }

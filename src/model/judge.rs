@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::repeat::match_repeats;
 use super::*;
+use crate::model::moves;
 
 /// Where a claim lies in the snapshot that it is about.
 #[derive(Debug, Clone, Copy, Default)]
@@ -12,84 +13,86 @@ pub struct Placement {
     pub caused_by_fix: bool,
 }
 
-impl Ledger {
-    pub fn assign(&self, reviewer: &str, manner: Manner) -> Assignment {
-        let newest: Vec<&Reviewed> = self.newest_reviews(reviewer).collect();
-        // After reviews at the same time, or an amended base or paths, there is no one thing that it has seen.
-        let is_same_task = |last: &Reviewed| {
-            self.reshaped.is_none_or(|place| self.order.knew(last.briefed, place))
-                && self.seat(reviewer).is_none_or(|seat| seat.paths == last.paths())
+pub fn assign(ledger: &Ledger, reviewer: &str, manner: Manner) -> Assignment {
+    let newest: Vec<&Reviewed> = ledger.newest_reviews(reviewer).collect();
+    // After reviews at the same time, or an amended base or paths, there is no one thing that it has seen.
+    let is_same_task = |last: &Reviewed| {
+        ledger.reshaped.is_none_or(|place| ledger.order.has_seen(last.briefed, place))
+            && ledger.reviewer(reviewer).is_none_or(|seat| seat.paths == last.paths())
+    };
+    let since = match (manner, newest.as_slice()) {
+        (Manner::Delta, [last]) if is_same_task(last) => Some(last.event.id.clone()),
+        (Manner::Delta | Manner::Fresh | Manner::Linter, _) => None,
+    };
+    let unresolved = ledger.findings_of(reviewer).filter(|finding| finding.is_unresolved());
+    let unresolved = unresolved.map(|finding| finding.key.clone()).collect();
+    Assignment { reviewer: reviewer.to_owned(), manner, since, unresolved }
+}
+
+/// The snapshot that an assignment's delta starts from.
+pub fn delta_start<'a>(ledger: &'a Ledger, assignment: &Assignment) -> Option<&'a Snapshot> {
+    ledger.review(assignment.since.as_ref()?).map(|review| &*review.snapshot)
+}
+
+/// The findings that an assignment leaves for its reviewer to answer.
+pub fn assigned<'a>(ledger: &'a Ledger, assignment: &'a Assignment) -> impl Iterator<Item = &'a Finding> {
+    assignment.unresolved.iter().filter_map(|key| ledger.finding_by_key(key))
+}
+
+/// What a reply amounts to. The replies to the parts of a split brief are judged as one.
+pub fn from_reply(
+    ledger: &Ledger,
+    assignment: &Assignment,
+    reply: &Reply,
+    place: impl Fn(&Claim) -> Placement,
+) -> Judgement {
+    let own: Vec<&Finding> = ledger.findings_of(&assignment.reviewer).collect();
+    let repeats = match_repeats(&own, reply, assignment.manner);
+    let mut answers: BTreeMap<usize, Answer> = BTreeMap::new();
+    let answer =
+        |index: usize, resolved, reason, again| Answer { finding: own[index].key.clone(), resolved, reason, again };
+
+    let asked: HashSet<&FindingKey> = assignment.unresolved.iter().collect();
+    let index_of: HashMap<&str, usize> = own.iter().enumerate().map(|(index, finding)| (&*finding.id, index)).collect();
+    for word in &reply.words {
+        let Some(&index) = index_of.get(&*word.id) else { continue };
+        let may_resolve = asked.contains(&own[index].key) || own[index].is_risk_taken();
+        if !word.resolved || (may_resolve && !answers.contains_key(&index)) {
+            answers.insert(index, answer(index, word.resolved, word.reason.clone(), None));
+        }
+    }
+
+    let mut findings = Vec::new();
+    let first_number = moves::next_number(ledger, &assignment.reviewer) as usize;
+    for (claim, repeat) in reply.claims.iter().zip(repeats) {
+        if let Some(index) = repeat {
+            let said = answers.remove(&index).filter(|answer| !answer.resolved).and_then(|answer| answer.reason);
+            let reason = said.or_else(|| claim.detail.clone()).or_else(|| Some("raised again".to_owned()));
+            answers.insert(index, answer(index, false, reason, Some(claim.clone())));
+        } else {
+            let id = format!("{}-{}", assignment.reviewer, first_number + findings.len());
+            let Placement { outside_snapshot, caused_by_fix } = place(claim);
+            findings.push(Raised { id, claim: claim.clone(), outside_snapshot, caused_by_fix });
+        }
+    }
+
+    let blocking = ledger.contract.policy.blocking;
+    let mut leaves_one_open = false;
+    for (index, finding) in own.iter().enumerate().filter(|(_, finding)| asked.contains(&finding.key)) {
+        let silence_resolves = match assignment.manner {
+            Manner::Delta => false,
+            Manner::Fresh => finding.is_material(),
+            Manner::Linter => true,
         };
-        let since = match (manner, newest.as_slice()) {
-            (Manner::Delta, [last]) if is_same_task(last) => Some(last.event.id.clone()),
-            (Manner::Delta | Manner::Fresh | Manner::Linter, _) => None,
-        };
-        let unresolved = self.findings_of(reviewer).filter(|finding| finding.is_unresolved());
-        let unresolved = unresolved.map(|finding| finding.key.clone()).collect();
-        Assignment { reviewer: reviewer.to_owned(), manner, since, unresolved }
-    }
-
-    /// The snapshot that an assignment's delta starts from.
-    pub fn delta_start(&self, assignment: &Assignment) -> Option<&Snapshot> {
-        self.review(assignment.since.as_ref()?).map(|review| &*review.snapshot)
-    }
-
-    /// The findings that an assignment leaves for its reviewer to answer.
-    pub fn assigned<'a>(&'a self, assignment: &'a Assignment) -> impl Iterator<Item = &'a Finding> {
-        assignment.unresolved.iter().filter_map(|key| self.finding_by_key(key))
-    }
-
-    /// What a reply amounts to. The replies to the parts of a split brief are judged as one.
-    pub fn judge(&self, assignment: &Assignment, reply: &Reply, place: impl Fn(&Claim) -> Placement) -> Judgement {
-        let own: Vec<&Finding> = self.findings_of(&assignment.reviewer).collect();
-        let repeats = match_repeats(&own, reply, assignment.manner);
-        let mut answers: BTreeMap<usize, Answer> = BTreeMap::new();
-        let answer =
-            |index: usize, resolved, reason, again| Answer { finding: own[index].key.clone(), resolved, reason, again };
-
-        let asked: HashSet<&FindingKey> = assignment.unresolved.iter().collect();
-        let index_of: HashMap<&str, usize> =
-            own.iter().enumerate().map(|(index, finding)| (&*finding.id, index)).collect();
-        for word in &reply.words {
-            let Some(&index) = index_of.get(&*word.id) else { continue };
-            let may_resolve = asked.contains(&own[index].key) || own[index].is_risk_taken();
-            if !word.resolved || (may_resolve && !answers.contains_key(&index)) {
-                answers.insert(index, answer(index, word.resolved, word.reason.clone(), None));
-            }
+        if silence_resolves {
+            answers.entry(index).or_insert_with(|| answer(index, true, Some("not raised again".into()), None));
         }
-
-        let mut findings = Vec::new();
-        let first_number = self.next_number(&assignment.reviewer) as usize;
-        for (claim, repeat) in reply.claims.iter().zip(repeats) {
-            if let Some(index) = repeat {
-                let said = answers.remove(&index).filter(|answer| !answer.resolved).and_then(|answer| answer.reason);
-                let reason = said.or_else(|| claim.detail.clone()).or_else(|| Some("raised again".to_owned()));
-                answers.insert(index, answer(index, false, reason, Some(claim.clone())));
-            } else {
-                let id = format!("{}-{}", assignment.reviewer, first_number + findings.len());
-                let Placement { outside_snapshot, caused_by_fix } = place(claim);
-                findings.push(Raised { id, claim: claim.clone(), outside_snapshot, caused_by_fix });
-            }
-        }
-
-        let blocking = self.contract.policy.blocking;
-        let mut leaves_one_open = false;
-        for (index, finding) in own.iter().enumerate().filter(|(_, finding)| asked.contains(&finding.key)) {
-            let silence_resolves = match assignment.manner {
-                Manner::Delta => false,
-                Manner::Fresh => finding.is_material(),
-                Manner::Linter => true,
-            };
-            if silence_resolves {
-                answers.entry(index).or_insert_with(|| answer(index, true, Some("not raised again".into()), None));
-            }
-            leaves_one_open |= finding.is_material() && !answers.contains_key(&index);
-        }
-        leaves_one_open |= answers.iter().any(|(&index, answer)| {
-            !answer.resolved && answer.again.as_ref().unwrap_or(&own[index].claim).severity >= blocking
-        });
-        let raises_one = findings.iter().any(|raised| raised.claim.severity >= blocking);
-        let verdict = if raises_one || leaves_one_open { Verdict::Changes } else { Verdict::Approve };
-        Judgement { verdict, findings, answers: answers.into_values().collect() }
+        leaves_one_open |= finding.is_material() && !answers.contains_key(&index);
     }
+    leaves_one_open |= answers.iter().any(|(&index, answer)| {
+        !answer.resolved && answer.again.as_ref().unwrap_or(&own[index].claim).severity >= blocking
+    });
+    let raises_one = findings.iter().any(|raised| raised.claim.severity >= blocking);
+    let verdict = if raises_one || leaves_one_open { Verdict::Changes } else { Verdict::Approve };
+    Judgement { verdict, findings, answers: answers.into_values().collect() }
 }

@@ -8,6 +8,7 @@ use super::order::Order;
 use super::tally::Tally;
 use super::*;
 use crate::hint::tool;
+use crate::model::check_results;
 
 #[derive(Debug, Clone)]
 pub struct Ledger {
@@ -146,12 +147,12 @@ impl Ledger {
     }
 
     /// The newest snapshot, unless the base or the paths were amended after it.
-    pub fn snapshot_since_reshaped(&self) -> Option<&Rc<Snapshot>> {
+    pub fn snapshot_in_current_scope(&self) -> Option<&Rc<Snapshot>> {
         self.snapshots.last().filter(|newest| self.reshaped < self.place_of.get(&newest.id).copied())
     }
 
     /// The changes that the rules would like to know a candidate to be a replay of.
-    pub fn changes_in_play(&self) -> Vec<&Change> {
+    pub fn replay_candidates(&self) -> Vec<&Change> {
         let reviews = self.newest_reviews.values().flatten().map(|&index| &self.reviews[index]);
         let snapshots = reviews
             .flat_map(|review| review.carried_to.last().into_iter().chain([&review.snapshot]))
@@ -172,16 +173,18 @@ impl Ledger {
         self.approvals.last().filter(|approval| approval.stands && !self.begun_since_approval)
     }
 
-    pub fn seat(&self, name: &str) -> Option<&Seat> {
+    pub fn reviewer(&self, name: &str) -> Option<&Seat> {
         self.contract.reviewers.iter().find(|seat| seat.name == name)
     }
 
-    pub fn require_seat(&self, name: &str) -> Result<&Seat, Refusal> {
+    pub fn require_reviewer(&self, name: &str) -> Result<&Seat, Refusal> {
         let seats = &self.contract.reviewers;
-        if let Some(seat) = self.seat(name).or_else(|| seats.iter().find(|seat| seat.name.eq_ignore_ascii_case(name))) {
+        if let Some(seat) =
+            self.reviewer(name).or_else(|| seats.iter().find(|seat| seat.name.eq_ignore_ascii_case(name)))
+        {
             return Ok(seat);
         }
-        let names = some_of(&seats.iter().map(|seat| &seat.name).collect::<Vec<_>>());
+        let names = join_truncated(&seats.iter().map(|seat| &seat.name).collect::<Vec<_>>());
         refuse!(
             "{name} does not review this loop, whose reviewers are: {names}",
             "name one of those, or have a person run ",
@@ -229,7 +232,7 @@ impl Ledger {
     }
 
     /// A reviewer's review of this candidate; while a round waits for one, its last failed attempt.
-    pub fn last_word(&self, reviewer: &str, candidate: &Candidate) -> Option<&Reviewed> {
+    pub fn latest_review(&self, reviewer: &str, candidate: &Candidate) -> Option<&Reviewed> {
         if self.missing(candidate).iter().any(|name| name == reviewer) {
             let round = self.round_on(candidate)?;
             return self.reviews.iter().rfind(|review| review.review.reviewer == reviewer && review.round == round);
@@ -241,7 +244,7 @@ impl Ledger {
     /// Those of these untracked files that appeared or changed while a check ran, by the check's name.
     pub fn left_by_checks<'a>(&'a self, untracked: &[String]) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
         let mut left: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-        for (_, run) in self.check_runs() {
+        for (_, run) in check_results::runs(self) {
             for path in run.disturbed.iter().filter(|path| untracked.contains(path)) {
                 left.entry(&run.name).or_default().insert(path);
             }
@@ -262,7 +265,7 @@ impl Ledger {
         let answered = |place: usize| {
             let round = self.round_of.get(&self.events[place].id);
             self.newest_reviews(reviewer).any(|review| {
-                self.order.knew(if round == Some(&review.round) { review.place } else { review.briefed }, place)
+                self.order.has_seen(if round == Some(&review.round) { review.place } else { review.briefed }, place)
             })
         };
         let printed = self.events.iter().enumerate().filter_map(|(place, event)| {
@@ -274,7 +277,7 @@ impl Ledger {
     }
 
     /// The last of those briefs, if an earlier one is of other code: a reply must then say which it answers.
-    pub fn brief_to_name(&self, reviewer: &str) -> Option<&str> {
+    pub fn ambiguous_brief_id(&self, reviewer: &str) -> Option<&str> {
         let briefs = self.unanswered_briefs(reviewer);
         let change = |start: &RoundStart| self.snapshot(&start.snapshot).map(|snapshot| snapshot.change());
         let (last, start, _) = briefs.last()?;
@@ -294,9 +297,72 @@ impl Ledger {
     }
 
     /// The size of the change at the budget's first round, if `size` has outgrown it.
-    pub fn outgrown(&self, size: Size) -> Option<Size> {
+    pub fn size_before_growth(&self, size: Size) -> Option<Size> {
         let first = self.spent_rounds().next()?.snapshot.size;
         let growth = size.lines().saturating_sub(first.lines());
         (growth > 20 && growth > first.lines() / 2).then_some(first)
+    }
+}
+
+impl Ledger {
+    /// The rounds that count against the present budget.
+    pub fn spent_rounds(&self) -> impl DoubleEndedIterator<Item = &Round> {
+        self.budget.spent.iter().map(|&index| &self.rounds[index])
+    }
+
+    pub fn rounds_used(&self) -> u32 {
+        u32::try_from(self.budget.spent.len()).unwrap_or(u32::MAX)
+    }
+
+    pub fn rounds_allowed(&self) -> u32 {
+        let policy = &self.contract.policy;
+        let at_risk = self.blocking().any(|finding| finding.is_risky());
+        let rounds = if at_risk { policy.risk_rounds.max(policy.rounds) } else { policy.rounds };
+        rounds.saturating_add(self.budget.granted).max(self.budget.floor)
+    }
+
+    pub fn is_budget_spent(&self) -> bool {
+        self.settled().is_none() && self.rounds_used() >= self.rounds_allowed()
+    }
+
+    /// The number of the last round that counted; 0 before the first.
+    pub fn last_round_number(&self) -> u32 {
+        self.last_number
+    }
+}
+
+impl Ledger {
+    /// A ledger to [`append`](Self::append) a first snapshot to.
+    pub fn empty(contract: Contract) -> Self {
+        Self {
+            contract,
+            events: Vec::new(),
+            snapshots: Vec::new(),
+            rounds: Vec::new(),
+            reviews: Vec::new(),
+            findings: Vec::new(),
+            approvals: Vec::new(),
+            abandoned: None,
+            followed_by: BTreeSet::new(),
+            ever_blocked: false,
+            place_of: Default::default(),
+            tips: BTreeSet::new(),
+            order: Default::default(),
+            snapshot_of: Default::default(),
+            round_of: Default::default(),
+            finding_of: Default::default(),
+            finding_named: Default::default(),
+            newest_reviews: Default::default(),
+            check_runs: Vec::new(),
+            failures: Default::default(),
+            replaced_by: Default::default(),
+            reshaped: None,
+            begun_since_approval: false,
+            budget: Budget::default(),
+            tally: Default::default(),
+            round_at: Default::default(),
+            latest_round: None,
+            last_number: 0,
+        }
     }
 }

@@ -1,20 +1,20 @@
 //! The rules of the loop. Nothing here touches git, a process, the clock or a file.
 
-mod agreement;
+pub mod agreement;
 mod budget;
-mod checks;
+pub mod check_results;
 mod claim;
-mod closing;
+pub mod closing;
 mod contract;
-mod coverage;
-mod decide;
+pub mod coverage;
+pub mod decide;
 mod event;
 mod finding;
-mod fold;
+pub mod fold;
 mod ids;
-mod judge;
+pub mod judge;
 mod ledger;
-mod moves;
+pub mod moves;
 
 mod order;
 mod paths;
@@ -24,7 +24,7 @@ mod repeat;
 mod situation;
 mod snapshot;
 mod state;
-mod tally;
+pub mod tally;
 #[cfg(test)]
 mod tests;
 mod usage;
@@ -41,7 +41,7 @@ pub use fold::Damage;
 pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use judge::Placement;
 pub use ledger::*;
-pub use moves::*;
+pub use moves::{MarkRequest, allow_carry};
 
 pub use paths::Paths;
 pub use redact::redact;
@@ -59,13 +59,13 @@ pub fn short(id: &str) -> &str {
 }
 
 /// `1 file`, `2 files`.
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+pub fn pluralize(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The first few names, and how many more there are.
-pub fn some_of<S: AsRef<str>>(names: &[S]) -> String {
+pub fn join_truncated<S: AsRef<str>>(names: &[S]) -> String {
     const SHOWN: usize = 8;
     let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }

@@ -57,177 +57,178 @@ pub struct MarkRequest {
     pub by_fixer: bool,
 }
 
-impl Ledger {
-    pub fn require_live(&self) -> Result<(), Refusal> {
-        if self.abandoned.is_some() {
-            refuse!("this loop was abandoned, and takes no more moves", "start a new one with ", tool!(Run));
-        }
-        Ok(())
+pub fn require_live(ledger: &Ledger) -> Result<(), Refusal> {
+    if ledger.abandoned.is_some() {
+        refuse!("this loop was abandoned, and takes no more moves", "start a new one with ", tool!(Run));
     }
+    Ok(())
+}
 
-    pub fn mark(&self, request: &MarkRequest, candidate: Option<&Candidate>) -> Result<Action, Refusal> {
-        self.require_live()?;
-        let findings = self.each_once(&request.ids)?;
-        for finding in &findings {
-            let id = &finding.id;
-            if candidate.is_some_and(|candidate| finding.is_stuck(candidate)) {
-                refuse!(
-                    "{id} was upheld twice on this very code, so only an edit or a person can move it",
-                    "have a person run ",
-                    tool!(Accept, id, "-m WHY"),
-                    ", or fix it and run ",
-                    tool!(Round)
-                );
-            }
-            allow_mark(finding, request)?;
-        }
-        let of = request.of.as_ref().map(|id| self.original(id, &findings)).transpose()?;
-        Ok(Action::Mark(Mark {
-            findings: findings.iter().map(|finding| finding.key.clone()).collect(),
-            state: request.state,
-            of: of.map(|finding| finding.key.clone()),
-            severity: request.severity,
-            category: request.category.as_deref().map(category),
-            by_fixer: request.by_fixer,
-        }))
-    }
-
-    /// The finding that `duplicates` are to be shown under.
-    fn original(&self, id: &str, duplicates: &[&Finding]) -> Result<&Finding, Refusal> {
-        let original = self.finding(id)?;
-        let mut chain =
-            std::iter::successors(Some(original), |finding| self.finding_by_key(finding.duplicate_of.as_ref()?))
-                .take(self.findings.len());
-        if let Some(Finding { id: duplicate, .. }) = chain.find(|link| duplicates.iter().any(|f| f.key == link.key)) {
+pub fn mark(ledger: &Ledger, request: &MarkRequest, candidate: Option<&Candidate>) -> Result<Action, Refusal> {
+    require_live(ledger)?;
+    let findings = each_once(ledger, &request.ids)?;
+    for finding in &findings {
+        let id = &finding.id;
+        if candidate.is_some_and(|candidate| finding.is_stuck(candidate)) {
             refuse!(
-                "{duplicate} would be a duplicate of itself",
-                "name another finding after --of; ",
-                tool!(Status),
-                " lists them"
-            );
-        }
-        Ok(original)
-    }
-
-    fn each_once(&self, ids: &[String]) -> Result<Vec<&Finding>, Refusal> {
-        let mut findings: Vec<&Finding> = Vec::new();
-        let mut seen = std::collections::HashSet::new();
-        for id in ids {
-            let finding = self.finding(id)?;
-            if seen.insert(&finding.key) {
-                findings.push(finding);
-            }
-        }
-        Ok(findings)
-    }
-
-    pub fn raise(&self, claim: Claim, outside_snapshot: bool) -> Result<Action, Refusal> {
-        self.require_live()?;
-        let id = format!("{OWNER}-{}", self.next_number(OWNER));
-        let claim = Claim { category: claim.category.as_deref().map(category), ..claim };
-        Ok(Action::Raise { finding: Raised { id, claim, outside_snapshot, caused_by_fix: false } })
-    }
-
-    pub fn accept(&self, ids: &[String]) -> Result<Action, Refusal> {
-        self.require_live()?;
-        let findings = self.each_once(ids)?;
-        if let Some(finding) = findings.iter().find(|finding| !finding.is_unresolved()) {
-            let (id, state) = (&finding.id, finding.state());
-            refuse!(
-                "{id} is already {state}, and only an unresolved finding can be accepted",
-                tool!(Status),
-                " lists the unresolved ones"
-            );
-        }
-        Ok(Action::Accept { findings: findings.iter().map(|finding| finding.key.clone()).collect() })
-    }
-
-    pub fn extend(&self, rounds: u32) -> Result<Action, Refusal> {
-        self.require_live()?;
-        if self.settled().is_some() {
-            refuse!(
-                "this loop is settled, so its next round starts a new budget and a grant would lapse",
-                "run ",
-                tool!(Round),
-                " when there is more to review"
-            );
-        }
-        Ok(Action::Extend { rounds })
-    }
-
-    pub fn amend(&self, amendment: Amendment) -> Result<Action, Refusal> {
-        self.require_live()?;
-        if amendment == Amendment::default() {
-            refuse!(
-                "nothing to amend",
-                "give --base REV, --add NAME, --replace OLD=NEW or paths after --; see ",
-                tool!(Amend, "-h")
-            );
-        }
-        let mut panel: Vec<&str> = self.contract.reviewers.iter().map(|seat| seat.name.as_str()).collect();
-        for Seat { name, .. } in &amendment.add {
-            if panel.contains(&name.as_str()) {
-                refuse!("{name} already reviews this loop", "run ", tool!(Round), ", or add another reviewer");
-            }
-            panel.push(name);
-        }
-        for Replacement { old, new } in &amendment.replace {
-            let names = panel.join(", ");
-            if !panel.contains(&old.as_str()) {
-                refuse!("{old} does not review this loop", "replace one of: {names}; ", tool!(Status), " shows them");
-            }
-            if amendment.replace.iter().any(|other| other.new.name == *old) {
-                refuse!(
-                    "{old} cannot both leave and take a seat",
-                    "name another reviewer, or ask again with ",
-                    tool!(Round)
-                );
-            }
-            panel.retain(|name| name != old);
-            panel.push(&new.name);
-        }
-        Ok(Action::Amend(amendment))
-    }
-
-    /// The approval that `carry` would extend to `candidate`, and the reviews that it rests on.
-    pub fn carriable(&self, candidate: &Candidate) -> Result<(&Approval, Vec<&Reviewed>), Refusal> {
-        self.require_live()?;
-        let Some(approval) = self.settled().filter(|approval| self.rules_are_met(&approval.snapshot.candidate)) else {
-            refuse!(
-                "only an approval that stands can be carried, and no round may have begun since",
-                "have the change reviewed with ",
-                tool!(Round),
-                "; ",
-                tool!(Status),
-                " says more"
-            );
-        };
-        if candidate.counts_as(&approval.snapshot) {
-            refuse!("nothing changed since the approval, so there is nothing to carry", "see ", tool!(Status));
-        }
-        if candidate.change.paths != approval.snapshot.change().paths {
-            refuse!("the owned paths changed since the approval", "have the change reviewed with ", tool!(Round));
-        }
-        let is_new = |share: &&Share| share.touched && !approval.reviewers.contains(&share.reviewer);
-        if let Some(Share { reviewer, .. }) = candidate.coverage.shares.iter().find(is_new) {
-            refuse!(
-                "the edit reaches the files of {reviewer}, which had no part in the approval",
-                "have the change reviewed with ",
+                "{id} was upheld twice on this very code, so only an edit or a person can move it",
+                "have a person run ",
+                tool!(Accept, id, "-m WHY"),
+                ", or fix it and run ",
                 tool!(Round)
             );
         }
-        let reviews = approval.reviewers.iter().flat_map(|name| self.newest_reviews(name));
-        let reviews = reviews.filter(|review| review.covers(&approval.snapshot.candidate));
-        Ok((approval, reviews.collect()))
+        allow_mark(finding, request)?;
     }
+    let of = request.of.as_ref().map(|id| original(ledger, id, &findings)).transpose()?;
+    Ok(Action::Mark(Mark {
+        findings: findings.iter().map(|finding| finding.key.clone()).collect(),
+        state: request.state,
+        of: of.map(|finding| finding.key.clone()),
+        severity: request.severity,
+        category: request.category.as_deref().map(category),
+        by_fixer: request.by_fixer,
+    }))
+}
 
-    pub(super) fn next_number(&self, reviewer: &str) -> u32 {
-        let number = |finding: &Finding| {
-            finding.id.rsplit('-').next()?.trim_end_matches(|c: char| c.is_ascii_lowercase()).parse::<u32>().ok()
-        };
-        let raised = self.findings.iter().filter(|finding| finding.raised_by == reviewer);
-        raised.filter_map(number).max().unwrap_or(0).saturating_add(1)
+/// The finding that `duplicates` are to be shown under.
+fn original<'a>(ledger: &'a Ledger, id: &str, duplicates: &[&Finding]) -> Result<&'a Finding, Refusal> {
+    let original = ledger.finding(id)?;
+    let mut chain =
+        std::iter::successors(Some(original), |finding| ledger.finding_by_key(finding.duplicate_of.as_ref()?))
+            .take(ledger.findings.len());
+    if let Some(Finding { id: duplicate, .. }) = chain.find(|link| duplicates.iter().any(|f| f.key == link.key)) {
+        refuse!(
+            "{duplicate} would be a duplicate of itself",
+            "name another finding after --of; ",
+            tool!(Status),
+            " lists them"
+        );
     }
+    Ok(original)
+}
+
+fn each_once<'a>(ledger: &'a Ledger, ids: &[String]) -> Result<Vec<&'a Finding>, Refusal> {
+    let mut findings: Vec<&Finding> = Vec::new();
+    let mut seen = std::collections::HashSet::new();
+    for id in ids {
+        let finding = ledger.finding(id)?;
+        if seen.insert(&finding.key) {
+            findings.push(finding);
+        }
+    }
+    Ok(findings)
+}
+
+pub fn raise(ledger: &Ledger, claim: Claim, outside_snapshot: bool) -> Result<Action, Refusal> {
+    require_live(ledger)?;
+    let id = format!("{OWNER}-{}", next_number(ledger, OWNER));
+    let claim = Claim { category: claim.category.as_deref().map(category), ..claim };
+    Ok(Action::Raise { finding: Raised { id, claim, outside_snapshot, caused_by_fix: false } })
+}
+
+pub fn accept(ledger: &Ledger, ids: &[String]) -> Result<Action, Refusal> {
+    require_live(ledger)?;
+    let findings = each_once(ledger, ids)?;
+    if let Some(finding) = findings.iter().find(|finding| !finding.is_unresolved()) {
+        let (id, state) = (&finding.id, finding.state());
+        refuse!(
+            "{id} is already {state}, and only an unresolved finding can be accepted",
+            tool!(Status),
+            " lists the unresolved ones"
+        );
+    }
+    Ok(Action::Accept { findings: findings.iter().map(|finding| finding.key.clone()).collect() })
+}
+
+pub fn extend(ledger: &Ledger, rounds: u32) -> Result<Action, Refusal> {
+    require_live(ledger)?;
+    if ledger.settled().is_some() {
+        refuse!(
+            "this loop is settled, so its next round starts a new budget and a grant would lapse",
+            "run ",
+            tool!(Round),
+            " when there is more to review"
+        );
+    }
+    Ok(Action::Extend { rounds })
+}
+
+pub fn amend(ledger: &Ledger, amendment: Amendment) -> Result<Action, Refusal> {
+    require_live(ledger)?;
+    if amendment == Amendment::default() {
+        refuse!(
+            "nothing to amend",
+            "give --base REV, --add NAME, --replace OLD=NEW or paths after --; see ",
+            tool!(Amend, "-h")
+        );
+    }
+    let mut panel: Vec<&str> = ledger.contract.reviewers.iter().map(|seat| seat.name.as_str()).collect();
+    for Seat { name, .. } in &amendment.add {
+        if panel.contains(&name.as_str()) {
+            refuse!("{name} already reviews this loop", "run ", tool!(Round), ", or add another reviewer");
+        }
+        panel.push(name);
+    }
+    for Replacement { old, new } in &amendment.replace {
+        let names = panel.join(", ");
+        if !panel.contains(&old.as_str()) {
+            refuse!("{old} does not review this loop", "replace one of: {names}; ", tool!(Status), " shows them");
+        }
+        if amendment.replace.iter().any(|other| other.new.name == *old) {
+            refuse!(
+                "{old} cannot both leave and take a seat",
+                "name another reviewer, or ask again with ",
+                tool!(Round)
+            );
+        }
+        panel.retain(|name| name != old);
+        panel.push(&new.name);
+    }
+    Ok(Action::Amend(amendment))
+}
+
+/// The approval that `carry` would extend to `candidate`, and the reviews that it rests on.
+pub fn approval_to_carry<'a>(
+    ledger: &'a Ledger,
+    candidate: &Candidate,
+) -> Result<(&'a Approval, Vec<&'a Reviewed>), Refusal> {
+    require_live(ledger)?;
+    let Some(approval) = ledger.settled().filter(|approval| ledger.rules_are_met(&approval.snapshot.candidate)) else {
+        refuse!(
+            "only an approval that stands can be carried, and no round may have begun since",
+            "have the change reviewed with ",
+            tool!(Round),
+            "; ",
+            tool!(Status),
+            " says more"
+        );
+    };
+    if candidate.counts_as(&approval.snapshot) {
+        refuse!("nothing changed since the approval, so there is nothing to carry", "see ", tool!(Status));
+    }
+    if candidate.change.paths != approval.snapshot.change().paths {
+        refuse!("the owned paths changed since the approval", "have the change reviewed with ", tool!(Round));
+    }
+    let is_new = |share: &&Share| share.touched && !approval.reviewers.contains(&share.reviewer);
+    if let Some(Share { reviewer, .. }) = candidate.coverage.shares.iter().find(is_new) {
+        refuse!(
+            "the edit reaches the files of {reviewer}, which had no part in the approval",
+            "have the change reviewed with ",
+            tool!(Round)
+        );
+    }
+    let reviews = approval.reviewers.iter().flat_map(|name| ledger.newest_reviews(name));
+    let reviews = reviews.filter(|review| review.covers(&approval.snapshot.candidate));
+    Ok((approval, reviews.collect()))
+}
+
+pub(super) fn next_number(ledger: &Ledger, reviewer: &str) -> u32 {
+    let number = |finding: &Finding| {
+        finding.id.rsplit('-').next()?.trim_end_matches(|c: char| c.is_ascii_lowercase()).parse::<u32>().ok()
+    };
+    let raised = ledger.findings.iter().filter(|finding| finding.raised_by == reviewer);
+    raised.filter_map(number).max().unwrap_or(0).saturating_add(1)
 }
 
 /// Refuses a carry over these changed paths, with the lines changed in each; none for a file without lines.

@@ -34,13 +34,13 @@ impl Order {
     }
 
     /// Whether `event` is `other`, or was written with knowledge of it.
-    pub fn knew(&self, event: usize, other: usize) -> bool {
+    pub fn has_seen(&self, event: usize, other: usize) -> bool {
         let chain = self.chain_of[other];
         self.known[event].get(chain).is_some_and(|known| *known >= self.known[other][chain])
     }
 
     /// The first event that `event` did not know of.
-    pub fn horizon(&self, event: usize) -> usize {
+    pub fn first_unseen(&self, event: usize) -> usize {
         let unknown =
             self.chains.iter().zip(&self.known[event]).filter_map(|(chain, &known)| chain.get(known as usize));
         unknown.copied().fold(event + 1, usize::min)
@@ -63,9 +63,9 @@ mod tests {
             ancestors.push(parents.iter().flat_map(|&p| ancestors[p].clone()).chain([event]).collect());
         }
         for (event, ancestors) in ancestors.iter().enumerate() {
-            assert_eq!(Some(order.horizon(event)), (0..=200).find(|other| !ancestors.contains(other)));
+            assert_eq!(Some(order.first_unseen(event)), (0..=200).find(|other| !ancestors.contains(other)));
             for other in 0..200 {
-                assert_eq!(order.knew(event, other), ancestors.contains(&other), "{event} {other}");
+                assert_eq!(order.has_seen(event, other), ancestors.contains(&other), "{event} {other}");
             }
         }
     }

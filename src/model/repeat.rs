@@ -25,7 +25,7 @@ pub(super) fn match_repeats(earlier: &[&Finding], reply: &Reply, manner: Manner)
             let finding = earlier[index];
             let Some(likeness) = wording.likeness(other) else { continue };
             if may_repeat(finding, claim, likeness >= 1.0, said_resolved.get(&*finding.id).copied(), manner) {
-                pairs.push((misfit(finding, claim, likeness), claim_index, index));
+                pairs.push((match_cost(finding, claim, likeness), claim_index, index));
             }
         }
     }
@@ -67,7 +67,7 @@ fn may_repeat(finding: &Finding, claim: &Claim, same_title: bool, said_resolved:
 }
 
 /// The lowest is matched first. An accepted risk must not take the claim that would keep another finding open.
-fn misfit(finding: &Finding, claim: &Claim, likeness: f64) -> impl Ord + use<> {
+fn match_cost(finding: &Finding, claim: &Claim, likeness: f64) -> impl Ord + use<> {
     let unlikeness = ((1.0 - likeness) * 1000.0) as u32;
     let is_set_aside = !finding.is_unresolved();
     let yields = finding.state() == FindingState::Resolved || (is_set_aside && claim.line != finding.claim.line);

@@ -1,6 +1,6 @@
 //! What a report needs to know beside the ledger.
 
-use super::{Candidate, CandidateMode, Omission, Size, State, some_of};
+use super::{Candidate, CandidateMode, Omission, Size, State, join_truncated};
 use crate::hint::{Next, tool};
 
 /// A loop as it stands in this clone, at this moment.
@@ -65,14 +65,14 @@ impl std::fmt::Display for Warning {
                 f,
                 "{} appeared while the check {check} ran, so checks now run in a frozen checkout; \
                  add what the check writes to .gitignore, and they run in the working tree again",
-                some_of(paths)
+                join_truncated(paths)
             ),
             Self::OtherEdits(mode) => {
                 let taken = if *mode == CandidateMode::Staged { "staged" } else { "committed" };
                 write!(f, "edits that are not {taken} are no part of what this loop reviews")
             }
             Self::LeftOut { paths, why } => {
-                write!(f, "left out {}: {}; name it as a path to take it in", some_of(paths), why.explanation())
+                write!(f, "left out {}: {}; name it as a path to take it in", join_truncated(paths), why.explanation())
             }
         }
     }

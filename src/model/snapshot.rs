@@ -89,7 +89,7 @@ impl Size {
 
 impl std::fmt::Display for Size {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}, +{} -{}", super::count(self.files, "file"), self.added, self.removed)
+        write!(f, "{}, +{} -{}", super::pluralize(self.files, "file"), self.added, self.removed)
     }
 }
 

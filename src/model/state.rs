@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
+use crate::model::{check_results, coverage};
 
 words! {
     pub enum State {
@@ -54,7 +55,7 @@ impl Ledger {
             } else {
                 State::Accepted
             }
-        } else if self.failed_checks(candidate).next().is_some() {
+        } else if check_results::failed(self, candidate).next().is_some() {
             State::ChecksFailed
         } else {
             self.review_state(candidate)
@@ -63,7 +64,7 @@ impl Ledger {
 
     /// The state when the checks are no obstacle.
     fn review_state(&self, candidate: &Candidate) -> State {
-        let owed = self.owed(candidate);
+        let owed = self.reviewers_due(candidate);
         if !self.missing(candidate).is_empty() {
             State::Incomplete
         } else if self.stuck(candidate).next().is_some() || (owed.is_empty() && self.only_linters_are_disputed()) {
@@ -86,10 +87,12 @@ impl Ledger {
     }
 
     /// `checked` says that the checks have just run on this candidate.
-    pub fn turn(&self, candidate: &Candidate, checked: bool) -> Turn {
+    pub fn next_round_action(&self, candidate: &Candidate, checked: bool) -> Turn {
         match self.state(candidate) {
             State::ChecksFailed | State::Incomplete | State::NeedsReview if !checked => Turn::Check,
-            State::Converged | State::Accepted | State::NeedsFixes if !checked && self.is_unchecked(candidate) => {
+            State::Converged | State::Accepted | State::NeedsFixes
+                if !checked && check_results::is_unchecked(self, candidate) =>
+            {
                 Turn::Check
             }
             State::NeedsReview if self.rules_are_met(candidate) => Turn::Confirm,
@@ -101,7 +104,7 @@ impl Ledger {
                     Turn::Check
                 }
             }
-            State::Incomplete | State::NeedsReview => Turn::Ask(self.call(candidate)),
+            State::Incomplete | State::NeedsReview => Turn::Ask(self.plan_round(candidate)),
             State::None
             | State::Abandoned
             | State::Delivered
@@ -116,8 +119,8 @@ impl Ledger {
     }
 
     /// The round that would run on this candidate, if the state let one.
-    pub fn call(&self, candidate: &Candidate) -> Call {
-        let (missing, mut reviewers) = (self.missing(candidate), self.owed(candidate));
+    pub fn plan_round(&self, candidate: &Candidate) -> Call {
+        let (missing, mut reviewers) = (self.missing(candidate), self.reviewers_due(candidate));
         match self.round_on(candidate).filter(|_| !missing.is_empty()) {
             Some(round) => {
                 // A dispute that was made since waits for a round of its own.
@@ -139,13 +142,13 @@ impl Ledger {
     /// Nothing blocks, every file has a reviewer, every reviewer is content with this candidate, and its checks passed.
     pub(super) fn rules_are_met(&self, candidate: &Candidate) -> bool {
         self.blocking().next().is_none()
-            && self.is_covered(candidate)
-            && self.owed(candidate).is_empty()
+            && coverage::is_covered(self, candidate)
+            && self.reviewers_due(candidate).is_empty()
             && self
                 .contract
                 .checks
                 .iter()
-                .all(|term| self.check(&term.name, candidate).is_some_and(|run| !run.blocks()))
+                .all(|term| check_results::run_for(self, &term.name, candidate).is_some_and(|run| !run.blocks()))
     }
 
     pub fn stuck<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = &'a Finding> {
@@ -153,16 +156,20 @@ impl Ledger {
     }
 
     pub fn has_seen(&self, reviewer: &str, candidate: &Candidate) -> bool {
-        self.is_spared(reviewer, candidate) || self.newest_reviews(reviewer).any(|review| review.covers(candidate))
+        coverage::is_spared(self, reviewer, candidate)
+            || self.newest_reviews(reviewer).any(|review| review.covers(candidate))
     }
 
     /// The reviewers that have something to say on this candidate, in the contract's order.
-    pub fn owed(&self, candidate: &Candidate) -> Vec<String> {
+    pub fn reviewers_due(&self, candidate: &Candidate) -> Vec<String> {
         let names = self.contract.reviewers.iter().map(|seat| &seat.name);
-        names.filter(|name| !self.is_spared(name, candidate) && self.owes(name, candidate)).cloned().collect()
+        names
+            .filter(|name| !coverage::is_spared(self, name, candidate) && self.is_due(name, candidate))
+            .cloned()
+            .collect()
     }
 
-    fn owes(&self, reviewer: &str, candidate: &Candidate) -> bool {
+    fn is_due(&self, reviewer: &str, candidate: &Candidate) -> bool {
         let reviews: Vec<&Reviewed> = self.newest_reviews(reviewer).filter(|review| review.covers(candidate)).collect();
         let is_theirs = |finding: &&Finding| finding.reviewer == reviewer;
         let blocking = || self.blocking().filter(is_theirs);
@@ -183,13 +190,15 @@ impl Ledger {
     /// The findings that were cleared on other code than these reviews read, and without their knowledge:
     /// another clone may hold a fix that this one lacks.
     fn cleared_elsewhere<'a>(&'a self, reviews: &'a [&Reviewed]) -> impl Iterator<Item = &'a Finding> {
-        let horizon = reviews.iter().map(|review| self.order.horizon(review.briefed)).max().unwrap_or(0);
+        let horizon = reviews.iter().map(|review| self.order.first_unseen(review.briefed)).max().unwrap_or(0);
         let recent = &self.tally.cleared[self.tally.cleared.partition_point(|&(event, _)| event < horizon)..];
         let is_known = |&(event, snapshot): &(usize, &Snapshot)| {
-            reviews.iter().any(|review| self.order.knew(review.briefed, event) || review.snapshot.has_code_of(snapshot))
+            reviews
+                .iter()
+                .any(|review| self.order.has_seen(review.briefed, event) || review.snapshot.has_code_of(snapshot))
         };
         recent.iter().map(|&(_, index)| &self.findings[index]).filter(move |finding| {
-            let clearances = finding.clearances();
+            let clearances = finding.resolving_events();
             !clearances.is_empty() && !clearances.iter().any(is_known)
         })
     }
@@ -199,7 +208,7 @@ impl Ledger {
         let Some(round) = self.round_on(candidate).map(|round| &self.rounds[round]) else {
             return Vec::new();
         };
-        let owed = self.owed(candidate).into_iter();
+        let owed = self.reviewers_due(candidate).into_iter();
         owed.filter(|name| round.asked.contains(name) && !round.answered.contains(name)).collect()
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::closing::Closing;
 use super::*;
+use crate::model::fold;
 
 /// Findings are named by their index in `Ledger::findings`.
 #[derive(Debug, Clone, Default)]
@@ -19,128 +20,131 @@ pub(super) struct Tally {
     uses: HashMap<String, usize>,
 }
 
-impl Ledger {
-    pub(super) fn take_answer(&mut self, answer: &Answer, mut entry: Entry, review: &Reviewed) -> Result<(), Damage> {
-        let index = self.index_of(&answer.finding)?;
-        let finding = &mut self.findings[index];
-        let may_help = !review.unsigned && finding.reviewer == entry.by;
-        entry.why = answer.reason.clone();
-        if answer.resolved {
-            if may_help {
-                self.enter(index, Entry { state: FindingState::Resolved, ..entry }, review.briefed);
-            }
-            return Ok(());
+pub(super) fn take_answer(
+    ledger: &mut Ledger,
+    answer: &Answer,
+    mut entry: Entry,
+    review: &Reviewed,
+) -> Result<(), Damage> {
+    let index = fold::index_of(ledger, &answer.finding)?;
+    let finding = &mut ledger.findings[index];
+    let may_help = !review.unsigned && finding.reviewer == entry.by;
+    entry.why = answer.reason.clone();
+    if answer.resolved {
+        if may_help {
+            add_update(ledger, index, Entry { state: FindingState::Resolved, ..entry }, review.briefed);
         }
-
-        let known = |entry: &Entry| self.order.knew(review.briefed, entry.event);
-        let was_material = finding.is_material();
-        // One that was set aside in another clone meanwhile is a disagreement, which the open state wins.
-        let sets_aside =
-            |entry: &Entry| entry.state != FindingState::Resolved && self.order.knew(review.place, entry.event);
-        let was_set_aside = !finding.is_unresolved() && finding.newest().any(sets_aside);
-        entry.upholds = finding.position(known).is_some();
-        let is_graver = answer.again.as_ref().is_some_and(|again| finding.exceeds_risk(again.severity));
-        if let Some(again) = &answer.again {
-            let may_lower = may_help && finding.newest().all(known);
-            let severity = if may_lower { again.severity } else { again.severity.max(finding.claim.severity) };
-            let category = again.category.clone().or(finding.claim.category.take());
-            finding.claim = Claim { severity: finding.claim.severity, category, ..again.clone() };
-            finding.cites = review.snapshot.clone();
-            self.regrade(index, severity, &review.snapshot);
-        }
-        // A risk that was taken, or a nit that was declined, is reopened only by a graver claim.
-        if !was_set_aside || is_graver || (!was_material && self.findings[index].is_material()) {
-            self.enter(index, entry, review.briefed);
-        }
-        Ok(())
+        return Ok(());
     }
 
-    pub(super) fn raise_finding(&mut self, key: FindingKey, reviewer: &str, raised: &Raised, entry: Entry) {
-        let uses = self.tally.uses.entry(raised.id.clone()).or_default();
-        let id = loop {
-            *uses += 1;
-            let id = if *uses == 1 { raised.id.clone() } else { format!("{}{}", raised.id, letters(*uses)) };
-            if !self.finding_named.contains_key(&id) {
-                break id;
-            }
-        };
-        let index = self.findings.len();
-        self.finding_of.insert(key.clone(), index);
-        self.finding_named.insert(id.clone(), index);
-        self.findings.push(Finding {
-            key,
-            id,
-            raised_by: reviewer.to_owned(),
-            reviewer: self.successor(reviewer).to_owned(),
-            claim: raised.claim.clone(),
-            cites: entry.snapshot.clone(),
-            outside_snapshot: raised.outside_snapshot,
-            caused_by_fix: raised.caused_by_fix,
-            duplicate_of: None,
-            history: Vec::new(),
-            newest: Vec::new(),
-            positions: Vec::new(),
-            lowered: None,
-            accepted_as: None,
-            blocking: self.contract.policy.blocking,
-        });
-        self.enter(index, entry, self.here());
+    let known = |entry: &Entry| ledger.order.has_seen(review.briefed, entry.event);
+    let was_material = finding.is_material();
+    // One that was set aside in another clone meanwhile is a disagreement, which the open state wins.
+    let sets_aside =
+        |entry: &Entry| entry.state != FindingState::Resolved && ledger.order.has_seen(review.place, entry.event);
+    let was_set_aside = !finding.is_unresolved() && finding.newest().any(sets_aside);
+    entry.upholds = finding.active_dispute(known).is_some();
+    let is_graver = answer.again.as_ref().is_some_and(|again| finding.exceeds_risk(again.severity));
+    if let Some(again) = &answer.again {
+        let may_lower = may_help && finding.newest().all(known);
+        let severity = if may_lower { again.severity } else { again.severity.max(finding.claim.severity) };
+        let category = again.category.clone().or(finding.claim.category.take());
+        finding.claim = Claim { severity: finding.claim.severity, category, ..again.clone() };
+        finding.cites = review.snapshot.clone();
+        regrade(ledger, index, severity, &review.snapshot);
     }
-
-    pub(super) fn regrade(&mut self, index: usize, severity: Severity, snapshot: &Rc<Snapshot>) {
-        let event = self.here();
-        let finding = &mut self.findings[index];
-        let from = std::mem::replace(&mut finding.claim.severity, severity);
-        if finding.is_material() {
-            finding.lowered = None;
-        } else if from >= finding.blocking {
-            finding.lowered = Some(Lowering { event, snapshot: snapshot.clone(), from });
-            self.tally.cleared.push((event, index));
-        }
-        if from < finding.blocking && finding.is_material() {
-            self.ever_blocked = true;
-            self.withdraw_approvals();
-        }
-        self.recount(index);
+    // A risk that was taken, or a nit that was declined, is reopened only by a graver claim.
+    if !was_set_aside || is_graver || (!was_material && ledger.findings[index].is_material()) {
+        add_update(ledger, index, entry, review.briefed);
     }
+    Ok(())
+}
 
-    /// Adds a decision that overrules those that the event at `informed` knew of.
-    pub(super) fn enter(&mut self, index: usize, entry: Entry, informed: usize) {
-        let finding = &mut self.findings[index];
-        let keeps_unresolved = match entry.state {
-            FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
-            FindingState::Declined | FindingState::OutOfScope => !finding.is_owners(),
-            FindingState::Resolved | FindingState::AcceptedRisk => false,
-        };
-        // Whoever kept it unresolved without knowing that it was lowered meant it at its old grade.
-        let is_unknown =
-            |lowering: &mut Lowering| lowering.event != entry.event && !self.order.knew(informed, lowering.event);
-        if keeps_unresolved && let Some(lowering) = finding.lowered.take_if(is_unknown) {
-            finding.claim.severity = lowering.from;
+pub(super) fn raise_finding(ledger: &mut Ledger, key: FindingKey, reviewer: &str, raised: &Raised, entry: Entry) {
+    let uses = ledger.tally.uses.entry(raised.id.clone()).or_default();
+    let id = loop {
+        *uses += 1;
+        let id = if *uses == 1 { raised.id.clone() } else { format!("{}{}", raised.id, letters(*uses)) };
+        if !ledger.finding_named.contains_key(&id) {
+            break id;
         }
-        if entry.state == FindingState::Resolved {
-            self.tally.cleared.push((entry.event, index));
-        }
-        if entry.speaker != Speaker::Reviewer || entry.state == FindingState::Resolved {
-            finding.positions.push(finding.history.len());
-        }
-        finding.newest.retain(|&earlier| !self.order.knew(informed, finding.history[earlier].event));
-        finding.newest.push(finding.history.len());
-        finding.history.push(entry);
-        self.recount(index);
+    };
+    let index = ledger.findings.len();
+    ledger.finding_of.insert(key.clone(), index);
+    ledger.finding_named.insert(id.clone(), index);
+    ledger.findings.push(Finding {
+        key,
+        id,
+        raised_by: reviewer.to_owned(),
+        reviewer: fold::successor(ledger, reviewer).to_owned(),
+        claim: raised.claim.clone(),
+        cites: entry.snapshot.clone(),
+        outside_snapshot: raised.outside_snapshot,
+        caused_by_fix: raised.caused_by_fix,
+        duplicate_of: None,
+        history: Vec::new(),
+        newest: Vec::new(),
+        positions: Vec::new(),
+        lowered: None,
+        accepted_as: None,
+        blocking: ledger.contract.policy.blocking,
+    });
+    add_update(ledger, index, entry, fold::current_event_index(ledger));
+}
+
+pub(super) fn regrade(ledger: &mut Ledger, index: usize, severity: Severity, snapshot: &Rc<Snapshot>) {
+    let event = fold::current_event_index(ledger);
+    let finding = &mut ledger.findings[index];
+    let from = std::mem::replace(&mut finding.claim.severity, severity);
+    if finding.is_material() {
+        finding.lowered = None;
+    } else if from >= finding.blocking {
+        finding.lowered = Some(Lowering { event, snapshot: snapshot.clone(), from });
+        ledger.tally.cleared.push((event, index));
     }
+    if from < finding.blocking && finding.is_material() {
+        ledger.ever_blocked = true;
+        fold::withdraw_approvals(ledger);
+    }
+    recount(ledger, index);
+}
 
-    fn recount(&mut self, index: usize) {
-        let finding = &self.findings[index];
-        self.tally.blocking.remove(&index);
-        self.tally.risks_taken.remove(&index);
-        if finding.is_risk_taken() {
-            self.tally.risks_taken.insert(index);
-        } else if finding.blocks() {
-            self.tally.blocking.insert(index);
-            self.ever_blocked = true;
-            self.withdraw_approvals();
-        }
+/// Adds a decision that overrules those that the event at `informed` knew of.
+pub(super) fn add_update(ledger: &mut Ledger, index: usize, entry: Entry, informed: usize) {
+    let finding = &mut ledger.findings[index];
+    let keeps_unresolved = match entry.state {
+        FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
+        FindingState::Declined | FindingState::OutOfScope => !finding.is_owners(),
+        FindingState::Resolved | FindingState::AcceptedRisk => false,
+    };
+    // Whoever kept it unresolved without knowing that it was lowered meant it at its old grade.
+    let is_unknown =
+        |lowering: &mut Lowering| lowering.event != entry.event && !ledger.order.has_seen(informed, lowering.event);
+    if keeps_unresolved && let Some(lowering) = finding.lowered.take_if(is_unknown) {
+        finding.claim.severity = lowering.from;
+    }
+    if entry.state == FindingState::Resolved {
+        ledger.tally.cleared.push((entry.event, index));
+    }
+    if entry.speaker != Speaker::Reviewer || entry.state == FindingState::Resolved {
+        finding.positions.push(finding.history.len());
+    }
+    finding.newest.retain(|&earlier| !ledger.order.has_seen(informed, finding.history[earlier].event));
+    finding.newest.push(finding.history.len());
+    finding.history.push(entry);
+    recount(ledger, index);
+}
+
+fn recount(ledger: &mut Ledger, index: usize) {
+    let finding = &ledger.findings[index];
+    ledger.tally.blocking.remove(&index);
+    ledger.tally.risks_taken.remove(&index);
+    if finding.is_risk_taken() {
+        ledger.tally.risks_taken.insert(index);
+    } else if finding.blocks() {
+        ledger.tally.blocking.insert(index);
+        ledger.ever_blocked = true;
+        fold::withdraw_approvals(ledger);
     }
 }
 

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::look::Painted;
-use super::text::{indented, plain};
+use super::text::{indented, strip_controls};
 use super::{Look, Tone};
+use crate::model::agreement;
 use crate::model::*;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -54,7 +55,7 @@ pub struct Dispute {
 
 impl FindingView {
     pub fn all(ledger: &Ledger, candidate: Option<&Candidate>) -> Vec<Self> {
-        let findings = ledger.findings.iter().zip(ledger.agreement());
+        let findings = ledger.findings.iter().zip(agreement::agreeing_findings(ledger));
         findings.map(|(finding, agreeing)| Self::new(ledger, finding, &agreeing, candidate)).collect()
     }
 
@@ -190,7 +191,11 @@ impl From<&Entry> for EntryView {
 impl FindingDetail {
     /// `file` is the cited file's lines.
     pub fn new(ledger: &Ledger, finding: &Finding, file: &[String]) -> Self {
-        let agreeing = ledger.findings.iter().zip(ledger.agreement()).find(|(other, _)| other.key == finding.key);
+        let agreeing = ledger
+            .findings
+            .iter()
+            .zip(agreement::agreeing_findings(ledger))
+            .find(|(other, _)| other.key == finding.key);
         let is_near = |code: &CodeLine| finding.claim.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
         Self {
             finding: FindingView::new(
@@ -223,6 +228,6 @@ impl FindingDetail {
             _ = writeln!(text, "  round {round}, {at}, {role} {by}: {did}");
             text.extend(why.iter().map(|why| indented("    ", why)));
         }
-        look.table("", &[finding.row(look, "")]) + &plain(&text)
+        look.table("", &[finding.row(look, "")]) + &strip_controls(&text)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::text::{person, plain, table};
+use super::text::{person, strip_controls, table};
 use crate::model::*;
 
 #[derive(Debug, Clone, Serialize)]
@@ -27,7 +27,7 @@ pub fn log_text(entries: &[LogEntry<'_>]) -> String {
             entry.summary.clone(),
         ]
     };
-    plain(&table("", &entries.iter().map(row).collect::<Vec<_>>()))
+    strip_controls(&table("", &entries.iter().map(row).collect::<Vec<_>>()))
 }
 
 pub(super) fn summary(ledger: &Ledger, body: &Body) -> String {
@@ -55,11 +55,11 @@ pub(super) fn summary(ledger: &Ledger, body: &Body) -> String {
                     answers
                         .iter()
                         .map(answer)
-                        .chain((!findings.is_empty()).then(|| count(findings.len(), "new finding")))
+                        .chain((!findings.is_empty()).then(|| pluralize(findings.len(), "new finding")))
                         .collect()
                 }
             };
-            let details = if details.is_empty() { String::new() } else { format!(" ({})", some_of(&details)) };
+            let details = if details.is_empty() { String::new() } else { format!(" ({})", join_truncated(&details)) };
             format!("review by {}: {}{details}", review.reviewer, review.summary())
         }
         Body::Decision(Decision { action, why, .. }) => {
@@ -83,7 +83,7 @@ fn action_summary(ledger: &Ledger, action: &Action) -> String {
         }
         Action::Raise { finding } => format!("raise {}: {}", finding.id, finding.claim.title),
         Action::Accept { findings } => format!("accept {}", ids(ledger, findings)),
-        Action::Extend { rounds } => format!("extend by {}", count(*rounds, "round")),
+        Action::Extend { rounds } => format!("extend by {}", pluralize(*rounds, "round")),
         Action::Amend(Amendment { target, paths, add, replace }) => {
             let mut words: Vec<String> = target.iter().map(|target| format!("base {target}")).collect();
             words.extend(paths.iter().map(|paths| {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use super::text::{plain, table, url_path};
+use super::text::{strip_controls, table, url_path};
 use crate::hint::{Hint, Piece};
 use crate::model::{CheckResult, Severity, State};
 
@@ -45,7 +45,7 @@ impl std::fmt::Display for Painted {
 impl Look {
     /// As one line.
     pub fn paint(&self, tone: Tone, text: impl ToString) -> Painted {
-        let text = plain(&text.to_string()).replace('\n', " ");
+        let text = strip_controls(&text.to_string()).replace('\n', " ");
         let style = match tone {
             Tone::Plain => Style::new(),
             Tone::Strong => Style::new().bold(),
@@ -96,7 +96,7 @@ impl Look {
     /// A sentence whose `commands` stand out.
     pub fn sentence(&self, hint: &Hint) -> String {
         let piece = |piece: &Piece| match piece {
-            Piece::Text(text) => plain(text),
+            Piece::Text(text) => strip_controls(text),
             Piece::Command(command) => format!("`{}`", self.paint(Tone::Strong, command)),
         };
         hint.0.iter().map(piece).collect()
@@ -114,7 +114,7 @@ impl Look {
                 Some('-') => Tone::Bad,
                 _ => Tone::Plain,
             };
-            _ = writeln!(text, "{}", self.paint(tone, super::spelled_out(line)));
+            _ = writeln!(text, "{}", self.paint(tone, super::escape_controls(line)));
         }
         text
     }

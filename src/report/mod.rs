@@ -20,7 +20,7 @@ pub use look::{Look, Tone};
 pub use round::RoundDetail;
 pub use stats::Stats;
 pub use status::Status;
-pub use text::{json, plain, seconds, spelled_out, table};
+pub use text::{escape_controls, json, seconds, strip_controls, table};
 pub use whole::Report;
 
 /// The version of every `--json` output. Fields are added to it, and never taken away.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::plain;
+use super::strip_controls;
 use crate::hint::tool;
 use crate::model::*;
 
@@ -91,7 +91,7 @@ impl RoundDetail {
             text.extend(exchanges.iter().map(|exchange| exchange.text(reviewer)));
         }
         text.extend(self.fixes.iter().map(|exchange| exchange.text("the fixer")));
-        plain(&text)
+        strip_controls(&text)
     }
 }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::text::model;
 use super::whole::{Fate, Spending};
 use super::{Look, Tone};
+use crate::model::agreement;
 use crate::model::*;
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -63,7 +64,7 @@ impl Stats {
                 record.rounds_to_converge.extend(rounds_to_converge(ledger));
             }
         }
-        for (finding, agreeing) in ledger.findings.iter().zip(ledger.agreement()) {
+        for (finding, agreeing) in ledger.findings.iter().zip(agreement::agreeing_findings(ledger)) {
             let raising = finding.history.first().map(|entry| &ledger.events[entry.event].body);
             let Some(Body::Review(review)) = raising else { continue };
             let record = self.record_of(review);
@@ -120,7 +121,7 @@ impl Stats {
             rows.push(cells.into_iter().map(|cell| look.plain(cell.as_deref().unwrap_or("-"))).collect());
         }
         let legend = [
-            format!("Over {}. A dash: not reported, or nothing to count.", count(self.loops, "loop")),
+            format!("Over {}. A dash: not reported, or nothing to count.", pluralize(self.loops, "loop")),
             "alone: found by nobody else, of its findings in loops with another reviewer.".to_owned(),
             "rounds: the mean that its loops took to converge, of those that did.".to_owned(),
         ];

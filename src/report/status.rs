@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::{FindingView, SCHEMA, Tone};
 use crate::hint::Next;
 use crate::model::*;
+use crate::model::{check_results, coverage};
 
 /// Where a loop stands, and the command that leads on.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -183,8 +184,8 @@ impl Status {
 
 impl ReviewerView {
     fn new(ledger: &Ledger, seat: &Seat, candidate: &Candidate) -> Self {
-        let needed = !ledger.is_spared(&seat.name, candidate);
-        Self { needed, ..Self::of(&seat.name, Some(seat), ledger.last_word(&seat.name, candidate)) }
+        let needed = !coverage::is_spared(ledger, &seat.name, candidate);
+        Self { needed, ..Self::of(&seat.name, Some(seat), ledger.latest_review(&seat.name, candidate)) }
     }
 
     pub(super) fn verdict_in_words(&self) -> (Tone, String) {
@@ -197,7 +198,7 @@ impl ReviewerView {
 
     /// `3 old diagnostics`, if a linter had any.
     pub(super) fn old_diagnostics_in_words(&self) -> Option<String> {
-        self.old_diagnostics.filter(|&old| old > 0).map(|old| count(old, "old diagnostic"))
+        self.old_diagnostics.filter(|&old| old > 0).map(|old| pluralize(old, "old diagnostic"))
     }
 
     pub(super) fn has_judged(&self) -> bool {
@@ -239,10 +240,10 @@ impl CheckView {
     }
 
     fn new(ledger: &Ledger, name: &str, candidate: &Candidate) -> Self {
-        let checked = ledger.checked(name, candidate);
+        let checked = check_results::run_and_snapshot_for(ledger, name, candidate);
         let run = checked.map(|(_, run)| run);
         let ran = checked.filter(|(_, run)| run.result != CheckResult::Skipped);
-        let tree = ran.map(|checked| ledger.tree_checked(checked));
+        let tree = ran.map(|checked| check_results::tree_checked(ledger, checked));
         Self {
             tree: tree.map(TreeId::to_string),
             on_earlier_tree: tree.is_some_and(|tree| *tree != candidate.change.tree),

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::status::{ReviewerView, Status};
 use super::text::{indented, model, seconds, tokens};
-use super::{FindingView, Look, Tone, plain};
+use super::{FindingView, Look, Tone, strip_controls};
 use crate::model::{State, short};
 
 impl Status {
@@ -13,8 +13,8 @@ impl Status {
         let mut sections = vec![
             self.headline(look) + &self.reviewers_and_checks(look),
             self.unresolved(look),
-            plain(&self.failures()),
-            plain(&self.deadlocks()),
+            strip_controls(&self.failures()),
+            strip_controls(&self.deadlocks()),
         ];
         sections.retain(|section| !section.is_empty());
         sections.push(format!("Next: {}.\n", look.sentence(&self.next.sentence())));

@@ -9,17 +9,17 @@ fn is_active(c: char) -> bool {
 }
 
 /// Text from a reviewer or another clone, with nothing left that a terminal would act on.
-pub fn plain(text: &str) -> String {
+pub fn strip_controls(text: &str) -> String {
     text.replace("\r\n", "\n").replace(is_active, "\u{fffd}")
 }
 
 /// The same, on one line.
 pub fn one_line(text: &str) -> String {
-    plain(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    strip_controls(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// The same for code, where it matters which character it was: `^[`, `^M`, `<U+202E>`.
-pub fn spelled_out(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     respelled(text, |c| match u8::try_from(c) {
         Ok(byte) if byte.is_ascii() => format!("^{}", char::from(byte ^ 0x40)),
         Ok(_) | Err(_) => format!("<U+{:04X}>", u32::from(c)),

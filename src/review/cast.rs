@@ -6,6 +6,7 @@ use anyhow::Result;
 use crate::config::{Check, CheckoutSettings, Config, Reviewer};
 use crate::engine::{Loop, Work, settings};
 use crate::hint::{hint, tool};
+use crate::model::check_results;
 use crate::model::*;
 
 pub struct Cast {
@@ -78,7 +79,7 @@ impl Cast {
         let ledger = &current.ledger;
         let (mut cast, mut lacking) =
             (Self { reviewers: Vec::new(), checks: Vec::new(), checkout: config.checkout() }, Vec::new());
-        for seat in reviewers.iter().filter_map(|name| ledger.seat(name)) {
+        for seat in reviewers.iter().filter_map(|name| ledger.reviewer(name)) {
             match config.reviewer(seat) {
                 Some(reviewer) => cast.reviewers.push((seat.clone(), reviewer)),
                 None => lacking.push(format!("reviewer {}, recorded as: {}", seat.name, seat.runs)),
@@ -86,8 +87,9 @@ impl Cast {
         }
         for CheckTerm { name, runs, from_plan } in &ledger.contract.checks {
             let check = if *from_plan { is_own.then(|| Check::from_plan(runs)) } else { config.check(name) };
-            let mut runs_here =
-                ledger.check_runs().rev().filter(|(snapshot, run)| run.name == *name && work.candidate.is(snapshot));
+            let mut runs_here = check_results::runs(ledger)
+                .rev()
+                .filter(|(snapshot, run)| run.name == *name && work.candidate.is(snapshot));
             match check {
                 Some(check) => cast.checks.push((name.clone(), check)),
                 None if runs_here.next().is_some_and(|(_, run)| !run.blocks()) => {}
@@ -99,7 +101,7 @@ impl Cast {
 }
 
 pub(super) fn config(current: &Loop<'_>, work: &Work, is_own: bool) -> Result<Config> {
-    if is_own { settings::in_worktree(current.repo) } else { settings::under(current.repo, work.base) }
+    if is_own { settings::in_worktree(current.repo) } else { settings::trusted_for_base(current.repo, work.base) }
 }
 
 /// What runs for a reviewer, in words.

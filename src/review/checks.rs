@@ -8,8 +8,9 @@ use anyhow::Result;
 use super::cast::Cast;
 use super::{Happening, Observer, workspace};
 use crate::config::Check;
-use crate::engine::{Loop, Work};
-use crate::git::oid;
+use crate::engine::{Loop, Work, decisions, guard, lock, work};
+use crate::git::{diff, oid, scratch_index};
+use crate::model::check_results;
 use crate::model::*;
 use crate::process::{self, End, Keep, Setting};
 
@@ -60,7 +61,7 @@ pub fn run(
         let is_on_record =
             |last: &CheckRun| last.snapshot == run.snapshot && last.result == run.result && last.command == run.command;
         if run.result == CheckResult::Failed
-            || !current.ledger.check(name, &snapshot.candidate).is_some_and(is_on_record)
+            || !check_results::run_for(&current.ledger, name, &snapshot.candidate).is_some_and(is_on_record)
         {
             current.stage(Body::Check(run))?;
             current.commit(&format!("check {name}"))?;
@@ -75,20 +76,21 @@ pub fn run(
 /// A skip, or a pass whose command and files are unchanged.
 fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Result<Option<CheckRun>> {
     let paths = Paths::patterns(&blank.paths);
-    let (base, tree) = current.trees(snapshot.change())?;
+    let (base, tree) = work::trees(current, snapshot.change())?;
     let differs = |from| {
         let limit = if blank.paths.is_empty() { 0 } else { usize::MAX };
-        let changes = current.repo.first_changes(from, tree, limit)?;
+        let changes = diff::first_changes(current.repo, from, tree, limit)?;
         anyhow::Ok(changes.iter().any(|changed| blank.paths.is_empty() || paths.contains(&changed.name)))
     };
-    let is_reviewed_whole =
-        || anyhow::Ok(current.under_review(snapshot.change())?.iter().any(|changed| paths.contains(&changed.name)));
+    let is_reviewed_whole = || {
+        anyhow::Ok(work::under_review(current, snapshot.change())?.iter().any(|changed| paths.contains(&changed.name)))
+    };
     if !(blank.paths.is_empty() || differs(base)? || (current.ledger.contract.whole && is_reviewed_whole()?)) {
         return Ok(Some(blank.clone()));
     }
     let same_check =
         |run: &CheckRun| run.name == blank.name && run.command == blank.command && run.result != CheckResult::Skipped;
-    for (earlier, run) in current.ledger.check_runs().rev().filter(|(_, run)| same_check(run)) {
+    for (earlier, run) in check_results::runs(&current.ledger).rev().filter(|(_, run)| same_check(run)) {
         if !differs(oid(&earlier.change().tree)?)? {
             let reused =
                 CheckRun { snapshot: snapshot.id.clone(), optional: blank.optional, reused: true, ..run.clone() };
@@ -107,7 +109,7 @@ fn execute(
     in_worktree: &mut bool,
     observer: &mut dyn Observer,
 ) -> Result<Option<CheckRun>> {
-    let env = current.child_env(current.ledger.call(&snapshot.candidate).number, snapshot);
+    let env = guard::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot);
     let run_with = |setting: Setting| {
         let began = Instant::now();
         let finished = process::run(&check.command.os(), b"", &setting, Keep::LastLines(EVIDENCE_LINES));
@@ -115,26 +117,26 @@ fn execute(
             result: if finished.end.succeeded() { CheckResult::Passed } else { CheckResult::Failed },
             exit_code: if let End::Exited(code) = finished.end { Some(code) } else { None },
             end: finished.end.to_string(),
-            output: for_the_record(&String::from_utf8_lossy(&finished.stdout), &setting.dir),
+            output: sanitize_output(&String::from_utf8_lossy(&finished.stdout), &setting.dir),
             omitted_lines: finished.omitted_lines,
             seconds: began.elapsed().as_secs_f64(),
             ..blank.clone()
         })
     };
     let mut disturbed = Vec::new();
-    *in_worktree = *in_worktree && !current.repo.has_overlooked_edits(oid(&snapshot.change().tree)?)?;
+    *in_worktree = *in_worktree && !scratch_index::has_overlooked_edits(current.repo, oid(&snapshot.change().tree)?)?;
     if *in_worktree {
         let top = current.repo.require_top()?;
         let setting = Setting { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };
         let Some(run) = run_with(setting) else { return Ok(None) };
         let tree = oid(&snapshot.change().tree)?;
-        let after = current.work().ok().filter(|after| after.is_here);
+        let after = work::take(current).ok().filter(|after| after.is_here);
         *in_worktree = after.as_ref().is_some_and(|after| after.taken.is_whole_worktree && after.taken.tree == tree)
-            && !(top.join(".gitmodules").exists() && current.repo.has_overlooked_edits(tree)?);
+            && !(top.join(".gitmodules").exists() && scratch_index::has_overlooked_edits(current.repo, tree)?);
         if *in_worktree {
             return Ok(Some(run));
         }
-        let changed = current.repo.changes(tree, after.map_or(tree, |after| after.taken.tree))?;
+        let changed = diff::changes(current.repo, tree, after.map_or(tree, |after| after.taken.tree))?;
         disturbed = changed.into_iter().map(|changed| changed.name).take(DISTURBED_LISTED).collect();
         observer.see(Happening::CheckRepeats { name: &blank.name, changed: &disturbed });
     }
@@ -146,7 +148,7 @@ fn execute(
 }
 
 /// A child's words without secrets, and without the path of the folder that it ran in.
-pub fn for_the_record(text: &str, dir: &Path) -> String {
+pub fn sanitize_output(text: &str, dir: &Path) -> String {
     redact(&without_dir(text, dir))
 }
 
@@ -157,14 +159,14 @@ pub fn without_dir(text: &str, dir: &Path) -> String {
 
 /// Extends the approval to the candidate, on the author's word and once the checks pass on it.
 pub fn carry(current: &mut Loop<'_>, why: String, observer: &mut dyn Observer) -> Result<()> {
-    current.require_live()?;
-    let _lock = current.lock()?;
-    let work = current.work_to_review()?;
-    let from = current.carry_source(&work)?;
+    decisions::require_live(current)?;
+    let _lock = lock::for_round(current)?;
+    let work = work::to_review(current)?;
+    let from = decisions::carry_source(current, &work)?;
     let cast = Cast::find(current, &work, &[], false)?;
-    let snapshot = current.freeze(&work)?;
+    let snapshot = work::record_snapshot(current, &work)?;
     if run(current, &work, &snapshot, &cast, observer)?
-        && current.ledger.failed_checks(&work.candidate).next().is_none()
+        && check_results::failed(&current.ledger, &work.candidate).next().is_none()
     {
         current.stage_decision(Action::Carry { from }, Some(why), Some(&work.candidate))?;
     }

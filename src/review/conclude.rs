@@ -8,8 +8,9 @@ use super::cast;
 use super::hearing::Heard;
 use super::reply::MAX_FINDINGS;
 use crate::config::{Program, Reviewer};
-use crate::engine::Loop;
-use crate::git::{Changed, Patch};
+use crate::engine::{Loop, decisions, work};
+use crate::git::{Changed, Patch, patch};
+use crate::model::judge;
 use crate::model::*;
 use crate::store::MAX_EVENT;
 
@@ -72,16 +73,21 @@ fn judge(current: &Loop<'_>, sitting: &Sitting<'_>, mut reply: Reply) -> Result<
         // A reviewer may copy the path from the diff's header.
         let bare = claim.file.as_ref().and_then(|file| file.strip_prefix("b/").or(file.strip_prefix("a/")));
         let bare = Claim { file: bare.map(str::to_owned), line: None, ..claim.clone() };
-        if bare.file.is_some() && current.is_outside(&change.tree, claim) && !current.is_outside(&change.tree, &bare) {
+        if bare.file.is_some()
+            && decisions::is_outside(current, &change.tree, claim)
+            && !decisions::is_outside(current, &change.tree, &bare)
+        {
             claim.file = bare.file;
         }
     }
     // Edits are a fix only if the round before them left something to fix.
     let before = ledger.rounds.iter().rfind(|round| !round.answered.is_empty() && round.snapshot.change() != change);
-    let fix = before.filter(|round| !round.left.is_empty()).map(|round| current.delta(round.snapshot.change(), change));
+    let fix = before
+        .filter(|round| !round.left.is_empty())
+        .map(|round| work::delta(current, round.snapshot.change(), change));
     let fix = patches_cited(current, &fix.transpose()?.unwrap_or_default(), &reply.claims)?;
-    Ok(ledger.judge(sitting.assignment, &reply, |claim| Placement {
-        outside_snapshot: current.is_outside(&change.tree, claim),
+    Ok(judge::from_reply(ledger, sitting.assignment, &reply, |claim| Placement {
+        outside_snapshot: decisions::is_outside(current, &change.tree, claim),
         caused_by_fix: claim
             .file
             .as_ref()
@@ -98,7 +104,7 @@ fn patches_cited(current: &Loop<'_>, changes: &[Changed], claims: &[Claim]) -> R
     for changed in changes.iter().filter(|changed| cited.contains(&changed.name)) {
         // With --whole a file comes twice, first as it stands.
         if !patches.contains_key(&changed.name) {
-            patches.insert(changed.name.clone(), Patch { text: Vec::new(), ..current.repo.patch(changed)? });
+            patches.insert(changed.name.clone(), Patch { text: Vec::new(), ..patch::of_file(current.repo, changed)? });
         }
     }
     Ok(patches)

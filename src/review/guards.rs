@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::checks::for_the_record;
+use super::checks::sanitize_output;
 use super::workspace::Workspace;
-use crate::model::{Claim, Failure, some_of};
+use crate::model::{Claim, Failure, join_truncated};
 
 pub fn failure(error: impl Into<String>, hint: Option<&str>) -> Failure {
     Failure { error: error.into(), hint: hint.map(str::to_owned), output: String::new() }
@@ -13,15 +13,16 @@ pub fn failure(error: impl Into<String>, hint: Option<&str>) -> Failure {
 pub fn require_untouched(checkout: &Workspace) -> Result<(), Failure> {
     match checkout.touched() {
         Ok(touched) if touched.is_empty() => Ok(()),
-        Ok(touched) => {
-            Err(failure(format!("it changed {} in its checkout", some_of(&touched)), Some("a reviewer may only read")))
-        }
+        Ok(touched) => Err(failure(
+            format!("it changed {} in its checkout", join_truncated(&touched)),
+            Some("a reviewer may only read"),
+        )),
         Err(error) => Err(failure(format!("its checkout was damaged or deleted while it ran: {error:#}"), None)),
     }
 }
 
 pub fn redacted(claim: Claim, dir: &Path) -> Claim {
-    let clean = |text: &str| for_the_record(text, dir);
+    let clean = |text: &str| sanitize_output(text, dir);
     Claim {
         title: clean(&claim.title),
         detail: claim.detail.as_deref().map(clean),

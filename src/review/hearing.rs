@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use super::agents::{self, Role};
 use super::brief::Brief;
-use super::checks::{for_the_record, without_dir};
+use super::checks::{sanitize_output, without_dir};
 use super::guards::{failure, redacted, require_untouched};
 use super::linter::Linter;
 use super::reply::{self, Asked, Unreadable};
 use super::round::{Briefed, earlier_reply};
 use super::workspace::{User, Workspace, Workspaces};
 use crate::config::Program;
-use crate::engine::Loop;
+use crate::engine::{Loop, guard};
 use crate::git::{Oid, oid};
 use crate::model::*;
 
@@ -87,13 +87,13 @@ impl Hearing {
             timeout: reviewer.timeout,
             blocking: policy.blocking,
             briefs: briefs.iter().map(with_reply).collect::<anyhow::Result<_>>()?,
-            env: current.child_env(round, snapshot),
+            env: guard::child_env(current, round, snapshot),
             workspaces: workspaces.clone(),
             commit: oid(&snapshot.commit)?,
         }))
     }
 
-    pub fn hold(&self, tell: impl Fn(News)) -> Heard {
+    pub fn run(&self, tell: impl Fn(News)) -> Heard {
         let began = Instant::now();
         let mut heard = Heard {
             said: Ok(Reply::default()),
@@ -112,7 +112,7 @@ impl Hearing {
             heard.said = match self.workspaces.open(User::Reviewer(&self.reviewer), self.commit) {
                 Ok(checkout) => self
                     .ask_all(&checkout, &mut heard, &tell)
-                    .map_err(|failure| Failure { error: for_the_record(&failure.error, &checkout.dir()), ..failure }),
+                    .map_err(|failure| Failure { error: sanitize_output(&failure.error, &checkout.dir()), ..failure }),
                 Err(error) => Err(failure(self.workspaces.without_home(&format!("{error:#}")), None)),
             };
         }
@@ -183,7 +183,7 @@ impl Hearing {
         heard.model = answer.model.or(heard.model.take());
         heard.usage = Usage::total(heard.usage.iter().chain(&answer.usage));
         let printed = answer.reply.as_ref().unwrap_or_else(|fault| &fault.output);
-        heard.exchanges.push((brief.text.clone(), for_the_record(printed, &dir)));
+        heard.exchanges.push((brief.text.clone(), sanitize_output(printed, &dir)));
         let reply = answer.reply.map_err(|fault| Failure {
             error: fault.cause,
             hint: fault.hint.map(|hint| hint.to_string()),
@@ -203,7 +203,7 @@ pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unre
     let unanswered: Vec<&String> =
         brief.must_answer.iter().filter(|id| words.iter().all(|word| word.id != **id)).collect();
     if approves && !unanswered.is_empty() {
-        return Err(Unreadable::Malformed(format!("it approves, and does not answer {}", some_of(&unanswered))));
+        return Err(Unreadable::Malformed(format!("it approves, and does not answer {}", join_truncated(&unanswered))));
     }
     // In a split brief, only the part that was asked about a finding can resolve it.
     let counts = |word: &Word| !word.resolved || !brief.elsewhere.contains(&word.id);

@@ -9,7 +9,7 @@ use super::hearing::{self, Heard};
 use super::round::{self, Diffs, Prepared, RoundOptions};
 use super::{Observer, checks};
 use crate::config::Reviewer;
-use crate::engine::Loop;
+use crate::engine::{Loop, decisions, lock, next, work};
 use crate::hint::{hint, tool};
 use crate::model::*;
 
@@ -21,26 +21,27 @@ pub struct Handout {
 
 /// A manual reviewer's brief is recorded, which ties the reply to its snapshot. None if the checks failed.
 pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) -> Result<Option<Handout>> {
-    let seat = current.ledger.require_seat(name)?.clone();
+    let seat = current.ledger.require_reviewer(name)?.clone();
     if !seat.manual {
         return preview(current, &seat).map(Some);
     }
-    current.require_live()?;
-    let work = current.work_to_review()?;
+    decisions::require_live(current)?;
+    let work = work::to_review(current)?;
     let name = &seat.name;
-    let is_asked = current.ledger.call(&work.candidate).reviewers.contains(name);
+    let is_asked = current.ledger.plan_round(&work.candidate).reviewers.contains(name);
     if let (state, Turn::Wait, _) | (state, _, false) =
-        (current.ledger.state(&work.candidate), current.ledger.turn(&work.candidate, false), is_asked)
+        (current.ledger.state(&work.candidate), current.ledger.next_round_action(&work.candidate, false), is_asked)
     {
-        let next = current.ledger.next(&work.candidate).map_or(hint!("see ", tool!(Status)), |next| next.sentence());
+        let next = next::in_loop(&current.ledger, &work.candidate)
+            .map_or(hint!("see ", tool!(Status)), |next| next.sentence());
         refuse!(
             "{name} has nothing to review while the loop is {state}: nobody is asked twice about the same code",
             next
         );
     }
     // Joining a round that is running needs no lock, and its checks have passed.
-    let is_joining = current.ledger.missing(&work.candidate).contains(name) && current.is_running();
-    let _lock = if is_joining { None } else { Some(current.lock()?) };
+    let is_joining = current.ledger.missing(&work.candidate).contains(name) && lock::is_running(current);
+    let _lock = if is_joining { None } else { Some(lock::for_round(current)?) };
     let options = RoundOptions { only: vec![name.clone()], adopt: false };
     let Ok(Prepared { snapshot, call, seats, .. }) = round::prepare(current, Some(work), &options, observer)? else {
         return Ok(None);
@@ -61,15 +62,15 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
 
 /// What the next round would tell this reviewer, but for checks that have yet to run. Nothing is recorded.
 fn preview(current: &mut Loop<'_>, seat: &Seat) -> Result<Handout> {
-    let work = current.work_to_review()?;
+    let work = work::to_review(current)?;
     let reviewer = Cast::reviewer(current, &work, seat)?;
-    let snapshot = current.describe(&work)?;
+    let snapshot = work::build_snapshot(current, &work)?;
     let assignment = round::assign(current, seat, &reviewer);
     let parts = Diffs::default().of(current, snapshot.change(), &assignment, &reviewer)?;
     let briefs = round::write_briefs(
         current,
         &snapshot,
-        current.ledger.call(&work.candidate).number,
+        current.ledger.plan_round(&work.candidate).number,
         &assignment,
         &reviewer,
         &parts,
@@ -86,8 +87,8 @@ pub struct Awaited {
 
 /// The brief that `id` starts the id of; without one, the only one that waits.
 pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Awaited> {
-    current.require_live()?;
-    let Seat { name, manual, .. } = current.ledger.require_seat(name)?;
+    decisions::require_live(current)?;
+    let Seat { name, manual, .. } = current.ledger.require_reviewer(name)?;
     if !manual {
         refuse!(
             "{name} is not a manual reviewer, and nobody else can answer for it",
@@ -95,7 +96,7 @@ pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Await
             tool!(Round)
         );
     }
-    if let (None, Some(last)) = (id, current.ledger.brief_to_name(name)) {
+    if let (None, Some(last)) = (id, current.ledger.ambiguous_brief_id(name)) {
         refuse!(
             "briefs of different code await a reply from {name}, and a reply counts only for the one that was read",
             "name it as `brief` did; for the newest, run ",
@@ -135,7 +136,7 @@ pub fn submit(current: &mut Loop<'_>, awaited: &Awaited, reply: &str) -> Result<
     let said = hearing::read(&checks::without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
     let heard = Heard {
         said: said.map_err(Failure::from),
-        exchanges: vec![(text, checks::for_the_record(reply, top))],
+        exchanges: vec![(text, checks::sanitize_output(reply, top))],
         model: None,
         usage: None,
         seconds: None,

@@ -14,10 +14,11 @@ use super::hearing::{Heard, Hearing, News};
 use super::workspace::{self, Workspaces};
 use super::{Happening, Observer, checks};
 use crate::config::Reviewer;
-use crate::engine::{Loop, Work};
+use crate::engine::{Loop, Work, decisions, shares, work};
 use crate::git::{Changed, Patch};
 use crate::hint::tool;
 use crate::model::*;
+use crate::model::{coverage, judge};
 
 #[derive(Debug, Clone, Default)]
 pub struct RoundOptions {
@@ -86,7 +87,7 @@ pub fn round(
         assignment,
         reviewer,
     });
-    hear_all(current, &hearings, &sittings.collect::<Vec<_>>(), observer)?;
+    run_reviewers(current, &hearings, &sittings.collect::<Vec<_>>(), observer)?;
     Ok(Ran::Reviewers)
 }
 
@@ -99,21 +100,22 @@ pub(super) fn prepare(
 ) -> Result<Result<Prepared, Ran>> {
     let mut only = Vec::new();
     for name in &options.only {
-        only.push(current.ledger.require_seat(name)?.name.clone());
+        only.push(current.ledger.require_reviewer(name)?.name.clone());
     }
-    if current.is_outgrown()? {
-        current.require_live()?;
+    if work::has_new_work_after_delivery(current)? {
+        decisions::require_live(current)?;
     }
-    if current.is_over()? {
+    if decisions::is_over(current)? {
         return Ok(Err(Ran::Nothing));
     }
-    current.require_live()?;
-    let work = work.map_or_else(|| current.work_to_review(), Ok)?;
-    current.require_covered(&work.candidate)?;
+    decisions::require_live(current)?;
+    let work = work.map_or_else(|| work::to_review(current), Ok)?;
+    shares::require_covered(current, &work.candidate)?;
     let runs_here = |name: &String| only.is_empty() || only.contains(name);
-    let owed = current.ledger.call(&work.candidate).reviewers;
+    let owed = current.ledger.plan_round(&work.candidate).reviewers;
     let names: Vec<String> = owed.iter().filter(|name| runs_here(name)).cloned().collect();
-    if current.ledger.turn(&work.candidate, false) == Turn::Wait || (names.is_empty() && !owed.is_empty()) {
+    if current.ledger.next_round_action(&work.candidate, false) == Turn::Wait || (names.is_empty() && !owed.is_empty())
+    {
         if options.adopt {
             current.store.adopt()?;
         }
@@ -129,7 +131,7 @@ pub(super) fn prepare(
     current
         .store
         .require_room(2 + cast.checks.len() + names.len() * current.ledger.contract.policy.max_parts.min(100))?;
-    let snapshot = current.freeze(&work)?;
+    let snapshot = work::record_snapshot(current, &work)?;
     if options.adopt {
         current.store.adopt()?;
     }
@@ -140,10 +142,10 @@ pub(super) fn prepare(
         return Ok(Err(Ran::NoReviewer));
     }
     current.refresh()?;
-    if !current.ledger.is_covered(&snapshot.candidate) {
+    if !coverage::is_covered(&current.ledger, &snapshot.candidate) {
         refuse!("the reviewers were amended while the checks ran", "run ", tool!(Round), " again");
     }
-    let call = match current.ledger.turn(&work.candidate, true) {
+    let call = match current.ledger.next_round_action(&work.candidate, true) {
         Turn::Ask(call) => call,
         Turn::Confirm => {
             current.stage_decision(Action::Confirm, None, Some(&work.candidate))?;
@@ -164,7 +166,7 @@ pub(super) fn prepare(
 }
 
 pub(super) fn assign(current: &Loop<'_>, seat: &Seat, reviewer: &Reviewer) -> Assignment {
-    current.ledger.assign(&seat.name, cast::manner(&current.ledger.contract.policy, reviewer))
+    judge::assign(&current.ledger, &seat.name, cast::manner(&current.ledger.contract.policy, reviewer))
 }
 
 pub(super) fn write_briefs(
@@ -199,7 +201,7 @@ impl Diffs {
         assignment: &Assignment,
         reviewer: &Reviewer,
     ) -> Result<Rc<Vec<DiffPart>>> {
-        let paths = current.ledger.seat(&assignment.reviewer).map(|seat| seat.paths.clone()).unwrap_or_default();
+        let paths = current.ledger.reviewer(&assignment.reviewer).map(|seat| seat.paths.clone()).unwrap_or_default();
         let files = Paths::patterns_or_all(&paths);
         let shown = |mut changes: Vec<Changed>| {
             changes.retain(|changed| files.contains(&changed.name));
@@ -207,24 +209,24 @@ impl Diffs {
         };
         if assignment.manner == Manner::Linter {
             // A linter reads the files, so no change is too large for it.
-            let parts = brief::split(current, &shown(current.under_review(change)?), true);
+            let parts = brief::split(current, &shown(work::under_review(current, change)?), true);
             return Ok(Rc::new(parts.unwrap_or_else(|_| vec![DiffPart::default()])));
         }
-        let seen = current.ledger.delta_start(assignment).map(|seen| seen.change().clone());
+        let seen = judge::delta_start(&current.ledger, assignment).map(|seen| seen.change().clone());
         let view = View { seen, paths, is_manual: reviewer.program.is_none() };
         if let Some(parts) = self.0.get(&view) {
             return Ok(parts.clone());
         }
         let changes = match &view.seen {
-            Some(seen) if view.paths.is_empty() || !current.may_have_moved_in(seen, change, &files)? => {
+            Some(seen) if view.paths.is_empty() || !shares::may_have_moved_in(current, seen, change, &files)? => {
                 // A file that was summarized may have moved to where it must be read, and a rename would hide it.
-                let (delta, is_summarized) = (current.delta(seen, change)?, current.summarizer());
+                let (delta, is_summarized) = (work::delta(current, seen, change)?, work::summarizer(current));
                 let was_unread = |changed: &Changed| {
                     changed.new.is_none() && is_summarized(&Patch { name: changed.name.clone(), ..Patch::default() })
                 };
-                if delta.iter().any(was_unread) { current.under_review(change)? } else { delta }
+                if delta.iter().any(was_unread) { work::under_review(current, change)? } else { delta }
             }
-            Some(_) | None => current.under_review(change)?,
+            Some(_) | None => work::under_review(current, change)?,
         };
         let parts = Rc::new(brief::split(current, &shown(changes), view.is_manual)?);
         self.0.insert(view, parts.clone());
@@ -258,7 +260,7 @@ enum Message {
 }
 
 /// Runs all at once, and records each review the moment it arrives.
-fn hear_all(
+fn run_reviewers(
     current: &mut Loop<'_>,
     hearings: &[Hearing],
     sittings: &[Sitting<'_>],
@@ -269,7 +271,7 @@ fn hear_all(
         for (index, hearing) in hearings.iter().enumerate() {
             let sender = sender.clone();
             scope.spawn(move || {
-                let heard = hearing.hold(|news| _ = sender.send((index, Message::News(news))));
+                let heard = hearing.run(|news| _ = sender.send((index, Message::News(news))));
                 _ = sender.send((index, Message::Done(Box::new(heard))));
             });
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::config::{Check, Config, Linter, Program, Reviewer, Terms};
 use crate::engine::guard;
-use crate::git::{Commit, Oid, Repo};
+use crate::git::{Commit, Oid, Repo, worktree};
 use crate::model::{CandidateMode, Paths, Refusal, ReplyForm, hint_of, redact};
 use crate::process::{self, End, Keep};
 use crate::review::linter;
@@ -36,7 +36,7 @@ impl Trials {
         guard::refuse_inside_child(repo)?;
         process::catch_interrupts();
         let (head, exclude) = (repo.head()?, Paths::patterns(&terms.policy.exclude));
-        let tree = repo.take(head, CandidateMode::Worktree, &Paths::owned(&[]), &exclude)?.tree;
+        let tree = worktree::capture_tree(repo, head, CandidateMode::Worktree, &Paths::owned(&[]), &exclude)?.tree;
         let commit = Commit { tree, parents: head.into_iter().collect(), message: "A test of the set-up\n".into() };
         Ok(Self { workspaces: Workspaces::own(repo, &config.checkout())?, commit: repo.write_commit(&commit)? })
     }

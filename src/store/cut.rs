@@ -12,8 +12,8 @@ use serde::Serialize;
 use super::read::{contract_blob, event_files, read_event};
 use super::write::{CONTRACT, LEDGER, folder_of, json, path_of};
 use super::{Store, heads};
-use crate::git::{Commit, Entry, Oid, Repo, oid};
-use crate::model::{Action, Body, Contract, Decision, Event, EventId, Finding, FindingKey, Ledger, Severity};
+use crate::git::{Commit, Entry, Oid, Repo, diff, oid};
+use crate::model::{Action, Body, Contract, Decision, Event, EventId, Finding, FindingKey, Ledger, Severity, fold};
 
 const REPLACES: &str = "Replaces: ";
 
@@ -37,7 +37,7 @@ pub fn keeps_what_matters(repo: &Repo, id: &str, cut: Oid, older: Oid) -> Result
     let (kept, all) = (events_of(cut)?, events_of(older)?);
     let ids: HashSet<&EventId> = kept.iter().map(|event| &event.id).collect();
     Ok(kept.iter().any(|event| matches!(event.body, Body::Decision(Decision { action: Action::Abandon, .. })))
-        && essentials(&all, contract.policy.blocking).iter().all(|event| ids.contains(&event.id)))
+        && events_to_keep(&all, contract.policy.blocking).iter().all(|event| ids.contains(&event.id)))
 }
 
 /// The findings that an event speaks of, each with the severity that it gives it.
@@ -79,7 +79,7 @@ fn needs(event: &Event) -> Vec<EventId> {
 
 /// The ending, the links, the changes to the contract, all that was said of a finding that was ever material,
 /// and what those need. More events never make for fewer essentials.
-fn essentials(events: &[Rc<Event>], blocking: Severity) -> Vec<Rc<Event>> {
+fn events_to_keep(events: &[Rc<Event>], blocking: Severity) -> Vec<Rc<Event>> {
     let spoken = events.iter().flat_map(|event| findings_in(event));
     let material: HashSet<FindingKey> =
         spoken.filter(|(_, severity)| *severity >= Some(blocking)).map(|(key, _)| key).collect();
@@ -102,20 +102,20 @@ fn essentials(events: &[Rc<Event>], blocking: Severity) -> Vec<Rc<Event>> {
 
 impl Store<'_> {
     /// `whole` is the ledger of an abandoned loop. None if nothing would go.
-    pub fn plan_cut(&self, whole: &Ledger) -> Result<Option<Cut>> {
+    pub fn plan_compaction(&self, whole: &Ledger) -> Result<Option<Cut>> {
         let verdict = |ledger: &Ledger| {
             let material = ledger.findings.iter().filter(|finding| finding.is_material());
             let told = |finding: &Finding| (finding.id.clone(), finding.state());
             (ledger.ever_blocked, material.map(told).collect::<Vec<_>>())
         };
         // Where decisions were made at the same time, it can take the events between them to tell.
-        let ledger = Ledger::fold(self.contract.clone(), essentials(&whole.events, self.contract.policy.blocking))
+        let ledger = fold::fold(self.contract.clone(), events_to_keep(&whole.events, self.contract.policy.blocking))
             .ok()
             .filter(|cut| verdict(cut) == verdict(whole))
             .unwrap_or_else(|| whole.clone());
         let mut files = BTreeSet::new();
         for &head in &self.heads {
-            let all = self.repo.changes(self.repo.empty_tree(), self.repo.commit(head)?.tree)?;
+            let all = diff::changes(self.repo, self.repo.empty_tree(), self.repo.commit(head)?.tree)?;
             files.extend(all.into_iter().map(|file| file.name).filter(|name| name != CONTRACT && name != LEDGER));
         }
         let dropped = files.len().saturating_sub(ledger.events.len());
@@ -123,7 +123,7 @@ impl Store<'_> {
     }
 
     /// Replaces every head with a commit of just these events.
-    pub fn cut(&mut self, summary: &str, events: &[Rc<Event>], ledger: &impl Serialize) -> Result<()> {
+    pub fn compact(&mut self, summary: &str, events: &[Rc<Event>], ledger: &impl Serialize) -> Result<()> {
         let repo = self.repo;
         let Some(&head) = self.heads.first() else { return Ok(()) };
         let mut files = vec![

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::write::path_of;
 use super::{LoopRefs, Store, heads, names};
-use crate::git::{Oid, Ref, Repo, oid};
+use crate::git::{Oid, Ref, Repo, oid, transfer};
 use crate::model::EventId;
 
 /// A remote's loops, as they were when it was asked.
@@ -30,7 +30,7 @@ pub struct Offer {
 
 impl<'r> Remote<'r> {
     pub fn ask(repo: &'r Repo, name: &'r str) -> Result<Self> {
-        let loops = names::group(repo.remote_refs(name, names::SHARED)?, None);
+        let loops = names::group(transfer::remote_refs(repo, name, names::SHARED)?, None);
         Ok(Self { repo, name, loops: loops.into_iter().map(|refs| (refs.id.clone(), refs)).collect() })
     }
 
@@ -42,7 +42,7 @@ impl<'r> Remote<'r> {
         let named =
             |found: &Ref| names::parse(&found.name).map(|name| names::head_ref(name.branch, name.id, found.target));
         let new: BTreeSet<Ref> = theirs.filter_map(named).filter(|found| !here.contains(found)).collect();
-        self.repo.fetch_objects(self.name, new.iter().map(|found| found.target).collect::<BTreeSet<_>>())?;
+        transfer::fetch_objects(self.repo, self.name, new.iter().map(|found| found.target).collect::<BTreeSet<_>>())?;
         self.repo.set_refs(&new.into_iter().collect::<Vec<_>>())
     }
 

@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::read::{contract_blob, event_files, read_event, require_named_by_content};
 use super::write::{CONTRACT, LEDGER, Text, path_of};
 use super::{LoopRefs, cut, heads, names, read_contract};
-use crate::git::{Oid, Repo, oid};
+use crate::git::{Oid, Repo, diff, oid};
 use crate::hint::{command, hint};
-use crate::model::{Action, Body, Decision, Event, Ledger, Refusal, Snapshot, TextId, hint_of};
+use crate::model::{Action, Body, Decision, Event, Ledger, Refusal, Snapshot, TextId, fold, hint_of};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Fault {
@@ -74,12 +74,12 @@ impl Inspection<'_> {
         let Some(contract) = contract else { return };
 
         let commits = sound.commits();
-        let heads = self.note(heads::independent(repo, id, commits.clone())).unwrap_or(commits.into_iter().collect());
+        let heads = self.note(heads::tips(repo, id, commits.clone())).unwrap_or(commits.into_iter().collect());
         let before = self.errors.len();
         let events = self.events(&heads);
         // The fold would only report an unreadable event again, as a missing one.
         if self.errors.len() == before {
-            self.note(Ledger::fold(contract, events.clone()).map_err(Into::into));
+            self.note(fold::fold(contract, events.clone()).map_err(Into::into));
         }
         let history = self.note(heads::history(repo, id, &heads)).unwrap_or_default();
         let states: HashMap<Oid, Oid> = history.iter().map(|(state, commit)| (*state, commit.tree)).collect();
@@ -131,7 +131,7 @@ fn descends(repo: &Repo, tree: Oid, parent: Oid, state: Option<&Oid>) -> Result<
         ensure!(repo.is_shallow() || repo.has(parent), "its parent {parent} is missing");
         return Ok(());
     };
-    let changes = repo.changes(before, tree)?;
+    let changes = diff::changes(repo, before, tree)?;
     let lost: Vec<&str> =
         changes.iter().filter(|file| file.old.is_some() && file.name != LEDGER).map(|file| &*file.name).collect();
     ensure!(lost.is_empty(), "it drops or rewrites {}", lost.join(", "));

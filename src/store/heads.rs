@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::write::LEDGER;
 use super::{Store, cut, names};
-use crate::git::{Commit, Oid, Ref, Repo};
+use crate::git::{Commit, Oid, Ref, Repo, branches, diff};
 
 /// A state commit's message names its loop, and says how many state commits lie under it.
 pub fn message(summary: &str, id: &str, depth: u64) -> String {
@@ -36,7 +36,7 @@ pub fn contains(repo: &Repo, id: &str, newer: Oid, older: Oid) -> Result<bool> {
             return cut::keeps_what_matters(repo, id, newer, older);
         }
         if commit.parents.contains(&older) {
-            let changes = repo.changes(bottom.tree, top.tree)?;
+            let changes = diff::changes(repo, bottom.tree, top.tree)?;
             return Ok(changes.iter().all(|change| change.old.is_none() || change.name == LEDGER));
         }
         for parent in commit.parents.into_iter().filter(|&parent| seen.insert(parent) && repo.has(parent)) {
@@ -47,7 +47,7 @@ pub fn contains(repo: &Repo, id: &str, newer: Oid, older: Oid) -> Result<bool> {
 }
 
 /// The commits that no other contains, deepest first.
-pub fn independent(repo: &Repo, id: &str, commits: BTreeSet<Oid>) -> Result<Vec<Oid>> {
+pub fn tips(repo: &Repo, id: &str, commits: BTreeSet<Oid>) -> Result<Vec<Oid>> {
     let mut by_depth = Vec::new();
     for commit in commits {
         by_depth.push((depth(&repo.commit(commit)?, id), commit));
@@ -81,7 +81,7 @@ pub fn history(repo: &Repo, id: &str, heads: &[Oid]) -> Result<Vec<(Oid, Commit)
 
 /// A stored name is about to become part of a ref's.
 pub fn require_branch_name(repo: &Repo, branch: &str) -> Result<()> {
-    if !repo.is_branch_name(branch) {
+    if !branches::is_valid_name(repo, branch) {
         bail!("it was renamed to {branch:?}, which is no branch's name");
     }
     Ok(())
@@ -126,7 +126,7 @@ impl Store<'_> {
 
     /// Each state commit, with the blobs that it has and none of its parents has. A commit at a shallow clone's
     /// boundary introduces nothing, as nobody can tell what it inherited.
-    pub fn introductions(&self) -> Result<Vec<(Oid, HashSet<Oid>)>> {
+    pub fn blobs_added_per_commit(&self) -> Result<Vec<(Oid, HashSet<Oid>)>> {
         let repo = self.repo;
         let (mut queue, mut seen) = (self.heads.clone(), HashSet::new());
         let mut introductions = Vec::new();
@@ -137,7 +137,7 @@ impl Store<'_> {
             }
             let new_since = |tree| {
                 anyhow::Ok(
-                    repo.changes(tree, commit.tree)?
+                    diff::changes(repo, tree, commit.tree)?
                         .into_iter()
                         .filter_map(|change| Some(change.new?.id))
                         .collect::<HashSet<Oid>>(),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::write::{CONTRACT, EVENT_FOLDERS, Text, path_of};
 use super::{LoopRefs, MAX_EVENT, Store, heads, names};
-use crate::git::{Oid, Repo, oid};
+use crate::git::{Oid, Repo, branches, oid};
 use crate::model::{Contract, Event, EventId, FORMAT, TextId, refuse};
 
 /// A loop's contract, without its events.
@@ -26,7 +26,7 @@ pub fn read_contract(repo: &Repo, refs: &LoopRefs) -> Result<Contract> {
     }
     let contract: Contract = serde_json::from_slice(&bytes).context("its contract is unreadable")?;
     // It is about to become part of a ref's name.
-    if format == 0 || !repo.is_branch_name(&contract.branch) {
+    if format == 0 || !branches::is_valid_name(repo, &contract.branch) {
         bail!("its contract is malformed");
     }
     Ok(contract)
@@ -100,7 +100,7 @@ impl<'r> Store<'r> {
 
     /// Reads the commits that `refs` names, and says whether they hold new events.
     pub(super) fn read_heads(&mut self) -> Result<bool> {
-        let heads = heads::independent(self.repo, &self.id, self.refs.commits())?;
+        let heads = heads::tips(self.repo, &self.id, self.refs.commits())?;
         // All or nothing: a new event must never name as its parent one that its commit lacks.
         let (mut new, mut walked) = (HashMap::new(), HashSet::new());
         for &head in heads.iter().filter(|head| !self.heads.contains(head)) {

@@ -14,7 +14,7 @@ use super::read::require_named_by_content;
 use super::write::EVENT_FOLDERS;
 use crate::git::{Oid, Repo, oid};
 use crate::hint::{hint, tool};
-use crate::model::{Action, Body, Decision, Event, EventId, Ledger, Refusal};
+use crate::model::{Action, Body, Decision, Event, EventId, Ledger, Refusal, fold};
 
 /// Paths in the loop's tree, and their content.
 type Files = Vec<(String, String)>;
@@ -141,7 +141,7 @@ impl Store<'_> {
             return Ok(None);
         }
         let events = self.events.values().chain(new.iter().map(|(_, event)| event)).cloned().collect();
-        let ledger = Ledger::fold(self.contract.clone(), events)?;
+        let ledger = fold::fold(self.contract.clone(), events)?;
         self.events.extend(new);
         self.kept.extend(kept);
         self.staged.extend(files.into_iter().map(|(path, content)| (path, content.into_bytes())));

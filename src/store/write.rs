@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::{self, ID_LENGTH};
 use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, read, spool};
-use crate::git::{Commit, Entry, Oid, Ref, Repo, oid};
+use crate::git::{Commit, Entry, Oid, Ref, Repo, diff, oid};
 use crate::hint::tool;
 use crate::model::{Action, Body, Contract, Decision, Event, EventId, TextId, refuse};
 
@@ -128,7 +128,7 @@ impl<'r> Store<'r> {
         let first = heads.first().map_or(repo.empty_tree(), |head| head.tree);
         let mut edits = Vec::new();
         for other in heads.iter().skip(1) {
-            let only_there = repo.changes(first, other.tree)?.into_iter().filter(|change| change.old.is_none());
+            let only_there = diff::changes(repo, first, other.tree)?.into_iter().filter(|change| change.old.is_none());
             edits.extend(only_there.map(|change| (change.path, change.new)));
         }
         for (path, bytes) in self.staged.iter().chain([&(LEDGER.to_owned(), json(ledger)?)]) {

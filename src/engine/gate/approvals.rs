@@ -10,8 +10,8 @@ use super::leads::{self, Lead};
 use super::standing::{Digest, standing};
 use crate::engine::find::{self, Newest};
 use crate::engine::rename::Branches;
-use crate::engine::{Damaged, Loop};
-use crate::git::{Ref, Repo};
+use crate::engine::{Damaged, Loop, base};
+use crate::git::{Ref, Repo, reflog};
 use crate::store::{self, LoopRefs};
 
 /// The loops that the gate can see: those that have refs, and on a server those that arrive with the push.
@@ -59,9 +59,9 @@ impl<'r> Loops<'r> {
     /// The loop at a place, if it has an approval that stands. Nothing here comes from a cache.
     pub fn standing_at(&self, place: usize) -> Result<Option<Digest>> {
         if !self.judged.borrow().contains_key(&place) {
-            let (places, kin): (Vec<usize>, Vec<Digest>) = self.kin_of(place)?.into_iter().unzip();
+            let (places, kin): (Vec<usize>, Vec<Digest>) = self.related_loops(place)?.into_iter().unzip();
             let is_pending = |digest: &Digest| {
-                find::read(&self.branches, &digest.refs).is_ok_and(|found| !found.is_delivered().unwrap_or(false))
+                find::read(&self.branches, &digest.refs).is_ok_and(|found| !base::is_delivered(&found).unwrap_or(false))
             };
             let mut stand: HashMap<String, Digest> =
                 standing(kin, is_pending).into_iter().map(|digest| (digest.refs.id.clone(), digest)).collect();
@@ -72,9 +72,9 @@ impl<'r> Loops<'r> {
     }
 
     /// A loop, and all that could end its approvals: those tied to it, at any remove, by a link or a branch's name.
-    fn kin_of(&self, place: usize) -> Result<HashMap<usize, Digest>> {
+    fn related_loops(&self, place: usize) -> Result<HashMap<usize, Digest>> {
         let (repo, all) = (self.repo, self.all()?);
-        let ties = self.ties.get_or_init(|| ties(repo, all));
+        let ties = self.ties.get_or_init(|| relation_index(repo, all));
         let (mut kin, mut queue, mut seen) = (HashMap::new(), vec![all[place].id.clone()], HashSet::new());
         while let Some(tie) = queue.pop() {
             for &place in ties.get(&tie).into_iter().flatten() {
@@ -84,7 +84,8 @@ impl<'r> Loops<'r> {
                     Ok(found) => Digest::of(&found),
                     Err(_) => Digest::of_damaged(repo, refs.clone()),
                 });
-                let mut next = if digest.branch.is_empty() { Vec::new() } else { repo.former_names(&digest.branch)? };
+                let mut next =
+                    if digest.branch.is_empty() { Vec::new() } else { reflog::former_names(repo, &digest.branch)? };
                 next.extend(digest.refs.branches().into_iter().map(str::to_owned));
                 next.extend(
                     digest.follows.iter().chain(&digest.followed_by).chain([&refs.id, &digest.branch]).cloned(),
@@ -126,7 +127,7 @@ impl<'r> Loops<'r> {
 }
 
 /// Every contract is read: after a rename, a loop may be followed from a branch that it knows nothing of.
-fn ties(repo: &Repo, all: &[LoopRefs]) -> HashMap<String, Vec<usize>> {
+fn relation_index(repo: &Repo, all: &[LoopRefs]) -> HashMap<String, Vec<usize>> {
     let mut ties: HashMap<String, Vec<usize>> = HashMap::new();
     for (place, refs) in all.iter().enumerate() {
         let contract = store::read_contract(repo, refs).ok();

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Checkpoint;
 use super::leads::Lead;
 use super::standing::{Digest, Failure};
-use crate::git::{Changed, Oid, Repo, oid};
+use crate::git::{Changed, Oid, Repo, diff, history, oid, replay};
 use crate::hint::command;
 use crate::model::{Approval, Paths, TreeId, refuse};
 use crate::store::LoopRefs;
@@ -33,7 +33,7 @@ impl Usable {
     /// Those that it changes; none if they cannot be read. The very tree that was reviewed whole has no need of them.
     fn paths(&self, repo: &Repo) -> Option<&HashSet<String>> {
         let names = |changes: Vec<Changed>| changes.into_iter().map(|changed| changed.name).collect();
-        self.paths.get_or_init(|| repo.changes(self.base_tree, self.tree).ok().map(names)).as_ref()
+        self.paths.get_or_init(|| diff::changes(repo, self.base_tree, self.tree).ok().map(names)).as_ref()
     }
 }
 
@@ -104,7 +104,7 @@ impl<'a, 'r> Search<'a, 'r> {
         let mut renamed: HashMap<(&str, &str), bool> = HashMap::new();
         self.follow(|lead| {
             let mut new_to_it = changes.iter().filter(|changed| !lead.may_change(&changed.name));
-            let replay = || repo.replay(tree_of(&lead.base)?, oid(&lead.tree)?, onto);
+            let replay = || replay::cleanly(repo, tree_of(&lead.base)?, oid(&lead.tree)?, onto);
             (1..=lead.files()).contains(&changes.len())
                 && new_to_it.all(|changed| {
                     *renamed.entry((&lead.base, &changed.name)).or_insert_with(|| {
@@ -142,8 +142,8 @@ impl<'a, 'r> Search<'a, 'r> {
             let Usable { base, tree: approved, .. } = self.usable[index];
             if approved == tree
                 && base != commit
-                && repo.is_ancestor(base, commit)?
-                && self.stands_on(index, base, &floor)?
+                && history::is_ancestor(repo, base, commit)?
+                && self.base_is_covered(index, base, &floor)?
             {
                 return Ok(true);
             }
@@ -153,14 +153,14 @@ impl<'a, 'r> Search<'a, 'r> {
         let sizes = self.usable.iter().filter_map(|usable| usable.paths(repo)).map(HashSet::len).chain(unread);
         let Some(largest) = sizes.max() else { return Ok(false) };
         let mut ancestors = floor.clone();
-        ancestors.extend(repo.commits_since(&floor, commit, MAX_ANCESTORS)?.into_iter().skip(1));
+        ancestors.extend(history::commits_since(repo, &floor, commit, MAX_ANCESTORS)?.into_iter().skip(1));
         for ancestor in ancestors.into_iter().filter(|&ancestor| ancestor != commit) {
             let onto = repo.tree_of(ancestor)?;
-            let changes = repo.first_changes(onto, tree, largest)?;
+            let changes = diff::first_changes(repo, onto, tree, largest)?;
             self.follow_replays(onto, tree, &changes)?;
             for index in 0..self.usable.len() {
                 if self.replays_to(&self.usable[index], onto, tree, &changes)?
-                    && self.stands_on(index, ancestor, &floor)?
+                    && self.base_is_covered(index, ancestor, &floor)?
                 {
                     return Ok(true);
                 }
@@ -184,7 +184,7 @@ impl<'a, 'r> Search<'a, 'r> {
                 return Ok(false);
             }
         }
-        Ok(repo.replay(usable.base_tree, usable.tree, onto)? == Some(tree))
+        Ok(replay::cleanly(repo, usable.base_tree, usable.tree, onto)? == Some(tree))
     }
 
     /// A rebase over a rename can move an edit to a reviewer who never saw it, or to where no reviewer looks.
@@ -200,7 +200,7 @@ impl<'a, 'r> Search<'a, 'r> {
         for usable in self.usable.iter().filter(|usable| self.checkpoint.judges_by_file(&usable.approval)) {
             for &parent in parents {
                 let tree = repo.tree_of(parent)?;
-                for gone in repo.changes(tree, merged)?.iter().filter(|changed| changed.new.is_none()) {
+                for gone in diff::changes(repo, tree, merged)?.iter().filter(|changed| changed.new.is_none()) {
                     if usable.paths(repo).is_none_or(|paths| paths.contains(&gone.name))
                         && repo.entry_at(usable.tree, &gone.path)?.is_some()
                     {
@@ -213,10 +213,10 @@ impl<'a, 'r> Search<'a, 'r> {
     }
 
     /// The ancestor is covered, and has all that the commit shares with the destination: nobody's work is undone.
-    fn stands_on(&mut self, index: usize, ancestor: Oid, floor: &[Oid]) -> Result<bool> {
+    fn base_is_covered(&mut self, index: usize, ancestor: Oid, floor: &[Oid]) -> Result<bool> {
         let repo = self.checkpoint.repo;
         for &shared in floor {
-            if ancestor.is_empty_tree() || !repo.is_ancestor(shared, ancestor)? {
+            if ancestor.is_empty_tree() || !history::is_ancestor(repo, shared, ancestor)? {
                 return Ok(false);
             }
         }
@@ -241,13 +241,13 @@ impl<'a, 'r> Search<'a, 'r> {
         }
         // A merge undoes what only one parent lacks of their base, so an unreviewed base could steer the result.
         for (index, &parent) in commit.parents.iter().enumerate().skip(1) {
-            for base in repo.merge_bases(parent, &commit.parents[..index])? {
+            for base in history::merge_bases(repo, parent, &commit.parents[..index])? {
                 if !self.covers(base)? {
                     return Ok(false);
                 }
             }
         }
-        let Some(merged) = repo.merge_commits(&commit.parents)? else { return Ok(false) };
+        let Some(merged) = replay::merge_commits(repo, &commit.parents)? else { return Ok(false) };
         // A merge that makes a tree which no parent has is a replay by another name.
         let is_a_parents =
             || commit.parents.iter().any(|&parent| repo.tree_of(parent).is_ok_and(|tree| tree == merged));
@@ -266,10 +266,10 @@ impl Checkpoint<'_> {
     /// Where a commit meets the guarded branches.
     pub(super) fn merge_bases(&self, commit: Oid) -> Result<Vec<Oid>> {
         let tips: Vec<Oid> = self.guarded.iter().map(|guarded| guarded.tip).collect();
-        let mut bases = self.repo.merge_bases(commit, &tips)?;
+        let mut bases = history::merge_bases(self.repo, commit, &tips)?;
         // A merge of the default branch into a release has no ancestor that holds both, so the destination counts.
         if bases.len() > 1 && tips.len() > 1 {
-            bases = self.repo.merge_bases(commit, &tips[..1])?;
+            bases = history::merge_bases(self.repo, commit, &tips[..1])?;
         }
         if bases.is_empty() && !tips.is_empty() && self.repo.is_shallow() {
             let destination = &self.guarded[0].revision;

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::Checkpoint;
 use super::coverage::Search;
 use super::standing::Failure;
-use crate::engine::{Loop, Work};
-use crate::git::{Oid, oid};
+use crate::engine::{Loop, Work, base, decisions, next, work};
+use crate::git::{Oid, branches, diff, history, hooks, oid, replay};
 use crate::hint::{Command, Hint, Verb, argv, command, hint, tool};
-use crate::model::{Approval, Refusal, Target, TreeId, count, hint_of, short, some_of};
+use crate::model::{Approval, Refusal, Target, TreeId, hint_of, join_truncated, pluralize, short};
 
 #[derive(Debug, Clone)]
 pub struct Denial {
@@ -42,7 +42,7 @@ impl Checkpoint<'_> {
             return deny(self.failed_check(&failure, newest.loops.first(), commit)?);
         }
         match (newest.loops.split_first(), newest.damaged.first()) {
-            (Some((current, twins)), _) if !current.is_delivered()? => {
+            (Some((current, twins)), _) if !base::is_delivered(current)? => {
                 let Some(approval) = current.ledger.approvals.last().filter(|approval| approval.stands) else {
                     return deny(self.not_approved(current, commit)?);
                 };
@@ -88,17 +88,20 @@ impl Checkpoint<'_> {
     }
 
     fn differing(&self, tree: Oid, commit: Oid) -> Result<Vec<String>> {
-        Ok(self.repo.changes(tree, self.repo.tree_of(commit)?)?.into_iter().map(|changed| changed.name).collect())
+        Ok(diff::changes(self.repo, tree, self.repo.tree_of(commit)?)?
+            .into_iter()
+            .map(|changed| changed.name)
+            .collect())
     }
 
     /// Commands act on what is checked out, so they may need a switch before them.
     fn starting_from(&self, commit: Oid, refusal: Refusal) -> Result<Refusal> {
         let repo = self.repo;
-        let is_here = repo.top().is_none() || (repo.head()? == Some(commit) && repo.current_branch()? == self.branch);
+        let is_here = repo.top().is_none() || (repo.head()? == Some(commit) && branches::current(repo)? == self.branch);
         if is_here || refusal.hint.command().and_then(Command::verb) == Some(Verb::Baseline) {
             return Ok(refusal);
         }
-        let is_tip = repo.branch(None, &self.branch)?.is_some_and(|branch| branch.tip == commit);
+        let is_tip = branches::find(repo, None, &self.branch)?.is_some_and(|branch| branch.tip == commit);
         let hint = if is_tip && refusal.hint.command().is_some() {
             let mut switch = Some(command!("git switch", self.branch));
             refusal.hint.map_commands(|command| match switch.take() {
@@ -117,14 +120,14 @@ impl Checkpoint<'_> {
         Ok(match self.guarded.first() {
             Some(guarded) if !self.merge_bases(commit)?.is_empty() => {
                 // Another branch on this very commit may be taken for a stack's parent, which leaves nothing to review.
-                let mut others = self.repo.branches(None)?.into_iter().filter(|other| other.name != self.branch);
+                let mut others = branches::list(self.repo, None)?.into_iter().filter(|other| other.name != self.branch);
                 if guarded.is_usual_target && !others.any(|other| other.tip == commit) {
                     Vec::new()
                 } else {
                     argv!("--base", guarded.revision).collect()
                 }
             }
-            Some(_) | None => match self.repo.merge_bases(commit, &self.trusted)?.first() {
+            Some(_) | None => match history::merge_bases(self.repo, commit, &self.trusted)?.first() {
                 Some(base) => argv!("--base", base.to_hex_with_len(12)).collect(),
                 None => argv!("--root").collect(),
             },
@@ -134,7 +137,7 @@ impl Checkpoint<'_> {
     fn no_loop(&self, commit: Oid, files: Vec<String>) -> Result<Denial> {
         let review = tool!(Run, ..self.base_flag(commit)?);
         let sync = if self.branch == "HEAD" { tool!(Sync, "--all") } else { tool!(Sync) };
-        let may_be_elsewhere = !self.is_server && !self.repo.remotes().is_empty();
+        let may_be_elsewhere = !self.is_server && !hooks::list(self.repo).is_empty();
         let fetch = may_be_elsewhere.then(|| hint!("; if another clone did, get its loop with ", sync));
         let hint = hint!("have it reviewed with ", review.clone(), fetch);
         if let Some(fault) = self.fault_elsewhere(commit)? {
@@ -178,7 +181,8 @@ impl Checkpoint<'_> {
                 return Ok(None);
             }
         }
-        let files = self.repo.merge_commits(&parents)?.map(|clean| self.differing(clean, commit)).transpose()?;
+        let files =
+            replay::merge_commits(self.repo, &parents)?.map(|clean| self.differing(clean, commit)).transpose()?;
         Ok(files.filter(|files| !files.is_empty()))
     }
 
@@ -201,17 +205,19 @@ impl Checkpoint<'_> {
         let open: Vec<&String> = ledger.blocking().map(|finding| &finding.id).collect();
         let cause = match open.len() {
             0 => format!("its loop {id} has not approved it"),
-            findings => format!("its loop {id} has {}: {}", count(findings, "unresolved finding"), some_of(&open)),
+            findings => {
+                format!("its loop {id} has {}: {}", pluralize(findings, "unresolved finding"), join_truncated(&open))
+            }
         };
-        Ok(Refusal::new(cause, if self.is_beside_work(commit)? { Hint::default() } else { self.next_step(current) }))
+        Ok(Refusal::new(cause, if self.head_is_elsewhere(commit)? { Hint::default() } else { self.next_step(current) }))
     }
 
     fn content_differs(&self, current: &Loop<'_>, approval: &Approval, commit: Oid, floor: Oid) -> Result<Denial> {
         let (repo, change, id) = (self.repo, approval.snapshot.change(), short(current.id()));
-        let (base, approved) = current.trees(change)?;
-        let has_moved = !floor.is_empty_tree() && repo.is_ancestor(oid(&change.base)?, floor)?;
+        let (base, approved) = work::trees(current, change)?;
+        let has_moved = !floor.is_empty_tree() && history::is_ancestor(repo, oid(&change.base)?, floor)?;
         let expected =
-            if has_moved { repo.replay_what_applies(base, approved, repo.tree_of(floor)?)? } else { approved };
+            if has_moved { replay::what_applies(repo, base, approved, repo.tree_of(floor)?)? } else { approved };
         let mut cause = format!("it is not the tree that loop {id} approved");
         let mut files = self.differing(expected, commit)?;
         if files.is_empty() {
@@ -222,29 +228,29 @@ impl Checkpoint<'_> {
         } else if approved == repo.tree_of(commit)? {
             cause = format!("it undoes work that the destination gained since loop {id} approved this tree");
         }
-        let hint = if self.is_beside_work(commit)? { Hint::default() } else { self.way_to_approved_tree(current)? };
+        let hint = if self.head_is_elsewhere(commit)? { Hint::default() } else { self.way_to_approved_tree(current)? };
         Ok(Denial { refusal: Refusal::new(cause, hint), files })
     }
 
     /// The branch is checked out at another commit. [`starting_from`](Self::starting_from) then gives the whole
     /// hint, so the working tree need not be scanned for one.
-    fn is_beside_work(&self, commit: Oid) -> Result<bool> {
+    fn head_is_elsewhere(&self, commit: Oid) -> Result<bool> {
         let repo = self.repo;
         Ok(!self.is_server
             && repo.top().is_some()
-            && repo.current_branch()? == self.branch
+            && branches::current(repo)? == self.branch
             && repo.head()? != Some(commit))
     }
 
     fn way_to_approved_tree(&self, current: &Loop<'_>) -> Result<Hint> {
-        let Some(work) = current.work_to_review().ok().filter(|work| work.is_here) else {
+        let Some(work) = work::to_review(current).ok().filter(|work| work.is_here) else {
             return Ok(self.next_step(current));
         };
         let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.taken.tree);
-        Ok(match current.ledger.next(&work.candidate) {
+        Ok(match next::in_loop(&current.ledger, &work.candidate) {
             None if !is_committed => commit_steps(current, work),
             None => hint!("have it reviewed as it is now: ", start_over(current)),
-            Some(_) if self.config.gate.allow_carry && current.carry_source(&work).is_ok() => hint!(
+            Some(_) if self.config.gate.allow_carry && decisions::carry_source(current, &work).is_ok() => hint!(
                 self.next_step(current),
                 "; or, if only comments, docs or formatting changed, ",
                 tool!(Carry, "-m WHY")
@@ -259,7 +265,7 @@ impl Checkpoint<'_> {
         if self.is_server {
             return review();
         }
-        match current.work_to_review().map(|work| current.ledger.next(&work.candidate)) {
+        match work::to_review(current).map(|work| next::in_loop(&current.ledger, &work.candidate)) {
             Ok(Some(next)) => next.sentence(),
             Ok(None) => review(),
             Err(error) => hint_of(&error).unwrap_or_else(review),
@@ -268,11 +274,11 @@ impl Checkpoint<'_> {
 }
 
 fn commit_steps(current: &Loop<'_>, mut work: Work) -> Hint {
-    let first = current.commit_step(&work);
+    let first = next::commit_step(current, &work);
     if std::mem::take(&mut work.taken.untracked).is_empty() {
         return first.sentence();
     }
-    hint!(first.reason, ": ", first.command.then(current.commit_step(&work).command))
+    hint!(first.reason, ": ", first.command.then(next::commit_step(current, &work).command))
 }
 
 /// The commands that review the work in a new loop, against the same target.

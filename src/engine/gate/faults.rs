@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::Checkpoint;
 use super::explain::start_over;
 use super::terms::Shortfall;
-use crate::engine::{Loop, base};
-use crate::git::{Oid, oid};
+use crate::engine::{Loop, base, work};
+use crate::git::{Oid, diff, history, oid};
 use crate::hint::{Command, argv, command, hint, tool};
-use crate::model::{Approval, Paths, Refusal, short, some_of};
+use crate::model::{Approval, Paths, Refusal, join_truncated, short};
 
 fn amend(flags: impl Iterator<Item = String>) -> Command {
     tool!(Amend, "-m WHY", ..flags).then(tool!(Round))
@@ -21,7 +21,10 @@ fn ended_by_twins(current: &Loop<'_>, twins: &[Loop<'_>]) -> Refusal {
     let follow_both = unsettled.rfold(start_over(current), |rest, twin| abandon(twin).then(rest));
     let place = if twins.iter().any(|twin| twin.ledger.ever_blocked) { "in" } else { "from before" };
     Refusal::new(
-        format!("a material finding {place} another clone's loop on this branch ({}) ends its approval", some_of(&ids)),
+        format!(
+            "a material finding {place} another clone's loop on this branch ({}) ends its approval",
+            join_truncated(&ids)
+        ),
         hint!("go on in that loop, or have one loop follow both: ", follow_both),
     )
 }
@@ -46,20 +49,20 @@ impl Checkpoint<'_> {
     /// The review was not the one that the gate asks for.
     pub(super) fn fault_of_terms(&self, current: &Loop<'_>, approval: &Approval) -> Result<Option<Refusal>> {
         let (gate, change) = (&self.config.gate, approval.snapshot.change());
-        let ((base, tree), owned) = (current.trees(change)?, Paths::owned(&change.paths));
-        let changes = self.repo.changes(base, tree)?;
+        let ((base, tree), owned) = (work::trees(current, change)?, Paths::owned(&change.paths));
+        let changes = diff::changes(self.repo, base, tree)?;
         let changed: Vec<&str> = changes.iter().map(|changed| changed.name.as_str()).collect();
         let outside: Vec<&str> = changed.iter().copied().filter(|name| !owned.contains(name)).collect();
         Ok(if !outside.is_empty() {
             Some(Refusal::new(
                 format!(
                     "the approved snapshot also changes {}, outside the paths that were reviewed",
-                    some_of(&outside)
+                    join_truncated(&outside)
                 ),
                 hint!("widen the loop: ", amend(argv!("-- :/"))),
             ))
         } else if let Some(shortfall) = self.shortfall(approval, &changed) {
-            Some(self.make_up_for(shortfall, current))
+            Some(self.hint_for_requirement(shortfall, current))
         } else if gate.require_signed && !self.is_signed(&current.store.refs, approval, None)? {
             Some(Refusal::new(
                 "the gate requires signed state, and this approval has no signature that git accepts here",
@@ -73,7 +76,7 @@ impl Checkpoint<'_> {
         })
     }
 
-    fn make_up_for(&self, shortfall: Shortfall, current: &Loop<'_>) -> Refusal {
+    fn hint_for_requirement(&self, shortfall: Shortfall, current: &Loop<'_>) -> Refusal {
         let (ledger, wanted) = (&current.ledger, self.config.gate.min_reviewers);
         let add = |name: &str, is_seated: bool| match is_seated {
             true => hint!("run ", tool!(Round)),
@@ -81,17 +84,17 @@ impl Checkpoint<'_> {
         };
         let (cause, hint) = match shortfall {
             Shortfall::Reviewer(name) => {
-                (format!("requires a review by {name}"), add(&name, ledger.seat(&name).is_some()))
+                (format!("requires a review by {name}"), add(&name, ledger.reviewer(&name).is_some()))
             }
             Shortfall::Narrowed(name, files) => (
-                format!("requires a review by {name}, whose `paths` in this loop left out {}", some_of(&files)),
+                format!("requires a review by {name}, whose `paths` in this loop left out {}", join_truncated(&files)),
                 hint!("give {name} the `paths` that it has on the default branch, and run ", start_over(current)),
             ),
             Shortfall::TooFewReviewers(files) if files.is_empty() => {
                 (format!("requires {wanted} reviewers"), add("NAME", ledger.contract.reviewers.len() >= wanted))
             }
             Shortfall::TooFewReviewers(files) => (
-                format!("requires {wanted} reviewers for each file, and fewer read {}", some_of(&files)),
+                format!("requires {wanted} reviewers for each file, and fewer read {}", join_truncated(&files)),
                 add("NAME", false),
             ),
             Shortfall::Check(name) => (
@@ -116,9 +119,9 @@ impl Checkpoint<'_> {
         let repo = self.repo;
         let reviewed = oid(&approval.snapshot.change().base)?;
         // The next round would measure from here, so only a fault of this base needs an amendment.
-        let base = if self.is_server { reviewed } else { current.base().unwrap_or(reviewed) };
+        let base = if self.is_server { reviewed } else { work::current_base(current).unwrap_or(reviewed) };
         let is_unreviewed =
-            !base.is_empty_tree() && repo.is_ancestor(base, commit)? && !self.search_all()?.covers(base)?;
+            !base.is_empty_tree() && history::is_ancestor(repo, base, commit)? && !self.search_all()?.covers(base)?;
         let floor = self.merge_bases(commit)?;
         let Some(guarded) = self.guarded.first().filter(|_| !floor.is_empty()) else {
             let unfetched = base::unfetched(repo, &current.ledger.contract.target)?;
@@ -129,7 +132,8 @@ impl Checkpoint<'_> {
             return Ok(is_unreviewed.then(|| self.old_history(cause, base, amend(argv!("--root")))));
         };
         // For a tag, or a release that has taken in the default branch, the first is not always the nearest.
-        let holds_floor = |guarded: &&super::Guarded| repo.is_ancestor(floor[0], guarded.tip).unwrap_or(false);
+        let holds_floor =
+            |guarded: &&super::Guarded| history::is_ancestor(repo, floor[0], guarded.tip).unwrap_or(false);
         let guarded = self.guarded.iter().find(holds_floor).unwrap_or(guarded);
         let destination = &guarded.revision;
         let measure = hint!("measure the change against {destination}: ", amend(argv!("--base", destination)));
@@ -143,7 +147,7 @@ impl Checkpoint<'_> {
                 hint!("; or, if another branch's loop approved them, send it with ", tool!(Sync, "--loop BRANCH"));
             let hint = hint!(measure, self.is_server.then_some(send));
             Some(Refusal::new("there are unreviewed commits under the loop's base", hint))
-        } else if !self.is_server && (base.is_empty_tree() || !repo.is_ancestor(floor[0], base)?) {
+        } else if !self.is_server && (base.is_empty_tree() || !history::is_ancestor(repo, floor[0], base)?) {
             Some(Refusal::new(format!("{destination} has moved past the loop's base"), measure))
         } else {
             None

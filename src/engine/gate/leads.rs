@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Loop;
-use crate::git::{Repo, oid};
+use crate::git::{Repo, diff, oid};
 use crate::model::{Approval, CommitId, TreeId, fingerprint};
 use crate::store::{LoopRefs, cache};
 
@@ -26,7 +26,7 @@ pub struct Lead {
 impl Lead {
     fn of(repo: &Repo, approval: &Approval) -> Result<Self> {
         let change = approval.snapshot.change();
-        let changes = repo.changes(repo.tree_of(oid(&change.base)?)?, oid(&change.tree)?)?;
+        let changes = diff::changes(repo, repo.tree_of(oid(&change.base)?)?, oid(&change.tree)?)?;
         let mut paths: Vec<u32> = changes.iter().map(|changed| fingerprint(&changed.name) as u32).collect();
         paths.sort_unstable();
         Ok(Self { base: change.base.clone(), tree: change.tree.clone(), paths })

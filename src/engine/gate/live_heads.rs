@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::approvals::Loops;
-use crate::engine::Loop;
-use crate::git::{Oid, Ref, Repo, oid};
+use crate::engine::{Loop, base};
+use crate::git::{Oid, Ref, Repo, diff, oid};
 use crate::hint::{command, tool};
 use crate::model::{refuse, short};
 use crate::store::{self, LoopRefs};
@@ -60,7 +60,7 @@ impl<'r> LiveHeads<'r> {
         let may_go = match &found.ledger.abandoned {
             // An older head that stayed behind alone would bring the loop back to life.
             Some(decision) => staying.is_empty() || self.any_holds(staying, oid(&decision.id)?)?,
-            None => found.is_delivered()?,
+            None => base::is_delivered(&found)?,
         };
         if !may_go {
             refuse!(
@@ -75,7 +75,7 @@ impl<'r> LiveHeads<'r> {
 
     fn any_holds(&self, heads: &BTreeSet<Oid>, event: Oid) -> Result<bool> {
         for &head in heads {
-            let files = self.repo.changes(self.repo.empty_tree(), self.repo.tree_of(head)?)?;
+            let files = diff::changes(self.repo, self.repo.empty_tree(), self.repo.tree_of(head)?)?;
             let is_it = |name: &str| name.starts_with("decisions/") && name.ends_with(&format!("/{event}.json"));
             if files.iter().any(|file| is_it(&file.name)) {
                 return Ok(true);

@@ -22,7 +22,7 @@ pub use push::{Push, Ruling};
 pub use trust::unknown_default;
 
 use crate::config::Config;
-use crate::git::{Oid, Repo};
+use crate::git::{Oid, Repo, branches, history};
 use approvals::Loops;
 use coverage::Search;
 use standing::{Digest, Failure};
@@ -81,14 +81,14 @@ impl Checkpoint<'_> {
     }
 
     fn trusts(&self, commit: Oid) -> Result<bool> {
-        Ok(self.trusted.contains(&commit) || self.repo.merge_bases(commit, &self.trusted)?.contains(&commit))
+        Ok(self.trusted.contains(&commit) || history::merge_bases(self.repo, commit, &self.trusted)?.contains(&commit))
     }
 }
 
 /// What `verify` says of HEAD. An error refuses.
 pub fn allows_head(repo: &Repo) -> bool {
     let allows = || match repo.head()? {
-        Some(head) => Checkpoint::to_default(repo, &repo.current_branch()?, None)?.allows(head),
+        Some(head) => Checkpoint::to_default(repo, &branches::current(repo)?, None)?.allows(head),
         None => Ok(false),
     };
     allows().unwrap_or(false)

@@ -9,7 +9,7 @@ use super::input::Update;
 use super::live_heads::LiveHeads;
 use super::trust::{Destination, Rank, Receiver};
 use super::{Checkpoint, Denial};
-use crate::git::{Oid, Ref, Repo, oid};
+use crate::git::{Oid, Ref, Repo, branches, hooks, oid};
 use crate::hint::{command, hint};
 use crate::model::{Refusal, hint_of, refuse};
 
@@ -34,7 +34,7 @@ pub struct Push<'r> {
 impl<'r> Push<'r> {
     /// `remote` is a name or a URL.
     pub fn sending(repo: &'r Repo, remote: &str, is_draft: bool) -> Self {
-        let receiver = repo.remote_for(remote).map_or(Receiver::Unknown, Receiver::Remote);
+        let receiver = hooks::by_name_or_url(repo, remote).map_or(Receiver::Unknown, Receiver::Remote);
         let loops = Rc::new(Loops::new(repo, Vec::new()));
         Self { repo, receiver, loops, remote: remote.to_owned(), is_draft, live_heads: None }
     }
@@ -117,9 +117,9 @@ impl<'r> Push<'r> {
             return Ok(branch.to_owned());
         }
         if repo.head()? == Some(commit) {
-            return repo.current_branch();
+            return branches::current(repo);
         }
-        let branch = repo.branches(None)?.into_iter().find(|branch| branch.tip == commit);
+        let branch = branches::list(repo, None)?.into_iter().find(|branch| branch.tip == commit);
         Ok(branch.map_or("HEAD".to_owned(), |branch| branch.name))
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Checkpoint;
 use crate::git::{Oid, Repo};
-use crate::model::{Action, Approval, Event, EventId, Ledger, TreeId};
+use crate::model::{Action, Approval, Event, EventId, Ledger, TreeId, check_results, fold};
 use crate::store::{self, LoopRefs, Store};
 
 /// A loop, read so that its unsigned events can only withhold approval.
@@ -22,13 +22,13 @@ impl Signed {
     fn read(repo: &Repo, refs: &LoopRefs) -> Result<Self> {
         let store = Store::open(repo, refs.clone())?;
         let mut blobs = HashSet::new();
-        for (commit, files) in store.introductions()? {
+        for (commit, files) in store.blobs_added_per_commit()? {
             if repo.has_good_signature(commit)? {
                 blobs.extend(files.iter().map(EventId::new));
             }
         }
         let marked = |event: Rc<Event>| Rc::new(Event { unsigned: !blobs.contains(&event.id), ..(*event).clone() });
-        let ledger = Ledger::fold(store.contract.clone(), store.events().into_iter().map(marked).collect())?;
+        let ledger = fold::fold(store.contract.clone(), store.events().into_iter().map(marked).collect())?;
         Ok(Self { ledger, has_signed_contract: blobs.iter().any(|blob| blob.starts_with(&store.id)), blobs })
     }
 
@@ -46,7 +46,7 @@ impl Checkpoint<'_> {
         Ok(signed.has_signed_contract
             && signed.blobs.contains(&approval.snapshot.id)
             && signed.ledger.approvals.contains(approval)
-            && signed.ledger.failed_trees().all(|(failed, _)| Some(failed) != tree.as_ref())
+            && check_results::failed_trees(&signed.ledger).all(|(failed, _)| Some(failed) != tree.as_ref())
             && !self.has_blocking_twin(&refs.id, &signed.ledger.contract.branch)?)
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::engine::Loop;
 use crate::git::{Oid, Repo, oid};
-use crate::model::{Approval, TreeId};
+use crate::model::{Approval, TreeId, check_results};
 use crate::store::{self, LoopRefs};
 
 /// What the gate needs of a loop.
@@ -41,7 +41,7 @@ impl Failure {
             id: found.id().to_owned(),
             is_live,
         };
-        found.ledger.failed_trees().map(failure).collect()
+        check_results::failed_trees(&found.ledger).map(failure).collect()
     }
 
     pub fn is_on(&self, tree: Oid) -> bool {

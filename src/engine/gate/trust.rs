@@ -8,7 +8,7 @@ use super::approvals::Loops;
 use super::{Checkpoint, Guarded};
 use crate::config::{Config, branch_matches};
 use crate::engine::settings;
-use crate::git::{Branch, Oid, Repo, oid};
+use crate::git::{Branch, Oid, Repo, branches, history, hooks, oid};
 use crate::hint::{command, hint};
 use crate::model::{Refusal, Target};
 
@@ -51,7 +51,7 @@ impl From<Branch> for Guarded {
 impl<'r> Checkpoint<'r> {
     /// As for a push of the local `branch` to the default branch, or of a commit to the revision `base`.
     pub fn to_default(repo: &'r Repo, branch: &str, base: Option<(&str, Oid)>) -> Result<Self> {
-        let default = repo.default_branch()?;
+        let default = branches::default(repo)?;
         if default.is_none()
             && base.is_none()
             && let Some(refusal) = unknown_default(repo)?
@@ -63,15 +63,15 @@ impl<'r> Checkpoint<'r> {
         let mut rules = default.map(|default| default.tip);
         if let Some((base, commit)) = base {
             let tip = repo.require_commit(base)?;
-            let is_itself = repo.branch_named(base)?.is_some_and(|named| judges_itself(repo, &named, branch));
+            let is_itself = branches::named(repo, base)?.is_some_and(|named| judges_itself(repo, &named, branch));
             destination = (!is_itself).then(|| Guarded { revision: base.to_owned(), tip, is_usual_target: false });
             // A default branch that has the commit already would hand it its own rules.
-            if !is_itself && rules.map_or(Ok(true), |default| repo.is_ancestor(commit, default))? {
+            if !is_itself && rules.map_or(Ok(true), |default| history::is_ancestor(repo, commit, default))? {
                 rules = Some(tip);
             }
         }
         let loops = Rc::new(Loops::new(repo, Vec::new()));
-        Self::new(repo, loops, (settings::at(repo, rules)?, rules), branch, destination.into_iter().collect())
+        Self::new(repo, loops, (settings::at_commit(repo, rules)?, rules), branch, destination.into_iter().collect())
     }
 
     /// For a push of the local `branch`, which is `HEAD` for a commit that is no branch's tip.
@@ -82,7 +82,7 @@ impl<'r> Checkpoint<'r> {
         to: &Destination<'_>,
     ) -> Result<(Self, Rank)> {
         let is_server = *to.receiver == Receiver::Server;
-        let mut default = if is_server { repo.default_branch_of(None)? } else { repo.default_branch()? };
+        let mut default = if is_server { branches::default_of(repo, None)? } else { branches::default(repo)? };
         let is_default = to.is_default(repo, default.as_ref())?;
         if default.is_none()
             && !is_server
@@ -99,7 +99,7 @@ impl<'r> Checkpoint<'r> {
             is_replaced || (is_stand_in(default) && !may_stand_in)
         });
         let rules = default.as_ref().map(|default| default.tip).or(to.old.filter(|_| is_default));
-        let config = settings::at(repo, rules)?;
+        let config = settings::at_commit(repo, rules)?;
 
         let targets = config.targets();
         let rank = match to.branch {
@@ -161,8 +161,10 @@ impl<'r> Checkpoint<'r> {
 /// The remote has branches, and this clone cannot tell which of them holds the rules and takes no drafts.
 pub fn unknown_default(repo: &Repo) -> Result<Option<Refusal>> {
     // A clone of a single branch is not meant to know.
-    let Some(remote) = repo.main_remote().filter(|remote| repo.fetches_branch(remote, "main")) else { return Ok(None) };
-    if repo.default_branch()?.is_some() || repo.branches(Some(&remote))?.is_empty() {
+    let Some(remote) = hooks::main(repo).filter(|remote| hooks::fetches_branch(repo, remote, "main")) else {
+        return Ok(None);
+    };
+    if branches::default(repo)?.is_some() || branches::list(repo, Some(&remote))?.is_empty() {
         return Ok(None);
     }
 
@@ -185,7 +187,7 @@ fn judges_itself(repo: &Repo, trusted: &Branch, branch: &str) -> bool {
 fn moves_with_local_work(repo: &Repo, revision: &str) -> bool {
     let name = revision.split(['~', '^', '@']).next().unwrap_or_default();
     let name = name.trim_start_matches("refs/").trim_start_matches("heads/");
-    repo.top().is_some() && (["", "HEAD"].contains(&name) || !matches!(repo.branch(None, name), Ok(None)))
+    repo.top().is_some() && (["", "HEAD"].contains(&name) || !matches!(branches::find(repo, None, name), Ok(None)))
 }
 
 impl Destination<'_> {
@@ -202,7 +204,7 @@ impl Destination<'_> {
     fn is_default(&self, repo: &Repo, ours: Option<&Branch>) -> Result<bool> {
         let Some(name) = self.branch else { return Ok(false) };
         let theirs = match self.receiver {
-            Receiver::Remote(remote) => repo.default_branch_of(Some(remote))?,
+            Receiver::Remote(remote) => branches::default_of(repo, Some(remote))?,
             Receiver::Unknown => None,
             // The branch that HEAD names becomes the default one by being pushed.
             Receiver::Server if repo.symbolic_target("HEAD")? == Some(format!("refs/heads/{name}")) => return Ok(true),
@@ -215,9 +217,9 @@ impl Destination<'_> {
     /// The receiver's branches but this one, whose tracking ref may be stale.
     fn other_branches(&self, repo: &Repo) -> Result<Vec<Branch>> {
         let mut branches = match self.receiver {
-            Receiver::Remote(remote) => repo.true_branches(remote)?,
+            Receiver::Remote(remote) => hooks::remote_branches(repo, remote)?,
             Receiver::Unknown => Vec::new(),
-            Receiver::Server => repo.branches(None)?,
+            Receiver::Server => branches::list(repo, None)?,
         };
         branches.retain(|other| !self.is(other));
         Ok(branches)
@@ -232,14 +234,14 @@ impl Destination<'_> {
     fn guard_old(&self, repo: &Repo, rank: Rank) -> Result<Option<Guarded>> {
         let (Some(name), Some(tip)) = (self.branch, self.old) else { return Ok(None) };
         let known = match self.receiver {
-            Receiver::Remote(remote) => repo.branch(Some(remote), name)?,
+            Receiver::Remote(remote) => branches::find(repo, Some(remote), name)?,
             Receiver::Unknown => None,
-            Receiver::Server => repo.branch(None, name)?,
+            Receiver::Server => branches::find(repo, None, name)?,
         };
         Ok(Some(match known.filter(|known| known.tip == tip) {
             Some(known) => {
                 let is_usual_target =
-                    rank == Rank::Default && (known.remote.is_none() || known.remote == repo.main_remote());
+                    rank == Rank::Default && (known.remote.is_none() || known.remote == hooks::main(repo));
                 Guarded { is_usual_target, ..self.guard(known) }
             }
             None => Guarded { revision: tip.to_hex_with_len(12).to_string(), tip, is_usual_target: false },

@@ -27,6 +27,7 @@ use self::leftovers::Keep;
 use self::tree::{Place, Tree};
 use super::promisor::Promisor;
 use super::{Oid, Repo, path_name, submodules};
+use crate::git::{ignored, promisor};
 use crate::model::fingerprint;
 
 pub(super) const FROZEN_KEY: &str = "reviewLoop.frozen";
@@ -57,11 +58,16 @@ pub struct Checkout {
     strays: RefCell<Option<Vec<PathBuf>>>,
 }
 
-impl Repo {
-    pub fn checkouts(&self) -> Result<Checkouts> {
-        let (cache, common_dir, top) = (Cache::open(self)?, self.common_dir.clone(), self.top.clone());
-        Ok(Checkouts { cache, key: self.key(), common_dir, top, excludes: self.excludes(), promisor: self.promisor() })
-    }
+pub fn checkouts(repo: &Repo) -> Result<Checkouts> {
+    let (cache, common_dir, top) = (Cache::open(repo)?, repo.common_dir.clone(), repo.top.clone());
+    Ok(Checkouts {
+        cache,
+        key: repo.key(),
+        common_dir,
+        top,
+        excludes: ignored::excludes(repo),
+        promisor: promisor::remotes_to_ask(repo),
+    })
 }
 
 impl Checkouts {

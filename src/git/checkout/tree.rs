@@ -116,7 +116,10 @@ impl Place {
 
     /// It shares our lock: if we are killed, nobody gets the slot while git still writes to it.
     fn writing_git(&self, slot: &Slot) -> Result<Git> {
-        Ok(self.git().holding(slot.lock.try_clone()?).args(["-c", &format!("checkout.workers={}", walk::threads())]))
+        Ok(self
+            .git()
+            .inherit_lock(slot.lock.try_clone()?)
+            .args(["-c", &format!("checkout.workers={}", walk::threads())]))
     }
 
     fn differences(&self, old: Oid, new: Oid) -> Result<Edits> {

@@ -1,6 +1,7 @@
 //! Which findings of different reviewers are about the same thing.
 
 use super::script::*;
+use crate::model::agreement;
 use crate::model::*;
 
 fn at(line: Option<u32>, title: String) -> Claim {
@@ -12,7 +13,7 @@ fn a_crowd_of_one_title_makes_links_in_proportion_to_its_size() {
     let mut desk = desk(&["delta", "deputy"]);
     let claims: Vec<Claim> = (1..=1000).map(|line| at(Some(line), "The line is too long".into())).collect();
     desk.reviewed(&claims, &[]);
-    let agreement = desk.ledger.agreement();
+    let agreement = agreement::agreeing_findings(&desk.ledger);
     for (finding, agreeing) in desk.ledger.findings.iter().zip(agreement) {
         assert!(agreeing.iter().any(|other| other.claim.line == finding.claim.line) && agreeing.len() <= 200);
     }
@@ -23,5 +24,5 @@ fn a_crowd_without_lines_is_paired_by_title() {
     let mut desk = desk(&["delta", "deputy"]);
     let claims: Vec<Claim> = (0..300).map(|_| at(None, desk.claim(0, false).title)).collect();
     desk.reviewed(&claims, &[]);
-    assert!(desk.ledger.agreement().iter().all(|agreeing| agreeing.len() == 1));
+    assert!(agreement::agreeing_findings(&desk.ledger).iter().all(|agreeing| agreeing.len() == 1));
 }

@@ -69,7 +69,7 @@ fn same_state(desk: &Desk, oracle: &Oracle) -> &'static str {
     let is_unchecked = oracle.checks.iter().any(|check| oracle.last_run(check, desk.code).is_none());
     let must_check = is_unchecked && ["converged", "accepted", "needs-fixes"].contains(&state);
     let may_run = may_settle || must_check || ["checks-failed", "incomplete", "needs-review"].contains(&state);
-    assert_eq!(ledger.turn(&candidate, false), if may_run { Turn::Check } else { Turn::Wait });
+    assert_eq!(ledger.next_round_action(&candidate, false), if may_run { Turn::Check } else { Turn::Wait });
 
     let (number, mut names) = (oracle.last_number() + 1, oracle.to_ask(&seen));
     let number = oracle.lacking(&seen).map_or(number, |(number, lacking)| {
@@ -84,7 +84,7 @@ fn same_state(desk: &Desk, oracle: &Oracle) -> &'static str {
         _ if may_settle => Turn::Confirm,
         _ => Turn::Wait,
     };
-    assert_eq!(ledger.turn(&candidate, true), turn, "who is asked, and in which round");
+    assert_eq!(ledger.next_round_action(&candidate, true), turn, "who is asked, and in which round");
     if state == "needs-review" && !names.is_empty() {
         assert!(oracle.settled || ledger.rounds_used() < ledger.rounds_allowed(), "no round begins over the budget");
     }

@@ -2,12 +2,14 @@
 
 use super::desk::*;
 use super::script::*;
+use crate::engine::next;
 use crate::hint::tool;
 use crate::model::*;
+use crate::model::{check_results, fold, moves};
 
 #[test]
 fn still_open_beats_what_another_clone_decided_meanwhile() {
-    let accept = |desk: &mut Desk| desk.act(desk.ledger.accept(&["delta-1".into()]).unwrap());
+    let accept = |desk: &mut Desk| desk.act(moves::accept(&desk.ledger, &["delta-1".into()]).unwrap());
     let lower = |desk: &mut Desk| desk.reviewed(&[claim(Severity::Nit)], &[]);
     let resolve = |desk: &mut Desk| desk.reviewed(&[], &[word(true)]);
     for clear in [accept, lower, resolve] {
@@ -20,7 +22,7 @@ fn still_open_beats_what_another_clone_decided_meanwhile() {
 #[test]
 fn the_author_lowers_their_own_finding_only_knowing_all_that_was_said() {
     let mut start = desk(&["delta"]);
-    start.act(start.ledger.raise(claim(Severity::Blocker), false).unwrap());
+    start.act(moves::raise(&start.ledger, claim(Severity::Blocker), false).unwrap());
     let lower = |desk: &mut Desk| desk.act(mark(desk.first(), None, Some(Severity::Nit)));
     for merged in start.apart(lower, |desk| desk.act(mark(desk.first(), Some(FindingState::Open), None))) {
         assert!(merged.first().blocks());
@@ -41,7 +43,10 @@ fn a_fix_in_another_clone_approves_nothing_here() {
         };
         for merged in desk(&["delta"]).apart(approve, fix_elsewhere) {
             assert!(merged.is(State::NeedsReview) && merged.ledger.approval_of(&merged.candidate()).is_none());
-            assert_eq!(merged.ledger.call(&merged.candidate()), Call { number: 3, reviewers: vec!["delta".into()] });
+            assert_eq!(
+                merged.ledger.plan_round(&merged.candidate()),
+                Call { number: 3, reviewers: vec!["delta".into()] }
+            );
         }
     }
 }
@@ -60,7 +65,7 @@ fn an_heir_is_not_asked_again_for_what_was_resolved_on_the_code_that_it_read() {
         desk.hear_all();
         let replace = vec![Replacement { old: "delta".into(), new: seat("deputy") }];
         desk.act(Action::Amend(Amendment { replace, ..Amendment::default() }));
-        assert!(desk.ledger.owed(&desk.candidate()).is_empty());
+        assert!(desk.ledger.reviewers_due(&desk.candidate()).is_empty());
     }
 }
 
@@ -93,7 +98,7 @@ fn a_signed_decision_does_not_vouch_for_an_unsigned_carry_or_answer() {
     carried.act(Action::Carry { from });
     let mut declined = desk(&["delta"]);
     declined.reviewed(&[], &[]);
-    declined.act(declined.ledger.raise(claim(Severity::Blocker), false).unwrap());
+    declined.act(moves::raise(&declined.ledger, claim(Severity::Blocker), false).unwrap());
     let mut resolved = declined.clone();
     declined.act(mark(declined.first(), Some(FindingState::Declined), None));
     resolved.act(mark(resolved.first(), Some(FindingState::Resolved), None));
@@ -108,10 +113,10 @@ fn a_signed_decision_does_not_vouch_for_an_unsigned_carry_or_answer() {
 fn a_stored_event_cannot_grade_a_finding_out_of_sight_or_hand_over_the_authors() {
     let mut desk = desk(&["delta"]);
     desk.reviewed(&[claim(Severity::Nit)], &[]);
-    desk.act(desk.ledger.accept(&["delta-1".into()]).unwrap());
+    desk.act(moves::accept(&desk.ledger, &["delta-1".into()]).unwrap());
     desk.act(mark(desk.first(), Some(FindingState::Resolved), Some(Severity::Blocker)));
     assert!(desk.first().blocks());
-    desk.act(desk.ledger.raise(claim(Severity::Blocker), false).unwrap());
+    desk.act(moves::raise(&desk.ledger, claim(Severity::Blocker), false).unwrap());
     let replace = vec![Replacement { old: OWNER.into(), new: seat("delta") }];
     desk.act(Action::Amend(Amendment { replace, ..Amendment::default() }));
     assert!(desk.ledger.findings[1].is_owners());
@@ -146,11 +151,11 @@ fn only_an_abandoned_loop_may_lack_events() {
     let without_note = |desk: &Desk| {
         let mut events = desk.ledger.events.clone();
         events.remove(note);
-        Ledger::fold(contract(&["delta"]), events)
+        fold::fold(contract(&["delta"]), events)
     };
     assert!(without_note(&desk).is_err());
-    assert!(Ledger::fold(contract(&[]), desk.ledger.events.clone()).is_err());
-    assert!(Ledger::fold(contract(&["delta"]), Vec::new()).is_err());
+    assert!(fold::fold(contract(&[]), desk.ledger.events.clone()).is_err());
+    assert!(fold::fold(contract(&["delta"]), Vec::new()).is_err());
     desk.act(Action::Abandon);
     assert_eq!(without_note(&desk).unwrap().findings[0].state(), FindingState::Resolved);
 }
@@ -161,9 +166,9 @@ fn a_carry_stops_at_other_paths_at_instructions_and_at_its_limit() {
     desk.reviewed(&[], &[]);
     desk.edit();
     let mut candidate = desk.candidate();
-    assert!(desk.ledger.carriable(&candidate).is_ok());
+    assert!(moves::approval_to_carry(&desk.ledger, &candidate).is_ok());
     candidate.change.paths.push("src".into());
-    assert!(desk.ledger.carriable(&candidate).is_err());
+    assert!(moves::approval_to_carry(&desk.ledger, &candidate).is_err());
     assert!(allow_carry([("a.rs", Some(150)), ("b.md", Some(50))]).is_ok());
     assert!(allow_carry([("a.rs", Some(150)), ("b.md", Some(51))]).is_err());
     assert!(allow_carry([("docs/AGENTS.md", Some(1))]).is_err());
@@ -175,7 +180,7 @@ fn next_does_not_ask_for_the_reply_to_a_brief_of_other_code() {
     desk.round(Some("manual"), true);
     desk.edit();
     desk.round(None, false);
-    assert_eq!(desk.ledger.next(&desk.candidate()).unwrap().command, tool!(Brief, "manual"));
+    assert_eq!(next::in_loop(&desk.ledger, &desk.candidate()).unwrap().command, tool!(Brief, "manual"));
 }
 
 #[test]
@@ -199,7 +204,7 @@ fn an_approval_does_not_list_an_optional_check_that_failed() {
     let mut desk = desk(&["delta"]);
     desk.ledger.contract.checks.push(CheckTerm { name: "test".into(), runs: String::new(), from_plan: false });
     desk.round(None, false);
-    let (_, run) = desk.ledger.check_runs().next().unwrap();
+    let (_, run) = check_results::runs(&desk.ledger).next().unwrap();
     desk.stage(Body::Check(CheckRun { result: CheckResult::Failed, optional: true, ..run.clone() }));
     desk.hear_all();
     assert!(desk.is(State::Converged) && desk.ledger.approvals[0].checks.is_empty());
@@ -208,7 +213,7 @@ fn an_approval_does_not_list_an_optional_check_that_failed() {
 #[test]
 fn a_dispute_outranks_a_risk_taken_meanwhile_and_that_outranks_the_authors_own_no() {
     let mut own = desk(&["delta"]);
-    own.act(own.ledger.raise(claim(Severity::Blocker), false).unwrap());
+    own.act(moves::raise(&own.ledger, claim(Severity::Blocker), false).unwrap());
     let accept = |desk: &mut Desk| desk.act(Action::Accept { findings: vec![desk.first().key.clone()] });
     let decline = |desk: &mut Desk| desk.act(mark(desk.first(), Some(FindingState::Declined), None));
     for (start, state) in [(Desk::with_blocker(), FindingState::Declined), (own, FindingState::AcceptedRisk)] {
@@ -243,7 +248,7 @@ fn an_heir_has_its_own_say_and_one_who_returns_must_approve() {
     desk.hear_all();
     assert!(desk.is(State::Converged));
     desk.act(replace("deputy", "delta"));
-    assert_eq!(desk.ledger.owed(&desk.candidate()), ["delta"]);
+    assert_eq!(desk.ledger.reviewers_due(&desk.candidate()), ["delta"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::desk::Desk;
 use super::script::desk;
-use crate::model::{Body, CheckResult, CheckRun, CheckTerm, State, Turn};
+use crate::model::{Body, CheckResult, CheckRun, CheckTerm, State, Turn, check_results};
 
 /// Approved, with a pass of the check `test`, and then rebased.
 fn rebased() -> Desk {
@@ -14,12 +14,12 @@ fn rebased() -> Desk {
 }
 
 fn check(desk: &mut Desk, result: CheckResult, reused: bool) {
-    let (snapshot, first) = (desk.freeze().id.clone(), desk.ledger.check_runs().next().unwrap().1.clone());
+    let (snapshot, first) = (desk.freeze().id.clone(), check_results::runs(&desk.ledger).next().unwrap().1.clone());
     desk.stage(Body::Check(CheckRun { snapshot, result, reused, optional: false, ..first }));
 }
 
 fn has_failed(desk: &Desk) -> bool {
-    let is_listed = desk.ledger.failed_trees().any(|(tree, _)| *tree == desk.candidate().change.tree);
+    let is_listed = check_results::failed_trees(&desk.ledger).any(|(tree, _)| *tree == desk.candidate().change.tree);
     assert_eq!(is_listed, desk.is(State::ChecksFailed), "the gate and the state agree");
     is_listed
 }
@@ -28,9 +28,9 @@ fn has_failed(desk: &Desk) -> bool {
 fn a_rebase_keeps_the_approval_and_is_checked_once() {
     let mut desk = rebased();
     assert!(desk.is(State::Converged));
-    assert_eq!(desk.ledger.turn(&desk.candidate(), false), Turn::Check);
+    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), Turn::Check);
     check(&mut desk, CheckResult::Passed, false);
-    assert_eq!(desk.ledger.turn(&desk.candidate(), false), Turn::Wait);
+    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), Turn::Wait);
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_failure_ends_with_a_real_pass_and_not_with_a_reused_one() {
     check(&mut desk, CheckResult::Failed, false);
     check(&mut desk, CheckResult::Passed, true);
     assert!(has_failed(&desk));
-    assert!(desk.ledger.check_runs().next_back().unwrap().1.blocks(), "so the next round reuses nothing");
+    assert!(check_results::runs(&desk.ledger).next_back().unwrap().1.blocks(), "so the next round reuses nothing");
     check(&mut desk, CheckResult::Passed, false);
     assert!(!has_failed(&desk) && desk.is(State::Converged));
 }
@@ -59,7 +59,7 @@ fn an_unsigned_pass_ends_no_failure() {
     let mut desk = rebased();
     check(&mut desk, CheckResult::Failed, false);
     check(&mut desk, CheckResult::Passed, false);
-    assert_eq!(desk.without_signature(&[desk.ledger.events.len() - 1]).failed_trees().count(), 1);
+    assert_eq!(check_results::failed_trees(&desk.without_signature(&[desk.ledger.events.len() - 1])).count(), 1);
 }
 
 #[test]

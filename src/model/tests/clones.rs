@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::desk::*;
+use crate::model::fold;
 use crate::model::*;
 
 /// Lets three clones work and fetch from each other, and calls `look` after each fetch. The last has it all.
@@ -28,7 +29,7 @@ pub fn work_apart(seed: u64, mut look: impl FnMut(&Desk)) -> Desk {
         let desk = &mut desks[to];
         let mut events = [desk.ledger.events.clone(), theirs].concat();
         rng.shuffle(&mut events);
-        desk.ledger = Ledger::fold(Desk::contract(seed), events).unwrap();
+        desk.ledger = fold::fold(Desk::contract(seed), events).unwrap();
         desk.story.push(format!("clone {to} fetches from {from}"));
         if rng.bool() {
             desk.code = their_code;
@@ -55,7 +56,7 @@ fn clones_agree_and_the_unresolved_decision_wins() {
         (0..10).for_each(|_| desk.step());
         let mut events = desk.ledger.events.clone();
         desk.rng.shuffle(&mut events);
-        assert_eq!(digest(&Ledger::fold(Desk::contract(seed), events).unwrap()), digest(&desk.ledger));
+        assert_eq!(digest(&fold::fold(Desk::contract(seed), events).unwrap()), digest(&desk.ledger));
     }
     assert!(approvals > 100, "only {approvals} approvals were looked at");
 }

@@ -2,6 +2,7 @@
 
 use super::desk::*;
 use super::script::*;
+use crate::model::moves;
 use crate::model::*;
 
 /// The ways in which the author takes a finding of their own out of the way.
@@ -13,7 +14,7 @@ const CLOSINGS: [(Option<FindingState>, Option<Severity>); 4] = [
 ];
 
 fn raise_own(desk: &mut Desk) {
-    desk.act(desk.ledger.raise(claim(Severity::Blocker), false).unwrap());
+    desk.act(moves::raise(&desk.ledger, claim(Severity::Blocker), false).unwrap());
 }
 
 fn approve(desk: &mut Desk) {
@@ -93,7 +94,7 @@ fn the_fix_of_a_finding_that_both_clones_knew_approves_nothing_without_it() {
 #[test]
 fn the_authors_nit_ends_nothing() {
     let fix = |other: &mut Desk| {
-        other.act(other.ledger.raise(claim(Severity::Nit), false).unwrap());
+        other.act(moves::raise(&other.ledger, claim(Severity::Nit), false).unwrap());
         other.edit();
         other.act(mark(other.first(), Some(FindingState::Resolved), None));
     };

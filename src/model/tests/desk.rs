@@ -8,6 +8,7 @@ use serde_json::json;
 use super::oracle::{Code, Name, Oracle};
 use super::oracle_moves::{Errand, Say, Script};
 use crate::model::*;
+use crate::model::{check_results, fold, judge, moves};
 
 pub const NAMES: [Name; 5] = ["delta", "fresh", "linter", "manual", "deputy"];
 pub const GRADES: [Severity; 3] = [Severity::Nit, Severity::Should, Severity::Blocker];
@@ -108,7 +109,7 @@ impl Desk {
         let Code { edits, base } = self.code;
         let change =
             Change { base: CommitId::new(base), tree: TreeId::new(format!("{edits}@{base}")), paths: Vec::new() };
-        let in_play = self.ledger.changes_in_play().into_iter();
+        let in_play = self.ledger.replay_candidates().into_iter();
         let replays = in_play.filter(|earlier| **earlier != change && code(earlier).edits == edits).cloned().collect();
         Candidate { change, replays, coverage: Coverage::default() }
     }
@@ -117,7 +118,7 @@ impl Desk {
         let (clock, parents) = self.ledger.next_stamp();
         let (id, (nonce, at, by)) = (format!("{:016x}", self.rng.u64(..)), Default::default());
         let event = Event { id: EventId::new(id.clone()), unsigned: false, clock, parents, nonce, at, by, body };
-        self.ledger.append(Rc::new(event)).unwrap();
+        fold::append(&mut self.ledger, Rc::new(event)).unwrap();
         EventId::new(id)
     }
 
@@ -138,7 +139,7 @@ impl Desk {
 
     pub fn freeze(&mut self) -> Rc<Snapshot> {
         let candidate = self.candidate();
-        let is_on_record = self.ledger.snapshot_since_reshaped().is_some_and(|newest| {
+        let is_on_record = self.ledger.snapshot_in_current_scope().is_some_and(|newest| {
             candidate.is(newest) && candidate.replays.iter().all(|change| newest.candidate.replays.contains(change))
         });
         if !is_on_record {
@@ -163,7 +164,7 @@ impl Desk {
     pub fn run_checks(&mut self, snapshot: &Snapshot) {
         for term in self.ledger.contract.checks.clone() {
             let passed_here = |run: &CheckRun| run.snapshot == snapshot.id && run.result == CheckResult::Passed;
-            if self.ledger.check(&term.name, &snapshot.candidate).is_some_and(passed_here) {
+            if check_results::run_for(&self.ledger, &term.name, &snapshot.candidate).is_some_and(passed_here) {
                 continue;
             }
             let (fails, optional) = (!self.is_kind && self.one_in(7), self.one_in(4));
@@ -187,17 +188,17 @@ impl Desk {
     /// `round`, or with `brief` the printing of the manual reviewer's.
     pub fn round(&mut self, only: Option<Name>, brief: bool) {
         let candidate = self.candidate();
-        let owed = self.ledger.call(&candidate).reviewers;
+        let owed = self.ledger.plan_round(&candidate).reviewers;
         let runs_here = |name: &String| only.is_none_or(|only| only == name);
         let may_start = self.running.is_empty() || (brief && self.ledger.missing(&candidate).iter().any(runs_here));
         let has_work = owed.iter().any(runs_here) || (owed.is_empty() && !brief);
-        if !may_start || !has_work || self.ledger.turn(&candidate, false) == Turn::Wait {
+        if !may_start || !has_work || self.ledger.next_round_action(&candidate, false) == Turn::Wait {
             return;
         }
         self.story.push(format!("round on {:?}, only {only:?}, brief: {brief}", self.code));
         let snapshot = self.freeze();
         self.run_checks(&snapshot);
-        let call = match self.ledger.turn(&candidate, true) {
+        let call = match self.ledger.next_round_action(&candidate, true) {
             Turn::Ask(call) => call,
             Turn::Confirm => return self.decide(Action::Confirm, |_| {}),
             Turn::Wait | Turn::Check => return,
@@ -208,7 +209,7 @@ impl Desk {
         if here.is_empty() && (brief || call.reviewers.iter().all(|name| missing.contains(name))) {
             return;
         }
-        let assign = |name: &Name| self.ledger.assign(name, name.parse().unwrap_or(Manner::Delta));
+        let assign = |name: &Name| judge::assign(&self.ledger, name, name.parse().unwrap_or(Manner::Delta));
         let assignments: Vec<Assignment> = here.iter().map(assign).collect();
         let seen = sight(&snapshot.candidate);
         if let Some(oracle) = &mut self.oracle {
@@ -220,7 +221,7 @@ impl Desk {
         for (name, assignment) in here.into_iter().zip(assignments) {
             let manner = if ["fresh", "linter"].contains(&name) { name } else { "delta" };
             let errand = self.oracle.as_mut().map(|oracle| {
-                let start = self.ledger.delta_start(&assignment).map(|snapshot| code(snapshot.change()));
+                let start = judge::delta_start(&self.ledger, &assignment).map(|snapshot| code(snapshot.change()));
                 assert_eq!(start, oracle.delta_start(name, manner), "a brief leaves out only what {name} has read");
                 let errand = oracle.send(name, manner, &seen);
                 let keys = errand.unresolved.iter().map(|&index| &self.ledger.findings[index].key);
@@ -239,7 +240,9 @@ impl Desk {
             assignment: printed.assignment.clone(),
             errand: self.printed.iter().find(|it| it.round == event.id).and_then(|it| it.errand.clone()),
         });
-        briefs.filter(|_| self.ledger.require_live().is_ok() && self.ledger.seat("manual").is_some()).collect()
+        briefs
+            .filter(|_| moves::require_live(&self.ledger).is_ok() && self.ledger.reviewer("manual").is_some())
+            .collect()
     }
 
     pub fn claim(&mut self, grade: usize, risky: bool) -> Claim {
@@ -303,7 +306,7 @@ impl Desk {
         // Nobody can speak for another's finding.
         let others = self.ledger.blocking().filter(|finding| finding.reviewer != *reviewer);
         reply.words.extend(others.map(|finding| Word { id: finding.id.clone(), resolved: true, reason: None }));
-        let judgement = self.ledger.judge(&flight.assignment, &reply, |_| Placement::default());
+        let judgement = judge::from_reply(&self.ledger, &flight.assignment, &reply, |_| Placement::default());
         if let Some((oracle, errand)) = self.oracle.as_mut().zip(flight.errand.as_ref()) {
             assert_eq!(judgement.verdict == Verdict::Approve, oracle.hear(errand, &script), "the verdict");
         }

@@ -7,12 +7,14 @@ use serde_json::Value;
 
 use super::clones::{Record, work_apart};
 use super::desk::*;
+use crate::engine::next;
 use crate::model::*;
+use crate::model::{agreement, check_results, fold, judge};
 
 fn with_unsigned(seed: u64, ledger: &Ledger, mut is_unsigned: impl FnMut(usize) -> bool) -> Ledger {
     let flag =
         |(place, event): (usize, &Rc<Event>)| Rc::new(Event { unsigned: is_unsigned(place), ..(**event).clone() });
-    Ledger::fold(Desk::contract(seed), ledger.events.iter().enumerate().map(flag).collect()).unwrap()
+    fold::fold(Desk::contract(seed), ledger.events.iter().enumerate().map(flag).collect()).unwrap()
 }
 
 fn standing(ledger: &Ledger) -> BTreeSet<u32> {
@@ -50,16 +52,16 @@ fn unsigned_events_withhold_approval_and_never_help() {
         // It claims to be a replay of whatever was reviewed.
         let mut forged = (**desk.ledger.newest_snapshot()).clone();
         forged.candidate.change.tree = TreeId::new("1@0");
-        forged.candidate.replays = before.changes_in_play().into_iter().cloned().collect();
+        forged.candidate.replays = before.replay_candidates().into_iter().cloned().collect();
         desk.stage(Body::Snapshot(forged));
 
         let after = with_unsigned(seed, &desk.ledger, |place| place >= before.events.len());
         assert!(before.blocking().all(|finding| after.finding_by_key(&finding.key).unwrap().blocks()));
         assert!(desk.ledger.blocking().all(|finding| after.finding_by_key(&finding.key).unwrap().blocks()));
-        assert!(before.contract.reviewers.iter().all(|seat| after.seat(&seat.name).is_some()));
+        assert!(before.contract.reviewers.iter().all(|seat| after.reviewer(&seat.name).is_some()));
         assert!(after.approvals.len() == before.approvals.len() && standing(&after).is_subset(&standing(&before)));
         let candidate = desk.candidate();
-        let fails = |ledger: &Ledger| ledger.failed_checks(&candidate).next().is_some();
+        let fails = |ledger: &Ledger| check_results::failed(ledger, &candidate).next().is_some();
         assert!(fails(&after) || !fails(&desk.ledger) || !candidate.replays.is_empty());
         assert!(confirmable(&desk, after).is_subset(&confirmable(&desk, before)));
     }
@@ -90,7 +92,8 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
                 let round =
                     desk.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), printed: None }));
                 let answers = vec![Answer { finding: key.clone(), resolved: again.is_none(), reason: None, again }];
-                let flight = Flight { round, assignment: desk.ledger.assign("stranger", Manner::Delta), errand: None };
+                let flight =
+                    Flight { round, assignment: judge::assign(&desk.ledger, "stranger", Manner::Delta), errand: None };
                 desk.record(
                     &flight,
                     Outcome::Reviewed(Judgement { verdict: Verdict::Approve, findings: Vec::new(), answers }),
@@ -138,17 +141,18 @@ fn scrambled_events_are_damage_or_a_ledger_that_answers() {
                     events[place] = Rc::new(Event { id: events[place].id.clone(), ..event });
                 }
             }
-            let Ok(ledger) = Ledger::fold(Desk::contract(seed), events) else {
+            let Ok(ledger) = fold::fold(Desk::contract(seed), events) else {
                 damaged += 1;
                 continue;
             };
             read += 1;
-            assert_eq!(ledger.agreement().len(), ledger.findings.len());
+            assert_eq!(agreement::agreeing_findings(&ledger).len(), ledger.findings.len());
             for Snapshot { candidate, .. } in ledger.snapshots.iter().map(Rc::as_ref) {
-                let is_approved = ledger.next(candidate).is_none();
+                let is_approved = next::in_loop(&ledger, candidate).is_none();
                 assert!(
                     !is_approved
-                        || (!matches!(ledger.turn(candidate, true), Turn::Ask(_)) && ledger.blocking().count() == 0)
+                        || (!matches!(ledger.next_round_action(candidate, true), Turn::Ask(_))
+                            && ledger.blocking().count() == 0)
                 );
             }
         }

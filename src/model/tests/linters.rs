@@ -2,8 +2,9 @@
 
 use super::desk::Desk;
 use super::script::{claim, desk, mark};
+use crate::engine::next;
 use crate::hint::{Actor, tool};
-use crate::model::{FindingState, Severity, State, Turn};
+use crate::model::{FindingState, Severity, State, Turn, moves};
 
 fn decline(desk: &mut Desk, id: &str) {
     desk.act(mark(desk.ledger.finding(id).unwrap(), Some(FindingState::Declined), None));
@@ -14,10 +15,10 @@ fn disputing_a_linter_spends_no_round_and_names_accept() {
     let mut desk = desk(&["linter"]);
     desk.reviewed(&[claim(Severity::Blocker)], &[]);
     decline(&mut desk, "linter-1");
-    assert_eq!(desk.ledger.turn(&desk.candidate(), false), Turn::Wait);
-    let next = desk.ledger.next(&desk.candidate()).unwrap();
+    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), Turn::Wait);
+    let next = next::in_loop(&desk.ledger, &desk.candidate()).unwrap();
     assert_eq!((&next.command, next.command.actor()), (&tool!(Accept, "linter-1 -m WHY"), Actor::Person));
-    desk.act(desk.ledger.accept(&["linter-1".into()]).unwrap());
+    desk.act(moves::accept(&desk.ledger, &["linter-1".into()]).unwrap());
     assert!(desk.is(State::Accepted) && desk.ledger.rounds_used() == 1);
 }
 
@@ -28,6 +29,6 @@ fn a_dispute_with_a_linter_holds_up_no_other_work() {
     decline(&mut desk, "linter-1");
     assert!(desk.is(State::NeedsFixes));
     decline(&mut desk, "delta-1");
-    assert_eq!(desk.ledger.call(&desk.candidate()).reviewers, ["delta"]);
+    assert_eq!(desk.ledger.plan_round(&desk.candidate()).reviewers, ["delta"]);
     assert!(desk.is(State::NeedsReview));
 }

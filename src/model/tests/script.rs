@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::desk::*;
 use super::oracle::Name;
 use crate::model::*;
+use crate::model::{fold, judge};
 
 /// A loop with these reviewers and no checks, where `should` blocks.
 pub fn desk(panel: &[Name]) -> Desk {
@@ -47,7 +48,7 @@ impl Desk {
     pub fn answered(&mut self, claims: &[Claim], words: &[Word]) {
         let reply = Reply { claims: claims.to_vec(), words: words.to_vec() };
         for flight in std::mem::take(&mut self.running) {
-            let judgement = self.ledger.judge(&flight.assignment, &reply, |_| Placement::default());
+            let judgement = judge::from_reply(&self.ledger, &flight.assignment, &reply, |_| Placement::default());
             self.record(&flight, Outcome::Reviewed(judgement));
         }
     }
@@ -73,7 +74,7 @@ impl Desk {
             ours(&mut desks[0]);
             theirs(&mut desks[1]);
             let events = [desks[0].ledger.events.clone(), desks[1].ledger.events.clone()].concat();
-            desks[0].ledger = Ledger::fold(self.ledger.contract.clone(), events).unwrap();
+            desks[0].ledger = fold::fold(self.ledger.contract.clone(), events).unwrap();
             desks[0].clone()
         })
     }
@@ -88,7 +89,7 @@ impl Desk {
     pub fn without_signature(&self, places: &[usize]) -> Ledger {
         let events = self.ledger.events.iter().enumerate();
         let events = events.map(|(place, it)| Rc::new(Event { unsigned: places.contains(&place), ..(**it).clone() }));
-        Ledger::fold(self.ledger.contract.clone(), events.collect()).unwrap()
+        fold::fold(self.ledger.contract.clone(), events.collect()).unwrap()
     }
 }
 

@@ -3,8 +3,10 @@
 use super::desk::*;
 use super::oracle::{Oracle, Standing};
 use super::oracle_moves::Answer;
+use crate::engine::next;
 use crate::hint::Actor;
 use crate::model::*;
+use crate::model::{check_results, moves};
 
 impl Desk {
     pub fn step(&mut self) {
@@ -40,7 +42,7 @@ impl Desk {
             87..92 => self.extend(),
             92..95 => self.amend(),
             95..99 => self.carry(),
-            _ if self.one_in(8) && self.ledger.require_live().is_ok() => {
+            _ if self.one_in(8) && moves::require_live(&self.ledger).is_ok() => {
                 self.story.push("abandon".into());
                 self.decide(Action::Abandon, |oracle| oracle.abandoned = true);
             }
@@ -87,7 +89,7 @@ impl Desk {
             by_fixer: self.one_in(5),
         };
         let candidate = self.candidate();
-        let ruling = self.ledger.mark(&request, Some(&candidate));
+        let ruling = moves::mark(&self.ledger, &request, Some(&candidate));
         if let Some(action) =
             self.allowed(format!("{answer:?}"), ruling, |it| it.allows_mark(&answer, &sight(&candidate)))
         {
@@ -98,14 +100,15 @@ impl Desk {
     fn raise(&mut self) {
         let (grade, risky) = (self.rng.usize(..3), self.one_in(4));
         let claim = self.claim(grade, risky);
-        if let Some(action) = self.allowed(format!("raise {grade}"), self.ledger.raise(claim, false), |_| true) {
+        if let Some(action) = self.allowed(format!("raise {grade}"), moves::raise(&self.ledger, claim, false), |_| true)
+        {
             self.decide(action, |oracle| oracle.raise(None, grade, risky));
         }
     }
 
     fn accept(&mut self) {
         let Some(index) = self.some_finding() else { return };
-        let ruling = self.ledger.accept(&[self.ledger.findings[index].id.clone()]);
+        let ruling = moves::accept(&self.ledger, &[self.ledger.findings[index].id.clone()]);
         if let Some(action) =
             self.allowed(format!("accept {index}"), ruling, |it| it.is_unresolved(&it.concerns[index]))
         {
@@ -115,7 +118,9 @@ impl Desk {
 
     fn extend(&mut self) {
         let rounds = self.rng.u32(1..3);
-        if let Some(action) = self.allowed(format!("extend {rounds}"), self.ledger.extend(rounds), |it| !it.settled) {
+        if let Some(action) =
+            self.allowed(format!("extend {rounds}"), moves::extend(&self.ledger, rounds), |it| !it.settled)
+        {
             self.decide(action, |oracle| oracle.extensions.push((oracle.spent.len() as u32, rounds)));
             assert!(self.ledger.rounds_allowed() >= self.ledger.rounds_used() + rounds, "the grant is left whole");
         }
@@ -136,7 +141,7 @@ impl Desk {
             2 => !oracle.panel.contains(&new),
             _ => oracle.panel.contains(&old) && old != new,
         };
-        let ruling = self.ledger.amend(amendment);
+        let ruling = moves::amend(&self.ledger, amendment);
         let Some(action) = self.allowed(format!("amend {kind} {old} {new}"), ruling, rule) else { return };
         self.decide(action, |oracle| match kind {
             0 | 1 => oracle.reshaped_at = oracle.now,
@@ -157,14 +162,14 @@ impl Desk {
             self.edit();
         }
         let candidate = self.candidate();
-        let ruling = self.ledger.carriable(&candidate).map(|(approval, _)| approval.snapshot.clone());
+        let ruling = moves::approval_to_carry(&self.ledger, &candidate).map(|(approval, _)| approval.snapshot.clone());
         let approved = self.ledger.approvals.last().map(|it| sight(&it.snapshot.candidate)).unwrap_or_default();
         let rule =
             |it: &Oracle| it.settled && it.deserves_approval(&approved) && !sight(&candidate).contains(&approved[0]);
         let Some(from) = self.allowed("carry".into(), ruling, rule) else { return };
         let snapshot = self.freeze();
         self.run_checks(&snapshot);
-        if self.ledger.failed_checks(&candidate).next().is_none() {
+        if check_results::failed(&self.ledger, &candidate).next().is_none() {
             let to = self.code;
             self.decide(Action::Carry { from: from.id.clone() }, |oracle| oracle.carry(&approved, to));
         }
@@ -178,7 +183,7 @@ impl Desk {
         for _ in 0..12 {
             let candidate = desk.candidate();
             let state = desk.ledger.state(&candidate);
-            let Some(next) = desk.ledger.next(&candidate) else {
+            let Some(next) = next::in_loop(&desk.ledger, &candidate) else {
                 return assert!(desk.ledger.approval_of(&candidate).is_some(), "{state} with no approval");
             };
             desk.story.push(format!("{state}, next: {}", next.command));
@@ -198,11 +203,11 @@ impl Desk {
                 ["round"] => desk.round(None, false),
                 ["brief", "manual"] => desk.round(Some("manual"), true),
                 ["submit", "manual", ..] => desk.reply(&desk.awaited().pop().unwrap()),
-                ["extend"] => desk.decide(desk.ledger.extend(1).unwrap(), |_| {}),
-                ["accept", ref rest @ ..] => desk.decide(desk.ledger.accept(&ids(rest)).unwrap(), |_| {}),
+                ["extend"] => desk.decide(moves::extend(&desk.ledger, 1).unwrap(), |_| {}),
+                ["accept", ref rest @ ..] => desk.decide(moves::accept(&desk.ledger, &ids(rest)).unwrap(), |_| {}),
                 ["mark", ref rest @ .., state] => {
                     let request = MarkRequest { ids: ids(rest), state: state.parse().ok(), ..MarkRequest::default() };
-                    desk.decide(desk.ledger.mark(&request, Some(&candidate)).unwrap(), |_| {});
+                    desk.decide(moves::mark(&desk.ledger, &request, Some(&candidate)).unwrap(), |_| {});
                 }
                 _ => panic!("no such command: {}", next.command),
             }

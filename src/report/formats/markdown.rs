@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::NO_CHECKS;
 use crate::model::short;
 use crate::report::Report;
-use crate::report::text::{one_line, plain};
+use crate::report::text::{one_line, strip_controls};
 use crate::report::whole::{Fate, ReportedFinding};
 
 /// Others' text as one line of Markdown that shows just that text: no markup, link, mention or table cell.
@@ -42,7 +42,7 @@ pub fn escaped(text: &str) -> String {
 
 /// A block that its text cannot close.
 fn fenced(text: &str) -> String {
-    crate::model::fenced("text", plain(text).trim_end())
+    crate::model::fenced("text", strip_controls(text).trim_end())
 }
 
 fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

@@ -1,7 +1,7 @@
 //! One sentence for a pull request.
 
 use super::markdown::escaped;
-use crate::model::count;
+use crate::model::pluralize;
 use crate::report::Report;
 use crate::report::text::listed;
 use crate::report::whole::LimitationKind;
@@ -21,14 +21,15 @@ impl Report {
             .collect();
         let opening = match rounds {
             0 => "Not reviewed".to_owned(),
-            _ => format!("Reviewed in {} by {}", count(rounds, "round"), listed(&reviewers)),
+            _ => format!("Reviewed in {} by {}", pluralize(rounds, "round"), listed(&reviewers)),
         };
         let outcome = if self.approved { self.outcome() } else { format!("not approved ({})", self.outcome()) };
         let mut clauses = vec![format!("{opening}: {outcome}")];
         clauses.extend((rounds > 0).then(|| self.tally()));
         let of = |kind| self.limitations.iter().filter(move |limit| limit.kind == kind);
         let carries = of(LimitationKind::Carry).count();
-        clauses.extend((carries > 0).then(|| format!("approval carried over {}", count(carries, "unreviewed edit"))));
+        clauses
+            .extend((carries > 0).then(|| format!("approval carried over {}", pluralize(carries, "unreviewed edit"))));
         let kinds = [LimitationKind::Summarized, LimitationKind::Scope, LimitationKind::Warning];
         clauses.extend(kinds.into_iter().flat_map(of).map(|limit| limit.text.trim_end_matches('.').to_owned()));
         escaped(&clauses.join("; ")) + ".\n"

@@ -1,7 +1,7 @@
 //! `file:line:column: level: message`, which Vim, Emacs and most editors read as they do a compiler's errors.
 
 use crate::model::Severity;
-use crate::report::text::{one_line, plain};
+use crate::report::text::{one_line, strip_controls};
 use crate::report::whole::{Fate, ReportedFinding};
 use crate::report::{Look, Report};
 
@@ -27,7 +27,9 @@ fn entry(look: &Look, finding: &ReportedFinding) -> String {
     let fix = view.fix.as_ref().map(|fix| format!(" Fix: {fix}")).unwrap_or_default();
     let message = format!("{level}: {} [{}, {}] {}{fix}", view.id, view.severity, finding.fate, finding.headline());
     match &finding.now {
-        Some(now) => format!("{}:{}:1: {}", plain(&look.path(&now.file)), now.line.unwrap_or(1), unquoted(&message)),
+        Some(now) => {
+            format!("{}:{}:1: {}", strip_controls(&look.path(&now.file)), now.line.unwrap_or(1), unquoted(&message))
+        }
         None if view.file.is_some() => placeless(&format!("{message} (cites {})", finding.place())),
         None => placeless(&message),
     }

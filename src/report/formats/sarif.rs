@@ -8,7 +8,7 @@ use super::TOOL;
 use super::markdown::escaped;
 use crate::model::{Severity, State};
 use crate::report::Report;
-use crate::report::text::{plain, url_path};
+use crate::report::text::{strip_controls, url_path};
 use crate::report::whole::{Fate, ReportedFinding};
 
 impl Report {
@@ -60,7 +60,7 @@ impl Report {
             result["locations"] = json!([{ "physicalLocation": location }]);
         }
         if finding.fate == Fate::Accepted {
-            let justification = plain(finding.reason().unwrap_or_default());
+            let justification = strip_controls(finding.reason().unwrap_or_default());
             result["suppressions"] = json!([{ "kind": "external", "justification": justification }]);
         }
         result
@@ -88,5 +88,5 @@ fn level(severity: Severity) -> &'static str {
 fn message(paragraphs: &[String]) -> Value {
     let literal = |text: String| text.replace('{', "{{").replace('}', "}}");
     let markdown: Vec<String> = paragraphs.iter().map(|text| escaped(text)).collect();
-    json!({ "text": literal(plain(&paragraphs.join("\n\n")).replace("](", "] (")), "markdown": literal(markdown.join("\n\n")) })
+    json!({ "text": literal(strip_controls(&paragraphs.join("\n\n")).replace("](", "] (")), "markdown": literal(markdown.join("\n\n")) })
 }

@@ -2,7 +2,7 @@
 
 use super::NO_CHECKS;
 use crate::model::short;
-use crate::report::text::{indented, plain};
+use crate::report::text::{indented, strip_controls};
 use crate::report::whole::{Fate, ReportedFinding, StepKind};
 use crate::report::{Look, Report, Tone};
 
@@ -11,7 +11,7 @@ impl Report {
         let section = |title: &str, body: String| {
             if body.is_empty() { body } else { format!("{}\n{body}", look.paint(Tone::Strong, title)) }
         };
-        let lines = |lines: Vec<String>| plain(&indented("  ", &lines.join("\n")));
+        let lines = |lines: Vec<String>| strip_controls(&indented("  ", &lines.join("\n")));
         let mut sections = vec![
             self.text_head(look),
             section("Reviewers", self.text_reviewers(look)),
@@ -31,7 +31,7 @@ impl Report {
             section("Notes", lines(self.notes.iter().map(|note| format!("{}: {}", note.by, note.text)).collect())),
             format!(
                 "{}\n{}",
-                plain(self.delivery()),
+                strip_controls(self.delivery()),
                 self.next_step(|next| format!("Next: {}.\n", look.sentence(&next.sentence())))
             ),
         ]);
@@ -72,7 +72,7 @@ impl Report {
         });
         let below = self.reviewers.iter().map(|reviewer| {
             let hint = reviewer.view.hint.iter().map(|hint| format!("hint: {hint}"));
-            let output = reviewer.view.output.as_ref().map(|output| plain(&indented("    | ", output)));
+            let output = reviewer.view.output.as_ref().map(|output| strip_controls(&indented("    | ", output)));
             let notes = reviewer.view.old_diagnostics_in_words().into_iter().chain(hint);
             ran(look, &reviewer.runs)
                 + &output.unwrap_or_default()
@@ -101,7 +101,7 @@ impl Report {
             vec![look.plain(&view.name), look.paint(view.result.into(), view.result), tree, optional]
         });
         let below = self.checks.iter().map(|check| match &check.view.evidence {
-            Some(evidence) if look.verbose || !check.view.optional => plain(&indented("    ", evidence)),
+            Some(evidence) if look.verbose || !check.view.optional => strip_controls(&indented("    ", evidence)),
             Some(_) | None => ran(look, &check.command),
         });
         interleaved(&look.table("  ", &rows.collect::<Vec<_>>()), below)
@@ -132,7 +132,7 @@ fn text_findings(look: &Look, findings: &[&ReportedFinding]) -> String {
 
 /// Later lines hang further in, so that they cannot pass for items of their own.
 fn item(indent: &str, text: &str) -> String {
-    format!("{indent}{}\n", plain(&indented(&format!("{indent}  "), text)).trim())
+    format!("{indent}{}\n", strip_controls(&indented(&format!("{indent}  "), text)).trim())
 }
 
 /// With `-v`.

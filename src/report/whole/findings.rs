@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
+use crate::model::agreement;
 use crate::model::*;
 use crate::report::finding::EntryView;
 use crate::report::text::person;
@@ -116,8 +117,11 @@ impl ReportedFinding {
     /// Its title, with its flags and the findings that say the same.
     pub fn headline(&self) -> String {
         let same: BTreeSet<&String> = self.view.duplicate_of.iter().chain(&self.view.agrees_with).collect();
-        let same =
-            if same.is_empty() { String::new() } else { format!(" (same as {})", some_of(&Vec::from_iter(same))) };
+        let same = if same.is_empty() {
+            String::new()
+        } else {
+            format!(" (same as {})", join_truncated(&Vec::from_iter(same)))
+        };
         self.view.headline() + &same
     }
 
@@ -190,7 +194,7 @@ impl Agreement {
         let names = super::reviewers::names(ledger);
         let mut only: Vec<Only> = names.into_iter().map(|reviewer| Only { reviewer, findings: 0 }).collect();
         let alike: HashMap<&FindingKey, Vec<&Finding>> =
-            ledger.findings.iter().map(|finding| &finding.key).zip(ledger.agreement()).collect();
+            ledger.findings.iter().map(|finding| &finding.key).zip(agreement::agreeing_findings(ledger)).collect();
         let (mut shared, mut seen) = (0, HashSet::new());
         for first in &ledger.findings {
             let (mut queue, mut finders) = (vec![first], BTreeSet::new());

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use crate::model::coverage;
 use crate::model::*;
 use crate::report::text::person;
 
@@ -64,13 +65,17 @@ pub fn all(ledger: &Ledger, situation: &Situation) -> Vec<Limitation> {
         snapshots().flat_map(|snapshot| &snapshot.left_out).map(|left| (left.why, &left.path)).collect();
     for group in Vec::from_iter(left_out).chunk_by(|a, b| a.0 == b.0) {
         let files: Vec<String> = group.iter().map(|(_, path)| (*path).clone()).collect();
-        add(LimitationKind::LeftOut, format!("left out {}: {}", some_of(&files), group[0].0.explanation()), files);
+        add(
+            LimitationKind::LeftOut,
+            format!("left out {}: {}", join_truncated(&files), group[0].0.explanation()),
+            files,
+        );
     }
     let paths = &ledger.contract.paths;
     if !paths.is_empty() {
         add(LimitationKind::Scope, format!("only these paths were reviewed: {}", paths.join(", ")), paths.clone());
     }
-    for Seat { name, paths, .. } in ledger.seats_with_paths() {
+    for Seat { name, paths, .. } in coverage::seats_with_paths(ledger) {
         add(LimitationKind::Scope, format!("{name} reviews only these paths: {}", paths.join(", ")), paths.clone());
     }
     all

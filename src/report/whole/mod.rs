@@ -20,6 +20,7 @@ use super::status::{CheckView, Rounds, SnapshotView};
 use super::text::person;
 use super::{Place, SCHEMA, Status};
 use crate::hint::{Next, Verb};
+use crate::model::check_results;
 use crate::model::*;
 
 /// What `report --json` prints. A field that `status` has too means the same here.
@@ -96,7 +97,7 @@ impl Report {
         let consensus = situation.state != State::Accepted && approval.is_some_and(|approval| !approval.accepted_risk);
         let after = ledger.newest_snapshot().size;
         let check = |(view, term): (CheckView, &CheckTerm)| {
-            let last_run = ledger.check_runs().rfind(|(_, run)| run.name == term.name);
+            let last_run = check_results::runs(ledger).rfind(|(_, run)| run.name == term.name);
             ReportedCheck { view, command: last_run.map_or(&term.runs, |(_, run)| &run.command).clone() }
         };
         let notes = ledger.decisions().filter(|(_, decision)| decision.action == Action::Note);
@@ -185,7 +186,7 @@ impl Report {
         let counts: Vec<String> = groups.iter().map(|(fate, findings)| format!("{} {fate}", findings.len())).collect();
         match self.findings.len() {
             0 => "no findings".to_owned(),
-            all => format!("{}: {}", count(all, "finding"), counts.join(", ")),
+            all => format!("{}: {}", pluralize(all, "finding"), counts.join(", ")),
         }
     }
 }

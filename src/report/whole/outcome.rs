@@ -1,5 +1,6 @@
 //! Why a loop stands where it does, in words.
 
+use crate::model::check_results;
 use crate::model::*;
 use crate::report::text::{listed, person};
 
@@ -29,7 +30,7 @@ pub fn approval<'a>(ledger: &'a Ledger, situation: &Situation) -> Option<&'a App
 
 pub fn why(ledger: &Ledger, situation: &Situation) -> String {
     let candidate = situation.candidate.as_ref().unwrap_or(&ledger.newest_snapshot().candidate);
-    let ids = |findings: Vec<&Finding>| some_of(&findings.iter().map(|finding| &finding.id).collect::<Vec<_>>());
+    let ids = |findings: Vec<&Finding>| join_truncated(&findings.iter().map(|finding| &finding.id).collect::<Vec<_>>());
     let blocking = ids(ledger.blocking().collect());
     let approved = || {
         let risks: Vec<&Finding> = ledger.findings.iter().filter(|finding| finding.is_risk_taken()).collect();
@@ -52,7 +53,7 @@ pub fn why(ledger: &Ledger, situation: &Situation) -> String {
             format!("{} ended the loop unapproved: {}", by.unwrap_or("Someone"), why.flatten().unwrap_or("no reason"))
         }
         State::ChecksFailed => {
-            let names: Vec<String> = ledger.failed_checks(candidate).map(|run| run.name.clone()).collect();
+            let names: Vec<String> = check_results::failed(ledger, candidate).map(|run| run.name.clone()).collect();
             format!("A required check failed: {}.", names.join(", "))
         }
         State::Incomplete => format!("The round has no review by {}.", listed(&ledger.missing(candidate))),
@@ -69,7 +70,7 @@ pub fn why(ledger: &Ledger, situation: &Situation) -> String {
             } else {
                 format!("unresolved: {blocking}")
             };
-            format!("The budget of {} is spent; {left}.", count(ledger.rounds_allowed(), "round"))
+            format!("The budget of {} is spent; {left}.", pluralize(ledger.rounds_allowed(), "round"))
         }
         State::NeedsFixes => format!("Material findings are unresolved: {blocking}."),
         State::NeedsReview if situation.candidate.is_none() => "The work cannot be reviewed as it is.".to_owned(),
@@ -77,8 +78,10 @@ pub fn why(ledger: &Ledger, situation: &Situation) -> String {
         State::NeedsReview if !ledger.contract.reviewers.iter().all(|seat| ledger.has_seen(&seat.name, candidate)) => {
             "Not every reviewer has seen the work as it is now; the verdicts are on a snapshot of it.".to_owned()
         }
-        State::NeedsReview if ledger.owed(candidate).is_empty() => "No approval has been recorded yet.".to_owned(),
-        State::NeedsReview => format!("An answer is due from {}.", listed(&ledger.owed(candidate))),
+        State::NeedsReview if ledger.reviewers_due(candidate).is_empty() => {
+            "No approval has been recorded yet.".to_owned()
+        }
+        State::NeedsReview => format!("An answer is due from {}.", listed(&ledger.reviewers_due(candidate))),
     }
 }
 

@@ -80,7 +80,7 @@ impl ReportedReviewer {
         let mut seated = seated.into_iter();
         let report = |name: String| {
             let reviews: Vec<&Reviewed> = ledger.reviews.iter().filter(|done| done.review.reviewer == name).collect();
-            let seat = ledger.seat(&name);
+            let seat = ledger.reviewer(&name);
             let view = seated.next().unwrap_or_else(|| ReviewerView::of(&name, None, reviews.last().copied()));
             let (mut total, mut models) = (Spending::default(), Vec::new());
             for Reviewed { review, .. } in &reviews {

@@ -96,7 +96,7 @@ fn fix(ledger: &Ledger, pass: &FixPass) -> (String, String, StepKind) {
     let findings: Vec<String> =
         findings.iter().filter_map(|key| ledger.finding_by_key(key)).map(|finding| finding.id.clone()).collect();
     let given: Vec<String> = checks.iter().map(|name| format!("the check {name}")).chain(findings.clone()).collect();
-    let given = if given.is_empty() { "no finding".to_owned() } else { some_of(&given) };
+    let given = if given.is_empty() { "no finding".to_owned() } else { join_truncated(&given) };
     let changed = if size.files == 0 { "changed nothing".to_owned() } else { format!("changed {size}") };
     let end = match (&error, &commit) {
         (Some(error), _) => format!("stopped: {}", error.lines().next().unwrap_or_default()),
@@ -121,7 +121,7 @@ impl RoundStep {
         let word = |name: &String| {
             let own = reviews.iter().copied().filter(|reviewed| reviewed.review.reviewer == *name);
             // A readable review outranks a failed attempt, and an objection an approval.
-            ReviewerView::of(name, ledger.seat(name), own.max_by_key(|reviewed| reviewed.verdict()))
+            ReviewerView::of(name, ledger.reviewer(name), own.max_by_key(|reviewed| reviewed.verdict()))
         };
         Self {
             number: round.number,

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::Task;
+use crate::model::judge;
 use crate::model::*;
 use crate::review::reply::Earlier;
 
@@ -29,7 +30,7 @@ pub fn section(ledger: &Ledger, task: &Task<'_>, is_asked_here: impl Fn(&Finding
         Manner::Linter => Section::default(),
         Manner::Fresh => {
             let in_question = |finding: &&Finding| finding.dispute().is_some() || finding.awaits_reviewer();
-            let findings: Vec<&Finding> = ledger.assigned(assignment).filter(in_question).collect();
+            let findings: Vec<&Finding> = judge::assigned(ledger, assignment).filter(in_question).collect();
             let intro = "\n## Findings in question\n\nRaise each again, with the same file and title, only if it still holds.\n\n";
             let text = listing(intro, &findings, task);
             Section { text, shown: own(&findings), ..Section::default() }
@@ -43,7 +44,8 @@ pub fn section(ledger: &Ledger, task: &Task<'_>, is_asked_here: impl Fn(&Finding
                 !is_closed(finding, task) || closed < CLOSED_SHOWN
             };
             let findings: Vec<&Finding> = ledger.findings.iter().filter(is_recent).filter(is_earlier).collect();
-            let asked: Vec<&Finding> = ledger.assigned(assignment).filter(|finding| is_asked_here(finding)).collect();
+            let asked: Vec<&Finding> =
+                judge::assigned(ledger, assignment).filter(|finding| is_asked_here(finding)).collect();
             Section {
                 text: listing("\n## The ledger\n\n", &findings, task),
                 shown: own(&ledger.findings_of(&assignment.reviewer).collect::<Vec<_>>()),

@@ -9,9 +9,10 @@ use anyhow::Result;
 
 pub use parts::{DiffPart, split};
 
-use crate::engine::Loop;
+use crate::engine::{Loop, work};
 use crate::git::oid;
 use crate::model::*;
+use crate::model::{check_results, judge};
 
 const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "REVIEW.md"];
 const CONVENTION_BYTES: usize = 32 << 10;
@@ -54,8 +55,7 @@ pub fn write(current: &Loop<'_>, task: &Task<'_>, parts: &[DiffPart]) -> Result<
         let earlier = earlier::section(ledger, task, is_asked_here);
         let text =
             [head.clone(), earlier.text, diff(task, part, index, parts.len()), reply_format(task, &earlier.asked)];
-        let elsewhere = ledger
-            .assigned(task.assignment)
+        let elsewhere = judge::assigned(ledger, task.assignment)
             .filter(|finding| !is_asked_here(finding))
             .map(|finding| finding.id.clone());
         Brief {
@@ -135,8 +135,9 @@ fn rubric(current: &Loop<'_>, task: &Task<'_>) -> Result<String> {
     let contract = &current.ledger.contract;
     let (always, by_file): (Vec<&Criterion>, Vec<&Criterion>) =
         contract.policy.rubric.iter().partition(|row| row.paths.is_empty());
-    let mut changes = if by_file.is_empty() { Vec::new() } else { current.under_review(task.snapshot.change())? };
-    if let Some(files) = current.ledger.seat(&task.assignment.reviewer).map(Seat::files) {
+    let mut changes =
+        if by_file.is_empty() { Vec::new() } else { work::under_review(current, task.snapshot.change())? };
+    if let Some(files) = current.ledger.reviewer(&task.assignment.reviewer).map(Seat::files) {
         changes.retain(|changed| files.contains(&changed.name));
     }
     let applies = |row: &&Criterion| {
@@ -163,8 +164,12 @@ fn rubric(current: &Loop<'_>, task: &Task<'_>) -> Result<String> {
 }
 
 fn evidence(ledger: &Ledger, snapshot: &Snapshot) -> String {
-    let runs: Vec<&CheckRun> =
-        ledger.contract.checks.iter().filter_map(|term| ledger.check(&term.name, &snapshot.candidate)).collect();
+    let runs: Vec<&CheckRun> = ledger
+        .contract
+        .checks
+        .iter()
+        .filter_map(|term| check_results::run_for(ledger, &term.name, &snapshot.candidate))
+        .collect();
     if runs.is_empty() {
         return "\nNo checks were run.\n".to_owned();
     }

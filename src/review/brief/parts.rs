@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use crate::engine::Loop;
-use crate::git::{Changed, Patch};
+use crate::engine::{Loop, work};
+use crate::git::{Changed, Patch, patch};
 use crate::hint::tool;
-use crate::model::{refuse, some_of};
+use crate::model::{join_truncated, refuse};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct DiffPart {
@@ -19,9 +19,9 @@ pub struct DiffPart {
 pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec<DiffPart>> {
     let policy = &current.ledger.contract.policy;
     let (limit, max_parts) = (policy.brief_limit.max(1), policy.max_parts.max(1));
-    let is_summarized = current.summarizer();
+    let is_summarized = work::summarizer(current);
     let (mut files, mut sizes, mut total) = (Vec::new(), Vec::new(), 0);
-    for patch in current.repo.patches(changes) {
+    for patch in patch::of_files(current.repo, changes) {
         let patch = patch?;
         let text = if is_summarized(&patch) { summary(&patch) } else { readable(&patch.text) };
         total += text.len();
@@ -39,8 +39,9 @@ pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec
         }
     }
     sizes.sort_unstable_by(|a, b| b.cmp(a));
-    let largest =
-        some_of(&sizes.iter().take(5).map(|(size, name)| format!("{name} ({})", kilobytes(*size))).collect::<Vec<_>>());
+    let largest = join_truncated(
+        &sizes.iter().take(5).map(|(size, name)| format!("{name} ({})", kilobytes(*size))).collect::<Vec<_>>(),
+    );
     let (total, limit) = (kilobytes(total), kilobytes(limit));
     refuse!(
         "the diff of {total} does not fit max_parts = {max_parts} briefs of {limit}; the largest paths are {largest}",

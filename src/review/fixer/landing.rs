@@ -6,12 +6,13 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::brief::headline;
-use super::{Errand, Stop, desk, trusted_config};
+use super::{Errand, Stop, trusted_config, worktree_state};
 use crate::config::Config;
 use crate::engine::settings::REPOSITORY_FILE;
-use crate::engine::{Loop, Work};
-use crate::git::{Desk, Oid, Repo, Unsaved, oid};
+use crate::engine::{Loop, Work, work};
+use crate::git::{Desk, Oid, Repo, Unsaved, branches, diff, oid, patch, replay, staging, unsaved};
 use crate::hint::{Hint, command, hint, tool};
+use crate::model::check_results;
 use crate::model::*;
 use crate::review::cast::Cast;
 use crate::review::{Observer, checks};
@@ -44,11 +45,11 @@ impl<'a> Landing<'a> {
         config: &'a Config,
         env: Vec<(String, OsString)>,
     ) -> Result<Self> {
-        let (repo, before) = (current.repo, desk(current)?);
+        let (repo, before) = (current.repo, worktree_state(current)?);
         let is_in_snapshot = before.files.tree == oid(&snapshot.change().tree)?;
-        let kept = if is_in_snapshot { oid(&snapshot.commit)? } else { repo.keep(&before)? };
-        let is_mixed = !repo.uncommitted(&before)?.is_empty();
-        let (stash, unsaved) = (repo.find_ref(STASH)?, repo.unsaved(&before.files.left_out)?);
+        let kept = if is_in_snapshot { oid(&snapshot.commit)? } else { staging::backup_worktree(repo, &before)? };
+        let is_mixed = !staging::uncommitted(repo, &before)?.is_empty();
+        let (stash, unsaved) = (repo.find_ref(STASH)?, unsaved::watch(repo, &before.files.left_out)?);
         Ok(Self {
             errand,
             config,
@@ -65,7 +66,7 @@ impl<'a> Landing<'a> {
     }
 
     /// `failure` is the fixer's own, with any hint. None if the run may go on.
-    pub fn land(
+    pub fn apply(
         &mut self,
         current: &mut Loop<'_>,
         failure: Option<(String, Option<Hint>)>,
@@ -73,15 +74,15 @@ impl<'a> Landing<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Option<Stop>> {
         let repo = current.repo;
-        let mut after = desk(current)?;
-        let has_moved = after.head != self.before.head || repo.current_branch()? != current.branch;
+        let mut after = worktree_state(current)?;
+        let has_moved = after.head != self.before.head || branches::current(repo)? != current.branch;
         // What it staged goes back to being only in the working tree, where a secret is recognised and left out.
         if !has_moved && after.index != self.before.index {
-            repo.restage(after.index, self.before.index)?;
-            after = desk(current)?;
+            staging::restage(repo, after.index, self.before.index)?;
+            after = worktree_state(current)?;
         }
-        let changes = repo.changes(self.before.files.tree, after.files.tree)?;
-        for patch in repo.patches(&changes) {
+        let changes = diff::changes(repo, self.before.files.tree, after.files.tree)?;
+        for patch in patch::of_files(repo, &changes) {
             let (patch, Size { files, added, removed }) = (patch?, self.size);
             self.size = Size { files: files + 1, added: added + patch.added, removed: removed + patch.removed };
         }
@@ -90,10 +91,10 @@ impl<'a> Landing<'a> {
         if has_moved {
             return Ok(Some(self.moved(current, &after, failure)?));
         }
-        if let Some(stop) = self.loss(repo)? {
+        if let Some(stop) = self.check_lost_work(repo)? {
             return Ok(Some(stop));
         }
-        if let Some(stop) = self.trespass(current, &after, &changed) {
+        if let Some(stop) = self.check_scope(current, &after, &changed) {
             return Ok(Some(stop));
         }
         if let Some((cause, hint)) = failure {
@@ -103,17 +104,17 @@ impl<'a> Landing<'a> {
             return Ok(Some(Stop::new(cause, hint!(hint, edits))));
         }
         if changed.is_empty() {
-            return Ok((!has_answered).then(|| self.idle()));
+            return Ok((!has_answered).then(|| self.no_change_error()));
         }
         let Some(fixed) = self.candidate(current, &after)? else {
             let hint =
                 hint!("stage what belongs to the change with ", command!("git add -p"), "; ", self.where_edits_are());
             return Ok(Some(Stop::new("the fixer's edits cannot be staged apart from your unstaged ones", hint)));
         };
-        if current.under_review(&fixed.candidate.change)?.is_empty() {
+        if work::under_review(current, &fixed.candidate.change)?.is_empty() {
             return Ok(Some(Stop::new("the fixer undid the whole change", self.how_to_undo(&changed))));
         }
-        self.warning = self.reversion(repo, &after, &changed)?;
+        self.warning = self.warn_dropped_edits(repo, &after, &changed)?;
         if let Some(stop) = self.check(current, &fixed, observer)? {
             return Ok(Some(stop));
         }
@@ -125,7 +126,7 @@ impl<'a> Landing<'a> {
     }
 
     fn how_to_undo(&self, paths: &[String]) -> Hint {
-        let (kept, files) = (short(&self.kept.to_string()).to_owned(), some_of(paths));
+        let (kept, files) = (short(&self.kept.to_string()).to_owned(), join_truncated(paths));
         hint!(
             "its edits are in the working tree: compare {files} with ",
             command!("git diff", kept),
@@ -138,7 +139,8 @@ impl<'a> Landing<'a> {
         let place = |branch: &str, head: Option<Oid>| {
             format!("{} on {branch}", head.map_or("no commit".to_owned(), |head| short(&head.to_string()).to_owned()))
         };
-        let (from, to) = (place(&current.branch, self.before.head), place(&current.repo.current_branch()?, after.head));
+        let (from, to) =
+            (place(&current.branch, self.before.head), place(&branches::current(current.repo)?, after.head));
         let also = failure.map(|(cause, _)| format!("; and {cause}")).unwrap_or_default();
         let kept = short(&self.kept.to_string()).to_owned();
         Ok(Stop::new(
@@ -153,41 +155,41 @@ impl<'a> Landing<'a> {
     }
 
     /// Work that went where no review would miss it.
-    fn loss(&self, repo: &Repo) -> Result<Option<Stop>> {
+    fn check_lost_work(&self, repo: &Repo) -> Result<Option<Stop>> {
         let edits = self.where_edits_are();
         if repo.find_ref(STASH)? != self.stash {
             let hint = hint!("look for your work in ", command!("git stash list"), "; {edits}");
             return Ok(Some(Stop::new("the fixer changed the stash", hint)));
         }
-        let touched = self.unsaved.differences(&repo.unsaved(&self.before.files.left_out)?);
+        let touched = self.unsaved.differences(&unsaved::watch(repo, &self.before.files.left_out)?);
         Ok((!touched.is_empty()).then(|| {
             Stop::new(
-                format!("the fixer changed {}, which no snapshot holds", some_of(&touched)),
+                format!("the fixer changed {}, which no snapshot holds", join_truncated(&touched)),
                 format!("no copy of that was saved, so look at it before you go on; for the rest, {edits}"),
             )
         }))
     }
 
     /// Taking an uncommitted edit back may be the fix, so it only gets a warning.
-    fn reversion(&self, repo: &Repo, after: &Desk, changed: &[String]) -> Result<Option<String>> {
+    fn warn_dropped_edits(&self, repo: &Repo, after: &Desk, changed: &[String]) -> Result<Option<String>> {
         let committed = repo.tree_of(after.head.unwrap_or(repo.empty_tree()))?;
         let left: HashSet<String> =
-            repo.changes(committed, after.files.tree)?.into_iter().map(|left| left.name).collect();
+            diff::changes(repo, committed, after.files.tree)?.into_iter().map(|left| left.name).collect();
         let gone: Vec<String> = changed.iter().filter(|name| !left.contains(*name)).cloned().collect();
         Ok((!gone.is_empty()).then(|| {
-            format!("the fixer dropped your uncommitted work in {}; {}", some_of(&gone), self.how_to_undo(&gone))
+            format!("the fixer dropped your uncommitted work in {}; {}", join_truncated(&gone), self.how_to_undo(&gone))
         }))
     }
 
     /// Edits outside the owned paths, or to the config, through which the fixer could choose who judges its work.
-    fn trespass(&self, current: &Loop<'_>, after: &Desk, changed: &[String]) -> Option<Stop> {
+    fn check_scope(&self, current: &Loop<'_>, after: &Desk, changed: &[String]) -> Option<Stop> {
         let owned = Paths::owned(&current.ledger.contract.paths);
         let is_new = |left: &&LeftOut| left.why != Omission::Excluded && !self.before.files.left_out.contains(left);
         let left_out = after.files.left_out.iter().filter(is_new).map(|left| &left.path);
         let strays: Vec<String> =
             changed.iter().chain(left_out).filter(|name| !owned.contains(name)).cloned().collect();
         if !strays.is_empty() {
-            let cause = format!("the fixer edited {}, outside the owned paths", some_of(&strays));
+            let cause = format!("the fixer edited {}, outside the owned paths", join_truncated(&strays));
             return Some(Stop::new(cause, self.how_to_undo(&strays)));
         }
         if changed.iter().any(|name| name == REPOSITORY_FILE) {
@@ -200,7 +202,7 @@ impl<'a> Landing<'a> {
         })
     }
 
-    fn idle(&self) -> Stop {
+    fn no_change_error(&self) -> Stop {
         let (findings, ids) = (&self.errand.findings, self.errand.subject());
         if let Some(run) = &self.errand.check {
             let cause = format!("the fixer changed nothing, and the check {} still fails", run.name);
@@ -220,31 +222,31 @@ impl<'a> Landing<'a> {
             CandidateMode::Worktree => {}
             CandidateMode::Staged => {
                 let repo = current.repo;
-                let Some(staged) = repo.replay(self.before.files.tree, after.files.tree, after.index)? else {
+                let Some(staged) = replay::cleanly(repo, self.before.files.tree, after.files.tree, after.index)? else {
                     return Ok(None);
                 };
-                repo.restage(after.index, staged)?;
+                staging::restage(repo, after.index, staged)?;
             }
             // The checks come before the commit, so they get the tree that it will have.
             CandidateMode::Commits if !self.is_mixed => {
-                let Work { base, head, mut taken, is_here, .. } = current.work()?;
+                let Work { base, head, mut taken, is_here, .. } = work::take(current)?;
                 (taken.tree, taken.is_whole_worktree) = (after.files.tree, false);
-                return current.relate(base, head, taken, is_here).map(Some);
+                return work::candidate_with_replays(current, base, head, taken, is_here).map(Some);
             }
             CandidateMode::Commits => {}
         }
-        current.work().map(Some)
+        work::take(current).map(Some)
     }
 
     fn check(&self, current: &mut Loop<'_>, fixed: &Work, observer: &mut dyn Observer) -> Result<Option<Stop>> {
         let cast = Cast::find(current, fixed, &[], false)?;
-        let snapshot = current.freeze(fixed)?;
+        let snapshot = work::record_snapshot(current, fixed)?;
         let has_finished = checks::run(current, fixed, &snapshot, &cast, observer)?;
         if !has_finished || crate::process::interrupted() {
             return Ok(Some(Stop::new("the run was interrupted", self.where_edits_are())));
         }
         let commit = if current.ledger.contract.candidate == CandidateMode::Commits { " commit it," } else { "" };
-        Ok(current.ledger.failed_checks(&fixed.candidate).next().map(|run| Stop {
+        Ok(check_results::failed(&current.ledger, &fixed.candidate).next().map(|run| Stop {
             cause: format!("the check {} fails on the fixer's work", run.name),
             hint: hint!("make it pass,{commit} and run ", tool!(Round), "; ", self.where_edits_are()),
             output: run.transcript(),
@@ -253,18 +255,18 @@ impl<'a> Landing<'a> {
     }
 
     fn commit(&mut self, current: &Loop<'_>, fixed: &Work) -> Result<Option<Stop>> {
-        let (repo, now) = (current.repo, desk(current)?);
+        let (repo, now) = (current.repo, worktree_state(current)?);
         if self.is_mixed || now.head != self.before.head {
             let hint =
                 hint!("commit what you keep, and go on with ", tool!(Run, "--fix"), "; ", self.where_edits_are());
             return Ok(Some(Stop::new("the pass was not committed, as other work was done during the run", hint)));
         }
-        repo.restage(now.index, fixed.taken.tree)?;
+        staging::restage(repo, now.index, fixed.taken.tree)?;
         let message = match &self.errand.check {
             Some(run) => format!("fix: make the check {} pass (pass {})", run.name, self.errand.pass),
             None => format!("fix: address review findings (pass {})", self.errand.pass),
         };
-        let finished = repo.commit_index(&message, self.env.clone())?;
+        let finished = staging::commit_index(repo, &message, self.env.clone())?;
         self.commit = repo.head()?.filter(|&head| Some(head) != self.before.head);
         Ok((!finished.end.succeeded()).then(|| Stop {
             output: redact(&String::from_utf8_lossy(&finished.stdout)),

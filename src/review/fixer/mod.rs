@@ -12,12 +12,13 @@ use anyhow::Result;
 
 use super::Observer;
 use super::agents::{self, Role};
-use super::checks::for_the_record;
+use super::checks::sanitize_output;
 use crate::config::{self, Config};
-use crate::engine::{Loop, Work};
-use crate::git::{Desk, oid};
+use crate::engine::{Loop, Work, guard, work};
+use crate::git::{Desk, branches, diff, oid, staging};
 use crate::hint::{Hint, command, hint, tool};
 use crate::model::*;
+use crate::model::{check_results, moves};
 use crate::process::Setting;
 use landing::Landing;
 
@@ -41,7 +42,7 @@ impl Errand {
     pub fn subject(&self) -> String {
         match &self.check {
             Some(run) => format!("the check {}", run.name),
-            None => some_of(&self.findings.iter().map(|finding| &finding.id).collect::<Vec<_>>()),
+            None => join_truncated(&self.findings.iter().map(|finding| &finding.id).collect::<Vec<_>>()),
         }
     }
 }
@@ -77,8 +78,8 @@ impl Fixer {
     /// Refuses whatever would keep a pass from running, so that no review is paid for in vain.
     pub fn find(current: &Loop<'_>) -> Result<Self> {
         let (repo, contract, branch) = (current.repo, &current.ledger.contract, &current.branch);
-        let work = current.work_to_review()?;
-        if !work.is_here && repo.current_branch()? != *branch {
+        let work = work::to_review(current)?;
+        if !work.is_here && branches::current(repo)? != *branch {
             refuse!(
                 "the fixer edits this working tree, and the loop is on {branch}",
                 "go there with ",
@@ -102,9 +103,9 @@ impl Fixer {
             );
         }
         if contract.policy.commit {
-            let uncommitted = repo.uncommitted(&desk(current)?)?;
+            let uncommitted = staging::uncommitted(repo, &worktree_state(current)?)?;
             if !uncommitted.is_empty() {
-                let files = some_of(&uncommitted);
+                let files = join_truncated(&uncommitted);
                 refuse!(
                     "each pass of the fixer is committed, which needs a clean tree; changed: {files}",
                     "commit that work first (see ",
@@ -112,7 +113,7 @@ impl Fixer {
                     "), or only review with --no-fix"
                 );
             }
-            if !repo.can_sign_off()? {
+            if !staging::has_identity(repo)? {
                 refuse!(
                     "each pass of the fixer is committed, and git does not know who you are",
                     "set ",
@@ -132,12 +133,12 @@ impl Fixer {
 
     /// None unless there is something to fix, and a round left to review the fix. Only the first pass of a run is
     /// given a failed check: a check spends no round, so nothing else would end the run.
-    pub fn errand(current: &mut Loop<'_>, is_first: bool) -> Result<Option<Errand>> {
+    pub fn next_request(current: &mut Loop<'_>, is_first: bool) -> Result<Option<Errand>> {
         current.refresh()?;
-        let (ledger, Ok(work)) = (&current.ledger, current.work_to_review()) else { return Ok(None) };
+        let (ledger, Ok(work)) = (&current.ledger, work::to_review(current)) else { return Ok(None) };
         let state = ledger.state(&work.candidate);
         let takes_check = state == State::ChecksFailed && is_first && !ledger.is_budget_spent();
-        let check = ledger.failed_checks(&work.candidate).next().filter(|_| takes_check).cloned();
+        let check = check_results::failed(ledger, &work.candidate).next().filter(|_| takes_check).cloned();
         // No reviewer reopens a finding of the author's own, so once it is fixed it is theirs to close.
         let is_to_fix = |finding: &&Finding| !finding.is_owners() || finding.state() != FindingState::FixApplied;
         let findings = ledger.blocking().filter(|_| state == State::NeedsFixes).filter(is_to_fix);
@@ -149,8 +150,8 @@ impl Fixer {
     }
 
     /// Why there is no errand though something is wrong, where no limit of the loop's is the reason.
-    pub fn hindrance(current: &Loop<'_>) -> Result<Option<String>> {
-        let (ledger, Ok(work)) = (&current.ledger, current.work_to_review()) else { return Ok(None) };
+    pub fn why_skipped(current: &Loop<'_>) -> Result<Option<String>> {
+        let (ledger, Ok(work)) = (&current.ledger, work::to_review(current)) else { return Ok(None) };
         let (state, has_findings) = (ledger.state(&work.candidate), ledger.blocking().next().is_some());
         if state == State::ChecksFailed && ledger.is_budget_spent() {
             return Ok(Some("no round is left to review its work".to_owned()));
@@ -161,10 +162,10 @@ impl Fixer {
         } else if state != State::NeedsReview || !has_findings {
             return Ok(None);
         }
-        let changes = current.repo.changes(oid(&ledger.newest_snapshot().change().tree)?, work.taken.tree)?;
+        let changes = diff::changes(current.repo, oid(&ledger.newest_snapshot().change().tree)?, work.taken.tree)?;
         let names: Vec<String> = changes.into_iter().map(|changed| changed.name).collect();
         Ok((!names.is_empty()).then(|| {
-            let files = some_of(&names);
+            let files = join_truncated(&names);
             format!("{files} changed during the round; ignore or commit what a check writes, and run this again")
         }))
     }
@@ -172,21 +173,21 @@ impl Fixer {
     /// Runs the fixer, judges its edits, and records the pass however it ends. The caller holds the loop's lock.
     pub fn pass(&self, current: &mut Loop<'_>, errand: &Errand, observer: &mut dyn Observer) -> Result<Passed> {
         let top = current.repo.require_top()?;
-        let snapshot = current.freeze(&errand.work)?;
+        let snapshot = work::record_snapshot(current, &errand.work)?;
         current.commit("snapshot")?;
         let findings: Vec<&Finding> = errand.findings.iter().collect();
         let brief = brief::write(current, &snapshot, errand)?;
-        let env = current.child_env(current.ledger.last_round_number(), &snapshot);
+        let env = guard::child_env(current, current.ledger.last_round_number(), &snapshot);
         let mut landing = Landing::before(current, errand, &snapshot, &self.config, env.clone())?;
 
         let (setting, began) = (Setting { dir: top.to_owned(), env, timeout: self.runs.timeout }, Instant::now());
         let answer = agents::ask(&self.runs.program, Role::Fixer, &brief, &setting);
         let seconds = began.elapsed().as_secs_f64();
-        let mut said = for_the_record(answer.reply.as_ref().unwrap_or_else(|fault| &fault.output), top);
+        let mut said = sanitize_output(answer.reply.as_ref().unwrap_or_else(|fault| &fault.output), top);
         let ids: Vec<&str> = findings.iter().map(|finding| finding.id.as_str()).collect();
         let answers = answers::read(if answer.reply.is_ok() { &said } else { "" }, &ids);
         if !answer.log.trim().is_empty() {
-            said = format!("{}\n{}", said.trim_end(), for_the_record(&answer.log, top)).trim_start().to_owned();
+            said = format!("{}\n{}", said.trim_end(), sanitize_output(&answer.log, top)).trim_start().to_owned();
         }
         let failure = match (answer.reply, answers.failed) {
             (Err(fault), _) => Some((format!("the fixer failed: {}", fault.cause), fault.hint)),
@@ -195,17 +196,17 @@ impl Fixer {
             (Ok(_), None) => None,
         };
 
-        let landed = landing.land(current, failure, !answers.declined.is_empty(), observer);
+        let landed = landing.apply(current, failure, !answers.declined.is_empty(), observer);
         let stop = landed.unwrap_or_else(|error| {
             let hint = hint_of(&error).unwrap_or_else(|| hint!("see ", command!("git status")));
             Some(Stop::new(format!("after the fixer ran: {error:#}"), format!("{hint}; {}", landing.where_edits_are())))
         });
-        let stop = stop.map(|stop| Stop { cause: for_the_record(&stop.cause, top), ..stop });
+        let stop = stop.map(|stop| Stop { cause: sanitize_output(&stop.cause, top), ..stop });
 
         current.refresh()?;
         // The checks ran on a tree that was never committed, and the status must be of the candidate.
         if current.ledger.contract.candidate == CandidateMode::Commits && stop.is_some() && landing.commit.is_none() {
-            current.freeze(&errand.work)?;
+            work::record_snapshot(current, &errand.work)?;
         }
         let record = FixPass {
             pass: errand.pass,
@@ -253,7 +254,7 @@ fn mark(current: &mut Loop<'_>, ids: &[&str], mut state: FindingState, why: Opti
         by_fixer: true,
         ..MarkRequest::default()
     };
-    let action = ledger.mark(&request, None)?;
+    let action = moves::mark(ledger, &request, None)?;
     current.stage_decision(action, why, None).map(drop)
 }
 
@@ -262,7 +263,7 @@ fn trusted_config(current: &Loop<'_>, work: &Work) -> Result<Config> {
     super::cast::config(current, work, current.store.refs.is_own)
 }
 
-fn desk(current: &Loop<'_>) -> Result<Desk> {
+fn worktree_state(current: &Loop<'_>) -> Result<Desk> {
     let contract = &current.ledger.contract;
-    current.repo.desk(&contract.paths, &contract.policy.exclude)
+    staging::worktree_state(current.repo, &contract.paths, &contract.policy.exclude)
 }

@@ -3,7 +3,7 @@
 use super::files::Files;
 use super::report::{Diagnostic, Report};
 use crate::model::Severity;
-use crate::review::reply::{MAX_PATH, Place, is_among, number};
+use crate::review::reply::{MAX_PATH, Place, is_one_of, number};
 
 /// The most lines that one message is wrapped over.
 const MAX_WRAPPED: usize = 100;
@@ -72,14 +72,14 @@ fn under_path(path: &str, line: &str) -> Option<String> {
     let (row, rest) = number(line.strip_prefix(' ')?.trim_start())?;
     let (_, rest) = number(rest.strip_prefix(':')?)?;
     let (level, message) = rest.trim_start().split_once(' ')?;
-    (is_among(level, "error warning") && path.len() <= MAX_PATH).then(|| format!("{path}:{row}: {level}: {message}"))
+    (is_one_of(level, "error warning") && path.len() <= MAX_PATH).then(|| format!("{path}:{row}: {level}: {message}"))
 }
 
 /// ShellCheck's `^-- SC2086 (info): message`, under `In FILE line N:`.
 fn under_caret((path, row): (&str, &str), line: &str) -> Option<String> {
     let (code, rest) = line.strip_prefix('^')?.trim_start_matches(['-', '^', ' ']).split_once(" (")?;
     let (level, message) = rest.split_once("): ")?;
-    let level = if is_among(level, "info style") { "note" } else { level };
+    let level = if is_one_of(level, "info style") { "note" } else { level };
     code.starts_with("SC").then(|| format!("{path}:{row}: {level}: {message} [{code}]"))
 }
 
@@ -87,7 +87,7 @@ fn under_caret((path, row): (&str, &str), line: &str) -> Option<String> {
 fn typescript(line: &str) -> Option<String> {
     let (place, rest) = line.split_once("): ")?;
     let (path, position) = place.rsplit_once('(').filter(|(path, _)| !path.contains(": "))?;
-    let (level, message) = rest.split_once(' ').filter(|(level, _)| is_among(level, "error warning"))?;
+    let (level, message) = rest.split_once(' ').filter(|(level, _)| is_one_of(level, "error warning"))?;
     Some(format!("{path}:{}: {level}: {message}", number(position)?.0))
 }
 
@@ -146,7 +146,7 @@ fn on_line<'a>(file: &str, after_file: &'a str) -> Option<Located<'a>> {
 fn on_file<'a>(file: &str, after_file: &'a str) -> Option<Located<'a>> {
     let message = after_file.trim();
     let place = Some(Place { file: file.into(), line: None });
-    is_among(message.split_once(": ")?.0, "error warning").then_some(Located { place, last_line: None, message })
+    is_one_of(message.split_once(": ")?.0, "error warning").then_some(Located { place, last_line: None, message })
 }
 
 /// The severity of a message such as `C0114: Missing module docstring`, and its bit in Pylint's exit code.
@@ -171,11 +171,11 @@ fn graded(message: &str) -> (Severity, &str) {
     if let Some((label, rest)) = message.split_once(": ") {
         let (level, code) = label.split_once(['[', ' ']).filter(|_| label != "fatal error").unwrap_or((label, ""));
         let title = if code.is_empty() { rest } else { message };
-        if is_among(level, "error fatal") || level == "fatal error" {
+        if is_one_of(level, "error fatal") || level == "fatal error" {
             return (Severity::Blocker, title);
-        } else if is_among(level, "note") {
+        } else if is_one_of(level, "note") {
             return (Severity::Nit, title);
-        } else if is_among(level, "warning") {
+        } else if is_one_of(level, "warning") {
             return (Severity::Should, title);
         }
     }

@@ -9,8 +9,8 @@ use super::compare::Scope;
 use super::report::Diagnostic;
 use super::run::{self, Run};
 use crate::config::{Pipeline, Reviewer};
-use crate::engine::Loop;
-use crate::git::{Oid, oid};
+use crate::engine::{Loop, work};
+use crate::git::{Oid, file_edits, oid};
 use crate::model::{Claim, Failure, Paths, Reply, Severity, Snapshot};
 use crate::process::{self, End};
 use crate::review::guards::failure;
@@ -54,8 +54,8 @@ impl Linter {
         snapshot: &Snapshot,
     ) -> anyhow::Result<Self> {
         let (contract, change) = (&current.ledger.contract, snapshot.change());
-        let (base_tree, tree) = current.trees(change)?;
-        let own_paths = current.ledger.seat(name).map(|seat| &seat.paths[..]).filter(|paths| !paths.is_empty());
+        let (base_tree, tree) = work::trees(current, change)?;
+        let own_paths = current.ledger.reviewer(name).map(|seat| &seat.paths[..]).filter(|paths| !paths.is_empty());
         let paths = own_paths.map(Paths::patterns).into_iter().chain([Paths::owned(&change.paths)]).collect();
         Ok(Self {
             name: name.to_owned(),
@@ -65,7 +65,11 @@ impl Linter {
             blocking: contract.policy.blocking,
             snapshot: oid(&snapshot.commit)?,
             base: oid(&change.base)?,
-            scope: Scope { edits: current.repo.file_edits(base_tree, tree)?, paths, is_whole: contract.whole },
+            scope: Scope {
+                edits: file_edits::file_edits(current.repo, base_tree, tree)?,
+                paths,
+                is_whole: contract.whole,
+            },
             cache: BaseCache::new(current, name, command, &change.base),
         })
     }

@@ -10,7 +10,7 @@ use crate::git::paths_in_checkout;
 use crate::model::{Failure, redact};
 use crate::process::{self, End, Keep, Setting};
 use crate::review::agents::MAX_REPLY;
-use crate::review::checks::for_the_record;
+use crate::review::checks::sanitize_output;
 use crate::review::guards::{failure, redacted, require_untouched};
 use crate::review::reply::clean;
 use crate::review::workspace::Workspace;
@@ -52,7 +52,7 @@ pub fn run(
     let dir = workspace.dir();
     let files = match paths_in_checkout(&dir) {
         Ok(paths) => Files::new(&dir, &paths),
-        Err(error) => return (Err(failure(for_the_record(&format!("{error:#}"), &dir), None)), String::new()),
+        Err(error) => return (Err(failure(sanitize_output(&format!("{error:#}"), &dir), None)), String::new()),
     };
     let finished = process::run(&command.os(), stdin.as_bytes(), setting, Keep::Both(MAX_REPLY));
     let (stdout, stderr) = (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
@@ -68,15 +68,15 @@ pub fn run(
         }
         for gap in &mut report.gaps {
             if let Gap::Notice { text, .. } = gap {
-                *text = for_the_record(text, &dir);
+                *text = sanitize_output(text, &dir);
             }
         }
         report.gaps.extend(finished.output_left_open.then_some(Gap::OutputLeftOpen));
         Ok(Run { code, report })
     };
-    let run = read().map_err(|failure: Failure| Failure { error: for_the_record(&failure.error, &dir), ..failure });
+    let run = read().map_err(|failure: Failure| Failure { error: sanitize_output(&failure.error, &dir), ..failure });
     let joint = if stdout.is_empty() || stdout.ends_with('\n') || stderr.is_empty() { "" } else { "\n" };
-    (run, for_the_record(&[&*stdout, &*stderr].join(joint), &dir))
+    (run, sanitize_output(&[&*stdout, &*stderr].join(joint), &dir))
 }
 
 fn hint_for(end: &End) -> Option<&'static str> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::draft::split_fix;
 use super::finding::{leading_id, leading_tag};
-use super::text::{self, after_word, is_among, is_emphasis, is_ornament, is_separator, skip_gap, words};
+use super::text::{self, after_word, is_emphasis, is_one_of, is_ornament, is_separator, skip_gap, words};
 use super::{Earlier, hedge, place, severity, stray};
 use crate::model::{Claim, Severity, Word};
 
@@ -192,7 +192,7 @@ impl<'a> Answers<'a> {
 /// `now a blocker` or `raised to blocker`, but not `not a blocker`.
 fn calls_it_a_blocker(reason: &str) -> bool {
     let all: Vec<&str> = words(reason).filter(|word| *word != "a").collect();
-    all.windows(2).any(|pair| is_among(pair[0], "now is s to") && is_among(pair[1], "blocker"))
+    all.windows(2).any(|pair| is_one_of(pair[0], "now is s to") && is_one_of(pair[1], "blocker"))
 }
 
 /// `a-1`, `[a-1]` or `a-1, a-2 and a-3`, and what follows.
@@ -282,7 +282,7 @@ fn after_resolved(text: &str) -> Option<&str> {
 }
 
 fn goes_on_to_explain(tail: &str) -> bool {
-    words(tail).next().is_some_and(|word| is_among(word, LINKS))
+    words(tail).next().is_some_and(|word| is_one_of(word, LINKS))
 }
 
 fn ends_phrase(tail: &str) -> bool {
@@ -324,8 +324,8 @@ pub fn state(text: &str) -> Option<(State, &str)> {
         return Some(if is_plain { (State::Resolved, reason(tail)) } else { (State::Hedged, text) });
     }
     let opening: Vec<&str> = words(text).take(4).collect();
-    let at = opening.iter().position(|word| is_among(word, "resolved fixed addressed unresolved"))?;
-    if opening[..at].iter().any(|word| is_among(word, "not t never partly partially half incompletely still")) {
+    let at = opening.iter().position(|word| is_one_of(word, "resolved fixed addressed unresolved"))?;
+    if opening[..at].iter().any(|word| is_one_of(word, "not t never partly partially half incompletely still")) {
         return Some((State::Open, text));
     }
     opening[at].to_lowercase().ends_with("resolved").then_some((State::Hedged, text))

@@ -1,7 +1,9 @@
 //! Findings in the lines and markdown forms.
 
 use super::draft::{Draft, split_fix};
-use super::text::{after_word, is_among, is_emphasis, is_nothing, labelled, list_item, skip_gap, unadorned, words};
+use super::text::{
+    after_word, is_emphasis, is_nothing, is_one_of, labelled, list_item, skip_gap, strip_markdown, words,
+};
 use super::{place, severity};
 use crate::model::{Claim, Severity};
 
@@ -48,7 +50,7 @@ pub fn leading_tag(text: &str) -> Option<(&str, &str)> {
 fn category_before_place(text: &str) -> Option<(String, &str)> {
     let (word, rest) = text.split_once(' ')?;
     let (category, rest) = (severity::category(word.trim_start_matches('('))?, skip_gap(rest));
-    let is_named = is_among(&category, "security permissions auth data-loss concurrency");
+    let is_named = is_one_of(&category, "security permissions auth data-loss concurrency");
     (is_named && place::leading(text).is_none() && place::leading(rest).is_some()).then_some((category, rest))
 }
 
@@ -81,7 +83,7 @@ impl Open {
             Some((place, rest)) => (Some(place), rest),
             None => (early_place, rest),
         };
-        let is_tick = is_among(tag.trim(), "x ok pass passed checked verified done");
+        let is_tick = is_one_of(tag.trim(), "x ok pass passed checked verified done");
         let is_code_or_link = after_tag.starts_with('(') || id.is_some_and(|(_, rest)| rest.starts_with('['));
         // `v1.2` is a version.
         let is_numbered = id.is_some_and(|(id, _)| id.contains('-') || !id.contains('.'));
@@ -97,7 +99,7 @@ impl Open {
 
     /// `### Finding: title`, numbered or not.
     pub fn from_heading(line: &str) -> Option<Open> {
-        let rest = after_word(unadorned(line), "finding")?.trim_start();
+        let rest = after_word(strip_markdown(line), "finding")?.trim_start();
         let rest = leading_id(rest).map_or(rest, |(_, rest)| rest).trim_start_matches(['*', ' ']);
         let is_heading = line.trim_start().starts_with(['#', '*']);
         let is_dashed = rest.is_empty() || rest.starts_with(['-', '–', '—']);
@@ -116,7 +118,7 @@ impl Open {
 
     /// Takes the line if it is a field, such as `**File:** a.rs:3`, that this finding still lacks.
     pub fn take_field(&mut self, line: &str) -> bool {
-        let line = unadorned(line).trim_start_matches('_');
+        let line = strip_markdown(line).trim_start_matches('_');
         let field = |names: &[&str]| names.iter().find_map(|name| labelled(line, name));
         if let Some(value) = field(&["severity", "priority"]).filter(|_| !self.is_graded) {
             // An explanation may follow the grade, and its words are not grades.

@@ -1,6 +1,6 @@
 //! Tells a reason that takes `resolved` back from one that only describes the code.
 
-use super::text::{self, is_among, words};
+use super::text::{self, is_one_of, words};
 
 /// A longer reason is not believed, which keeps the search from taking quadratic time.
 const MAX_REASON: usize = 8000;
@@ -11,12 +11,12 @@ pub fn takes_back(tail: &str) -> bool {
                          perhaps apparently or false unverified subject conditionally somewhat yet";
     let all: Vec<&str> = words(tail).collect();
     let is_bare_no = match all[..] {
-        [word] => is_among(word, "no not"),
-        [first, second, ..] => is_among(first, "not") && is_among(second, "at quite entirely completely for on in"),
+        [word] => is_one_of(word, "no not"),
+        [first, second, ..] => is_one_of(first, "not") && is_one_of(second, "at quite entirely completely for on in"),
         [] => false,
     };
     let is_question = tail.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '?').starts_with('?');
-    let concedes = all.iter().any(|word| is_among(word, "still"));
+    let concedes = all.iter().any(|word| is_one_of(word, "still"));
     is_bare_no
         || is_question
         || tail.trim_end().ends_with(['?', '？'])
@@ -24,14 +24,14 @@ pub fn takes_back(tail: &str) -> bool {
         || tail.starts_with("..")
         || tail.to_lowercase().trim_start_matches([':', ' ']).starts_with("no,")
         || tail.contains(text::is_denial)
-        || all.first().is_some_and(|word| is_among(word, FIRST))
+        || all.first().is_some_and(|word| is_one_of(word, FIRST))
         || tail.len() > MAX_REASON
         || without_code(tail).split([',', ';', ':', '(', '—', '–']).any(|clause| has_reservation(clause, concedes))
 }
 
 /// Whether the text before a `resolved` makes it someone else's word, or less than whole.
 pub fn is_hearsay(text: &str) -> bool {
-    words(text).any(|word| is_among(word, "author fixer says said claims claimed marked partly partially"))
+    words(text).any(|word| is_one_of(word, "author fixer says said claims claimed marked partly partially"))
 }
 
 fn without_code(tail: &str) -> String {
@@ -56,7 +56,7 @@ fn has_reservation(clause: &str, concedes: bool) -> bool {
     ];
     const PRAISE: &str = "works work fine ok okay good right correct safe holds true enough resolved fixed fix";
     let all: Vec<&str> = words(clause).collect();
-    let has = |words: &[&str], list| words.iter().any(|word| is_among(word, list));
+    let has = |words: &[&str], list| words.iter().any(|word| is_one_of(word, list));
     all.iter().enumerate().any(|(at, word)| {
         let (before, after) = (&all[..at], &all[at + 1..]);
         let (last, next) = (before.last().unwrap_or(&""), after.first().unwrap_or(&""));
@@ -64,13 +64,13 @@ fn has_reservation(clause: &str, concedes: bool) -> bool {
         let limits_answer = || concedes || before.is_empty() || has(before, PRAISE);
         match word.to_lowercase().as_str() {
             "but" | "however" | "assuming" | "although" | "though" | "partly" | "partially" => true,
-            "only" => is_among(next, "if once") && limits_answer(),
+            "only" => is_one_of(next, "if once") && limits_answer(),
             "unless" => limits_answer() || !has(before, "now"),
             // Python has a keyword of this name.
             "except" => {
-                !(is_among(last, "the an bare broad try uses") || is_among(next, "clause block handler branch"))
+                !(is_one_of(last, "the an bare broad try uses") || is_one_of(next, "clause block handler branch"))
             }
-            _ => PAIRS.iter().any(|(first, second)| is_among(word, first) && is_among(next, second)),
+            _ => PAIRS.iter().any(|(first, second)| is_one_of(word, first) && is_one_of(next, second)),
         }
     })
 }

@@ -9,7 +9,7 @@ use super::finding::{Open, leading_tag};
 use super::layout::{Kind, Layout};
 use super::stray::Stray;
 use super::strict::Strict;
-use super::text::{is_among, is_nothing, unquoted};
+use super::text::{is_nothing, is_one_of, unquoted};
 use super::verdict::{self, Verdict};
 use super::{Said, Unreadable, hedge, malformed, place, severity};
 use crate::model::{Claim, Severity};
@@ -107,7 +107,7 @@ fn review(object: &Object, said: &mut Said) -> Result<(), Unreadable> {
         said.claims.extend(failure.filter(|_| !is_explained));
     }
     const READ: &str = "verdict critical_issues findings suggestions previous checks";
-    for (key, value) in object.iter().filter(|(key, _)| !is_among(key, READ)) {
+    for (key, value) in object.iter().filter(|(key, _)| !is_one_of(key, READ)) {
         if holds_findings(key, value) {
             said.doubt("this JSON field looks like findings, but is not one that was asked for", key);
             let objects = value.as_array().into_iter().flatten().filter_map(Value::as_object);
@@ -232,7 +232,7 @@ fn failed_check(item: &Value, said: &mut Said) -> Option<Claim> {
             Some(draft.finish())
         }
         Some(Verdict::Unable(_)) | None => {
-            if !is_among(&result.trim().replace(' ', "_"), "ok n/a na not_applicable skip skipped") {
+            if !is_one_of(&result.trim().replace(' ', "_"), "ok n/a na not_applicable skip skipped") {
                 said.doubt("this check is neither PASS nor FAIL", &item.to_string());
             }
             None
@@ -243,8 +243,8 @@ fn failed_check(item: &Value, said: &mut Said) -> Option<Claim> {
 /// Whether a field that is not read holds something that could be a finding.
 fn holds_findings(key: &str, value: &Value) -> bool {
     const NAMES: &str = "issues findings blockers bugs problems defects error errors critical criticalissues severity";
-    let is_named = super::text::words(key).last().is_some_and(|word| is_among(word, NAMES))
-        && !super::text::words(key).any(|word| is_among(word, "minor non resolved no"));
+    let is_named = super::text::words(key).last().is_some_and(|word| is_one_of(word, NAMES))
+        && !super::text::words(key).any(|word| is_one_of(word, "minor non resolved no"));
     is_alarming(key, is_named, value)
 }
 

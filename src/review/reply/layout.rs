@@ -1,6 +1,6 @@
 //! Tells the reviewer's own words from its thoughts and from the code that it quotes.
 
-use super::text::{is_among, unquoted};
+use super::text::{is_one_of, unquoted};
 use super::{Unreadable, malformed};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,8 +60,8 @@ fn opening(line: &str, is_first: bool) -> Option<Fence> {
     let length = line.len() - info.len();
     let language = info.trim();
     let wraps = language.is_empty()
-        || is_among(language, "text txt plain plaintext markdown md json jsonc review")
-        || (is_first && !is_among(language, "diff patch"));
+        || is_one_of(language, "text txt plain plaintext markdown md json jsonc review")
+        || (is_first && !is_one_of(language, "diff patch"));
     let holds = if wraps { Kind::Wrapped } else { Kind::Quoted };
     (length >= 3 && !info.contains(mark)).then_some(Fence { mark, length, holds })
 }

@@ -22,7 +22,7 @@ use std::collections::HashSet;
 
 pub(super) use draft::Draft;
 pub(super) use place::{MAX_PATH, Place, number};
-pub(super) use text::{clean, excerpt, is_among, one_line};
+pub(super) use text::{clean, excerpt, is_one_of, one_line};
 
 use crate::model::{Claim, Reply, Severity};
 use answer::Answers;

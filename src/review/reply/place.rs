@@ -102,6 +102,6 @@ fn has_extension(path: &str) -> bool {
     (1..=longest).contains(&extension.len())
         && extension.starts_with(|c: char| c.is_ascii_alphabetic())
         && extension.chars().all(|c| c.is_ascii_alphanumeric())
-        && !super::text::is_among(stem, "self this e i")
+        && !super::text::is_one_of(stem, "self this e i")
         && !stem.contains(['=', '"', ':'])
 }

@@ -4,7 +4,7 @@ use super::Said;
 use super::finding::Open;
 use super::layout::{Kind, Layout};
 use super::stray::{self, Stray};
-use super::text::{is_denial, labelled, list_item, unadorned, unquoted, words};
+use super::text::{is_denial, labelled, list_item, strip_markdown, unquoted, words};
 use super::verdict::{self, Verdict};
 
 struct Line<'a> {
@@ -94,13 +94,13 @@ fn lines(reply: &str) -> impl Iterator<Item = Line<'_>> {
 
 /// Whether nothing marks the line as a quote, a line of a diff or a thing denied. A table row is the reviewer's own.
 fn is_unquoted(line: &str) -> bool {
-    let body = unadorned(line);
-    unadorned(body.strip_prefix('|').unwrap_or(body)).len() == unquoted(line).len()
+    let body = strip_markdown(line);
+    strip_markdown(body.strip_prefix('|').unwrap_or(body)).len() == unquoted(line).len()
 }
 
 fn take_verdict(line: &Line, is_own: bool, said: &mut Said) -> bool {
     let body = unquoted(line.text);
-    let is_under_heading = verdict::value(unadorned(line.before)) == Some("");
+    let is_under_heading = verdict::value(strip_markdown(line.before)) == Some("");
     let (verdict, is_labelled) = match verdict::value(body) {
         _ if verdict::is_no_findings(body) => (Some(Verdict::Approve), true),
         Some("") if !line.after.is_empty() => return true,
@@ -117,7 +117,7 @@ fn take_verdict(line: &Line, is_own: bool, said: &mut Said) -> bool {
         Some(_) => said.doubt("a second verdict is quoted", line.text),
         None if is_labelled && is_own => said.doubt("this is not a plain verdict", line.text),
         None => {
-            let objects = |word| super::text::is_among(word, "changes fail reject rejected unable");
+            let objects = |word| super::text::is_one_of(word, "changes fail reject rejected unable");
             if !is_labelled && words(body).next().is_some_and(objects) {
                 said.doubt("this is not a plain verdict", line.text);
             }

@@ -1,6 +1,6 @@
 //! The words that reviewers grade findings with.
 
-use super::text::is_among;
+use super::text::is_one_of;
 use crate::model::Severity;
 
 pub fn known(word: &str) -> Option<Severity> {
@@ -10,7 +10,7 @@ pub fn known(word: &str) -> Option<Severity> {
         ("nit low minor p3", Severity::Nit),
     ]
     .into_iter()
-    .find_map(|(list, severity)| is_among(word, list).then_some(severity))
+    .find_map(|(list, severity)| is_one_of(word, list).then_some(severity))
 }
 
 /// The grade that the text starts with as a label: `[high]`, `(high, open)` or `high:`, but not `high load`.
@@ -34,11 +34,11 @@ pub fn grade(text: &str) -> Grade {
     let words: Vec<&str> = text
         .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
         .map(|word| word.trim_matches(['-', '_']))
-        .filter(|word| !word.is_empty() && !is_among(word, "severity priority category fix"))
+        .filter(|word| !word.is_empty() && !is_one_of(word, "severity priority category fix"))
         .collect();
     let named = words.iter().copied().filter_map(known).max();
     // "not minor" is no nit.
-    let is_denied = words.iter().any(|word| is_among(word, "not non"));
+    let is_denied = words.iter().any(|word| is_one_of(word, "not non"));
     let others: Vec<&str> =
         words.into_iter().filter(|word| known(word).is_none()).skip(usize::from(named.is_none())).collect();
     Grade {
@@ -50,7 +50,7 @@ pub fn grade(text: &str) -> Grade {
 
 /// A category as the ledger spells it: `Data loss` is `data-loss`.
 pub fn category(text: &str) -> Option<String> {
-    if super::text::is_nothing(text) || is_among(text.trim(), "null") {
+    if super::text::is_nothing(text) || is_one_of(text.trim(), "null") {
         return None;
     }
     let first = text.split([',', '/', '(', ';']).next()?;

@@ -6,7 +6,7 @@
 
 use super::draft::split_fix;
 use super::finding::leading_id;
-use super::text::{self, is_among, is_nothing, is_separator, labelled, skip_gap, unquoted, words};
+use super::text::{self, is_nothing, is_one_of, is_separator, labelled, skip_gap, unquoted, words};
 use super::{place, severity};
 use crate::model::{Claim, Severity};
 
@@ -113,7 +113,7 @@ pub fn in_reason<'r>(reason: &'r str, known: &Claim, is_resolved: bool) -> Vec<(
 fn mentions_objection(line: &str) -> bool {
     line.split('`').step_by(2).any(|prose| {
         let mut pairs = words(prose).zip(words(prose).skip(1));
-        pairs.any(|(label, word)| is_among(label, "verdict") && matches!(word, "CHANGES" | "FAIL" | "UNABLE"))
+        pairs.any(|(label, word)| is_one_of(label, "verdict") && matches!(word, "CHANGES" | "FAIL" | "UNABLE"))
     })
 }
 
@@ -121,12 +121,12 @@ fn mentions_objection(line: &str) -> bool {
 fn says_none(text: &str) -> bool {
     let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
     let phrase = text.split(['.', ',', ';', '|', '(', '—', '–']).next().unwrap_or(text);
-    let is_denial = words(phrase).next().is_some_and(|first| is_among(first, "no none nothing 0 zero"));
+    let is_denial = words(phrase).next().is_some_and(|first| is_one_of(first, "no none nothing 0 zero"));
     text.is_empty() || is_nothing(phrase) || (is_denial && words(phrase).take(5).any(is_noun))
 }
 
 fn is_noun(word: &str) -> bool {
-    is_among(word, "issue issues finding findings bug bugs problem problems defect defects blockers concerns")
+    is_one_of(word, "issue issues finding findings bug bugs problem problems defect defects blockers concerns")
 }
 
 /// `High: …`, `Medium severity — …`, `Bug: …`, or a heading such as `Critical issues` over a list.
@@ -139,18 +139,18 @@ fn label(text: &str, next: &str) -> Option<Severity> {
     for _ in 0..4 {
         let (word, after) = rest.split_at(rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(rest.len()));
         let grade = severity::known(word)
-            .or(is_among(word, "blockers blocking must").then_some(Severity::Blocker))
-            .or(is_among(word, "nits nitpick nitpicks non optional").then_some(Severity::Nit));
+            .or(is_one_of(word, "blockers blocking must").then_some(Severity::Blocker))
+            .or(is_one_of(word, "nits nitpick nitpicks non optional").then_some(Severity::Nit));
         let is_alarm = is_noun(word)
-            || (is_among(word, "important warning error") && (text.starts_with('[') || place::within(text).is_some()));
-        if grade.is_none() && !is_alarm && !is_among(word, "severity priority risk fix found new remaining security") {
+            || (is_one_of(word, "important warning error") && (text.starts_with('[') || place::within(text).is_some()));
+        if grade.is_none() && !is_alarm && !is_one_of(word, "severity priority risk fix found new remaining security") {
             break;
         }
         graded = graded.or(grade);
         is_label |= grade.is_some() || is_alarm;
         rest = after.strip_prefix('-').filter(|joined| joined.starts_with(char::is_alphabetic)).unwrap_or(after);
         if rest.len() < after.len()
-            && !words(rest).next().is_some_and(|word| is_among(word, "severity priority fix blocking"))
+            && !words(rest).next().is_some_and(|word| is_one_of(word, "severity priority fix blocking"))
         {
             return None;
         }
@@ -198,11 +198,11 @@ fn table_row(line: &str) -> Option<Severity> {
     let grade = |cell: &str| {
         let mut words = words(cell);
         let first = words.next()?;
-        let failed = is_among(first, "fail failed").then_some(Severity::Should);
+        let failed = is_one_of(first, "fail failed").then_some(Severity::Should);
         severity::known(first).or(failed).filter(|_| words.next().is_none())
     };
     let is_content = |cell: &str| grade(cell).is_none() && !says_none(cell);
-    let is_about_confidence = words(line).any(|word| is_among(word, "confidence coverage"));
+    let is_about_confidence = words(line).any(|word| is_one_of(word, "confidence coverage"));
     cells().filter_map(grade).max().filter(|_| cells().any(is_content) && (!is_about_confidence || cells().count() > 2))
 }
 
@@ -213,7 +213,7 @@ fn bracketed(line: &str) -> Option<Severity> {
         let is_index = line[..at].ends_with(|c: char| c.is_alphanumeric() || matches!(c, '_' | ']' | ')'));
         let (end, _) = line[at..].char_indices().take(40).find(|(_, c)| matches!(c, ']' | ')'))?;
         let inside: Vec<&str> =
-            words(&line[at..at + end]).filter(|word| !is_among(word, "severity priority")).collect();
+            words(&line[at..at + end]).filter(|word| !is_one_of(word, "severity priority")).collect();
         let is_tag = match inside[..] {
             [_] => bracket == "[" || has_place || words(&line[at + end..]).next().is_none(),
             [_, second] => bracket == "[" && severity::known(second).is_none(),
@@ -233,8 +233,8 @@ fn bracketed(line: &str) -> Option<Severity> {
 /// `no [blocker] or [should] findings`, given the text on both sides of one grade.
 fn is_only_mentioned(before: &str, after: &str) -> bool {
     let last = before.rsplit(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
-    last.is_some_and(|word| is_among(word, "no or nor any earlier previous prior"))
-        || words(after).next().is_some_and(|word| is_among(word, "or findings issues"))
+    last.is_some_and(|word| is_one_of(word, "no or nor any earlier previous prior"))
+        || words(after).next().is_some_and(|word| is_one_of(word, "or findings issues"))
         || is_nothing(after)
 }
 
@@ -247,7 +247,7 @@ fn is_ungraded_finding(line: &str, next: &str) -> bool {
     let all: Vec<&str> = words(line).collect();
     let is_kept_open = all.windows(3).enumerate().any(|(at, run)| {
         let names_id = all[at.saturating_sub(1)..=at].iter().any(|word| word.ends_with(|c: char| c.is_ascii_digit()));
-        names_id && is_among(run[1], "still remains") && is_among(run[2], "open unresolved")
+        names_id && is_one_of(run[1], "still remains") && is_one_of(run[2], "open unresolved")
     });
     is_kept_open
         || (has_place && has_fix(line))

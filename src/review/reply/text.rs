@@ -76,7 +76,7 @@ pub fn list_item(line: &str) -> Option<&str> {
 }
 
 /// The line without leading heading marks, bullets, numbers, bold and emoji.
-pub fn unadorned(line: &str) -> &str {
+pub fn strip_markdown(line: &str) -> &str {
     let mut rest = line.trim_end();
     loop {
         rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '*') || is_ornament(c));
@@ -91,7 +91,7 @@ pub fn unadorned(line: &str) -> &str {
 pub fn unquoted(line: &str) -> &str {
     let mut rest = line;
     loop {
-        rest = unadorned(rest);
+        rest = strip_markdown(rest);
         match rest.strip_prefix(|c| matches!(c, '>' | '+' | '-' | '|') || is_denial(c)).or(rest.strip_prefix("[ ]")) {
             Some(inner) => rest = inner,
             None => return rest,
@@ -104,7 +104,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether the word is one of a list that is parted by spaces, in any letter case.
-pub fn is_among(word: &str, list: &str) -> bool {
+pub fn is_one_of(word: &str, list: &str) -> bool {
     list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }
 
@@ -123,8 +123,9 @@ pub fn labelled<'a>(text: &'a str, name: &str) -> Option<&'a str> {
 /// Whether the line carries on the sentence above it with a condition.
 pub fn is_condition(line: &str) -> bool {
     words(line).next().is_some_and(|word| {
-        is_among(word, "provided assuming conditional")
-            || (word.starts_with(char::is_lowercase) && is_among(word, "if once unless when after only or but pending"))
+        is_one_of(word, "provided assuming conditional")
+            || (word.starts_with(char::is_lowercase)
+                && is_one_of(word, "if once unless when after only or but pending"))
     })
 }
 
@@ -132,6 +133,6 @@ pub fn is_condition(line: &str) -> bool {
 pub fn is_nothing(text: &str) -> bool {
     const FILLER: &str = "none no nothing n a 0 found identified noted detected to report critical blocking material \
                           new issue issues finding findings blockers problems suggestions";
-    words(text).next().is_some_and(|first| is_among(first, "none no nothing n 0"))
-        && words(text).all(|word| is_among(word, FILLER))
+    words(text).next().is_some_and(|first| is_one_of(first, "none no nothing n 0"))
+        && words(text).all(|word| is_one_of(word, FILLER))
 }

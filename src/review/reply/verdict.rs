@@ -1,6 +1,6 @@
 //! Verdict lines.
 
-use super::text::{self, after_word, is_among, is_emphasis, is_ornament, is_separator};
+use super::text::{self, after_word, is_emphasis, is_one_of, is_ornament, is_separator};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
@@ -32,16 +32,16 @@ pub fn parse(value: &str) -> Option<Verdict> {
         return Some(Verdict::Unable(if why.is_empty() { "no reason given".into() } else { why }));
     }
     let word = value.trim_end_matches(is_decoration);
-    if is_among(word, "approve approved pass passed") && !trails_off(value) {
+    if is_one_of(word, "approve approved pass passed") && !trails_off(value) {
         return Some(Verdict::Approve);
     }
     let word = word.trim_matches(|c| is_decoration(c) || text::is_denial(c)).replace([' ', '_'], "-");
     const CHANGES: &str = "changes request-changes changes-requested changes-required changes-needed needs-changes \
                            needs-attention";
-    if is_among(&word, CHANGES) {
+    if is_one_of(&word, CHANGES) {
         return Some(Verdict::Changes);
     }
-    is_among(&word, "fail failed").then_some(Verdict::Fail)
+    is_one_of(&word, "fail failed").then_some(Verdict::Fail)
 }
 
 fn trails_off(text: &str) -> bool {
@@ -49,7 +49,7 @@ fn trails_off(text: &str) -> bool {
 }
 
 pub fn is_no_findings(line: &str) -> bool {
-    is_among(line.trim_matches(is_decoration), r"NO_FINDINGS NO\_FINDINGS") && !trails_off(line)
+    is_one_of(line.trim_matches(is_decoration), r"NO_FINDINGS NO\_FINDINGS") && !trails_off(line)
 }
 
 /// Whether the lines around an approval make it an example, a refusal or a promise.

@@ -26,8 +26,8 @@ use super::cast::{self, Cast};
 use super::{Happening, Observer};
 use crate::config::{CheckoutSettings, Pipeline};
 use crate::engine::{Loop, Work, guard};
-use crate::git::{Checkout, Checkouts, Installed, Oid, Repo, oid};
-use crate::model::{CandidateMode, Paths, ReplyForm, Snapshot, fingerprint, refuse, some_of};
+use crate::git::{Checkout, Checkouts, Installed, Oid, Repo, checkout, diff, ignored, oid, worktree};
+use crate::model::{CandidateMode, Paths, ReplyForm, Snapshot, fingerprint, join_truncated, refuse};
 use crate::process::Setting;
 
 /// Who runs in a workspace. The same user gets the same folder again.
@@ -73,7 +73,7 @@ pub(super) fn for_reviewers(
     cast: &Cast,
     observer: &mut dyn Observer,
 ) -> Result<Workspaces> {
-    let (policy, asked) = (&current.ledger.contract.policy, current.ledger.call(&work.candidate).reviewers);
+    let (policy, asked) = (&current.ledger.contract.policy, current.ledger.plan_round(&work.candidate).reviewers);
     let mut linters: Vec<_> = cast.reviewers.iter().collect();
     linters.retain(|(seat, it)| cast::form(policy, it) == ReplyForm::Diagnostics && asked.contains(&seat.name));
     let commands: Vec<String> = linters.iter().map(|(_, linter)| cast::runs(linter)).collect();
@@ -105,7 +105,7 @@ impl Workspaces {
     /// For the user's own code outside any loop, as `init` and `doctor` run it.
     pub fn own(repo: &Repo, settings: &CheckoutSettings) -> Result<Self> {
         Ok(Self {
-            checkouts: repo.checkouts()?,
+            checkouts: checkout::checkouts(repo)?,
             settings: settings.clone(),
             slot_prefix: String::new(),
             env: guard::worktree_env(repo).into_iter().collect(),
@@ -117,10 +117,10 @@ impl Workspaces {
     fn of_loop(current: &Loop<'_>, snapshot: &Snapshot, cast: &Cast, commands: &[String]) -> Result<Self> {
         let is_own = current.store.refs.is_own && current.ledger.contract.pr.is_none();
         Ok(Self {
-            checkouts: current.repo.checkouts()?,
+            checkouts: checkout::checkouts(current.repo)?,
             settings: cast.checkout.clone(),
             slot_prefix: if is_own { String::new() } else { format!("loop-{}-", current.id()) },
-            env: current.child_env(current.ledger.call(&snapshot.candidate).number, snapshot),
+            env: guard::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot),
             worktree: if commands.is_empty() {
                 None
             } else {
@@ -207,9 +207,9 @@ impl Workspaces {
     /// working tree has.
     fn refuse_if_other_code_is_installed(&self, repo: &Repo, snapshot: &Snapshot) -> Result<()> {
         let none = Paths::patterns::<&str>(&[]);
-        let here = repo.take(repo.head()?, CandidateMode::Worktree, &Paths::owned(&[]), &none)?.tree;
+        let here = worktree::capture_tree(repo, repo.head()?, CandidateMode::Worktree, &Paths::owned(&[]), &none)?.tree;
         let mut modules: Vec<String> =
-            repo.changes(oid(&snapshot.change().tree)?, here)?.into_iter().map(|changed| changed.name).collect();
+            diff::changes(repo, oid(&snapshot.change().tree)?, here)?.into_iter().map(|changed| changed.name).collect();
         modules.retain(|name| name.ends_with(".py") || name.ends_with(".pyi"));
         for install in self.worktree.iter().flat_map(|worktree| &worktree.installs.fixed) {
             let is_imported = |name: &&String| {
@@ -217,7 +217,7 @@ impl Workspaces {
             };
             let differing: Vec<&String> = modules.iter().filter(is_imported).collect();
             if !differing.is_empty() {
-                let (hook, files) = (install.hook.display(), some_of(&differing));
+                let (hook, files) = (install.hook.display(), join_truncated(&differing));
                 refuse!(
                     "{hook} makes Python import the working tree's code, which differs from the snapshot in {files}",
                     "give the checkout an environment of its own, as with `setup = \"uv sync\"` under [checkout], \
@@ -232,7 +232,7 @@ impl Workspaces {
 impl Worktree {
     fn survey(repo: &Repo, settings: &CheckoutSettings, commands: &[String]) -> Result<Option<Arc<Self>>> {
         let Some(top) = repo.top() else { return Ok(None) };
-        let ignored = repo.all_ignored()?;
+        let ignored = ignored::all_ignored(repo)?;
         let shared = shared::find(top, &ignored, settings);
         let installs = python::find(top, &shared, commands);
         Ok(Some(Arc::new(Self { top: top.to_owned(), ignored, shared, installs })))

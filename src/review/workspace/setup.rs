@@ -11,7 +11,7 @@ use crate::git::{Checkout, Installed, remove, walk};
 use crate::hint::tool;
 use crate::model::{Paths, fingerprint, redact, refuse};
 use crate::process::{self, Keep, Setting};
-use crate::review::checks::for_the_record;
+use crate::review::checks::sanitize_output;
 
 const OUTPUT_LINES: usize = 50;
 /// The default of `setup_paths`.
@@ -53,7 +53,7 @@ pub fn run(command: &Pipeline, inputs: u64, setting: &Setting, checkout: &mut Ch
     let finished = process::run(&command.os(), b"", setting, Keep::LastLines(OUTPUT_LINES));
     if !finished.end.succeeded() {
         let (end, command) = (&finished.end, redact(&command.to_string()));
-        let output = for_the_record(&String::from_utf8_lossy(&finished.stdout), &setting.dir);
+        let output = sanitize_output(&String::from_utf8_lossy(&finished.stdout), &setting.dir);
         let output = output.trim_end();
         refuse!(
             "the checkout's setup {end}:\n$ {command}\n{output}",

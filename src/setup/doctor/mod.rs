@@ -13,9 +13,9 @@ use super::trial::Trials;
 use crate::config::{Config, Flags, Terms};
 use crate::engine::gate::unknown_default;
 use crate::engine::settings::{self, REPOSITORY_FILE};
-use crate::git::{Git, Repo};
+use crate::git::{Git, Repo, branches, hooks};
 use crate::hint::{Hint, command, hint, tool};
-use crate::model::{Refusal, count, hint_of, words};
+use crate::model::{Refusal, hint_of, pluralize, words};
 use crate::review::agents;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -145,12 +145,17 @@ fn describe(repo: &Repo, top: &Path, terms: &Terms) -> Diagnosis {
     let files = files.iter().flatten().filter(|file| file.exists());
     let names: Vec<String> = files.map(|file| file.strip_prefix(top).unwrap_or(file).display().to_string()).collect();
     let source = if names.is_empty() { "the defaults".to_owned() } else { names.join(", ") };
-    Diagnosis::ok("config", format!("preset {}, {}, from {source}", terms.preset, count(terms.policy.rounds, "round")))
+    Diagnosis::ok(
+        "config",
+        format!("preset {}, {}, from {source}", terms.preset, pluralize(terms.policy.rounds, "round")),
+    )
 }
 
 /// The gate has the default branch's rules, which a loop on this config may never meet.
 fn gate(repo: &Repo, terms: Option<&Terms>) -> Option<Diagnosis> {
-    let rules = match repo.default_branch().and_then(|default| settings::at(repo, default.map(|default| default.tip))) {
+    let rules = match branches::default(repo)
+        .and_then(|default| settings::at_commit(repo, default.map(|default| default.tip)))
+    {
         Ok(config) => config.gate,
         Err(error) => return Some(Diagnosis::of_error("gate", error)),
     };
@@ -159,7 +164,7 @@ fn gate(repo: &Repo, terms: Option<&Terms>) -> Option<Diagnosis> {
     let unrun = rules.require_checks.iter().filter(|name| checks.iter().all(|check| check.name != **name));
     let lacking: Vec<String> = (absent.map(|name| format!("the reviewer {name}")))
         .chain(unrun.map(|name| format!("the check {name}")))
-        .chain((reviewers.len() < rules.min_reviewers).then(|| count(rules.min_reviewers, "reviewer")))
+        .chain((reviewers.len() < rules.min_reviewers).then(|| pluralize(rules.min_reviewers, "reviewer")))
         .collect();
     (!lacking.is_empty()).then(|| {
         let detail = format!("[gate] requires {}, which a new loop would not have", lacking.join(" and "));
@@ -168,8 +173,8 @@ fn gate(repo: &Repo, terms: Option<&Terms>) -> Option<Diagnosis> {
 }
 
 fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
-    let Some(remote) = repo.main_remote() else {
-        return Ok(match repo.remotes().first() {
+    let Some(remote) = hooks::main(repo) else {
+        return Ok(match hooks::list(repo).first() {
             None => Diagnosis::note(
                 "remote",
                 "none, so loops stay in this clone",
@@ -189,7 +194,7 @@ fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
     if let Some(refusal) = unknown_default(repo)? {
         return Ok(Diagnosis::fault("remote", refusal.cause, refusal.hint));
     }
-    Ok(match repo.default_branch_of(Some(&remote))? {
+    Ok(match branches::default_of(repo, Some(&remote))? {
         Some(_) if repo.is_shallow() => Diagnosis::note(
             "remote",
             "this clone is shallow, so the base of a change may be missing",

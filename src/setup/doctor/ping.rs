@@ -7,7 +7,7 @@ use super::{Diagnosis, Health};
 use crate::config::{Check, Program, Reviewer};
 use crate::git::Repo;
 use crate::hint::hint;
-use crate::model::{Severity, count};
+use crate::model::{Severity, pluralize};
 use crate::process::Setting;
 use crate::report::seconds;
 use crate::review::agents::{self, Role};
@@ -37,7 +37,7 @@ fn try_reviewer(trials: &Trials, name: &str, reviewer: &Reviewer, found: &Diagno
     let (began, program) = (Instant::now(), reviewer.program.as_ref()?);
     let tried = match trials.linter(name, reviewer) {
         Some(linted) => {
-            linted.map(|diagnostics| ran(found, &format!("gave {}", count(diagnostics, "diagnostic")), began))
+            linted.map(|diagnostics| ran(found, &format!("gave {}", pluralize(diagnostics, "diagnostic")), began))
         }
         None => trials.open(User::Reviewer(name)).map(|workspace| {
             ask(name, program, &workspace.setting(trials.env(Some(name)), reviewer.timeout.min(PATIENCE)), found)

@@ -5,10 +5,10 @@ use std::fs;
 
 use anyhow::Result;
 
-use crate::engine::{Loop, guard};
+use crate::engine::{Loop, guard, lock, situation};
 use crate::hint::Actor;
 use crate::model::State;
-use crate::report::{Status, plain};
+use crate::report::{Status, strip_controls};
 
 /// Agents cut a hook's output short at about 10,000 characters, and the next command must survive.
 const MAX_DETAIL: usize = 6000;
@@ -18,7 +18,7 @@ pub fn objection(current: &Loop<'_>) -> Result<Option<String>> {
     if guard::is_inside_child(current.repo) || current.ledger.settled().is_some() {
         return Ok(None);
     }
-    let situation = current.situation()?;
+    let situation = situation::of_loop(current)?;
     let status = Status::new(current.id(), &current.ledger, &situation);
     if !author_has_work(&status) {
         return Ok(None);
@@ -27,7 +27,7 @@ pub fn objection(current: &Loop<'_>) -> Result<Option<String>> {
     let findings: Vec<_> = status.findings.iter().map(|finding| (&finding.id, finding.state)).collect();
     let tree = situation.candidate.as_ref().map(|candidate| &candidate.change.tree);
     let state = serde_json::to_vec(&(status.state, &status.rounds, status.next.command.argv(), tree, findings))?;
-    let (state, told) = (current.repo.hash(&state).to_string(), current.run_file("stop"));
+    let (state, told) = (current.repo.hash(&state).to_string(), lock::run_file(current, "stop"));
     if fs::read_to_string(&told).is_ok_and(|last| last == state) {
         return Ok(None);
     }
@@ -62,7 +62,7 @@ fn reason(status: &Status) -> String {
         detail += "…\n`git review-loop status` shows the rest.\n";
     }
     let (branch, state, next) = (&status.branch, status.state, status.next.sentence());
-    plain(&format!(
+    strip_controls(&format!(
         "The review loop on {branch} is not finished: {state}.\n{detail}Next: {next}.\n\
          Findings are a reviewer's claims: check each against the code. If you cannot go on, tell the user why."
     ))

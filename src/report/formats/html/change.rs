@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::{class, pill};
 use crate::model::Speaker;
 use crate::report::whole::{Fate, ReportedFinding};
-use crate::report::{DiffLine, FileDiff, ShownChange, Tone, spelled_out};
+use crate::report::{DiffLine, FileDiff, ShownChange, Tone, escape_controls};
 
 /// The findings that have yet to be shown, by their file and line.
 type Waiting<'a> = HashMap<(&'a str, Option<u32>), Vec<&'a ReportedFinding>>;
@@ -78,7 +78,7 @@ fn rows<'a>(
         html! {
             tr.(kind).cited[!here.is_empty()] {
                 @for number in [old, new] { th { @if let Some(number) = number { (number) } } }
-                th { (sign) } td { (spelled_out(text)) }
+                th { (sign) } td { (escape_controls(text)) }
             } "\n"
             @for finding in here { tr.remark { td colspan="4" { (card(change, finding)) } } "\n" }
         }

@@ -7,8 +7,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::NO_CHECKS;
 use crate::hint::{Hint, Piece};
-use crate::model::{count, short};
-use crate::report::text::plain;
+use crate::model::{pluralize, short};
+use crate::report::text::strip_controls;
 use crate::report::whole::{ReportedCheck, ReportedFinding, ReportedReviewer, Step, StepKind};
 use crate::report::{Report, ShownChange, Tone};
 
@@ -84,7 +84,7 @@ impl Report {
             } "\n"
         };
         // The page may be printed on a terminal.
-        plain(&page.0)
+        strip_controls(&page.0)
     }
 
     fn html_head(&self) -> Markup {
@@ -94,7 +94,7 @@ impl Report {
             |name: &str, figure: String, note: &str| html! { div.box { dt { (name) } dd { b { (figure) } (note) } } };
         let used = format!("{} of {} used", self.rounds.used, self.rounds.budget);
         let at_first =
-            format!("{}; +{} \u{2212}{} at round 1", count(after.files, "file"), before.added, before.removed);
+            format!("{}; +{} \u{2212}{} at round 1", pluralize(after.files, "file"), before.added, before.removed);
         html! { header {
             p.faint {
                 "Loop " code { (short(&self.id)) } " · " code { (self.branch) } " against " code { (self.target) }
