@@ -8,9 +8,9 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::model::words;
+use crate::util::string_enum;
 
-words! {
+string_enum! {
     /// The subcommands that a hint can name.
     pub enum Verb {
         Abandon = "abandon",
@@ -44,7 +44,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     pub enum Actor {
         /// Whoever writes the change, a coding agent included.
         Author = "author",

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
-use crate::model::{Action, moves};
+use crate::model::{Action, validate};
 
 /// End the review without approval
 ///
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    moves::require_live(&current.ledger)?;
+    validate::require_live(&current.ledger)?;
     current.stage_decision(Action::Abandon, Some(args.message), None)?;
     current.commit("abandon")?;
     cx.print_status_ok(&current)

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
-use crate::engine::decisions;
-use crate::model::moves;
+use crate::loops::decisions;
+use crate::model::validate;
 
 /// Leave a finding unfixed, and take the risk
 ///
@@ -19,6 +19,6 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    decisions::decide(&mut current, "accept", Some(args.message), |ledger, _| moves::accept(ledger, &args.ids))?;
+    decisions::decide(&mut current, "accept", Some(args.message), |ledger, _| validate::accept(ledger, &args.ids))?;
     cx.print_status_ok(&current)
 }

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::setup::driver::{Driver, Site};
+use crate::setup::agent_install::{HostAgent, InstallLocation};
 
 /// Teach a coding agent to use this tool
 ///
@@ -38,7 +38,7 @@ enum Action {
 struct Place {
     /// The coding agent
     #[arg(ignore_case = true)]
-    agent: Driver,
+    agent: HostAgent,
     /// In your home folder, for all repositories, instead of in this one
     #[arg(long)]
     user: bool,
@@ -48,7 +48,10 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let (Action::Install { place, stop_hook } | Action::Uninstall { place, stop_hook }) = &args.action;
     let installs = matches!(args.action, Action::Install { .. });
     let top = if place.user { None } else { Some(cx.repo()?.require_top()?) };
-    let site = top.map_or_else(|| Site::of_user(place.agent), |top| Ok(Site::of_repository(place.agent, top)))?;
+    let site = top.map_or_else(
+        || InstallLocation::of_user(place.agent),
+        |top| Ok(InstallLocation::of_repository(place.agent, top)),
+    )?;
 
     let (mut files, mut text) = (Vec::new(), String::new());
     for edit in if installs { site.install(*stop_hook)? } else { site.uninstall(*stop_hook)? } {
@@ -73,7 +76,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 }
 
 fn advise(cx: &Context, place: &Place, stop_hook: bool) {
-    if place.agent == Driver::Codex {
+    if place.agent == HostAgent::Codex {
         if !place.user {
             cx.info("Codex reads the rules of a project only once you trust that project.");
         }

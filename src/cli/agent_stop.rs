@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::setup::driver::stop;
+use crate::setup::agent_install::stop;
 
 /// Run as a coding agent's Stop hook, with its JSON on stdin
 ///

@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Context, Exit, start, words};
-use crate::engine::{TargetRequest, base, decisions, settings};
-use crate::model::{Amendment, Replacement, Seat, redact};
+use crate::loops::{TargetRequest, base, decisions, load_config};
+use crate::model::{Amendment, Replacement, ReviewerSpec};
+use crate::util::redact;
 
 /// Change the reviewers, paths or rules of a review under way
 ///
@@ -40,8 +41,8 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
     let seat = |name: &String| {
-        let seat = settings::in_worktree(current.repo)?.seat(name)?;
-        anyhow::Ok(Seat { runs: redact(&seat.runs), ..seat })
+        let seat = load_config::in_worktree(current.repo)?.seat(name)?;
+        anyhow::Ok(ReviewerSpec { runs: redact(&seat.runs), ..seat })
     };
     let replacement = |(old, new): &(String, String)| Ok(Replacement { old: old.clone(), new: seat(new)? });
     let target = Some(start::target(args.base, args.root)).filter(|target| *target != TargetRequest::Nearest);

@@ -2,10 +2,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine::{guard, settings};
 use crate::git::oid;
-use crate::model::short;
+use crate::loops::{load_config, nesting};
 use crate::setup::baseline;
+use crate::util::short;
 
 /// Trust a commit and its history without review
 ///
@@ -20,12 +20,12 @@ pub struct Args {
 
 pub fn run(cx: &Context, Args { revision }: Args) -> Result<Exit> {
     let repo = cx.repo()?;
-    guard::refuse_inside_child(repo)?;
+    nesting::refuse_inside_child(repo)?;
     let awaited = oid(&revision).ok().filter(|&id| repo.top().is_none() && !repo.has(id));
     let commit = awaited.map_or_else(|| repo.require_commit(&revision), Ok)?.to_string();
     // A fault in the file is reported with its line, as everywhere, before the file is edited.
-    settings::at_commit(repo, None)?;
-    let path = settings::clone_file(repo);
+    load_config::at_commit(repo, None)?;
+    let path = load_config::clone_file(repo);
     let changed = baseline::add(&path, &commit)?;
     let path = path.display().to_string();
     cx.report_versioned(&json!({ "commit": commit, "path": path, "changed": changed }), || {

@@ -4,9 +4,10 @@ use serde_json::json;
 use super::progress::Progress;
 use super::{Context, Exit};
 use crate::hint::tool;
-use crate::model::short;
 use crate::process;
-use crate::review::manual::{self, Handout};
+use crate::review::manual;
+use crate::review::manual::BriefOutput;
+use crate::util::short;
 
 /// Print the instructions and the diff that a reviewer gets
 ///
@@ -22,7 +23,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
     process::catch_interrupts();
     let mut progress = Progress::new(cx, &current);
-    let Some(Handout { text, id }) = manual::brief(&mut current, &args.name, &mut progress)? else {
+    let Some(BriefOutput { text, id }) = manual::brief(&mut current, &args.name, &mut progress)? else {
         return cx.show_status(&current);
     };
     cx.report_versioned(&json!({ "reviewer": args.name, "id": id, "brief": text }), || text.clone())?;

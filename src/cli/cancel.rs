@@ -4,9 +4,9 @@ use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Context, Exit};
-use crate::engine::{guard, lock};
+use crate::error::refuse;
 use crate::hint::tool;
-use crate::model::refuse;
+use crate::loops::{lock, nesting};
 
 /// Stop the running round and its reviewers
 ///
@@ -15,7 +15,7 @@ use crate::model::refuse;
 pub struct Args {}
 
 pub fn run(cx: &Context, _: Args) -> Result<Exit> {
-    guard::refuse_inside_child(cx.repo()?)?;
+    nesting::refuse_inside_child(cx.repo()?)?;
     let mut current = cx.open_loop()?;
     let (began, mut signalled) = (Instant::now(), None);
     while lock::is_running(&current) {

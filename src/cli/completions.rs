@@ -2,11 +2,12 @@ use anyhow::Result;
 use clap::{Arg, CommandFactory};
 
 use super::{Cli, Context, Exit};
-use crate::engine::settings;
-use crate::git::hooks;
+use crate::git::remotes;
+use crate::loops::load_config;
 use crate::model::FindingState;
 use crate::report::strip_controls;
-use crate::setup::completion::{self, Candidate, Shell};
+use crate::setup::completion;
+use crate::setup::completion::{Candidate, Shell};
 
 /// Print the completion script for a shell
 ///
@@ -48,9 +49,9 @@ fn values(cx: &Context, command: &str, arg: &Arg) -> Result<Vec<Candidate>> {
             let refs = [cx.repo()?.refs("refs/heads/")?, cx.repo()?.refs("refs/remotes/")?].concat();
             bare(refs.iter().filter_map(|found| found.name.splitn(3, '/').nth(2)).map(str::to_owned).collect())
         }
-        (_, _, "REMOTE") => bare(hooks::list(cx.repo()?)),
-        (_, Some("preset"), _) => bare(settings::in_worktree(cx.repo()?)?.preset_names()?),
-        (_, Some("reviewer" | "add"), _) => bare(settings::in_worktree(cx.repo()?)?.reviewer_names()),
+        (_, _, "REMOTE") => bare(remotes::list(cx.repo()?)),
+        (_, Some("preset"), _) => bare(load_config::in_worktree(cx.repo()?)?.preset_names()?),
+        (_, Some("reviewer" | "add"), _) => bare(load_config::in_worktree(cx.repo()?)?.reviewer_names()),
         (_, Some("severity"), _) => bare(["blocker", "should", "nit"].map(str::to_owned).into()),
         ("brief" | "submit", None, "NAME") | (_, Some("only"), _) => cx
             .open_loop()?

@@ -7,11 +7,12 @@ use anyhow::Result;
 
 use super::pager::Pager;
 use super::{Exit, Globals};
-use crate::engine::{self, Loop, situation};
+use crate::error::refuse;
 use crate::git::{Repo, branches};
 use crate::hint::tool;
-use crate::model::refuse;
+use crate::loops::Loop;
 use crate::report::Status;
+use crate::{loops, status};
 
 pub struct Context {
     pub(super) globals: Globals,
@@ -38,7 +39,7 @@ impl Context {
     }
 
     pub fn find_loop(&self) -> Result<Option<Loop<'_>>> {
-        let found = engine::open_loop(self.repo()?, self.globals.selector.as_deref())?;
+        let found = loops::open_loop(self.repo()?, self.globals.selector.as_deref())?;
         if found.as_ref().is_some_and(|found| found.store.has_staged()) {
             self.warn("a review is not recorded yet, so the gate cannot see it; `git review-loop sync` says why");
         }
@@ -49,14 +50,14 @@ impl Context {
         if let Some(current) = self.find_loop()? {
             return Ok(current);
         }
-        engine::guard::refuse_inside_child(self.repo()?)?;
+        loops::nesting::refuse_inside_child(self.repo()?)?;
         let branch = branches::current(self.repo()?)?;
         refuse!("{branch} has no loop", "start one with ", tool!(Run), ", or name another with --loop")
     }
 
     /// Prints a loop's status, and gives its state's exit code.
     pub fn show_status(&self, current: &Loop<'_>) -> Result<Exit> {
-        self.print_status(&Status::new(current.id(), &current.ledger, &situation::of_loop(current)?))
+        self.print_status(&Status::new(current.id(), &current.ledger, &status::of_loop(current)?))
     }
 
     pub fn print_status(&self, status: &Status) -> Result<Exit> {

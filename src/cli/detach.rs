@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 
 use super::output::to_stderr;
 use super::{Context, Exit};
-use crate::engine::{Loop, guard, lock};
+use crate::loops::{Loop, lock, nesting};
 use crate::process;
 
 /// Whether this process should hand the command to a detached one.
@@ -20,7 +20,7 @@ pub fn is_asked(cx: &Context, flag: bool) -> bool {
 
 /// Returns once the snapshot is taken. If it never is, this ends as the command did.
 pub fn start(cx: &Context) -> Result<Exit> {
-    guard::refuse_inside_child(cx.repo()?)?;
+    nesting::refuse_inside_child(cx.repo()?)?;
     let runs = cx.repo()?.own_dir().join("runs");
     fs::create_dir_all(&runs).with_context(|| format!("cannot write to {}", runs.display()))?;
     let (stdout, stderr) = (tempfile::NamedTempFile::new_in(&runs)?, tempfile::NamedTempFile::new_in(&runs)?);

@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine::{decisions, work};
 use crate::git::patch;
+use crate::loops::{candidate, decisions};
 
 /// Show the change under review
 #[derive(clap::Args)]
@@ -19,12 +19,12 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let change = if is_over {
         current.ledger.newest_snapshot().change().clone()
     } else {
-        work::take(&current)?.candidate.change
+        candidate::take(&current)?.candidate.change
     };
     let last_round = current.ledger.rounds.iter().rfind(|round| args.delta && !round.answered.is_empty());
     let changes = match last_round {
-        Some(round) => work::delta(&current, round.snapshot.change(), &change)?,
-        None => work::under_review(&current, &change)?,
+        Some(round) => candidate::delta(&current, round.snapshot.change(), &change)?,
+        None => candidate::under_review(&current, &change)?,
     };
     let (mut files, mut text) = (Vec::new(), String::new());
     for patch in patch::of_files(current.repo, &changes) {

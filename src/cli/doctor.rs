@@ -2,9 +2,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::model::pluralize;
 use crate::report::strip_controls;
-use crate::setup::doctor::{self, Diagnosis, Health};
+use crate::setup::doctor;
+use crate::setup::doctor::{Diagnosis, Health};
+use crate::util::pluralize;
 
 /// Check the set-up, and say how to fix each problem
 ///

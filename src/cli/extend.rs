@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
-use crate::engine::decisions;
-use crate::model::moves;
+use crate::loops::decisions;
+use crate::model::validate;
 
 /// Allow more rounds of review
 ///
@@ -19,6 +19,6 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    decisions::decide(&mut current, "extend", Some(args.message), |ledger, _| moves::extend(ledger, args.rounds))?;
+    decisions::decide(&mut current, "extend", Some(args.message), |ledger, _| validate::extend(ledger, args.rounds))?;
     cx.print_status_ok(&current)
 }

@@ -2,10 +2,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
+use crate::error::refuse;
 use crate::hint::tool;
-use crate::model::{pluralize, refuse};
 use crate::report::strip_controls;
-use crate::store::{self, Fault};
+use crate::store;
+use crate::store::Corruption;
+use crate::util::pluralize;
 
 /// Check the stored reviews for damage
 ///
@@ -27,7 +29,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     }
     faults.extend(loops.iter().flat_map(|refs| store::check(repo, refs)));
 
-    let line = |Fault { id, branch, error, hint }: &Fault| {
+    let line = |Corruption { id, branch, error, hint }: &Corruption| {
         let place = id.as_ref().zip(branch.as_ref()).map(|(id, branch)| format!("loop {id} on {branch}: "));
         format!(
             "{}{error}{}\n",

@@ -5,13 +5,14 @@ use serde_json::json;
 
 use super::output::to_stderr;
 use super::{Context, Exit};
-use crate::engine::gate::input::{self, BadLine, Update};
-use crate::engine::gate::{Denial, Push, Ruling, unknown_default};
-use crate::engine::guard;
-use crate::git::{Repo, branches, hooks};
+use crate::error::refuse;
+use crate::gate::hook_input::{BadLine, Update};
+use crate::gate::{Denial, Push, PushDecision, hook_input, unknown_default};
+use crate::git::{Repo, branches, remotes};
 use crate::hint::tool;
-use crate::model::{join_truncated, refuse};
-use crate::setup::git_hook::{GitHook, Outcome, Presence};
+use crate::loops::nesting;
+use crate::setup::git_hook::{GitHook, HookChange, Presence};
+use crate::util::join_truncated;
 
 /// Bytes on a hook's stdin: over a million refs.
 const MAX_INPUT: u64 = 256 << 20;
@@ -68,7 +69,7 @@ fn install(cx: &Context) -> Result<Exit> {
     }
     // pre-commit shows its own hooks only one ref of a push, so the whole gate is worth having before it.
     if let Presence::CalledBy(caller @ ("husky" | "lefthook")) = hook.presence() {
-        return report(cx, &hook, &Outcome::default(), format!("{caller} calls the gate already.\n"));
+        return report(cx, &hook, &HookChange::default(), format!("{caller} calls the gate already.\n"));
     }
     let manager = hook.manager().filter(|manager| *manager != "pre-commit");
     let outcome = hook.install()?;
@@ -89,7 +90,7 @@ fn install(cx: &Context) -> Result<Exit> {
 }
 
 fn uninstall(cx: &Context) -> Result<Exit> {
-    guard::refuse_inside_child(cx.repo()?)?;
+    nesting::refuse_inside_child(cx.repo()?)?;
     let hook = GitHook::of(cx.repo()?)?;
     let (outcome, name) = (hook.uninstall()?, hook.name);
     if let Presence::CalledBy(caller) = hook.presence() {
@@ -103,7 +104,7 @@ fn uninstall(cx: &Context) -> Result<Exit> {
     report(cx, &hook, &outcome, text)
 }
 
-fn report(cx: &Context, hook: &GitHook, outcome: &Outcome, text: String) -> Result<Exit> {
+fn report(cx: &Context, hook: &GitHook, outcome: &HookChange, text: String) -> Result<Exit> {
     let shown = |path: &Option<std::path::PathBuf>| path.as_ref().map(|path| path.display().to_string());
     if let Some(copy) = shown(&outcome.set_aside) {
         cx.warn(format!("the hook was edited, or came from another release; it is kept as {copy}"));
@@ -119,7 +120,7 @@ fn report(cx: &Context, hook: &GitHook, outcome: &Outcome, text: String) -> Resu
 fn pre_push(cx: &Context, mut remote: Option<String>) -> Result<Exit> {
     let repo = cx.repo()?;
     repo.stay_offline();
-    let mut updates = read_updates(input::pre_push)?;
+    let mut updates = read_updates(hook_input::pre_push)?;
     if updates.is_empty() && remote.is_none() && variable("PRE_COMMIT").is_some() {
         let update = shown_by_pre_commit(repo)?;
         cx.info(format!("pre-commit shows its hooks one ref of a push, so only {} is judged", update.name));
@@ -133,7 +134,7 @@ fn pre_push(cx: &Context, mut remote: Option<String>) -> Result<Exit> {
 fn pre_receive(cx: &Context) -> Result<Exit> {
     let repo = cx.repo()?;
     repo.stay_offline();
-    let updates = read_updates(input::pre_receive)?;
+    let updates = read_updates(hook_input::pre_receive)?;
     rule_on(cx, &Push::receiving(repo, &updates)?, &updates)
 }
 
@@ -173,7 +174,7 @@ fn shown_by_pre_commit(repo: &Repo) -> Result<Update> {
     let Some(new) = repo.resolve(&pushed)? else {
         refuse!("{pushed} is not a commit in this repository", "ask about one with ", tool!(Verify))
     };
-    let remote = variable("PRE_COMMIT_REMOTE_NAME").and_then(|remote| hooks::by_name_or_url(repo, &remote));
+    let remote = variable("PRE_COMMIT_REMOTE_NAME").and_then(|remote| remotes::by_name_or_url(repo, &remote));
     let tracked =
         remote.zip(name.strip_prefix("refs/heads/")).map(|(remote, name)| branches::find(repo, Some(&remote), name));
     let old = tracked.transpose()?.flatten().map(|branch| branch.tip.to_string());
@@ -186,12 +187,12 @@ fn rule_on(cx: &Context, push: &Push<'_>, updates: &[Update]) -> Result<Exit> {
     for update in updates {
         let name = &update.name;
         rulings.push(match push.rule(update) {
-            Ruling::Allowed => json!({ "ref": name, "ruling": "allowed" }),
-            Ruling::Draft => {
+            PushDecision::Allowed => json!({ "ref": name, "ruling": "allowed" }),
+            PushDecision::Draft => {
                 to_stderr(&format!("warning: {name} is unreviewed, and is pushed as a draft"));
                 json!({ "ref": name, "ruling": "draft" })
             }
-            Ruling::Refused(Denial { refusal, files }) => {
+            PushDecision::Refused(Denial { refusal, files }) => {
                 exit = Exit::WorkRemains;
                 to_stderr(&format!("error: review-loop refuses {name}: {}", refusal.cause));
                 if !files.is_empty() {

@@ -4,12 +4,12 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine::settings::REPOSITORY_FILE;
+use crate::error::refuse;
 use crate::hint::tool;
-use crate::model::refuse;
+use crate::loops::load_config::REPOSITORY_FILE;
 use crate::process;
 use crate::report::strip_controls;
-use crate::setup::starter::{LeftOut, Starter};
+use crate::setup::init::{InitialConfig, LeftOut};
 
 /// Write a starter .review-loop.toml
 ///
@@ -30,21 +30,21 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
             ", or move it away to get a new one"
         );
     }
-    let starter = Starter::detect(cx.repo()?, |linter| cx.info(format!("Trying {linter}")))?;
+    let starter = InitialConfig::detect(cx.repo()?, |linter| cx.info(format!("Trying {linter}")))?;
     if process::interrupted() {
         refuse!("interrupted, so {REPOSITORY_FILE} was not written", "run ", tool!(Init), " again");
     }
     std::fs::File::create_new(path)
         .and_then(|mut file| file.write_all(starter.text().as_bytes()))
         .with_context(|| format!("cannot write {REPOSITORY_FILE}"))?;
-    let Starter { agents, linters, checks, left_out } = &starter;
+    let InitialConfig { agents, linters, checks, left_out } = &starter;
     let value = json!({ "path": REPOSITORY_FILE, "agents": agents, "checks": checks, "linters": linters, "left_out": left_out });
     cx.report_versioned(&value, || strip_controls(&summary(&starter)))?;
     cx.info("Next: test the set-up with `git review-loop doctor --ping`, and commit the file.");
     Ok(Exit::Done)
 }
 
-fn summary(starter: &Starter) -> String {
+fn summary(starter: &InitialConfig) -> String {
     let reviewer = starter.agents.first().map_or("none, as no agent is installed".to_owned(), ToString::to_string);
     let commands: Vec<&str> = starter.checks.iter().map(|check| check.command.as_str()).collect();
     let checks =

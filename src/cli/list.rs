@@ -2,10 +2,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine;
-use crate::engine::situation;
-use crate::model::{pluralize, short};
 use crate::report::{strip_controls, table};
+use crate::util::{pluralize, short};
+use crate::{loops, status};
 
 /// List this repository's reviews, newest first
 #[derive(clap::Args)]
@@ -13,7 +12,7 @@ pub struct Args {}
 
 pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     let (mut loops, mut damaged) = (Vec::new(), Vec::new());
-    for found in engine::all_loops(cx.repo()?)? {
+    for found in loops::all_loops(cx.repo()?)? {
         let current = match found {
             Ok(current) => current,
             Err(fault) => {
@@ -22,7 +21,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
                 continue;
             }
         };
-        let (ledger, state) = (&current.ledger, situation::state_for_list(&current));
+        let (ledger, state) = (&current.ledger, status::state_for_list(&current));
         let (used, budget, open) = (ledger.rounds_used(), ledger.rounds_allowed(), ledger.blocking().count());
         let intent = ledger.contract.intent.lines().next().unwrap_or_default();
         let row = vec![

@@ -5,9 +5,11 @@ use clap::CommandFactory;
 use serde_json::json;
 
 use super::{Cli, Context, Exit, GROUPS};
+use crate::error::UserError;
 use crate::hint::{hint, tool};
-use crate::model::{Refusal, pluralize};
-use crate::setup::man::{self, Layout};
+use crate::setup::man;
+use crate::setup::man::Layout;
+use crate::util::pluralize;
 
 /// Install the man pages, which --help opens
 ///
@@ -47,7 +49,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     };
     let dir = std::path::absolute(dir.map_or_else(man::default_dir, Ok)?)?;
     let hint = hint!("name a folder that you can write to, as in ", tool!(Man, "install ~/.local/share/man"));
-    let removed = man::replace(&dir, layout, &pages).map_err(|error| Refusal::new(format!("{error:#}"), hint))?;
+    let removed = man::replace(&dir, layout, &pages).map_err(|error| UserError::new(format!("{error:#}"), hint))?;
 
     let dir = dir.display().to_string();
     cx.report_versioned(&json!({ "dir": dir, "pages": pages.len() }), || match pages.len() {

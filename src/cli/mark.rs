@@ -1,9 +1,10 @@
 use anyhow::Result;
 
 use super::{Context, Exit, words};
-use crate::engine::decisions;
+use crate::error::refuse;
 use crate::hint::tool;
-use crate::model::{FindingState, MarkRequest, Severity, moves, refuse};
+use crate::loops::decisions;
+use crate::model::{FindingState, MarkRequest, Severity, validate};
 
 /// Answer a finding: fixed, declined, out of scope or a duplicate
 ///
@@ -56,7 +57,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         by_fixer: false,
     };
     decisions::decide(&mut current, "mark", args.message, |ledger, candidate| {
-        moves::mark(ledger, &request, candidate)
+        validate::mark(ledger, &request, candidate)
     })?;
     cx.print_status_ok(&current)
 }

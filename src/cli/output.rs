@@ -7,9 +7,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Context, Exit, terminal};
+use crate::error::hint_of;
 use crate::hint::Hint;
-use crate::model::{Refusal, hint_of};
-use crate::report::{self, Look, SCHEMA, Tone, escape_controls, strip_controls};
+use crate::report;
+use crate::report::{SCHEMA, Styler, Tone, escape_controls, strip_controls};
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -29,7 +30,7 @@ impl Context {
     }
 
     /// Text whose only escapes are those that the look gave it.
-    pub fn print_painted(&self, text: impl FnOnce(&Look) -> String) -> Result<()> {
+    pub fn print_painted(&self, text: impl FnOnce(&Styler) -> String) -> Result<()> {
         self.write(text(&self.look("color.review-loop")).as_bytes())
     }
 
@@ -62,11 +63,11 @@ impl Context {
     }
 
     /// The same for text that takes colour and links.
-    pub fn report_painted(&self, value: &impl Serialize, text: impl FnOnce(&Look) -> String) -> Result<()> {
+    pub fn report_painted(&self, value: &impl Serialize, text: impl FnOnce(&Styler) -> String) -> Result<()> {
         if self.globals.json { self.print(report::json(value)?) } else { self.print_painted(text) }
     }
 
-    pub fn report_versioned_painted(&self, value: &impl Serialize, text: impl FnOnce(&Look) -> String) -> Result<()> {
+    pub fn report_versioned_painted(&self, value: &impl Serialize, text: impl FnOnce(&Styler) -> String) -> Result<()> {
         self.report_painted(&Versioned { schema: SCHEMA, value }, text)
     }
 

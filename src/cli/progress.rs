@@ -4,10 +4,11 @@ use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
 use super::{Context, detach, terminal};
-use crate::engine::{Loop, lock};
-use crate::model::{CheckResult, Snapshot, Target, join_truncated, pluralize, redact, short};
+use crate::loops::{Loop, lock};
+use crate::model::{CheckResult, Snapshot, Target};
 use crate::report::{seconds, strip_controls};
-use crate::review::{Happening, Observer};
+use crate::review::{Observer, ProgressEvent};
+use crate::util::{join_truncated, pluralize, redact, short};
 
 pub struct Progress<'a> {
     cx: &'a Context,
@@ -88,22 +89,22 @@ pub fn describe(snapshot: &Snapshot, target: &Target) -> String {
 }
 
 impl Observer for Progress<'_> {
-    fn see(&mut self, happening: Happening<'_>) {
+    fn see(&mut self, happening: ProgressEvent<'_>) {
         match happening {
-            Happening::Frozen { snapshot, target } => {
+            ProgressEvent::Frozen { snapshot, target } => {
                 self.say(describe(snapshot, target));
                 detach::announce_start(self.cx, &self.log);
             }
-            Happening::SetupBegan { linter, command } => {
+            ProgressEvent::SetupBegan { linter, command } => {
                 let command = redact(&command.to_string());
                 self.say(format!("Setting up the checkout for {}: {command}", linter.unwrap_or("the checks")));
             }
-            Happening::CheckBegan { name } => self.say(format!("Running the check {name}")),
-            Happening::CheckRepeats { name, changed } => {
+            ProgressEvent::CheckBegan { name } => self.say(format!("Running the check {name}")),
+            ProgressEvent::CheckRepeats { name, changed } => {
                 let changed = if changed.is_empty() { "The working tree".to_owned() } else { join_truncated(changed) };
                 self.say(format!("{changed} changed while {name} ran, so it runs again in a frozen checkout"));
             }
-            Happening::CheckEnded(run) => {
+            ProgressEvent::CheckEnded(run) => {
                 let how = match run.result {
                     CheckResult::Skipped | CheckResult::Pending => "the change touches none of its paths".to_owned(),
                     CheckResult::Passed | CheckResult::Failed if run.reused => "reused".to_owned(),
@@ -114,20 +115,20 @@ impl Observer for Progress<'_> {
                     self.say_command(&run.command);
                 }
             }
-            Happening::RoundBegan { number, reviewers } => {
+            ProgressEvent::RoundBegan { number, reviewers } => {
                 self.say(format!("Round {number}: asking {}", reviewers.join(", ")));
                 self.began = Instant::now();
                 self.working = reviewers.iter().map(|name| (name.clone(), "reviewing".to_owned())).collect();
             }
-            Happening::PartBegan { reviewer, part, parts } => {
+            ProgressEvent::PartBegan { reviewer, part, parts } => {
                 for (_, doing) in self.working.iter_mut().filter(|(name, _)| name == reviewer && parts > 1) {
                     *doing = format!("reviewing part {part} of {parts}");
                 }
             }
-            Happening::Retrying { reviewer, reason } => {
+            ProgressEvent::Retrying { reviewer, reason } => {
                 self.say(format!("  {reviewer}: unreadable reply ({reason}); asking once more"))
             }
-            Happening::Reviewed(review) => {
+            ProgressEvent::Reviewed(review) => {
                 self.working.retain(|(name, _)| *name != review.reviewer);
                 let new = review.judgement().map(|judgement| judgement.findings.len()).filter(|&new| new > 0);
                 let new = new.map(|new| format!(", {}", pluralize(new, "new finding"))).unwrap_or_default();
@@ -139,7 +140,7 @@ impl Observer for Progress<'_> {
                 ));
                 self.say_command(&review.runs);
             }
-            Happening::Tick => self.draw(),
+            ProgressEvent::Tick => self.draw(),
         }
     }
 }

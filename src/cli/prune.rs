@@ -2,10 +2,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine::{self, Pruning};
 use crate::hint::tool;
-use crate::model::short;
+use crate::loops;
+use crate::loops::Pruning;
 use crate::report::{strip_controls, table};
+use crate::util::short;
 
 /// Delete the reviews of merged work, and shrink abandoned ones
 ///
@@ -21,7 +22,7 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let only = if cx.globals.selector.is_some() { Some(cx.open_loop()?.id().to_owned()) } else { None };
-    let Pruning { dropped, cut, kept, damaged } = engine::prune(cx.repo()?, only.as_deref(), args.yes)?;
+    let Pruning { dropped, cut, kept, damaged } = loops::prune(cx.repo()?, only.as_deref(), args.yes)?;
     damaged.iter().for_each(|fault| cx.warn(format!("{}; it is left as it is", fault.refusal().cause)));
 
     let verbs = if args.yes { ["Dropped", "Cut down", "Kept"] } else { ["Would drop", "Would cut down", "Would keep"] };

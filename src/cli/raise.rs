@@ -3,8 +3,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Context, Exit, words};
-use crate::engine::decisions;
-use crate::model::{Claim, Severity, moves};
+use crate::loops::decisions;
+use crate::model::{FindingText, Severity, validate};
 
 /// Add a finding of your own
 ///
@@ -34,7 +34,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         .and_then(|(file, line)| Some((file, line.parse().ok()?)));
     let file = with_line.map(|(file, _)| file).or(args.place.as_deref());
     let (title, detail) = args.message.split_once('\n').unwrap_or((&args.message, ""));
-    let claim = Claim {
+    let claim = FindingText {
         severity: args.severity,
         category: args.category,
         file: file.map(|file| cx.path(Path::new(file))).transpose()?,
@@ -44,6 +44,6 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         fix: None,
     };
     let is_outside = decisions::is_outside(&current, &current.ledger.newest_snapshot().change().tree, &claim);
-    decisions::decide(&mut current, "raise", None, |ledger, _| moves::raise(ledger, claim, is_outside))?;
+    decisions::decide(&mut current, "raise", None, |ledger, _| validate::raise(ledger, claim, is_outside))?;
     cx.print_status_ok(&current)
 }

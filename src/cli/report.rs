@@ -1,9 +1,11 @@
 use anyhow::Result;
 
 use super::{Context, Exit};
-use crate::engine::{Loop, report_facts};
-use crate::model::refuse;
-use crate::report::{self, Format};
+use crate::error::refuse;
+use crate::loops::Loop;
+use crate::report;
+use crate::report::Format;
+use crate::status::report_facts;
 
 /// Sum up the review as text, Markdown, HTML, SARIF and more
 ///

@@ -2,9 +2,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine::restore;
-use crate::model::{join_truncated, pluralize, short};
+use crate::loops::restore;
 use crate::report::strip_controls;
+use crate::util::{join_truncated, pluralize, short};
 
 /// Bring back the branch and its files as they were reviewed
 ///

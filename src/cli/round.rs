@@ -2,9 +2,10 @@ use anyhow::Result;
 
 use super::progress::Progress;
 use super::{Context, Exit, detach};
-use crate::engine::{Loop, Work, settings};
 use crate::hint::tool;
-use crate::review::{self, Ran, RoundOptions};
+use crate::loops::{CurrentChange, Loop, load_config};
+use crate::review;
+use crate::review::{Ran, RoundOptions};
 
 /// Ask the reviewers again, after your fixes or answers
 ///
@@ -35,10 +36,15 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 }
 
 /// One round, under the loop's lock.
-pub fn run_round(cx: &Context, current: &mut Loop<'_>, work: Option<Work>, options: &RoundOptions) -> Result<Ran> {
+pub fn run_round(
+    cx: &Context,
+    current: &mut Loop<'_>,
+    work: Option<CurrentChange>,
+    options: &RoundOptions,
+) -> Result<Ran> {
     let mut progress = Progress::new(cx, current);
     let ran = review::round(current, work, options, &mut progress)?;
-    let configured = settings::in_worktree(current.repo).map(|config| config.check_names()).unwrap_or_default();
+    let configured = load_config::in_worktree(current.repo).map(|config| config.check_names()).unwrap_or_default();
     let is_late = |name: &&String| current.ledger.contract.checks.iter().all(|term| term.name != **name);
     for name in configured.iter().filter(is_late).filter(|_| current.store.refs.is_own) {
         let start = if current.ledger.settled().is_some() { tool!(Start) } else { tool!(Abandon, "-m WHY") };

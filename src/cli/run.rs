@@ -3,12 +3,12 @@ use anyhow::Result;
 use super::output::to_stderr;
 use super::progress::Progress;
 use super::{Context, Exit, detach, report, round, start};
-use crate::engine::{self, Loop, Opening, decisions, lock, situation};
-use crate::model::{join_truncated, pluralize, short};
-use crate::process;
+use crate::fixer::{FixResult, Fixer};
+use crate::loops::{Loop, OpenedLoop, decisions, lock};
 use crate::report::{Status, seconds};
-use crate::review::fixer::{Fixer, Passed};
-use crate::review::{Ran, RoundOptions, agents};
+use crate::review::{Ran, RoundOptions};
+use crate::util::{join_truncated, pluralize, short};
+use crate::{agents, loops, process, status};
 
 /// Lines of a fixer's, a check's or a hook's output that are shown when a pass stops the run.
 const SHOWN_LINES: usize = 60;
@@ -43,8 +43,8 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         return detach::start(cx);
     }
     let request = args.start.request(cx, (args.fix || args.no_fix).then_some(args.fix))?;
-    let Opening { mut current, first_work } =
-        engine::open_or_start(cx.repo()?, cx.find_loop()?, &request, &agents::installed)?;
+    let OpenedLoop { mut current, first_work } =
+        loops::open_or_start(cx.repo()?, cx.find_loop()?, &request, &agents::installed)?;
     // A contract that another clone wrote does not get to ask for edits here.
     let chose_policy = current.store.refs.is_own || first_work.is_some() || request.flags.preset.is_some();
     let fixes = args.fix || (!args.no_fix && chose_policy && current.ledger.contract.policy.fix);
@@ -92,7 +92,7 @@ fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result
 }
 
 /// A line for a pass that went well. For one that stopped the run, its output, its cause and its exit code.
-fn tell(cx: &Context, Passed { record, said, declined, warning, stop }: &Passed) -> Option<Exit> {
+fn tell(cx: &Context, FixResult { record, said, declined, warning, stop }: &FixResult) -> Option<Exit> {
     let Some(stop) = stop else {
         let mut parts = vec![if record.size.files > 0 { record.size.to_string() } else { "no edit".to_owned() }];
         parts.extend((!declined.is_empty()).then(|| format!("declined {}", join_truncated(declined))));
@@ -126,7 +126,7 @@ pub fn show_ending(cx: &Context, current: &Loop<'_>) -> Result<Exit> {
     if cx.globals.json {
         return cx.show_status(current);
     }
-    let situation = situation::of_loop(current)?;
+    let situation = status::of_loop(current)?;
     let exit = Exit::from(situation.state);
     if current.ledger.contract.preset == "standard" && matches!(exit, Exit::WorkRemains | Exit::Incomplete) {
         return cx.print_status(&Status::new(current.id(), &current.ledger, &situation));

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit};
-use crate::engine::decisions;
+use crate::loops::decisions;
 use crate::report::{FindingDetail, RoundDetail};
 
 /// Show one finding in full, or what was said in one round

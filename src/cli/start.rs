@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Context, Exit, progress, words};
-use crate::config::{self, Flags};
-use crate::engine::{self, StartRequest, TargetRequest, pull_request, settings};
-use crate::model::{CandidateMode, refuse};
-use crate::review::agents;
+use crate::config::Flags;
+use crate::error::refuse;
+use crate::loops::{StartRequest, TargetRequest, load_config, pull_request};
+use crate::model::CandidateMode;
+use crate::{agents, loops};
 
 /// Set a review up, without asking the reviewers yet
 ///
@@ -86,10 +87,10 @@ impl Args {
         if self.pr.is_some() && cx.globals.selector.is_some() {
             refuse!("--pr and --loop each say which loop is meant", "drop one of them");
         }
-        let read = |flag, path: &PathBuf| anyhow::Ok((path.display().to_string(), settings::read_text(flag, path)?));
+        let read = |flag, path: &PathBuf| anyhow::Ok((path.display().to_string(), load_config::read_text(flag, path)?));
         let plan = self.plan.as_ref().map(|path| read("--plan", path)).transpose()?;
         let audit = self.audit.as_ref().map(|path| read("--audit", path)).transpose()?;
-        let focus = self.focus_file.as_ref().map(|path| settings::read_text("--focus-file", path)).transpose()?;
+        let focus = self.focus_file.as_ref().map(|path| load_config::read_text("--focus-file", path)).transpose()?;
         let modes = [
             (self.worktree, CandidateMode::Worktree),
             (self.staged, CandidateMode::Staged),
@@ -104,8 +105,8 @@ impl Args {
             out_of_scope: self.out_of_scope,
             acceptance: self.acceptance,
             focus: self.focus.or(focus),
-            plan: plan.map(|(name, text)| config::read_plan(&name, &text)).transpose()?,
-            audit: audit.map(|(name, text)| config::read_audit(&name, &text)).transpose()?,
+            plan: plan.map(|(name, text)| crate::loops::start::read_plan(&name, &text)).transpose()?,
+            audit: audit.map(|(name, text)| crate::loops::start::read_audit(&name, &text)).transpose()?,
             flags: Flags {
                 preset: self.preset,
                 reviewers: self.reviewers,
@@ -133,7 +134,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     if cx.globals.selector.is_some() {
         refuse!("a loop starts on the current branch, so --loop has no meaning here", "drop --loop");
     }
-    let mut current = engine::start(cx.repo()?, &args.request(cx, Some(false))?, &agents::installed)?.current;
+    let mut current = loops::start(cx.repo()?, &args.request(cx, Some(false))?, &agents::installed)?.current;
     current.commit("start")?;
     cx.info(progress::describe(current.ledger.newest_snapshot(), &current.ledger.contract.target));
     cx.print_status_ok(&current)

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit};
-use crate::engine;
+use crate::loops;
 use crate::report::Stats;
 
 /// Show each reviewer's findings, rounds, time and tokens
@@ -16,7 +16,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     if cx.globals.selector.is_some() {
         stats.add(&cx.open_loop()?.ledger);
     } else {
-        for found in engine::all_loops(cx.repo()?)? {
+        for found in loops::all_loops(cx.repo()?)? {
             match found {
                 Ok(found) => stats.add(&found.ledger),
                 Err(damaged) => {

@@ -1,7 +1,6 @@
 use anyhow::Result;
 
 use super::{Context, Exit};
-use crate::engine;
 use crate::report::Status;
 
 /// Show where the review stands, its findings and what to do next
@@ -15,7 +14,7 @@ pub struct Args {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let exit = match cx.find_loop()? {
         Some(current) => cx.show_status(&current)?,
-        None => cx.print_status(&Status::without_loop(&engine::without_loop(cx.repo()?)?))?,
+        None => cx.print_status(&Status::without_loop(&crate::status::without_loop(cx.repo()?)?))?,
     };
     Ok(if args.exit_code { exit } else { Exit::Done })
 }

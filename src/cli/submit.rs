@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 
 use super::{Context, Exit};
-use crate::config;
-use crate::model::refuse;
-use crate::review::agents::MAX_REPLY;
+use crate::agents::MAX_REPLY;
+use crate::error::refuse;
 use crate::review::manual;
 
 /// Hand in a review that was written outside this tool
@@ -38,7 +37,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     // Typing a reply takes a while, and the brief may have been answered meanwhile.
     current.refresh()?;
     let awaited = manual::awaited(&current, &args.name, args.brief.as_deref())?;
-    let review = manual::submit(&mut current, &awaited, &config::decode_lossy(&bytes))?;
+    let review = manual::submit(&mut current, &awaited, &crate::util::decode_lossy(&bytes))?;
     let exit = cx.show_status(&current)?;
     Ok(if review.failure().is_some() { Exit::Incomplete } else { exit })
 }

@@ -5,11 +5,12 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine::{self, SyncRequest, Synced};
 use crate::git::branches;
 use crate::hint::tool;
-use crate::model::{join_truncated, pluralize, short};
+use crate::loops;
+use crate::loops::{SyncRequest, Synced};
 use crate::report::strip_controls;
+use crate::util::{join_truncated, pluralize, short};
 
 /// Fetch and push this branch's reviews
 ///
@@ -29,7 +30,7 @@ pub struct Args {
 
 pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
     let request = SyncRequest { remote: remote.as_deref(), selector: cx.globals.selector.as_deref(), all, snapshot };
-    let synced = engine::sync(cx.repo()?, &request)?;
+    let synced = loops::sync(cx.repo()?, &request)?;
     let mut damaged = Vec::new();
     for fault in &synced.damaged {
         cx.warn(format!("{}; it was not pushed", fault.refusal().cause));

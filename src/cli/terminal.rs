@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use super::Context;
-use crate::report::Look;
+use crate::report::Styler;
 
 /// Stdout is a terminal, or the pager that `git -p` started on one.
 pub fn shows_stdout() -> bool {
@@ -18,11 +18,11 @@ pub fn is_capable() -> bool {
 
 impl Context {
     /// For stdout. `key` is the config key that overrides `color.ui`.
-    pub(super) fn look(&self, key: &str) -> Look {
+    pub(super) fn look(&self, key: &str) -> Styler {
         let (is_terminal, repo) = (shows_stdout(), self.repo_if_open());
         let colour = self.wants_colour(key, is_terminal);
         let top = repo.and_then(|repo| repo.top()).filter(|_| colour && is_terminal);
-        Look {
+        Styler {
             colour,
             verbose: self.globals.verbose,
             here: repo.and_then(|repo| repo.path_from_top(Path::new(".")).ok()).unwrap_or_default(),
@@ -31,10 +31,10 @@ impl Context {
     }
 
     /// Never coloured off a terminal: a detached round's stderr is a log that is printed again.
-    pub(super) fn look_of_stderr(&self) -> Look {
-        Look {
+    pub(super) fn look_of_stderr(&self) -> Styler {
+        Styler {
             colour: std::io::stderr().is_terminal() && self.wants_colour("color.review-loop", true),
-            ..Look::default()
+            ..Styler::default()
         }
     }
 

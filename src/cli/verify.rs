@@ -4,10 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::engine::gate::{Checkpoint, Denial};
+use crate::gate::{Denial, Gate};
 use crate::git::branches;
-use crate::model::join_truncated;
 use crate::report::strip_controls;
+use crate::util::join_truncated;
 
 /// Check whether a commit may be pushed to the default branch
 ///
@@ -34,7 +34,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let branch = named.map_or_else(|| branches::current(repo), |branch| Ok(branch.name))?;
     // The process is about to end, and freeing thousands of loops one by one would only delay that.
     let checkpoint =
-        ManuallyDrop::new(Checkpoint::to_default(repo, &branch, args.base.as_deref().map(|base| (base, commit)))?);
+        ManuallyDrop::new(Gate::to_default(repo, &branch, args.base.as_deref().map(|base| (base, commit)))?);
     if checkpoint.allows(commit)? {
         cx.report_versioned(&json!({ "commit": commit.to_string(), "verified": true }), || {
             format!("{revision} is verified.\n")

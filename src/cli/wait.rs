@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Context, Exit, detach};
-use crate::engine::{guard, lock, situation};
+use crate::loops::{lock, nesting};
+use crate::status;
 
 /// Wait for a round that runs in the background
 ///
@@ -22,7 +23,7 @@ fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     // It would wait for itself.
-    guard::refuse_inside_child(cx.repo()?)?;
+    nesting::refuse_inside_child(cx.repo()?)?;
     let mut current = cx.open_loop()?;
     let (began, mut log) =
         (Instant::now(), std::fs::File::open(lock::run_file(&current, "log")).ok().map(BufReader::new));
@@ -35,7 +36,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         std::thread::sleep(Duration::from_millis(25));
     };
     current.refresh()?;
-    let mut situation = situation::of_loop(&current)?;
+    let mut situation = status::of_loop(&current)?;
     // The round may have ended since, but this answer must agree with its exit code.
     situation.running |= is_running;
     let exit = if situation.running || current.ledger.contract.preset == "standard" {

@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::named::Named;
+use super::name_map::NameMap;
 use super::program::{AgentKind, Pipeline};
 use super::setting::{Key, Placed, Setting, Shape, table};
 use super::values::{BranchGlob, Command, Commands, Count, Glob, List, Model, Size, Timeout, Word, texts};
-use crate::model::{CandidateMode, Criterion, Refusal, ReplyForm, Rereview, Severity};
+use crate::error::UserError;
+use crate::model::{CandidateMode, Criterion, ReplyForm, Rereview, Severity};
 
 table! {
     /// Settings of git review-loop: .review-loop.toml, or a config.toml of the user or the clone.
@@ -15,11 +16,11 @@ table! {
         /// The rules of new loops.
         r#loop: LoopTable,
         /// Named sets of [loop] keys.
-        preset: Named<LoopTable>,
+        preset: NameMap<LoopTable>,
         /// Who can review. codex, claude, gemini, opencode and manual are defined already.
-        reviewer: Named<ReviewerTable>,
+        reviewer: NameMap<ReviewerTable>,
         /// Commands that must pass before reviewers start.
-        check: Named<CheckTable>,
+        check: NameMap<CheckTable>,
         /// What the frozen checkouts of checks and linters get beside the snapshot's files.
         checkout: CheckoutTable,
         /// What edits the code in `run --fix`.
@@ -39,9 +40,9 @@ table! {
         /// Who reviews. Default: the preset's, else every [reviewer.*] in a file, else the first installed agent.
         reviewers: Placed<List<Word>>,
         /// The model to ask for, by reviewer.
-        models: Named<Model>,
+        models: NameMap<Model>,
         /// By reviewer, who takes its seat when its agent is not installed.
-        fallback: Named<Word>,
+        fallback: NameMap<Word>,
         /// Refuse to start when a reviewer's agent is not installed.
         needs_agents: bool,
         /// Refuse to start without --plan.
@@ -228,7 +229,7 @@ pub struct Rubric(pub Vec<RubricRow>);
 impl Setting for Rubric {
     const SHAPE: Shape = Shape::List(&RubricRow::SHAPE);
 
-    fn check(&mut self, rows: &Key) -> Result<(), Refusal> {
+    fn check(&mut self, rows: &Key) -> Result<(), UserError> {
         let incomplete = self.0.iter().zip(rows.children.values()).find(|(row, _)| row.criterion().is_none());
         incomplete
             .map_or(Ok(()), |(_, key)| Err(key.refuse("has a row without `name` or `pass`", "give every row both")))
@@ -248,7 +249,7 @@ pub fn pipeline(command: &Option<Command>, pipeline: &Option<Commands>) -> Optio
     single.or_else(|| pipeline.clone().map(|commands| commands.0))
 }
 
-fn check_loop(table: &LoopTable, key: &Key) -> Result<(), Refusal> {
+fn check_loop(table: &LoopTable, key: &Key) -> Result<(), UserError> {
     if table.reply == Some(ReplyForm::Diagnostics) {
         let hint = "set it in the linter's own [reviewer.NAME] table";
         return Err(key.child("reply").refuse("cannot be diagnostics for all reviewers", hint));
@@ -260,7 +261,7 @@ fn check_loop(table: &LoopTable, key: &Key) -> Result<(), Refusal> {
 }
 
 /// Of the keys that say what runs, at most one is set, and only an agent takes an agent's options.
-fn check_kind(key: &Key, kinds: &[(&str, bool)], options: &[(&str, bool)]) -> Result<(), Refusal> {
+fn check_kind(key: &Key, kinds: &[(&str, bool)], options: &[(&str, bool)]) -> Result<(), UserError> {
     let mut set = kinds.iter().filter(|(_, set)| *set).map(|(kind, _)| *kind);
     match (set.next(), set.next(), options.iter().find(|(_, set)| *set)) {
         (Some(first), Some(second), _) => {
@@ -277,17 +278,17 @@ macro_rules! are_set {
     ($table:ident: $($key:ident),+) => { [$((stringify!($key), $table.$key.is_some())),+] };
 }
 
-fn check_reviewer(table: &ReviewerTable, key: &Key) -> Result<(), Refusal> {
+fn check_reviewer(table: &ReviewerTable, key: &Key) -> Result<(), UserError> {
     let manual = [("manual", table.manual == Some(true))];
     let kinds = [&are_set!(table: agent, command, pipeline)[..], &manual].concat();
     check_kind(key, &kinds, &are_set!(table: model, effort, args))
 }
 
-fn check_fixer(table: &FixerTable, key: &Key) -> Result<(), Refusal> {
+fn check_fixer(table: &FixerTable, key: &Key) -> Result<(), UserError> {
     check_kind(key, &are_set!(table: agent, command, pipeline), &are_set!(table: model, effort, args))
 }
 
-fn check_check(table: &CheckTable, key: &Key) -> Result<(), Refusal> {
+fn check_check(table: &CheckTable, key: &Key) -> Result<(), UserError> {
     check_kind(key, &are_set!(table: command, pipeline), &[])
 }
 

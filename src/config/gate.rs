@@ -1,13 +1,13 @@
 //! The `[gate]` table, and patterns of branch names.
 
 use super::file::{CheckTable, GateTable, ReviewerTable};
-use super::named::Named;
+use super::name_map::NameMap;
 use super::setting::Setting;
 use super::values::texts;
 
 /// What a push needs.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Gate {
+pub struct GatePolicy {
     pub branches: Vec<String>,
     /// Revisions whose history is trusted.
     pub baseline: Vec<String>,
@@ -20,19 +20,19 @@ pub struct Gate {
     pub require_signed: bool,
 }
 
-impl Default for Gate {
+impl Default for GatePolicy {
     fn default() -> Self {
-        Self::new(GateTable::default(), Vec::new(), &Named::default(), None)
+        Self::new(GateTable::default(), Vec::new(), &NameMap::default(), None)
     }
 }
 
-impl Gate {
+impl GatePolicy {
     /// `baseline` is that of all files together, where the table has only the last one's.
     pub(super) fn new(
         table: GateTable,
         baseline: Vec<String>,
-        reviewers: &Named<ReviewerTable>,
-        checks: Option<&Named<CheckTable>>,
+        reviewers: &NameMap<ReviewerTable>,
+        checks: Option<&NameMap<CheckTable>>,
     ) -> Self {
         Self {
             branches: if table.branches.is_some() { texts(&table.branches) } else { vec!["*".to_owned()] },
@@ -55,7 +55,7 @@ impl Gate {
 }
 
 /// Names as their tables spell them, which is how contracts record them.
-fn as_defined<T: Setting>(names: Vec<String>, tables: Option<&Named<T>>) -> Vec<String> {
+fn as_defined<T: Setting>(names: Vec<String>, tables: Option<&NameMap<T>>) -> Vec<String> {
     let spell = |name: String| tables.and_then(|tables| tables.get(&name)).map_or(name, |entry| entry.name.clone());
     names.into_iter().map(spell).collect()
 }

@@ -1,39 +1,39 @@
 //! TOML layers, presets, the rubric, plans and audits, handed in as text.
 
-mod audit;
 mod checkout;
+mod commands;
 mod file;
 mod gate;
 mod linters;
-mod markdown;
-mod named;
+mod loop_settings;
+mod name_map;
 mod names;
-mod plan;
 mod preset;
 mod program;
 mod reviewer_paths;
-mod roles;
-mod seating;
+mod select_reviewers;
 mod setting;
-mod terms;
 #[cfg(test)]
-mod tests;
-mod text;
+pub mod tests;
 mod values;
 
-pub use audit::read_audit;
 pub use checkout::CheckoutSettings;
-pub use gate::{Gate, branch_matches};
+pub use commands::Check;
+pub use commands::FixerCommand;
+pub use commands::Reviewer;
+pub use gate::GatePolicy;
+pub use gate::branch_matches;
 pub use linters::Linter;
-pub use plan::read_plan;
+pub use loop_settings::Flags;
+pub use loop_settings::LoopSettings;
 pub use program::*;
-pub use roles::{Check, Fixer, Reviewer};
-pub use terms::{Flags, Terms};
-pub use text::{MAX_FILE, decode, decode_lossy};
 
-use crate::model::Refusal;
-use file::{File, LoopTable, ReviewerTable};
-use named::Named;
+use crate::error::UserError;
+use crate::util::decode;
+use file::File;
+use file::LoopTable;
+use file::ReviewerTable;
+use name_map::NameMap;
 use setting::Setting;
 
 /// One config file.
@@ -47,11 +47,11 @@ pub struct Layer {
 /// All layers, merged.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
-    pub gate: Gate,
+    pub gate: GatePolicy,
     /// Each layer's `[loop]`, kept apart because a preset takes effect between them.
     loops: Vec<LoopTable>,
     /// The built-in reviewers are here too, and are the ones without a place.
-    reviewers: Named<ReviewerTable>,
+    reviewers: NameMap<ReviewerTable>,
     /// The other tables.
     file: File,
 }
@@ -61,8 +61,8 @@ impl Config {
     ///
     /// The gate calls this on every push, and with another set of files than `start` has. So what is wrong within one
     /// file is refused here, and what depends on the others (an unknown reviewer, say) by [`Config::terms`].
-    pub fn load(layers: &[Layer]) -> Result<Self, Refusal> {
-        let (mut file, mut loops, mut reviewers) = (File::default(), Vec::new(), roles::built_in_reviewers());
+    pub fn load(layers: &[Layer]) -> Result<Self, UserError> {
+        let (mut file, mut loops, mut reviewers) = (File::default(), Vec::new(), commands::built_in_reviewers());
         let mut baseline = Vec::new();
         for layer in layers {
             let mut later: File = setting::parse(&layer.name, &decode(&layer.name, &layer.bytes)?)?;
@@ -72,14 +72,14 @@ impl Config {
             reviewers.merge(later.reviewer.take().unwrap_or_default());
             file.merge(later);
         }
-        roles::add_built_in_linters(&mut reviewers);
-        let gate = Gate::new(file.gate.take().unwrap_or_default(), baseline, &reviewers, file.check.as_ref());
+        commands::add_built_in_linters(&mut reviewers);
+        let gate = GatePolicy::new(file.gate.take().unwrap_or_default(), baseline, &reviewers, file.check.as_ref());
         Ok(Self { gate, loops, reviewers, file })
     }
 
     /// The patterns of `[loop] targets`: the branches, beside the default one, that changes are merged into.
     pub fn targets(&self) -> Vec<String> {
-        terms::targets(self.loops.iter().rev().find_map(|table| table.targets.clone()))
+        loop_settings::targets(self.loops.iter().rev().find_map(|table| table.targets.clone()))
     }
 }
 

@@ -2,15 +2,16 @@
 
 use super::Config;
 use super::file::{File, LoopTable, Rubric, RubricRow};
-use super::named::{Entry, Named};
+use super::name_map::{NameMap, NamedEntry};
 use super::setting::{Key, Setting, Shape, parse, table};
 use super::values::Word;
-use crate::model::{Criterion, Refusal, refuse};
+use crate::error::{UserError, refuse};
+use crate::model::Criterion;
 
 table! {
     pub struct Presets {
-        alias: Named<Word>,
-        preset: Named<LoopTable>,
+        alias: NameMap<Word>,
+        preset: NameMap<LoopTable>,
     }
 }
 
@@ -19,13 +20,13 @@ impl Presets {
         self.alias.as_ref().and_then(|aliases| aliases.get(name)).map_or(name, |alias| &alias.value.0)
     }
 
-    fn find(&self, name: &str, place: Option<&str>) -> Result<&Entry<LoopTable>, Refusal> {
+    fn find(&self, name: &str, place: Option<&str>) -> Result<&NamedEntry<LoopTable>, UserError> {
         let found = self.preset.as_ref().and_then(|presets| presets.get(self.canonical(name)));
         found.ok_or_else(|| self.preset.clone().unwrap_or_default().unknown("preset", name, place))
     }
 
     /// A preset's keys, over those of the presets that it builds on.
-    fn keys_of(&self, preset: &Entry<LoopTable>) -> Result<LoopTable, Refusal> {
+    fn keys_of(&self, preset: &NamedEntry<LoopTable>) -> Result<LoopTable, UserError> {
         let (mut keys, mut seen) = (preset.value.clone(), vec![&preset.name]);
         while let Some(base) = keys.preset.take() {
             let (place, base) = (&base.place, self.find(&base.value.0, Some(&base.place))?);
@@ -43,23 +44,23 @@ impl Presets {
 
 impl Config {
     /// The built-in presets with the user's tables merged in.
-    fn presets(&self) -> Result<Presets, Refusal> {
+    fn presets(&self) -> Result<Presets, UserError> {
         let mut presets: Presets = parse("built-in presets", include_str!("presets.toml"))?;
-        let mut all = Named::default();
-        for mut preset in presets.preset.iter().flat_map(Named::iter).cloned() {
+        let mut all = NameMap::default();
+        for mut preset in presets.preset.iter().flat_map(NameMap::iter).cloned() {
             preset.value.models = preset.value.models.map(|models| self.unless_chosen(&models));
             all.add(preset);
         }
-        for preset in self.file.preset.iter().flat_map(Named::iter) {
-            all.add(Entry { name: presets.canonical(&preset.name).to_owned(), ..preset.clone() });
+        for preset in self.file.preset.iter().flat_map(NameMap::iter) {
+            all.add(NamedEntry { name: presets.canonical(&preset.name).to_owned(), ..preset.clone() });
         }
         presets.preset = Some(all);
         Ok(presets)
     }
 
     /// A built-in preset's model is a default: it yields to a reviewer with a model, or an agent, of the user's choice.
-    fn unless_chosen<T: Setting + Clone>(&self, models: &Named<T>) -> Named<T> {
-        let mut kept = Named::default();
+    fn unless_chosen<T: Setting + Clone>(&self, models: &NameMap<T>) -> NameMap<T> {
+        let mut kept = NameMap::default();
         for model in models.iter() {
             let table = self.reviewers.get(&model.name).map(|reviewer| &reviewer.value);
             if table.is_some_and(|table| table.model.is_none() && table.agent == model.name.parse().ok()) {
@@ -70,7 +71,7 @@ impl Config {
     }
 
     /// The name that a contract records for a preset.
-    pub fn preset_name(&self, name_or_alias: &str) -> Result<String, Refusal> {
+    pub fn preset_name(&self, name_or_alias: &str) -> Result<String, UserError> {
         Ok(self.presets()?.find(name_or_alias, None)?.name.clone())
     }
 
@@ -78,7 +79,7 @@ impl Config {
     ///
     /// A preset takes effect where it is chosen: over the `[loop]` keys of earlier layers, and under those of its own
     /// and later ones. A flag comes after them all, unless it names the preset that those keys were written for.
-    pub(super) fn loop_keys(&self, flag: Option<&str>) -> Result<(String, LoopTable), Refusal> {
+    pub(super) fn loop_keys(&self, flag: Option<&str>) -> Result<(String, LoopTable), UserError> {
         let presets = self.presets()?;
         let configured = self.loops.iter().enumerate().rev().find_map(|(at, table)| Some((at, table.preset.as_ref()?)));
         let (at, configured) = match configured {
@@ -101,7 +102,7 @@ impl Config {
     }
 
     /// The built-in rows, then the user's.
-    pub(super) fn rubric(&self) -> Result<Vec<Criterion>, Refusal> {
+    pub(super) fn rubric(&self) -> Result<Vec<Criterion>, UserError> {
         let mut rubric: Rubric =
             parse::<File>("built-in rubric", include_str!("rubric.toml"))?.rubric.unwrap_or_default();
         rubric.merge(self.file.rubric.clone().unwrap_or_default());

@@ -5,13 +5,13 @@ use std::fmt;
 
 use super::Linter;
 use crate::hint::{Command, command, quote, shell_line};
-use crate::model::words;
+use crate::util::string_enum;
 
 /// Programs with their arguments, each piped into the next. A string in the config is `sh -c STRING`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pipeline(pub Vec<Vec<String>>);
 
-words! {
+string_enum! {
     /// The agents with an adapter, in the order in which an installed one is chosen. Each word is its program.
     pub enum AgentKind {
         Codex = "codex",

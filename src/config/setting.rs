@@ -11,15 +11,15 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use crate::error::UserError;
 use crate::hint::Hint;
-use crate::model::Refusal;
 
 /// Something that a key can hold.
 pub trait Setting: DeserializeOwned {
     const SHAPE: Shape;
 
     /// Checks what serde cannot, once the file is read.
-    fn check(&mut self, _key: &Key) -> Result<(), Refusal> {
+    fn check(&mut self, _key: &Key) -> Result<(), UserError> {
         Ok(())
     }
 
@@ -70,12 +70,12 @@ impl Key {
     }
 
     /// Refuses this value. `fault` follows the name of its key.
-    pub fn refuse(&self, fault: impl AsRef<str>, hint: impl Into<Hint>) -> Refusal {
-        Refusal::new(format!("{}: `{}` {}", self.place, self.path, fault.as_ref()), hint.into())
+    pub fn refuse(&self, fault: impl AsRef<str>, hint: impl Into<Hint>) -> UserError {
+        UserError::new(format!("{}: `{}` {}", self.place, self.path, fault.as_ref()), hint.into())
     }
 
     /// Refuses this value for not being what its shape asks for.
-    fn invalid(&self) -> Refusal {
+    fn invalid(&self) -> UserError {
         let Shape::Value { must_be, example } = self.shape else { return self.refuse("is not valid", "correct it") };
         self.refuse(format!("must be {must_be}, not {}", self.found), format!("write it like this: {example}"))
     }
@@ -87,14 +87,14 @@ impl Key {
     }
 }
 
-pub fn parse<T: Setting>(name: &str, text: &str) -> Result<T, Refusal> {
+pub fn parse<T: Setting>(name: &str, text: &str) -> Result<T, UserError> {
     let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
     let source = Source { name, text, line_ends, root: const { &T::SHAPE } };
     let start = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
     let invalid = |error: toml::de::Error| {
         let (place, line) = (source.place(start(&error)), text.split('\n').nth(source.lines_before(start(&error))));
         let cause = format!("{place}: not valid TOML: {}", error.message().replace('\n', "; "));
-        Refusal::new(cause, syntax_hint(line.unwrap_or_default()))
+        UserError::new(cause, syntax_hint(line.unwrap_or_default()))
     };
     let mut root = Spanned::new(0..0, DeValue::Table(DeTable::parse(text).map_err(invalid)?.into_inner()));
     let key = source.normalize(&mut root, source.root, String::new(), 0)?;
@@ -140,7 +140,7 @@ impl Source<'_> {
         shape: &'static Shape,
         path: String,
         at: usize,
-    ) -> Result<Key, Refusal> {
+    ) -> Result<Key, UserError> {
         let written = if value.get_ref().is_table() { "a table" } else { &self.text[value.span()] };
         let (value_span, found) = (value.span(), excerpt(written).replace('\n', " "));
         let mut key = Key { path, place: self.place(at), shape, value_span, found, children: IndexMap::new() };
@@ -170,7 +170,7 @@ impl Source<'_> {
         Ok(key)
     }
 
-    fn normalize_table(&self, table: &mut DeTable, key: &mut Key) -> Result<(), Refusal> {
+    fn normalize_table(&self, table: &mut DeTable, key: &mut Key) -> Result<(), UserError> {
         let mut entries: Vec<_> = std::mem::take(table).into_iter().collect();
         entries.sort_by_key(|(name, _)| name.span().start);
         for (written, mut value) in entries {
@@ -198,11 +198,11 @@ impl Source<'_> {
         Ok(())
     }
 
-    fn unknown(&self, written: &str, path: &str, at: usize, table: &Shape) -> Refusal {
+    fn unknown(&self, written: &str, path: &str, at: usize, table: &Shape) -> UserError {
         let known: Vec<_> = table.keys().iter().map(|(name, _)| *name).collect();
         let nearest = nearest(written, known.iter().copied()).unwrap_or_default();
         let advice = self.move_hint(&fold(written)).unwrap_or("correct or remove it".to_owned());
-        Refusal::new(
+        UserError::new(
             format!("{}: unknown key `{path}`; the nearest is `{nearest}`", self.place(at)),
             format!("{advice}; the keys here are {}", known.join(", ")),
         )
@@ -295,7 +295,7 @@ macro_rules! table {
             const SHAPE: Shape =
                 Shape::Table(&[$(($crate::config::setting::key_name(stringify!($key)), <$type>::SHAPE)),+]);
 
-            fn check(&mut self, key: &Key) -> Result<(), Refusal> {
+            fn check(&mut self, key: &Key) -> Result<(), UserError> {
                 $(if let Some(value) = &mut self.$key {
                     value.check(key.child($crate::config::setting::key_name(stringify!($key))))?;
                 })+
@@ -324,7 +324,7 @@ pub struct Placed<T> {
 impl<T: Setting> Setting for Placed<T> {
     const SHAPE: Shape = T::SHAPE;
 
-    fn check(&mut self, key: &Key) -> Result<(), Refusal> {
+    fn check(&mut self, key: &Key) -> Result<(), UserError> {
         self.place.clone_from(&key.place);
         self.value.check(key)
     }

@@ -9,7 +9,8 @@ use toml::Value;
 
 use super::program::{AgentKind, Pipeline};
 use super::setting::{Setting, Shape};
-use crate::model::{CandidateMode, Paths, ReplyForm, Rereview, Severity};
+use crate::model::{CandidateMode, ReplyForm, Rereview, Severity};
+use crate::util::Paths;
 
 /// Declares a value: its JSON Schema, what it must be, an example, and the rule that makes it from a TOML value.
 macro_rules! value {

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Oid, Repo};
-use crate::git::hooks;
+use super::{Oid, Repo, remotes};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Branch {
@@ -23,7 +22,7 @@ pub fn current(repo: &Repo) -> Result<String> {
     Ok(name.trim_end().strip_prefix("refs/heads/").unwrap_or("HEAD").to_owned())
 }
 
-pub fn is_valid_name(repo: &Repo, name: &str) -> bool {
+pub fn is_valid_name(name: &str) -> bool {
     gix::refs::FullName::try_from(format!("refs/heads/{name}/x")).is_ok()
 }
 
@@ -58,7 +57,7 @@ pub fn default_of(repo: &Repo, remote: Option<&str>) -> Result<Option<Branch>> {
 }
 
 pub fn default(repo: &Repo) -> Result<Option<Branch>> {
-    let remote = hooks::main(repo);
+    let remote = remotes::main(repo);
     match remote.map(|remote| default_of(repo, Some(&remote))).transpose()?.flatten() {
         Some(branch) => Ok(Some(branch)),
         None => default_of(repo, None),
@@ -69,7 +68,7 @@ pub fn default(repo: &Repo) -> Result<Option<Branch>> {
 pub fn named(repo: &Repo, revision: &str) -> Result<Option<Branch>> {
     let ask = ["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision];
     let full = repo.git().args(ask).stdout_if_ok()?.unwrap_or_default();
-    let remotes = hooks::list(repo);
+    let remotes = remotes::list(repo);
     for remote in remotes.iter().map(|remote| Some(remote.as_str())).chain([None]) {
         if let Some(name) = full.strip_prefix(&namespace(remote)) {
             return find(repo, remote, name);

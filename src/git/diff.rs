@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Entry, Oid, Repo};
+use super::{Oid, Repo, TreeEntry};
 
 /// Git's own limit is 2,048; this one keeps the walk within a thread's stack.
 const MAX_DEPTH: usize = 512;
@@ -17,8 +17,8 @@ pub struct Changed {
     pub path: BString,
     /// The path, as [`path_name`] spells it.
     pub name: String,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
 }
 
 pub fn changes(repo: &Repo, old: Oid, new: Oid) -> Result<Vec<Changed>> {
@@ -46,7 +46,7 @@ fn compare(
     if folder.split_str("/").count() > MAX_DEPTH {
         bail!("a tree is nested more than {MAX_DEPTH} folders deep");
     }
-    let mut sides: BTreeMap<BString, [Option<Entry>; 2]> = BTreeMap::new();
+    let mut sides: BTreeMap<BString, [Option<TreeEntry>; 2]> = BTreeMap::new();
     for (side, tree) in [old, new].into_iter().enumerate() {
         for (mut name, entry) in tree.map(|tree| repo.entries(tree)).transpose()?.unwrap_or_default() {
             if entry.is_tree() {

@@ -8,9 +8,8 @@ use anyhow::Result;
 use gix::bstr::ByteSlice;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
 
-use super::{Changed, Entry, Git, Oid, Repo};
-use crate::git::diff;
-use crate::model::fingerprint;
+use super::{Changed, Git, Oid, Repo, TreeEntry, diff};
+use crate::util::fingerprint;
 
 /// A larger file counts as rewritten, to bound memory.
 const MAX_TEXT: u64 = 32 << 20;
@@ -66,7 +65,7 @@ pub fn file_edits(repo: &Repo, old: Oid, new: Oid) -> Result<HashMap<String, Fil
     Ok(edits)
 }
 
-fn content(repo: &Repo, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
+fn content(repo: &Repo, entry: Option<TreeEntry>) -> Result<Option<Vec<u8>>> {
     match entry {
         Some(entry) if !entry.is_submodule() && repo.size(entry.id)? <= MAX_TEXT => repo.blob(entry.id).map(Some),
         Some(_) | None => Ok(None),

@@ -5,25 +5,24 @@
 pub mod branches;
 pub mod checkout;
 mod command;
-
 pub mod diff;
+pub mod excluded_files;
 pub mod file_edits;
 pub mod history;
-pub mod hooks;
 pub mod ignored;
+pub mod move_worktree;
 mod objects;
+pub mod partial_clone;
 pub mod patch;
-pub mod promisor;
 pub mod pull;
 pub mod reflog;
 mod refs;
+pub mod remotes;
 pub mod replay;
-pub mod restore;
 pub mod scratch_index;
 pub mod staging;
 mod submodules;
 pub mod transfer;
-pub mod unsaved;
 pub mod worktree;
 
 use std::cell::{Cell, RefCell};
@@ -33,23 +32,31 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 pub use branches::Branch;
-pub use checkout::{Checkout, Checkouts, Installed, make_folder, remove, walk};
+pub use checkout::Checkout;
+pub use checkout::Checkouts;
+pub use checkout::Installed;
+pub use checkout::make_folder;
+pub use checkout::remove;
+pub use checkout::walk;
 pub use command::Git;
 
-pub use diff::{Changed, path_name};
-pub use file_edits::{FileEdit, paths_in_checkout};
+pub use diff::Changed;
+pub use diff::path_name;
+pub use excluded_files::ExcludedFiles;
+pub use file_edits::FileEdit;
+pub use file_edits::paths_in_checkout;
 pub use gix::ObjectId as Oid;
-pub use objects::{Commit, Entry};
+pub use objects::Commit;
+pub use objects::TreeEntry;
 pub use patch::Patch;
 pub use reflog::Reflog;
 pub use refs::Ref;
-pub use staging::Desk;
+pub use staging::WorktreeState;
 pub use transfer::Pushed;
-pub use unsaved::Unsaved;
-pub use worktree::Taken;
+pub use worktree::CapturedTree;
 
+use crate::error::refuse;
 use crate::hint::command;
-use crate::model::refuse;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 

@@ -5,19 +5,18 @@ use gix::bstr::{BStr, BString, ByteSlice};
 use gix::objs::tree::{Editor, EntryKind, EntryMode};
 use gix::objs::{Data, Find, FindHeader, Header, Kind, Write, WriteTo};
 
-use super::{Oid, Repo, oid};
-use crate::git::promisor;
+use super::{Oid, Repo, oid, partial_clone};
+use crate::error::refuse;
 use crate::hint::command;
-use crate::model::refuse;
 
 /// What a tree holds under one name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Entry {
+pub struct TreeEntry {
     pub(super) kind: EntryKind,
     pub id: Oid,
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn file(id: Oid) -> Self {
         Self { kind: EntryKind::Blob, id }
     }
@@ -125,7 +124,7 @@ impl Repo {
 
     /// gix does not ask a partial clone's remote, and git does.
     fn fetch_if_promised(&self, id: &gix::oid) {
-        promisor::prefetch(self, std::iter::once(id.to_owned()));
+        partial_clone::prefetch(self, std::iter::once(id.to_owned()));
     }
 
     pub(super) fn read(&self, id: Oid) -> Result<(Kind, Vec<u8>)> {
@@ -196,13 +195,13 @@ impl Repo {
         Ok(gix::objs::TreeRef::from_bytes(&bytes, id.kind()).map_err(|_| anyhow!("the tree {id} is malformed"))?.into())
     }
 
-    pub fn entries(&self, tree: Oid) -> Result<Vec<(BString, Entry)>> {
+    pub fn entries(&self, tree: Oid) -> Result<Vec<(BString, TreeEntry)>> {
         let entries = self.decode_tree(tree)?.entries.into_iter();
-        Ok(entries.map(|entry| (entry.filename, Entry { kind: entry.mode.kind(), id: entry.oid })).collect())
+        Ok(entries.map(|entry| (entry.filename, TreeEntry { kind: entry.mode.kind(), id: entry.oid })).collect())
     }
 
-    pub fn entry_at(&self, tree: Oid, path: &[u8]) -> Result<Option<Entry>> {
-        let mut entry = Entry { kind: EntryKind::Tree, id: tree };
+    pub fn entry_at(&self, tree: Oid, path: &[u8]) -> Result<Option<TreeEntry>> {
+        let mut entry = TreeEntry { kind: EntryKind::Tree, id: tree };
         for part in path.split_str("/") {
             let entries = if entry.is_tree() { self.entries(entry.id)? } else { Vec::new() };
             let Some((_, found)) = entries.into_iter().find(|(name, _)| name == part) else { return Ok(None) };
@@ -239,7 +238,7 @@ impl Repo {
     }
 
     /// `tree` with these paths set, or removed where there is no entry.
-    pub fn edit_tree(&self, tree: Oid, edits: &[(BString, Option<Entry>)]) -> Result<Oid> {
+    pub fn edit_tree(&self, tree: Oid, edits: &[(BString, Option<TreeEntry>)]) -> Result<Oid> {
         let objects = Fetching(self);
         let mut editor = Editor::new(self.decode_tree(tree)?, &objects, tree.kind());
         edit(&mut editor, edits)?;
@@ -281,7 +280,7 @@ impl Repo {
 }
 
 /// Removals come first, so that a file can take the place of a folder and the reverse.
-pub(super) fn edit(editor: &mut Editor<'_>, edits: &[(BString, Option<Entry>)]) -> Result<()> {
+pub(super) fn edit(editor: &mut Editor<'_>, edits: &[(BString, Option<TreeEntry>)]) -> Result<()> {
     for (path, _) in edits.iter().filter(|(_, entry)| entry.is_none()) {
         editor.remove_if_leaf(path.split_str("/").map(BStr::new))?;
     }

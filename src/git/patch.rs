@@ -7,8 +7,7 @@ use std::ops::Range;
 use anyhow::Result;
 use gix::diff::blob::{Algorithm, Hunk, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
 
-use super::{Changed, Entry, Oid, Repo};
-use crate::git::promisor;
+use super::{Changed, Oid, Repo, TreeEntry, partial_clone};
 
 const CONTEXT: u32 = 3;
 /// A larger file is treated as binary, to bound memory.
@@ -35,16 +34,11 @@ impl Patch {
     pub fn wrote(&self, line: u32) -> bool {
         self.written.iter().any(|range| range.contains(&line))
     }
-
-    /// It wrote the line, or removed lines right beside it.
-    pub fn touches(&self, line: u32) -> bool {
-        self.wrote(line) || self.written.iter().any(|gap| gap.is_empty() && (gap.start - 1..=gap.start).contains(&line))
-    }
 }
 
 /// One at a time, so that a huge change is never in memory whole. A file that moved unchanged is a rename.
 pub fn of_files<'a>(repo: &'a Repo, changes: &'a [Changed]) -> impl Iterator<Item = Result<Patch>> + 'a {
-    let mut deleted: HashMap<Entry, Vec<usize>> = HashMap::new();
+    let mut deleted: HashMap<TreeEntry, Vec<usize>> = HashMap::new();
     for (index, change) in changes.iter().enumerate().rev() {
         // A symlink that moved may lead elsewhere, so its target is shown.
         if let (Some(old), None) = (change.old.filter(is_file), change.new) {
@@ -56,7 +50,7 @@ pub fn of_files<'a>(repo: &'a Repo, changes: &'a [Changed]) -> impl Iterator<Ite
     let moved: std::collections::HashSet<usize> = sources.iter().flatten().copied().collect();
     let unmoved = changes.iter().enumerate().filter(|(index, _)| sources[*index].is_none() && !moved.contains(index));
     let sides = unmoved.flat_map(|(_, change)| [change.old, change.new]).flatten();
-    promisor::prefetch(repo, sides.filter(|entry| !entry.is_submodule()).map(|entry| entry.id));
+    partial_clone::prefetch(repo, sides.filter(|entry| !entry.is_submodule()).map(|entry| entry.id));
     let kept = changes.iter().zip(sources).enumerate().filter(move |(index, _)| !moved.contains(index));
     kept.map(|(_, (change, source))| match source {
         Some(source) => Ok(rename(&changes[source].name, &change.name)),
@@ -96,7 +90,7 @@ pub fn of_file(repo: &Repo, change: &Changed) -> Result<Patch> {
 }
 
 /// None for binary content.
-fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
+fn text_of(repo: &Repo, entry: Option<TreeEntry>) -> Result<Option<Vec<u8>>> {
     Ok(match entry {
         None => Some(Vec::new()),
         Some(entry) if entry.is_submodule() => Some(format!("Subproject commit {}\n", entry.id).into_bytes()),
@@ -105,14 +99,14 @@ fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<Option<Vec<u8>>> {
     })
 }
 
-fn is_file(entry: &Entry) -> bool {
+fn is_file(entry: &TreeEntry) -> bool {
     entry.mode().starts_with(b"100")
 }
 
 /// An entry, if the file exists on that side, and its text, unless it is binary.
-type Side<'a> = (Option<Entry>, Option<&'a [u8]>);
+type Side<'a> = (Option<TreeEntry>, Option<&'a [u8]>);
 
-fn write_header(patch: &mut Patch, old: Option<Entry>, new: Option<Entry>) -> Result<()> {
+fn write_header(patch: &mut Patch, old: Option<TreeEntry>, new: Option<TreeEntry>) -> Result<()> {
     writeln!(patch.text, "diff --git {} {}", quoted("a/", &patch.name), quoted("b/", &patch.name))?;
     match (old, new) {
         (None, Some(new)) => writeln!(patch.text, "new file mode {}", new.mode())?,
@@ -127,7 +121,8 @@ fn write_header(patch: &mut Patch, old: Option<Entry>, new: Option<Entry>) -> Re
 
 fn write_file(patch: &mut Patch, (old, before): Side<'_>, (new, after): Side<'_>) -> Result<()> {
     write_header(patch, old, new)?;
-    let label = |entry: Option<Entry>, prefix| entry.map_or("/dev/null".to_owned(), |_| quoted(prefix, &patch.name));
+    let label =
+        |entry: Option<TreeEntry>, prefix| entry.map_or("/dev/null".to_owned(), |_| quoted(prefix, &patch.name));
     let (a, b) = (label(old, "a/"), label(new, "b/"));
     match (before.zip(after), old.or(new)) {
         (Some((before, after)), _) if before != after => {

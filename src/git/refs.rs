@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
 use super::{Git, Oid, Repo, oid};
+use crate::error::refuse;
 use crate::hint::command;
-use crate::model::refuse;
 
 /// How long a write waits for a lock that another program holds.
 const PATIENCE_MS: u32 = 3000;

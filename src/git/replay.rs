@@ -10,8 +10,7 @@ use gix::objs::Kind;
 use gix::worktree::stack::{State, state};
 
 use super::objects::{Fetching, edit, encode};
-use super::{Oid, Repo};
-use crate::git::history;
+use super::{Oid, Repo, history};
 
 /// `tree` merged into `onto` with `base` as their ancestor, all trees; none if they conflict.
 pub fn cleanly(repo: &Repo, base: Oid, tree: Oid, onto: Oid) -> Result<Option<Oid>> {

@@ -7,9 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Entry, Git, Oid, Repo, submodules};
+use super::{Git, Oid, Repo, TreeEntry, submodules};
 
-type Files = Vec<(BString, Option<Entry>)>;
+type Files = Vec<(BString, Option<TreeEntry>)>;
 
 struct ScratchIndex {
     git: Git,
@@ -17,7 +17,7 @@ struct ScratchIndex {
 }
 
 impl ScratchIndex {
-    fn holding<'a>(repo: &Repo, entries: impl Iterator<Item = (&'a BString, Entry)>) -> Result<Self> {
+    fn holding<'a>(repo: &Repo, entries: impl Iterator<Item = (&'a BString, TreeEntry)>) -> Result<Self> {
         let dir =
             tempfile::Builder::new().prefix("review-loop-index").tempdir().context("cannot make a temporary folder")?;
         let mut git =
@@ -37,7 +37,7 @@ impl ScratchIndex {
         let listing = self.git.args(["ls-files", "--stage", "-z"]).run()?;
         let entries = listing.split_str("\0").filter_map(|line| line.split_once_str("\t")).map(|(about, path)| {
             let mut fields = about.split_str(" ");
-            Ok((path.into(), Entry::parse(fields.next().unwrap_or_default(), fields.next().unwrap_or_default())?))
+            Ok((path.into(), TreeEntry::parse(fields.next().unwrap_or_default(), fields.next().unwrap_or_default())?))
         });
         entries.collect()
     }
@@ -65,7 +65,7 @@ pub fn has_overlooked_edits(repo: &Repo, tree: Oid) -> Result<bool> {
     let (top, listing) = (repo.require_top()?, index_listing(repo)?);
     for (about, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
         if about.get(2..).is_some_and(|about| about.starts_with(b"160000"))
-            && let Some(link) = repo.entry_at(tree, path)?.filter(Entry::is_submodule)
+            && let Some(link) = repo.entry_at(tree, path)?.filter(TreeEntry::is_submodule)
             && submodules::has_edits(&top.join(OsStr::from_bytes(path)), link.id)?
         {
             return Ok(true);
@@ -93,7 +93,7 @@ fn overlooked_in(repo: &Repo, listing: &[u8]) -> Result<Files> {
         };
         let is_left_out =
             tag != b"h" && is_sparse(repo) && top.join(OsStr::from_bytes(path)).symlink_metadata().is_err();
-        let entry = Entry::parse(mode, id)?.filter(|entry| !entry.is_tree() && !entry.is_submodule());
+        let entry = TreeEntry::parse(mode, id)?.filter(|entry| !entry.is_tree() && !entry.is_submodule());
         overlooked.extend((entry.is_some() && !is_left_out).then(|| (path.into(), entry)));
     }
     Ok(overlooked)
@@ -126,7 +126,7 @@ pub(super) fn outside_sparse_checkout(repo: &Repo, paths: &[&BString]) -> Result
         return Ok(HashSet::new());
     }
     // `git sparse-checkout check-rules` came with 2.41. `git rm` spares the same paths, with code 1 if it spares all.
-    let anything = Entry::file(repo.hash(b""));
+    let anything = TreeEntry::file(repo.hash(b""));
     let index = ScratchIndex::holding(repo, paths.iter().map(|&path| (path, anything)))?;
     let git = index.git.clone().args(["-c", "core.sparseCheckout=true", "-c", "index.sparse=false"]);
     let git = git.args(["-c", "sparse.expectFilesOutsideOfPatterns=true"]);

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Changed, Commit, Oid, Repo, Taken};
-use crate::git::{diff, worktree};
-use crate::model::{CandidateMode, Paths};
-use crate::process::{self, Finished, GIT_REPOSITORY_VARIABLES, Keep, Setting};
+use super::{CapturedTree, Changed, Commit, Oid, Repo, diff, worktree};
+use crate::model::CandidateMode;
+use crate::process;
+use crate::process::{CaptureMode, Finished, GIT_REPOSITORY_VARIABLES, RunOptions};
+use crate::util::Paths;
 
 /// Its reflog holds uncommitted work that is in no snapshot, as it was before each pass. It is never pushed.
 const BEFORE_FIX: &str = "refs/review-loop-before-fix";
@@ -17,21 +18,21 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// All uncommitted work, inside a loop's paths or not.
 #[derive(Debug, Clone)]
-pub struct Desk {
+pub struct WorktreeState {
     pub head: Option<Oid>,
     pub index: Oid,
-    pub files: Taken,
+    pub files: CapturedTree,
 }
 
 /// `named` are the untracked files to take in even if they would be left out.
-pub fn worktree_state(repo: &Repo, named: &[String], exclude: &[String]) -> Result<Desk> {
+pub fn worktree_state(repo: &Repo, named: &[String], exclude: &[String]) -> Result<WorktreeState> {
     let (head, all) = (repo.head()?, Paths::owned(&[named, &["*".to_owned()]].concat()));
     let take = |mode| worktree::capture_tree(repo, head, mode, &all, &Paths::patterns(exclude));
-    Ok(Desk { head, index: take(CandidateMode::Staged)?.tree, files: take(CandidateMode::Worktree)? })
+    Ok(WorktreeState { head, index: take(CandidateMode::Staged)?.tree, files: take(CandidateMode::Worktree)? })
 }
 
 /// The paths in which the index or the working tree differs from HEAD.
-pub fn uncommitted(repo: &Repo, desk: &Desk) -> Result<Vec<String>> {
+pub fn uncommitted(repo: &Repo, desk: &WorktreeState) -> Result<Vec<String>> {
     let committed = repo.tree_of(desk.head.unwrap_or(repo.empty_tree()))?;
     let changes = [diff::changes(repo, committed, desk.index)?, diff::changes(repo, committed, desk.files.tree)?];
     let mut names: Vec<String> = changes.into_iter().flatten().map(|changed| changed.name).collect();
@@ -41,7 +42,7 @@ pub fn uncommitted(repo: &Repo, desk: &Desk) -> Result<Vec<String>> {
 }
 
 /// A commit of the working tree's files, which `git gc` keeps for as long as it keeps a reflog.
-pub fn backup_worktree(repo: &Repo, desk: &Desk) -> Result<Oid> {
+pub fn backup_worktree(repo: &Repo, desk: &WorktreeState) -> Result<Oid> {
     let message = "Uncommitted work before a pass of the fixer";
     let parents = desk.head.into_iter().collect();
     let commit = repo.write_commit(&Commit { tree: desk.files.tree, parents, message: format!("{message}\n") })?;
@@ -89,7 +90,7 @@ pub fn commit_index(repo: &Repo, message: &str, mut env: Vec<(String, OsString)>
         }
         env.push((name.to_owned(), value));
     }
-    let setting = Setting { dir: repo.require_top()?.to_owned(), env, timeout: COMMIT_TIMEOUT };
+    let setting = RunOptions { dir: repo.require_top()?.to_owned(), env, timeout: COMMIT_TIMEOUT };
     let command = ["git", "commit", "--quiet", "--message", message].map(OsString::from).into();
-    Ok(process::run(&[command], b"", &setting, Keep::LastLines(50)))
+    Ok(process::run(&[command], b"", &setting, CaptureMode::LastLines(50)))
 }

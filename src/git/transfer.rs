@@ -4,8 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Git, Oid, Ref, Repo, oid};
-use crate::git::hooks;
+use super::{Git, Oid, Ref, Repo, oid, remotes};
 
 /// Refspecs on one command line, well within the system's limit.
 const BATCH: usize = 400;
@@ -70,7 +69,7 @@ pub fn delete_remote_refs(repo: &Repo, remote: &str, names: &[&str]) -> Result<V
 /// Sends the refspecs that follow and nothing else, whatever the config says.
 fn push(repo: &Repo, remote: &str) -> Git {
     let mut git = repo.git();
-    if hooks::list(repo).iter().any(|known| known == remote) {
+    if remotes::list(repo).iter().any(|known| known == remote) {
         git = git.args(["-c", &format!("remote.{remote}.mirror=false")]);
     }
     git = git.args(["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--", remote]);

@@ -11,10 +11,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Entry, Oid, Repo, path_name};
-use crate::git::scratch_index;
+use super::{Oid, Repo, TreeEntry, path_name, scratch_index};
+use crate::error::refuse;
 use crate::hint::command;
-use crate::model::{CandidateMode, LeftOut, Omission, Paths, join_truncated, refuse};
+use crate::model::{CandidateMode, LeftOut, Omission};
+use crate::util::{Paths, join_truncated};
 
 const LARGE: u64 = 5_000_000;
 const SECRETS: &[&str] = &[
@@ -40,7 +41,7 @@ const SECRETS: &[&str] = &[
 const EXAMPLES: &[&str] = &[".example", ".sample", ".template", ".dist"];
 
 #[derive(Debug, Clone)]
-pub struct Taken {
+pub struct CapturedTree {
     pub tree: Oid,
     pub untracked: Vec<String>,
     pub left_out: Vec<LeftOut>,
@@ -49,9 +50,9 @@ pub struct Taken {
 }
 
 #[derive(Default)]
-struct Status {
+struct GitStatus {
     /// How the index differs from HEAD.
-    staged: Vec<(BString, Option<Entry>)>,
+    staged: Vec<(BString, Option<TreeEntry>)>,
     /// How the working tree differs from the index.
     unstaged: Vec<(BString, InWorktree)>,
 }
@@ -60,7 +61,7 @@ struct Status {
 enum InWorktree {
     Deleted,
     /// From this entry of the index; none after `git add -N`.
-    Changed(Option<Entry>),
+    Changed(Option<TreeEntry>),
     Untracked,
     /// An untracked one.
     Repository,
@@ -73,11 +74,11 @@ pub fn capture_tree(
     mode: CandidateMode,
     owned: &Paths,
     exclude: &Paths,
-) -> Result<Taken> {
+) -> Result<CapturedTree> {
     let top = repo.require_top()?;
     let tree = repo.tree_of(head.unwrap_or(repo.empty_tree()))?;
-    let mut taken = Taken { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
-    let Status { staged, unstaged } = status(repo)?;
+    let mut taken = CapturedTree { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
+    let GitStatus { staged, unstaged } = status(repo)?;
     let is_taken = |path: &[u8]| mode != CandidateMode::Commits && owned.contains(&path_name(path));
     let (mut edits, not_taken): (Vec<_>, Vec<_>) = staged.iter().cloned().partition(|(path, _)| is_taken(path));
     taken.is_whole_worktree = not_taken.is_empty();
@@ -124,15 +125,15 @@ pub fn capture_tree(
     Ok(taken)
 }
 
-fn status(repo: &Repo) -> Result<Status> {
+fn status(repo: &Repo) -> Result<GitStatus> {
     let status = ["status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty"];
     let listing = repo.git().args(["--no-optional-locks"]).args(status).run()?;
-    let (mut status, mut conflicts) = (Status::default(), Vec::new());
+    let (mut status, mut conflicts) = (GitStatus::default(), Vec::new());
     for line in listing.split_str("\0") {
         match line.splitn_str(9, " ").collect::<Vec<_>>()[..] {
             [b"1", &[index, worktree], _, _, mode, _, _, id, path] => {
                 // A file from `git add -N` can show an empty blob here, which no commit would hold.
-                let in_index = Entry::parse(mode, id)?.filter(|_| index != b'D');
+                let in_index = TreeEntry::parse(mode, id)?.filter(|_| index != b'D');
                 status.staged.extend((index != b'.').then(|| (path.into(), in_index)));
                 match worktree {
                     b'.' => {}

@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Severity, words};
+use super::{CommitId, Severity};
+use crate::util::string_enum;
 
 /// The newest stored format that this release reads.
 pub const FORMAT: u32 = 2;
 
 /// The oldest format whose readers judge these reviewers rightly. A reader of format 1 would ignore `paths`, and take
 /// a review of some files for a review of all.
-pub fn format_for<'a>(seats: impl IntoIterator<Item = &'a Seat>) -> u32 {
+pub fn format_for<'a>(seats: impl IntoIterator<Item = &'a ReviewerSpec>) -> u32 {
     if seats.into_iter().all(|seat| seat.paths.is_empty()) { 1 } else { 2 }
 }
 
@@ -37,8 +38,8 @@ pub struct Contract {
     pub plan: Option<Plan>,
     pub audit: Option<String>,
     pub preset: String,
-    pub reviewers: Vec<Seat>,
-    pub checks: Vec<CheckTerm>,
+    pub reviewers: Vec<ReviewerSpec>,
+    pub checks: Vec<CheckSpec>,
     pub policy: Policy,
     /// Limitations known at the start, such as a reviewer that stands in for another.
     pub warnings: Vec<String>,
@@ -61,13 +62,13 @@ impl std::fmt::Display for Target {
         match self {
             Self::Branch { remote: Some(remote), name } => write!(f, "{remote}/{name}"),
             Self::Branch { remote: None, name } => f.write_str(name),
-            Self::Commit { commit } => f.write_str(super::short(commit)),
+            Self::Commit { commit } => f.write_str(crate::util::short(commit)),
             Self::Root => f.write_str("the empty tree"),
         }
     }
 }
 
-words! {
+string_enum! {
     /// Which work a snapshot takes.
     pub enum CandidateMode {
         /// HEAD with all uncommitted changes and untracked, unignored files.
@@ -81,7 +82,7 @@ words! {
 
 /// A reviewer's place in a loop. What runs for it comes from the clone's own config.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seat {
+pub struct ReviewerSpec {
     pub name: String,
     /// The `[reviewer.*]` table that fills the seat, where that is not `name`.
     pub stand_in: Option<String>,
@@ -98,7 +99,7 @@ pub struct Seat {
 
 /// A check that the contract names.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CheckTerm {
+pub struct CheckSpec {
     pub name: String,
     /// The command at the start, as a shell would take it.
     pub runs: String,
@@ -132,7 +133,7 @@ pub struct Policy {
     pub summarize: Vec<String>,
 }
 
-words! {
+string_enum! {
     /// What a reviewer gets in later rounds.
     pub enum Rereview {
         /// What changed since its last review, and the ledger.
@@ -142,7 +143,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// The form that a reviewer is asked to answer in.
     pub enum ReplyForm {
         Lines = "lines",

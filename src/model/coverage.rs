@@ -6,7 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Candidate, Change, Ledger, Paths, Seat};
+use super::{Candidate, Change, Ledger, ReviewerSpec};
+use crate::util::Paths;
 
 /// Empty in a loop whose reviewers all read everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,14 +48,14 @@ impl Coverage {
     }
 }
 
-impl Seat {
+impl ReviewerSpec {
     /// The files that it reviews.
     pub fn files(&self) -> Paths {
         Paths::patterns_or_all(&self.paths)
     }
 }
 
-pub fn seats_with_paths(ledger: &Ledger) -> impl Iterator<Item = &Seat> {
+pub fn seats_with_paths(ledger: &Ledger) -> impl Iterator<Item = &ReviewerSpec> {
     ledger.contract.reviewers.iter().filter(|seat| !seat.paths.is_empty())
 }
 

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Claim, CommitId, EventId, FindingKey, FindingState, Seat, Severity, Snapshot, Target, TextId, Usage, words,
+    CommitId, EventId, FindingKey, FindingState, FindingText, ReviewerSpec, Severity, Snapshot, Target, TextId, Usage,
 };
+use crate::util::string_enum;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -31,7 +32,7 @@ pub enum Body {
     Snapshot(Snapshot),
     Check(CheckRun),
     Round(RoundStart),
-    Part(Part),
+    Part(PartReply),
     Review(Review),
     Decision(Decision),
 }
@@ -66,7 +67,7 @@ impl CheckRun {
     /// The command, the end of its output, and how it ended.
     pub fn transcript(&self) -> String {
         let omitted = if self.omitted_lines > 0 {
-            format!("[{} left out]\n", super::pluralize(self.omitted_lines, "earlier line"))
+            format!("[{} left out]\n", crate::util::pluralize(self.omitted_lines, "earlier line"))
         } else {
             String::new()
         };
@@ -88,7 +89,7 @@ impl CheckRun {
     }
 }
 
-words! {
+string_enum! {
     pub enum CheckResult {
         Passed = "passed",
         Failed = "failed",
@@ -105,11 +106,11 @@ pub struct RoundStart {
     /// Everyone whose review the round lacks, whether or not this clone runs them.
     pub asked: Vec<String>,
     /// Set by `brief`, which ties a manual reviewer's next reply to this snapshot.
-    pub printed: Option<Printed>,
+    pub printed: Option<IssuedBrief>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Printed {
+pub struct IssuedBrief {
     pub brief: TextId,
     pub assignment: Assignment,
 }
@@ -118,16 +119,16 @@ pub struct Printed {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub reviewer: String,
-    pub manner: Manner,
+    pub manner: ReviewMode,
     /// The review of its own that a delta builds on. None: it gets the whole change.
     pub since: Option<EventId>,
     /// Its findings that were unresolved when the brief was written.
     pub unresolved: Vec<FindingKey>,
 }
 
-words! {
+string_enum! {
     /// How a reviewer speaks of its earlier findings.
-    pub enum Manner {
+    pub enum ReviewMode {
         /// It answers each by id.
         Delta = "delta",
         /// It raises again what still holds.
@@ -146,7 +147,7 @@ pub struct Exchange {
 
 /// A readable reply to one part of a split brief, kept so that a resumed round does not pay for it twice.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Part {
+pub struct PartReply {
     pub round: EventId,
     pub reviewer: String,
     #[serde(flatten)]
@@ -171,16 +172,16 @@ pub struct Review {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old_diagnostics: Option<u64>,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: ReviewOutcome,
 }
 
 impl Review {
-    pub fn judgement(&self) -> Option<&Judgement> {
-        if let Outcome::Reviewed(judgement) = &self.outcome { Some(judgement) } else { None }
+    pub fn judgement(&self) -> Option<&ReviewResult> {
+        if let ReviewOutcome::Reviewed(judgement) = &self.outcome { Some(judgement) } else { None }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
-        if let Outcome::Failed(failure) = &self.outcome { Some(failure) } else { None }
+        if let ReviewOutcome::Failed(failure) = &self.outcome { Some(failure) } else { None }
     }
 
     /// Its verdict, or that it failed.
@@ -196,19 +197,19 @@ impl Review {
 /// What came back from one reviewer for one snapshot. A failure has no verdict to misread.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "outcome", rename_all = "kebab-case")]
-pub enum Outcome {
-    Reviewed(Judgement),
+pub enum ReviewOutcome {
+    Reviewed(ReviewResult),
     Failed(Failure),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Judgement {
+pub struct ReviewResult {
     pub verdict: Verdict,
-    pub findings: Vec<Raised>,
+    pub findings: Vec<NewFinding>,
     pub answers: Vec<Answer>,
 }
 
-words! {
+string_enum! {
     pub enum Verdict {
         Approve = "approve",
         Changes = "changes",
@@ -225,11 +226,11 @@ pub struct Failure {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Raised {
+pub struct NewFinding {
     /// As the writer numbered it. The ledger adds a letter if another clone took the number first.
     pub id: String,
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: FindingText,
     /// It cites a place that the snapshot does not have.
     pub outside_snapshot: bool,
     /// It is on a line that the last fix wrote.
@@ -243,7 +244,7 @@ pub struct Answer {
     pub resolved: bool,
     pub reason: Option<String>,
     /// The finding as it was raised again.
-    pub again: Option<Claim>,
+    pub again: Option<FindingText>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -261,7 +262,7 @@ pub struct Decision {
 pub enum Action {
     Mark(Mark),
     Raise {
-        finding: Raised,
+        finding: NewFinding,
     },
     Accept {
         findings: Vec<FindingKey>,
@@ -312,7 +313,7 @@ pub struct FixPass {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<String>,
     /// What it changed.
-    pub size: super::Size,
+    pub size: super::DiffSize,
     /// The commit that the tool made of it.
     pub commit: Option<CommitId>,
     /// Why the run stopped here.
@@ -335,12 +336,12 @@ pub struct Mark {
 pub struct Amendment {
     pub target: Option<Target>,
     pub paths: Option<Vec<String>>,
-    pub add: Vec<Seat>,
+    pub add: Vec<ReviewerSpec>,
     pub replace: Vec<Replacement>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Replacement {
     pub old: String,
-    pub new: Seat,
+    pub new: ReviewerSpec,
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Candidate, Claim, FindingKey, Severity, Snapshot, words};
+use super::{Candidate, FindingKey, FindingText, Severity, Snapshot};
+use crate::util::string_enum;
 
 /// The name under which the author's own findings are numbered.
 pub const OWNER: &str = "owner";
 
-words! {
+string_enum! {
     /// Where decisions were made at the same time, the later one in this list wins.
     pub enum FindingState {
         Resolved = "resolved",
@@ -21,7 +22,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     pub enum Speaker {
         Reviewer = "reviewer",
         Author = "author",
@@ -32,7 +33,7 @@ words! {
 
 /// One decision about a finding.
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct FindingUpdate {
     /// The event's place in the ledger.
     pub event: usize,
     pub speaker: Speaker,
@@ -48,7 +49,7 @@ pub struct Entry {
     pub upholds: bool,
 }
 
-impl Entry {
+impl FindingUpdate {
     pub fn disputes(&self) -> bool {
         self.lowers_to.is_some() || matches!(self.state, FindingState::Declined | FindingState::OutOfScope)
     }
@@ -56,7 +57,7 @@ impl Entry {
 
 /// The regrade that made a material finding stop blocking.
 #[derive(Debug, Clone)]
-pub(super) struct Lowering {
+pub struct Downgrade {
     pub event: usize,
     pub snapshot: Rc<Snapshot>,
     pub from: Severity,
@@ -69,26 +70,26 @@ pub struct Finding {
     pub raised_by: String,
     /// Who can resolve it: `raised_by`, or whoever replaced them.
     pub reviewer: String,
-    pub claim: Claim,
+    pub claim: FindingText,
     /// The snapshot whose lines `claim` cites.
     pub cites: Rc<Snapshot>,
     pub outside_snapshot: bool,
     pub caused_by_fix: bool,
     pub duplicate_of: Option<FindingKey>,
     /// The first entry raised it.
-    pub history: Vec<Entry>,
+    pub history: Vec<FindingUpdate>,
     /// The entries that no later one knew of: several, after decisions at the same time.
     pub(super) newest: Vec<usize>,
     /// The entries that begin or end a dispute: all but the reviewer's `still open`.
     pub(super) positions: Vec<usize>,
-    pub(super) lowered: Option<Lowering>,
+    pub(super) lowered: Option<Downgrade>,
     /// Its grade when a person last took its risk.
     pub(super) accepted_as: Option<Severity>,
     pub(super) blocking: Severity,
 }
 
 impl Finding {
-    pub(super) fn newest(&self) -> impl Iterator<Item = &Entry> {
+    pub(super) fn newest(&self) -> impl Iterator<Item = &FindingUpdate> {
         self.newest.iter().map(|&index| &self.history[index])
     }
 
@@ -136,12 +137,12 @@ impl Finding {
     }
 
     /// The author's position, while they hold it against the reviewer.
-    pub fn dispute(&self) -> Option<&Entry> {
+    pub fn dispute(&self) -> Option<&FindingUpdate> {
         self.active_dispute(|_| true).filter(|_| self.blocks() && !self.is_owners())
     }
 
     /// The dispute in force among the entries that `known` lets through.
-    pub(super) fn active_dispute(&self, known: impl Fn(&Entry) -> bool) -> Option<&Entry> {
+    pub(super) fn active_dispute(&self, known: impl Fn(&FindingUpdate) -> bool) -> Option<&FindingUpdate> {
         let last = self.positions.iter().map(|&index| &self.history[index]).rfind(|entry| known(entry));
         last.filter(|entry| entry.disputes())
     }
@@ -156,7 +157,7 @@ impl Finding {
 
     /// Its reviewer has something to answer though the code is the same: a new dispute, or a second look.
     pub fn awaits_reviewer(&self) -> bool {
-        self.needs_second_look() || (self.blocks() && !self.is_owners() && self.newest().any(Entry::disputes))
+        self.needs_second_look() || (self.blocks() && !self.is_owners() && self.newest().any(FindingUpdate::disputes))
     }
 
     /// Its reviewer took it over from another, or said `resolved` and lost to a decision made at the same time.
@@ -169,7 +170,7 @@ impl Finding {
 
     /// Its reviewer upheld it against a dispute twice, the last time on this candidate.
     pub fn is_stuck(&self, candidate: &Candidate) -> bool {
-        let upheld = |entry: &&Entry| entry.upholds && entry.by == self.reviewer;
+        let upheld = |entry: &&FindingUpdate| entry.upholds && entry.by == self.reviewer;
         let rounds: BTreeSet<u32> = self.history.iter().filter(upheld).map(|entry| entry.round).collect();
         self.blocks()
             && rounds.len() >= 2

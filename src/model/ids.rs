@@ -46,7 +46,7 @@ ids! {
 impl FindingKey {
     /// Of the finding at `index` among those that an event raised.
     pub fn of(event: &EventId, index: usize) -> Self {
-        Self(format!("{event}:{index}"))
+        Self::new(format!("{event}:{index}"))
     }
 
     pub fn raised_by_event(&self) -> Option<EventId> {

@@ -1,86 +1,90 @@
 //! The rules of the loop. Nothing here touches git, a process, the clock or a file.
 
-pub mod agreement;
-mod budget;
-pub mod check_results;
-mod claim;
-pub mod closing;
 mod contract;
 pub mod coverage;
-pub mod decide;
 mod event;
 mod finding;
-pub mod fold;
+mod finding_text;
 mod ids;
-pub mod judge;
-mod ledger;
-pub mod moves;
-
-mod order;
-mod paths;
-mod redact;
-mod refusal;
-mod repeat;
-mod situation;
+pub mod ledger;
+pub mod matching;
+pub mod review_result;
 mod snapshot;
-mod state;
-pub mod tally;
 #[cfg(test)]
 mod tests;
 mod usage;
-mod words;
+pub mod validate;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+pub use contract::CandidateMode;
+pub use contract::CheckSpec;
+pub use contract::Contract;
+pub use contract::Criterion;
+pub use contract::FORMAT;
+pub use contract::Plan;
+pub use contract::PlanItem;
+pub use contract::Policy;
+pub use contract::ReplyForm;
+pub use contract::Rereview;
+pub use contract::ReviewerSpec;
+pub use contract::Target;
+pub use contract::format_for;
+pub use coverage::Coverage;
+pub use coverage::Share;
+pub use event::Action;
+pub use event::Amendment;
+pub use event::Answer;
+pub use event::Assignment;
+pub use event::Body;
+pub use event::CheckResult;
+pub use event::CheckRun;
+pub use event::Decision;
+pub use event::Event;
+pub use event::Exchange;
+pub use event::Failure;
+pub use event::FixPass;
+pub use event::IssuedBrief;
+pub use event::Mark;
+pub use event::NewFinding;
+pub use event::PartReply;
+pub use event::Replacement;
+pub use event::Review;
+pub use event::ReviewMode;
+pub use event::ReviewOutcome;
+pub use event::ReviewResult;
+pub use event::RoundStart;
+pub use event::Verdict;
+pub use finding::Downgrade;
+pub use finding::Finding;
+pub use finding::FindingState;
+pub use finding::FindingUpdate;
+pub use finding::OWNER;
+pub use finding::Speaker;
+pub use finding_text::FindingAnswer;
+pub use finding_text::FindingText;
+pub use finding_text::Reply;
+pub use finding_text::Severity;
+pub use finding_text::TitleBigrams;
+pub use ids::CommitId;
+pub use ids::EventId;
+pub use ids::FindingKey;
+pub use ids::TextId;
+pub use ids::TreeId;
+pub use ledger::Approval;
+pub use ledger::Ledger;
+pub use ledger::RecordedReview;
+pub use ledger::Round;
+pub use ledger::apply::CorruptLedger;
+pub use review_result::Placement;
+pub use validate::MarkRequest;
+pub use validate::allow_carry;
 
-pub use claim::*;
-pub use contract::*;
-pub use coverage::{Coverage, Share};
-pub use event::*;
-pub use finding::*;
-pub use fold::Damage;
-pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
-pub use judge::Placement;
-pub use ledger::*;
-pub use moves::{MarkRequest, allow_carry};
-
-pub use paths::Paths;
-pub use redact::redact;
-pub(crate) use refusal::refuse;
-pub use refusal::{Refusal, hint_of};
-pub use situation::{Situation, Warning};
-pub use snapshot::*;
-pub use state::*;
+pub use ledger::state::RoundAction;
+pub use ledger::state::RoundPlan;
+pub use ledger::state::State;
+pub use snapshot::Candidate;
+pub use snapshot::Change;
+pub use snapshot::DiffSize;
+pub use snapshot::LeftOut;
+pub use snapshot::Omission;
+pub use snapshot::Snapshot;
 pub use usage::Usage;
-pub(crate) use words::words;
-
-/// The start of a hash, as shown to people.
-pub fn short(id: &str) -> &str {
-    id.get(..8).unwrap_or(id)
-}
-
-/// `1 file`, `2 files`.
-pub fn pluralize(number: impl TryInto<u64>, noun: &str) -> String {
-    let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The first few names, and how many more there are.
-pub fn join_truncated<S: AsRef<str>>(names: &[S]) -> String {
-    const SHOWN: usize = 8;
-    let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
-}
-
-/// Fences text with more backticks than it holds in a row, so that it cannot close its own fence.
-pub fn fenced(kind: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{kind}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
-}
-
-/// Stable only within one build's standard library. So it serves caches, and nothing that is recorded.
-pub fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}

@@ -46,7 +46,7 @@ pub struct Snapshot {
     pub commit: CommitId,
     /// Where the branch stood; none before the first commit.
     pub head: Option<CommitId>,
-    pub size: Size,
+    pub size: DiffSize,
     /// Untracked files that were taken in.
     pub untracked: Vec<String>,
     pub left_out: Vec<LeftOut>,
@@ -75,21 +75,22 @@ impl Snapshot {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Size {
+#[schemars(rename = "Size")]
+pub struct DiffSize {
     pub files: u64,
     pub added: u64,
     pub removed: u64,
 }
 
-impl Size {
+impl DiffSize {
     pub fn lines(self) -> u64 {
         self.added.saturating_add(self.removed)
     }
 }
 
-impl std::fmt::Display for Size {
+impl std::fmt::Display for DiffSize {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}, +{} -{}", super::pluralize(self.files, "file"), self.added, self.removed)
+        write!(f, "{}, +{} -{}", crate::util::pluralize(self.files, "file"), self.added, self.removed)
     }
 }
 
@@ -100,7 +101,7 @@ pub struct LeftOut {
     pub why: Omission,
 }
 
-super::words! {
+crate::util::string_enum! {
     pub enum Omission {
         /// It matches `exclude`.
         Excluded = "excluded",

@@ -5,7 +5,7 @@
 
 mod capture;
 mod interrupt;
-mod own_binary;
+mod reexec;
 mod relay;
 mod runner;
 mod supervisor;
@@ -18,8 +18,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use interrupt::{catch_interrupts, interrupted};
-pub use own_binary::{detach, supervise_if_asked};
+pub use interrupt::catch_interrupts;
+pub use interrupt::interrupted;
+pub use reexec::detach;
+pub use reexec::supervise_if_asked;
 pub use runner::run;
 
 /// The variables that would point a child's git at our repository, wherever the child runs.
@@ -45,7 +47,7 @@ pub const GIT_REPOSITORY_VARIABLES: &[&str] = &[
 
 /// Where and for how long a child runs.
 #[derive(Debug, Clone)]
-pub struct Setting {
+pub struct RunOptions {
     pub dir: PathBuf,
     /// Added to this process's environment, less git's repository variables.
     pub env: Vec<(String, OsString)>,
@@ -54,7 +56,7 @@ pub struct Setting {
 
 /// What is kept of a child's output.
 #[derive(Debug, Clone, Copy)]
-pub enum Keep {
+pub enum CaptureMode {
     /// Up to this many bytes of stdout: one more ends the child. Of stderr, the last lines.
     Stdout(usize),
     /// Up to this many bytes of each stream: one more ends the child.
@@ -64,7 +66,7 @@ pub enum Keep {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum End {
+pub enum ExitReason {
     /// Of a pipeline: 0 only if every stage gave 0.
     Exited(i32),
     Signaled(i32),
@@ -77,40 +79,40 @@ pub enum End {
     },
 }
 
-impl End {
+impl ExitReason {
     pub fn succeeded(&self) -> bool {
-        *self == End::Exited(0)
+        *self == ExitReason::Exited(0)
     }
 
-    fn not_started(program: Option<&OsString>, reason: impl ToString) -> End {
+    fn not_started(program: Option<&OsString>, reason: impl ToString) -> ExitReason {
         let program = program.map(|name| name.to_string_lossy().into_owned()).unwrap_or_default();
-        End::NotStarted { program, reason: reason.to_string() }
+        ExitReason::NotStarted { program, reason: reason.to_string() }
     }
 }
 
 /// A predicate, to follow the name of what ran: "the check `test` exited with 3".
-impl fmt::Display for End {
+impl fmt::Display for ExitReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            End::Exited(code) => write!(f, "exited with {code}"),
-            End::Signaled(signal) => match signal_hook::low_level::signal_name(*signal) {
+            ExitReason::Exited(code) => write!(f, "exited with {code}"),
+            ExitReason::Signaled(signal) => match signal_hook::low_level::signal_name(*signal) {
                 Some(name) => write!(f, "was killed by {name}"),
                 None => write!(f, "was killed by signal {signal}"),
             },
-            End::TimedOut(timeout) => write!(f, "timed out after {}", humantime::format_duration(*timeout)),
-            End::Interrupted => write!(f, "was interrupted"),
-            End::TooMuchOutput(limit) => write!(f, "printed more than the limit of {} MB", limit >> 20),
-            End::NotStarted { program, reason } => write!(f, "could not start `{program}`: {reason}"),
+            ExitReason::TimedOut(timeout) => write!(f, "timed out after {}", humantime::format_duration(*timeout)),
+            ExitReason::Interrupted => write!(f, "was interrupted"),
+            ExitReason::TooMuchOutput(limit) => write!(f, "printed more than the limit of {} MB", limit >> 20),
+            ExitReason::NotStarted { program, reason } => write!(f, "could not start `{program}`: {reason}"),
         }
     }
 }
 
 #[derive(Debug)]
 pub struct Finished {
-    pub end: End,
+    pub end: ExitReason,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// Lines that `Keep::LastLines` left out.
+    /// Lines that `CaptureMode::LastLines` left out.
     pub omitted_lines: u64,
     /// A process that outlived the pipeline held its output open until it was ended, so some may be missing.
     pub output_left_open: bool,

@@ -15,7 +15,7 @@ use rustix::process::Pid;
 
 use super::capture::Capture;
 use super::supervisor::{Job, Report};
-use super::{End, Finished, Keep, Setting, interrupt, interrupted, own_binary, tree};
+use super::{CaptureMode, ExitReason, Finished, RunOptions, interrupt, interrupted, reexec, tree};
 
 const STDERR_LINES: usize = 50;
 /// How long a supervisor gets to take its job, or to end its tree, before it counts as stuck.
@@ -25,21 +25,22 @@ const CHUNK_BYTES: usize = 64 * 1024;
 const CHUNKS_AT_ONCE: usize = 32;
 
 /// Runs `pipeline`, a command line per stage, to its end. On Linux, no process that it started is left afterwards.
-pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], setting: &Setting, keep: Keep) -> Finished {
+pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], setting: &RunOptions, keep: CaptureMode) -> Finished {
     let without_output =
         |end| Finished { end, stdout: Vec::new(), stderr: Vec::new(), omitted_lines: 0, output_left_open: false };
     if interrupted() {
-        return without_output(End::Interrupted);
+        return without_output(ExitReason::Interrupted);
     }
     let program = pipeline.first().and_then(|stage| stage.first());
     let (mut supervised, job) = match Job::new(pipeline, stdin, setting, keep).and_then(|job| Ok((start(keep)?, job))) {
         Ok(started) => started,
-        Err(error) => return without_output(End::not_started(program, error)),
+        Err(error) => return without_output(ExitReason::not_started(program, error)),
     };
     let watched = job.send(stdin, &supervised.socket).and_then(|()| supervised.watch(setting.timeout));
     let output_left_open = watched.as_ref().is_ok_and(|report| report.output_left_open);
-    let end =
-        supervised.conclude(watched.map(|report| report.end)).unwrap_or_else(|error| End::not_started(program, error));
+    let end = supervised
+        .conclude(watched.map(|report| report.end))
+        .unwrap_or_else(|error| ExitReason::not_started(program, error));
 
     let mut kept = supervised.streams.into_iter().map(|stream| stream.capture.finish());
     let (stdout, omitted_lines) = kept.next().unwrap_or_default();
@@ -47,11 +48,11 @@ pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], setting: &Setting, keep: Ke
     Finished { end, stdout, stderr, omitted_lines, output_left_open }
 }
 
-fn start(keep: Keep) -> io::Result<Supervised> {
+fn start(keep: CaptureMode) -> io::Result<Supervised> {
     let (stdout_capture, stderr_capture) = match keep {
-        Keep::Stdout(limit) => (Capture::whole(limit), Some(Capture::last_lines(STDERR_LINES))),
-        Keep::Both(limit) => (Capture::whole(limit), Some(Capture::whole(limit))),
-        Keep::LastLines(limit) => (Capture::last_lines(limit), None),
+        CaptureMode::Stdout(limit) => (Capture::whole(limit), Some(Capture::last_lines(STDERR_LINES))),
+        CaptureMode::Both(limit) => (Capture::whole(limit), Some(Capture::whole(limit))),
+        CaptureMode::LastLines(limit) => (Capture::last_lines(limit), None),
     };
     let mut streams = Vec::new();
     let mut open = |capture| {
@@ -62,7 +63,7 @@ fn start(keep: Keep) -> io::Result<Supervised> {
     };
     let stdout = open(stdout_capture)?;
     let stderr = stderr_capture.map_or_else(|| stdout.try_clone(), open)?;
-    let (supervisor, socket) = own_binary::start(own_binary::SUPERVISE, |command| {
+    let (supervisor, socket) = reexec::start(reexec::SUPERVISE, |command| {
         command.stdout(stdout).stderr(stderr);
     })?;
     // macOS refuses this once the other end is closed, which sending the job will report.
@@ -76,7 +77,7 @@ struct Supervised {
     /// Stdout, then stderr if it is kept apart.
     streams: Vec<Stream>,
     /// Why we ended the pipeline, if we did. It outranks whatever the pipeline then exits with.
-    stopped: Option<End>,
+    stopped: Option<ExitReason>,
 }
 
 impl Supervised {
@@ -96,7 +97,7 @@ impl Supervised {
             self.streams.iter_mut().try_for_each(Stream::read_available)?;
             if self.stopped.is_none() {
                 let overdue = !closed && deadline.is_some_and(|deadline| deadline <= Instant::now());
-                self.stopped = self.reason_to_stop().or(overdue.then_some(End::TimedOut(timeout)));
+                self.stopped = self.reason_to_stop().or(overdue.then_some(ExitReason::TimedOut(timeout)));
                 if self.stopped.is_some() {
                     let _ = self.socket.shutdown(Shutdown::Write);
                     deadline = Some(Instant::now() + PATIENCE);
@@ -111,9 +112,9 @@ impl Supervised {
         }
     }
 
-    fn reason_to_stop(&self) -> Option<End> {
+    fn reason_to_stop(&self) -> Option<ExitReason> {
         let exceeded = self.streams.iter().find_map(|stream| stream.capture.exceeded_limit());
-        interrupted().then_some(End::Interrupted).or(exceeded.map(End::TooMuchOutput))
+        interrupted().then_some(ExitReason::Interrupted).or(exceeded.map(ExitReason::TooMuchOutput))
     }
 
     fn sleep_until_news(&self, deadline: Option<Instant>) -> io::Result<()> {
@@ -132,7 +133,7 @@ impl Supervised {
     }
 
     /// Waits for the supervisor, and does its cleaning up if it did not report.
-    fn conclude(&mut self, report: io::Result<End>) -> io::Result<End> {
+    fn conclude(&mut self, report: io::Result<ExitReason>) -> io::Result<ExitReason> {
         if report.is_err() {
             let _ = self.supervisor.kill();
             tree::kill_session(Pid::from_child(&self.supervisor));
@@ -140,7 +141,7 @@ impl Supervised {
         let signal = self.supervisor.wait().ok().and_then(|status| status.signal());
         match (self.stopped.take().or_else(|| self.reason_to_stop()), report, signal) {
             (Some(end), _, _) | (None, Ok(end), _) => Ok(end),
-            (None, Err(_), Some(signal)) => Ok(End::Signaled(signal)),
+            (None, Err(_), Some(signal)) => Ok(ExitReason::Signaled(signal)),
             (None, Err(error), None) => Err(error),
         }
     }

@@ -21,7 +21,7 @@ use signal_hook::iterator::Signals;
 
 use super::relay::Relays;
 use super::tree::Tree;
-use super::{End, GIT_REPOSITORY_VARIABLES, Keep, Setting};
+use super::{CaptureMode, ExitReason, GIT_REPOSITORY_VARIABLES, RunOptions};
 
 /// Between SIGTERM and SIGKILL: time for git to remove its lock files, or for a client to stop its container.
 const GRACE: Duration = Duration::from_millis(500);
@@ -32,7 +32,7 @@ const LINGER: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 pub struct Report {
-    pub end: End,
+    pub end: ExitReason,
     pub output_left_open: bool,
 }
 
@@ -46,9 +46,9 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(pipeline: &[Vec<OsString>], input: &[u8], setting: &Setting, keep: Keep) -> io::Result<Job> {
+    pub fn new(pipeline: &[Vec<OsString>], input: &[u8], setting: &RunOptions, keep: CaptureMode) -> io::Result<Job> {
         let dir = std::path::absolute(&setting.dir)?.into();
-        let merges_output = matches!(keep, Keep::LastLines(_));
+        let merges_output = matches!(keep, CaptureMode::LastLines(_));
         Ok(Job { pipeline: pipeline.to_vec(), dir, env: setting.env.clone(), input_length: input.len(), merges_output })
     }
 
@@ -77,11 +77,11 @@ impl Job {
             .collect()
     }
 
-    fn start(&self, input: io::PipeReader, [stdout, stderr]: [io::PipeWriter; 2]) -> Result<duct::Handle, End> {
+    fn start(&self, input: io::PipeReader, [stdout, stderr]: [io::PipeWriter; 2]) -> Result<duct::Handle, ExitReason> {
         let program = |stage: usize| self.pipeline.get(stage).and_then(|words| words.first());
         // Not duct's `dir`, which resolves a relative program against the directory that it leaves.
         env::set_current_dir(&self.dir).map_err(|error| {
-            End::not_started(program(0), format!("cannot enter {}: {}", self.dir.display(), describe(&error)))
+            ExitReason::not_started(program(0), format!("cannot enter {}: {}", self.dir.display(), describe(&error)))
         })?;
 
         let starting = Arc::new(AtomicUsize::new(0));
@@ -97,16 +97,16 @@ impl Job {
         });
         let pipeline = (stages.collect::<Option<Vec<_>>>())
             .and_then(|stages| stages.into_iter().reduce(|left, right| left.pipe(right)))
-            .ok_or_else(|| End::not_started(None, "the command is empty"))?;
+            .ok_or_else(|| ExitReason::not_started(None, "the command is empty"))?;
 
         let pipeline = pipeline.stdin_file(input).stdout_file(stdout).stderr_file(stderr);
         pipeline.full_env(self.environment()).start().map_err(|error| {
             let program = program(starting.load(Ordering::SeqCst));
             let is_there = |name: &OsString| name.as_encoded_bytes().contains(&b'/') && Path::new(name).is_file();
             if error.kind() == ErrorKind::NotFound && program.is_some_and(is_there) {
-                End::not_started(program, "the interpreter on its #! line was not found")
+                ExitReason::not_started(program, "the interpreter on its #! line was not found")
             } else {
-                End::not_started(program, describe(&error))
+                ExitReason::not_started(program, describe(&error))
             }
         })
     }
@@ -139,7 +139,7 @@ pub fn serve(mut parent: &UnixStream) -> io::Result<()> {
         }
         Err(end) => end,
     };
-    let output_left_open = matches!(end, End::Exited(_)) && !output_ends(&relays, &signals);
+    let output_left_open = matches!(end, ExitReason::Exited(_)) && !output_ends(&relays, &signals);
     tree.kill();
     relays.finish();
     parent.write_all(&serde_json::to_vec(&Report { end, output_left_open })?)
@@ -170,7 +170,7 @@ fn signals_and_hangup(mut parent: UnixStream) -> io::Result<mpsc::Receiver<i32>>
     Ok(receiver)
 }
 
-fn wait(tree: &mut Tree, signals: &mpsc::Receiver<i32>) -> End {
+fn wait(tree: &mut Tree, signals: &mpsc::Receiver<i32>) -> ExitReason {
     let stop = loop {
         if let Some(end) = tree.end_of_pipeline() {
             return end;
@@ -186,5 +186,5 @@ fn wait(tree: &mut Tree, signals: &mpsc::Receiver<i32>) -> End {
         let _ = signals.recv_timeout(deadline.saturating_duration_since(Instant::now()));
     }
     // Even if it then exited with 0: its work was cut short.
-    End::Signaled(stop)
+    ExitReason::Signaled(stop)
 }

@@ -9,7 +9,7 @@ use std::{fs, thread};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 
-use super::End;
+use super::ExitReason;
 
 /// A process of another user, or one stuck in the kernel, may never die.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3);
@@ -40,11 +40,11 @@ impl Tree {
     }
 
     /// Once every stage has ended: how the last one to fail did, as with a shell's `pipefail`.
-    pub fn end_of_pipeline(&mut self) -> Option<End> {
+    pub fn end_of_pipeline(&mut self) -> Option<ExitReason> {
         self.reap();
         let ends = self.stages.iter().map(|stage| {
             let status = stage.status?;
-            status.exit_status().map(End::Exited).or(status.terminating_signal().map(End::Signaled))
+            status.exit_status().map(ExitReason::Exited).or(status.terminating_signal().map(ExitReason::Signaled))
         });
         ends.collect::<Option<Vec<_>>>()?.into_iter().reduce(|left, right| if right.succeeded() { left } else { right })
     }

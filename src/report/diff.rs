@@ -8,7 +8,7 @@ use crate::model::FindingKey;
 
 /// Where the code that a finding cites is in a later tree.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Place {
+pub struct CurrentLocation {
     pub file: String,
     pub line: Option<u32>,
     /// The cited line was changed or removed, and this is what took its place.
@@ -19,7 +19,7 @@ pub struct Place {
 #[derive(Debug, Clone, Default)]
 pub struct ShownChange {
     pub files: Vec<FileDiff>,
-    pub places: HashMap<FindingKey, Place>,
+    pub places: HashMap<FindingKey, CurrentLocation>,
     /// For the findings on lines that the diff does not show.
     pub excerpts: HashMap<FindingKey, Excerpt>,
     /// Why there is no diff, as after `prune` or in a shallow clone.

@@ -5,11 +5,11 @@ use std::fmt::Write;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::look::Painted;
+use super::style::StyledText;
 use super::text::{indented, strip_controls};
-use super::{Look, Tone};
-use crate::model::agreement;
-use crate::model::*;
+use super::{Styler, Tone};
+use crate::model::matching::across_reviewers;
+use crate::model::{Candidate, Finding, FindingState, FindingText, FindingUpdate, Ledger, Severity, Speaker};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct FindingView {
@@ -55,12 +55,12 @@ pub struct Dispute {
 
 impl FindingView {
     pub fn all(ledger: &Ledger, candidate: Option<&Candidate>) -> Vec<Self> {
-        let findings = ledger.findings.iter().zip(agreement::agreeing_findings(ledger));
+        let findings = ledger.findings.iter().zip(across_reviewers::agreeing_findings(ledger));
         findings.map(|(finding, agreeing)| Self::new(ledger, finding, &agreeing, candidate)).collect()
     }
 
     fn new(ledger: &Ledger, finding: &Finding, agreeing: &[&Finding], candidate: Option<&Candidate>) -> Self {
-        let Claim { severity, category, file, line, title, detail, fix } = finding.claim.clone();
+        let FindingText { severity, category, file, line, title, detail, fix } = finding.claim.clone();
         let dispute = finding.dispute().map(|position| {
             let answer = finding.history.iter().rfind(|entry| entry.upholds && entry.event > position.event);
             Dispute {
@@ -133,7 +133,7 @@ impl FindingView {
         if flags.is_empty() { self.title.clone() } else { format!("{} ({})", self.title, flags.join(", ")) }
     }
 
-    pub(super) fn row(&self, look: &Look, lead: &str) -> Vec<Painted> {
+    pub(super) fn row(&self, look: &Styler, lead: &str) -> Vec<StyledText> {
         vec![
             look.paint(Tone::Strong, format!("{lead}{}", self.id)),
             look.paint(self.severity.into(), self.severity),
@@ -173,8 +173,8 @@ pub struct EntryView {
     pub lowers_to: Option<Severity>,
 }
 
-impl From<&Entry> for EntryView {
-    fn from(entry: &Entry) -> Self {
+impl From<&FindingUpdate> for EntryView {
+    fn from(entry: &FindingUpdate) -> Self {
         Self {
             role: entry.speaker,
             by: entry.by.clone(),
@@ -194,7 +194,7 @@ impl FindingDetail {
         let agreeing = ledger
             .findings
             .iter()
-            .zip(agreement::agreeing_findings(ledger))
+            .zip(across_reviewers::agreeing_findings(ledger))
             .find(|(other, _)| other.key == finding.key);
         let is_near = |code: &CodeLine| finding.claim.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
         Self {
@@ -209,7 +209,7 @@ impl FindingDetail {
         }
     }
 
-    pub fn text_in(&self, look: &Look) -> String {
+    pub fn text_in(&self, look: &Styler) -> String {
         let (finding, mut text) = (&self.finding, String::new());
         text.extend(finding.detail.iter().map(|detail| format!("\n{}", indented("  ", detail))));
         text.extend(finding.fix.iter().map(|fix| format!("\n{}", indented("  ", &format!("Fix: {fix}")))));

@@ -3,7 +3,11 @@
 use serde::Serialize;
 
 use super::text::{person, strip_controls, table};
-use crate::model::*;
+use crate::model::{
+    Action, Amendment, Answer, Body, Decision, Event, FindingKey, FixPass, Ledger, Mark, Replacement, ReviewOutcome,
+    ReviewResult, RoundStart,
+};
+use crate::util::{join_truncated, pluralize, short};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct LogEntry<'a> {
@@ -43,8 +47,8 @@ pub(super) fn summary(ledger: &Ledger, body: &Body) -> String {
         Body::Part(part) => format!("{} answered a part", part.reviewer),
         Body::Review(review) => {
             let details = match &review.outcome {
-                Outcome::Failed(failure) => vec![failure.error.clone()],
-                Outcome::Reviewed(Judgement { findings, answers, .. }) => {
+                ReviewOutcome::Failed(failure) => vec![failure.error.clone()],
+                ReviewOutcome::Reviewed(ReviewResult { findings, answers, .. }) => {
                     let answer = |answer: &Answer| {
                         format!(
                             "{} {}",

@@ -1,27 +1,40 @@
 //! A loop's ledger and situation, in every form that they are shown in.
 
+mod data;
 mod diff;
 mod finding;
 mod formats;
 mod log;
-mod look;
+mod loop_status;
 mod round;
 mod stats;
 mod status;
 mod status_text;
+mod style;
 mod text;
-mod whole;
 
-pub use diff::{DiffLine, Excerpt, FileDiff, Place, ShownChange};
-pub use finding::{FindingDetail, FindingView};
+pub use data::Report;
+pub use diff::CurrentLocation;
+pub use diff::DiffLine;
+pub use diff::Excerpt;
+pub use diff::FileDiff;
+pub use diff::ShownChange;
+pub use finding::FindingDetail;
+pub use finding::FindingView;
 pub use formats::Format;
-pub use log::{log, log_text};
-pub use look::{Look, Tone};
+pub use log::log;
+pub use log::log_text;
+pub use loop_status::{LoopStatus, Warning};
 pub use round::RoundDetail;
 pub use stats::Stats;
 pub use status::Status;
-pub use text::{escape_controls, json, seconds, strip_controls, table};
-pub use whole::Report;
+pub use style::Styler;
+pub use style::Tone;
+pub use text::escape_controls;
+pub use text::json;
+pub use text::seconds;
+pub use text::strip_controls;
+pub use text::table;
 
 /// The version of every `--json` output. Fields are added to it, and never taken away.
 pub const SCHEMA: u32 = 1;

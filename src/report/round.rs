@@ -6,14 +6,16 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::strip_controls;
+use crate::error::refuse;
 use crate::hint::tool;
-use crate::model::*;
+use crate::model::{Action, Body, Decision, DiffSize, Exchange, Ledger, TextId, Usage};
+use crate::util::short;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct RoundDetail {
     pub round: u32,
     pub snapshot: String,
-    pub size: Size,
+    pub size: DiffSize,
     /// Every attempt, failed ones too.
     pub reviews: Vec<ReviewDetail>,
     /// The fixer's passes that followed it.

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::data::{Resolution, Spending};
 use super::text::model;
-use super::whole::{Fate, Spending};
-use super::{Look, Tone};
-use crate::model::agreement;
-use crate::model::*;
+use super::{Styler, Tone};
+use crate::model::matching::across_reviewers;
+use crate::model::{Body, Ledger, RecordedReview, Review, Round};
+use crate::util::pluralize;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Stats {
@@ -51,7 +52,7 @@ impl Stats {
     pub fn add(&mut self, ledger: &Ledger) {
         self.loops += 1;
         let mut took_part = BTreeSet::new();
-        for Reviewed { review, .. } in &ledger.reviews {
+        for RecordedReview { review, .. } in &ledger.reviews {
             let record = self.record_of(review);
             record.spending.add(review);
             if review.judgement().is_none() {
@@ -64,18 +65,18 @@ impl Stats {
                 record.rounds_to_converge.extend(rounds_to_converge(ledger));
             }
         }
-        for (finding, agreeing) in ledger.findings.iter().zip(agreement::agreeing_findings(ledger)) {
+        for (finding, agreeing) in ledger.findings.iter().zip(across_reviewers::agreeing_findings(ledger)) {
             let raising = finding.history.first().map(|entry| &ledger.events[entry.event].body);
             let Some(Body::Review(review)) = raising else { continue };
             let record = self.record_of(review);
             record.raised += 1;
-            *match Fate::of(finding) {
-                Fate::Open => &mut record.open,
-                Fate::Accepted => &mut record.accepted,
-                Fate::Deferred => &mut record.deferred,
-                Fate::Declined => &mut record.declined,
-                Fate::Withdrawn => &mut record.withdrawn,
-                Fate::Fixed => &mut record.fixed,
+            *match Resolution::of(finding) {
+                Resolution::Open => &mut record.open,
+                Resolution::Accepted => &mut record.accepted,
+                Resolution::Deferred => &mut record.deferred,
+                Resolution::Declined => &mut record.declined,
+                Resolution::Withdrawn => &mut record.withdrawn,
+                Resolution::Fixed => &mut record.fixed,
             } += 1;
             if took_part.iter().any(|(reviewer, ..)| *reviewer != review.reviewer) {
                 record.compared += 1;
@@ -98,7 +99,7 @@ impl Stats {
         &mut self.reviewers[index]
     }
 
-    pub fn text(&self, look: &Look) -> String {
+    pub fn text(&self, look: &Styler) -> String {
         if self.reviewers.is_empty() {
             return String::new();
         }

@@ -3,10 +3,14 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{FindingView, SCHEMA, Tone};
+use super::{FindingView, LoopStatus, SCHEMA, Tone};
 use crate::hint::Next;
-use crate::model::*;
-use crate::model::{check_results, coverage};
+use crate::model::ledger::check_results;
+use crate::model::{
+    Candidate, CheckResult, CheckRun, DiffSize, Ledger, LeftOut, RecordedReview, Review, ReviewerSpec, Snapshot, State,
+    TreeId, Usage, Verdict, coverage,
+};
+use crate::util::{pluralize, short, string_enum};
 
 /// Where a loop stands, and the command that leads on.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -70,15 +74,16 @@ pub struct SnapshotView {
     /// The candidate is a clean replay of it on another base, which counts as the same.
     pub replayed: bool,
     pub paths: Vec<String>,
-    pub size: Size,
+    pub size: DiffSize,
     pub untracked: Vec<String>,
     pub left_out: Vec<LeftOut>,
     /// Changed files that reviewers saw by name and size only.
     pub summarized: Vec<String>,
 }
 
-words! {
-    pub enum Standing {
+string_enum! {
+    #[schemars(rename = "Standing")]
+    pub enum ReviewerStatus {
         Approve = "approve",
         Changes = "changes",
         Failed = "failed",
@@ -90,7 +95,7 @@ words! {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct ReviewerView {
     pub name: String,
-    pub verdict: Standing,
+    pub verdict: ReviewerStatus,
     pub error: Option<String>,
     pub hint: Option<String>,
     /// The last lines of a linter that failed.
@@ -124,7 +129,7 @@ pub struct CheckView {
 }
 
 impl Status {
-    pub fn without_loop(situation: &Situation) -> Self {
+    pub fn without_loop(situation: &LoopStatus) -> Self {
         Self {
             schema: SCHEMA,
             id: None,
@@ -145,7 +150,7 @@ impl Status {
         }
     }
 
-    pub fn new(id: &str, ledger: &Ledger, situation: &Situation) -> Self {
+    pub fn new(id: &str, ledger: &Ledger, situation: &LoopStatus) -> Self {
         if situation.state == State::None {
             return Self::without_loop(situation);
         }
@@ -183,7 +188,7 @@ impl Status {
 }
 
 impl ReviewerView {
-    fn new(ledger: &Ledger, seat: &Seat, candidate: &Candidate) -> Self {
+    fn new(ledger: &Ledger, seat: &ReviewerSpec, candidate: &Candidate) -> Self {
         let needed = !coverage::is_spared(ledger, &seat.name, candidate);
         Self { needed, ..Self::of(&seat.name, Some(seat), ledger.latest_review(&seat.name, candidate)) }
     }
@@ -202,15 +207,15 @@ impl ReviewerView {
     }
 
     pub(super) fn has_judged(&self) -> bool {
-        matches!(self.verdict, Standing::Approve | Standing::Changes)
+        matches!(self.verdict, ReviewerStatus::Approve | ReviewerStatus::Changes)
     }
 
-    pub(super) fn of(name: &str, seat: Option<&Seat>, review: Option<&Reviewed>) -> Self {
-        let verdict = match review.map(Reviewed::verdict) {
-            Some(Some(Verdict::Approve)) => Standing::Approve,
-            Some(Some(Verdict::Changes)) => Standing::Changes,
-            Some(None) => Standing::Failed,
-            None => Standing::Pending,
+    pub(super) fn of(name: &str, seat: Option<&ReviewerSpec>, review: Option<&RecordedReview>) -> Self {
+        let verdict = match review.map(RecordedReview::verdict) {
+            Some(Some(Verdict::Approve)) => ReviewerStatus::Approve,
+            Some(Some(Verdict::Changes)) => ReviewerStatus::Changes,
+            Some(None) => ReviewerStatus::Failed,
+            None => ReviewerStatus::Pending,
         };
         let review = review.map(|reviewed| &reviewed.review);
         let failure = review.and_then(Review::failure);

@@ -5,11 +5,12 @@ use std::fmt::Write;
 
 use super::status::{ReviewerView, Status};
 use super::text::{indented, model, seconds, tokens};
-use super::{FindingView, Look, Tone, strip_controls};
-use crate::model::{State, short};
+use super::{FindingView, Styler, Tone, strip_controls};
+use crate::model::State;
+use crate::util::short;
 
 impl Status {
-    pub fn text_in(&self, look: &Look) -> String {
+    pub fn text_in(&self, look: &Styler) -> String {
         let mut sections = vec![
             self.headline(look) + &self.reviewers_and_checks(look),
             self.unresolved(look),
@@ -21,7 +22,7 @@ impl Status {
         sections.join("\n")
     }
 
-    fn headline(&self, look: &Look) -> String {
+    fn headline(&self, look: &Styler) -> String {
         let branch = look.plain(&self.branch);
         let (Some(id), Some(rounds)) = (&self.id, &self.rounds) else {
             let verified = if self.verified { " HEAD passes the gate." } else { "" };
@@ -38,7 +39,7 @@ impl Status {
         format!("Loop {} on {branch}: {state} ({})\n", short(id), notes.join(", "))
     }
 
-    fn reviewers_and_checks(&self, look: &Look) -> String {
+    fn reviewers_and_checks(&self, look: &Styler) -> String {
         let faint = |text: Option<String>| look.paint(Tone::Faint, text.unwrap_or_default());
         let reviewers = self.reviewers.iter().map(|reviewer| {
             let (tone, verdict) = reviewer.verdict_in_words();
@@ -66,7 +67,7 @@ impl Status {
     }
 
     /// Findings about the same thing stand together.
-    fn unresolved(&self, look: &Look) -> String {
+    fn unresolved(&self, look: &Styler) -> String {
         let is_shown = |finding: &&FindingView| look.verbose || finding.unresolved || finding.is_risk_taken();
         let mut shown: Vec<&FindingView> = self.findings.iter().filter(is_shown).collect();
         shown.sort_by_key(|finding| (finding.duplicate_of.is_some(), std::cmp::Reverse(finding.severity)));

@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::cast::Cast;
-use super::{Happening, Observer, workspace};
+use super::resolve_commands::ResolvedCommands;
+use super::{Observer, ProgressEvent, workspace};
 use crate::config::Check;
-use crate::engine::{Loop, Work, decisions, guard, lock, work};
 use crate::git::{diff, oid, scratch_index};
-use crate::model::check_results;
-use crate::model::*;
-use crate::process::{self, End, Keep, Setting};
+use crate::loops::{CurrentChange, Loop, candidate, decisions, lock, nesting};
+use crate::model::ledger::check_results;
+use crate::model::{Action, Body, CheckResult, CheckRun, Snapshot};
+use crate::process;
+use crate::process::{CaptureMode, ExitReason, RunOptions};
+use crate::util::{Paths, redact};
 
 const EVIDENCE_LINES: usize = 50;
 const DISTURBED_LISTED: usize = 100;
@@ -20,9 +22,9 @@ const DISTURBED_LISTED: usize = 100;
 /// Stops at the first required check that fails. False if it was interrupted.
 pub fn run(
     current: &mut Loop<'_>,
-    work: &Work,
+    work: &CurrentChange,
     snapshot: &Snapshot,
-    cast: &Cast,
+    cast: &ResolvedCommands,
     observer: &mut dyn Observer,
 ) -> Result<bool> {
     // Build caches make the user's own tree the quicker place, as long as it is the snapshot.
@@ -49,14 +51,14 @@ pub fn run(
         let run = match known_result(current, snapshot, &blank)? {
             Some(run) => run,
             None => {
-                observer.see(Happening::CheckBegan { name });
+                observer.see(ProgressEvent::CheckBegan { name });
                 let Some(run) = execute(current, snapshot, cast, check, blank, &mut in_worktree, observer)? else {
                     return Ok(false);
                 };
                 run
             }
         };
-        observer.see(Happening::CheckEnded(&run));
+        observer.see(ProgressEvent::CheckEnded(&run));
         let blocks = run.blocks();
         let is_on_record =
             |last: &CheckRun| last.snapshot == run.snapshot && last.result == run.result && last.command == run.command;
@@ -76,14 +78,16 @@ pub fn run(
 /// A skip, or a pass whose command and files are unchanged.
 fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Result<Option<CheckRun>> {
     let paths = Paths::patterns(&blank.paths);
-    let (base, tree) = work::trees(current, snapshot.change())?;
+    let (base, tree) = candidate::trees(current, snapshot.change())?;
     let differs = |from| {
         let limit = if blank.paths.is_empty() { 0 } else { usize::MAX };
         let changes = diff::first_changes(current.repo, from, tree, limit)?;
         anyhow::Ok(changes.iter().any(|changed| blank.paths.is_empty() || paths.contains(&changed.name)))
     };
     let is_reviewed_whole = || {
-        anyhow::Ok(work::under_review(current, snapshot.change())?.iter().any(|changed| paths.contains(&changed.name)))
+        anyhow::Ok(
+            candidate::under_review(current, snapshot.change())?.iter().any(|changed| paths.contains(&changed.name)),
+        )
     };
     if !(blank.paths.is_empty() || differs(base)? || (current.ledger.contract.whole && is_reviewed_whole()?)) {
         return Ok(Some(blank.clone()));
@@ -103,19 +107,19 @@ fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Re
 fn execute(
     current: &Loop<'_>,
     snapshot: &Snapshot,
-    cast: &Cast,
+    cast: &ResolvedCommands,
     check: &Check,
     blank: CheckRun,
     in_worktree: &mut bool,
     observer: &mut dyn Observer,
 ) -> Result<Option<CheckRun>> {
-    let env = guard::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot);
-    let run_with = |setting: Setting| {
+    let env = nesting::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot);
+    let run_with = |setting: RunOptions| {
         let began = Instant::now();
-        let finished = process::run(&check.command.os(), b"", &setting, Keep::LastLines(EVIDENCE_LINES));
-        (finished.end != End::Interrupted).then(|| CheckRun {
+        let finished = process::run(&check.command.os(), b"", &setting, CaptureMode::LastLines(EVIDENCE_LINES));
+        (finished.end != ExitReason::Interrupted).then(|| CheckRun {
             result: if finished.end.succeeded() { CheckResult::Passed } else { CheckResult::Failed },
-            exit_code: if let End::Exited(code) = finished.end { Some(code) } else { None },
+            exit_code: if let ExitReason::Exited(code) = finished.end { Some(code) } else { None },
             end: finished.end.to_string(),
             output: sanitize_output(&String::from_utf8_lossy(&finished.stdout), &setting.dir),
             omitted_lines: finished.omitted_lines,
@@ -127,10 +131,10 @@ fn execute(
     *in_worktree = *in_worktree && !scratch_index::has_overlooked_edits(current.repo, oid(&snapshot.change().tree)?)?;
     if *in_worktree {
         let top = current.repo.require_top()?;
-        let setting = Setting { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };
+        let setting = RunOptions { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };
         let Some(run) = run_with(setting) else { return Ok(None) };
         let tree = oid(&snapshot.change().tree)?;
-        let after = work::take(current).ok().filter(|after| after.is_here);
+        let after = candidate::take(current).ok().filter(|after| after.is_here);
         *in_worktree = after.as_ref().is_some_and(|after| after.taken.is_whole_worktree && after.taken.tree == tree)
             && !(top.join(".gitmodules").exists() && scratch_index::has_overlooked_edits(current.repo, tree)?);
         if *in_worktree {
@@ -138,7 +142,7 @@ fn execute(
         }
         let changed = diff::changes(current.repo, tree, after.map_or(tree, |after| after.taken.tree))?;
         disturbed = changed.into_iter().map(|changed| changed.name).take(DISTURBED_LISTED).collect();
-        observer.see(Happening::CheckRepeats { name: &blank.name, changed: &disturbed });
+        observer.see(ProgressEvent::CheckRepeats { name: &blank.name, changed: &disturbed });
     }
     let workspace = match workspace::for_checks(current, snapshot, cast, observer) {
         Err(_) if process::interrupted() => return Ok(None),
@@ -161,10 +165,10 @@ pub fn without_dir(text: &str, dir: &Path) -> String {
 pub fn carry(current: &mut Loop<'_>, why: String, observer: &mut dyn Observer) -> Result<()> {
     decisions::require_live(current)?;
     let _lock = lock::for_round(current)?;
-    let work = work::to_review(current)?;
+    let work = candidate::to_review(current)?;
     let from = decisions::carry_source(current, &work)?;
-    let cast = Cast::find(current, &work, &[], false)?;
-    let snapshot = work::record_snapshot(current, &work)?;
+    let cast = ResolvedCommands::find(current, &work, &[], false)?;
+    let snapshot = candidate::record_snapshot(current, &work)?;
     if run(current, &work, &snapshot, &cast, observer)?
         && check_results::failed(&current.ledger, &work.candidate).next().is_none()
     {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::checks::sanitize_output;
 use super::workspace::Workspace;
-use crate::model::{Claim, Failure, join_truncated};
+use crate::model::{Failure, FindingText};
+use crate::util::join_truncated;
 
 pub fn failure(error: impl Into<String>, hint: Option<&str>) -> Failure {
     Failure { error: error.into(), hint: hint.map(str::to_owned), output: String::new() }
@@ -21,9 +22,9 @@ pub fn require_untouched(checkout: &Workspace) -> Result<(), Failure> {
     }
 }
 
-pub fn redacted(claim: Claim, dir: &Path) -> Claim {
+pub fn redacted(claim: FindingText, dir: &Path) -> FindingText {
     let clean = |text: &str| sanitize_output(text, dir);
-    Claim {
+    FindingText {
         title: clean(&claim.title),
         detail: claim.detail.as_deref().map(clean),
         fix: claim.fix.as_deref().map(clean),

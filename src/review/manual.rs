@@ -3,33 +3,34 @@
 use anyhow::{Context, Result};
 
 use super::brief::{Brief, DiffPart};
-use super::cast::Cast;
-use super::conclude::{self, Sitting};
-use super::hearing::{self, Heard};
-use super::round::{self, Diffs, Prepared, RoundOptions};
-use super::{Observer, checks};
+use super::record_review::Sitting;
+use super::resolve_commands::ResolvedCommands;
+use super::round::{Diffs, Prepared, RoundOptions};
+use super::run_reviewer::ReviewerRun;
+use super::{Observer, checks, record_review, round, run_reviewer};
 use crate::config::Reviewer;
-use crate::engine::{Loop, decisions, lock, next, work};
+use crate::error::refuse;
 use crate::hint::{hint, tool};
-use crate::model::*;
+use crate::loops::{Loop, candidate, decisions, lock, next};
+use crate::model::{Body, EventId, Failure, IssuedBrief, Review, ReviewerSpec, RoundAction, RoundStart};
 
-pub struct Handout {
+pub struct BriefOutput {
     pub text: String,
     /// What `submit --brief` knows it by; none for a reviewer that the tool starts itself.
     pub id: Option<EventId>,
 }
 
 /// A manual reviewer's brief is recorded, which ties the reply to its snapshot. None if the checks failed.
-pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) -> Result<Option<Handout>> {
+pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) -> Result<Option<BriefOutput>> {
     let seat = current.ledger.require_reviewer(name)?.clone();
     if !seat.manual {
         return preview(current, &seat).map(Some);
     }
     decisions::require_live(current)?;
-    let work = work::to_review(current)?;
+    let work = candidate::to_review(current)?;
     let name = &seat.name;
     let is_asked = current.ledger.plan_round(&work.candidate).reviewers.contains(name);
-    if let (state, Turn::Wait, _) | (state, _, false) =
+    if let (state, RoundAction::Wait, _) | (state, _, false) =
         (current.ledger.state(&work.candidate), current.ledger.next_round_action(&work.candidate, false), is_asked)
     {
         let next = next::in_loop(&current.ledger, &work.candidate)
@@ -48,7 +49,7 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
     };
     let Some(briefed) = seats.into_iter().next() else { return Ok(None) };
     let text: String = briefed.briefs.into_iter().map(|brief| brief.text).collect();
-    let printed = Printed { brief: current.store.stage_text(&text)?, assignment: briefed.assignment };
+    let printed = IssuedBrief { brief: current.store.stage_text(&text)?, assignment: briefed.assignment };
     let start = RoundStart {
         number: call.number,
         snapshot: snapshot.id.clone(),
@@ -57,14 +58,14 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
     };
     let id = current.stage(Body::Round(start))?;
     current.commit(&format!("brief for {name}"))?;
-    Ok(Some(Handout { text, id: Some(id) }))
+    Ok(Some(BriefOutput { text, id: Some(id) }))
 }
 
 /// What the next round would tell this reviewer, but for checks that have yet to run. Nothing is recorded.
-fn preview(current: &mut Loop<'_>, seat: &Seat) -> Result<Handout> {
-    let work = work::to_review(current)?;
-    let reviewer = Cast::reviewer(current, &work, seat)?;
-    let snapshot = work::build_snapshot(current, &work)?;
+fn preview(current: &mut Loop<'_>, seat: &ReviewerSpec) -> Result<BriefOutput> {
+    let work = candidate::to_review(current)?;
+    let reviewer = ResolvedCommands::reviewer(current, &work, seat)?;
+    let snapshot = candidate::build_snapshot(current, &work)?;
     let assignment = round::assign(current, seat, &reviewer);
     let parts = Diffs::default().of(current, snapshot.change(), &assignment, &reviewer)?;
     let briefs = round::write_briefs(
@@ -75,20 +76,20 @@ fn preview(current: &mut Loop<'_>, seat: &Seat) -> Result<Handout> {
         &reviewer,
         &parts,
     )?;
-    Ok(Handout { text: briefs.into_iter().map(|brief| brief.text).collect::<Vec<_>>().join("\n"), id: None })
+    Ok(BriefOutput { text: briefs.into_iter().map(|brief| brief.text).collect::<Vec<_>>().join("\n"), id: None })
 }
 
 /// A brief that waits for its reply.
-pub struct Awaited {
+pub struct PendingBrief {
     round: EventId,
     start: RoundStart,
-    printed: Printed,
+    printed: IssuedBrief,
 }
 
 /// The brief that `id` starts the id of; without one, the only one that waits.
-pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Awaited> {
+pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<PendingBrief> {
     decisions::require_live(current)?;
-    let Seat { name, manual, .. } = current.ledger.require_reviewer(name)?;
+    let ReviewerSpec { name, manual, .. } = current.ledger.require_reviewer(name)?;
     if !manual {
         refuse!(
             "{name} is not a manual reviewer, and nobody else can answer for it",
@@ -114,11 +115,11 @@ pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Await
             tool!(Brief, name)
         )
     };
-    Ok(Awaited { round: event.id.clone(), start: start.clone(), printed: printed.clone() })
+    Ok(PendingBrief { round: event.id.clone(), start: start.clone(), printed: printed.clone() })
 }
 
-pub fn submit(current: &mut Loop<'_>, awaited: &Awaited, reply: &str) -> Result<Review> {
-    let Awaited { round, start, printed: Printed { brief, assignment } } = awaited;
+pub fn submit(current: &mut Loop<'_>, awaited: &PendingBrief, reply: &str) -> Result<Review> {
+    let PendingBrief { round, start, printed: IssuedBrief { brief, assignment } } = awaited;
     let snapshot = current.ledger.snapshot(&start.snapshot).context("the brief's snapshot is missing")?.clone();
     let reviewer = Reviewer {
         program: None,
@@ -133,8 +134,8 @@ pub fn submit(current: &mut Loop<'_>, awaited: &Awaited, reply: &str) -> Result<
         round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);
     let top = current.repo.top().unwrap_or(std::path::Path::new(""));
     let brief = Brief { text: text.clone(), ..asked };
-    let said = hearing::read(&checks::without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
-    let heard = Heard {
+    let said = run_reviewer::read(&checks::without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
+    let heard = ReviewerRun {
         said: said.map_err(Failure::from),
         exchanges: vec![(text, checks::sanitize_output(reply, top))],
         model: None,
@@ -142,5 +143,5 @@ pub fn submit(current: &mut Loop<'_>, awaited: &Awaited, reply: &str) -> Result<
         seconds: None,
         old_diagnostics: None,
     };
-    conclude::record(current, &Sitting { round, snapshot: &snapshot, assignment, reviewer: &reviewer }, heard)
+    record_review::record(current, &Sitting { round, snapshot: &snapshot, assignment, reviewer: &reviewer }, heard)
 }

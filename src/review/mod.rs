@@ -1,20 +1,20 @@
 //! Briefs, reviewers, replies, checks, the round and the fixer.
 
-pub mod agents;
-mod brief;
-mod cast;
-mod checks;
-mod conclude;
-pub mod fixer;
+pub mod brief;
+pub mod checks;
 mod guards;
-mod hearing;
 pub mod linter;
 pub mod manual;
 mod progress;
-pub mod reply;
+mod record_review;
+pub mod resolve_commands;
 mod round;
+mod run_reviewer;
 pub mod workspace;
 
 pub use checks::carry;
-pub use progress::{Happening, Observer};
-pub use round::{Ran, RoundOptions, round};
+pub use progress::Observer;
+pub use progress::ProgressEvent;
+pub use round::Ran;
+pub use round::RoundOptions;
+pub use round::round;

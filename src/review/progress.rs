@@ -3,7 +3,7 @@
 use crate::config::Pipeline;
 use crate::model::{CheckRun, Review, Snapshot, Target};
 
-pub enum Happening<'a> {
+pub enum ProgressEvent<'a> {
     /// The snapshot is taken and nothing can refuse the round any more, so the user may edit again.
     Frozen {
         snapshot: &'a Snapshot,
@@ -42,5 +42,5 @@ pub enum Happening<'a> {
 }
 
 pub trait Observer {
-    fn see(&mut self, happening: Happening<'_>);
+    fn see(&mut self, happening: ProgressEvent<'_>);
 }

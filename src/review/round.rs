@@ -7,18 +7,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::brief::{self, Brief, DiffPart, Task};
-use super::cast::{self, Cast};
-use super::conclude::{self, Sitting};
-use super::hearing::{Heard, Hearing, News};
-use super::workspace::{self, Workspaces};
-use super::{Happening, Observer, checks};
+use super::brief::{Brief, BriefInput, DiffPart};
+use super::record_review::Sitting;
+use super::resolve_commands::ResolvedCommands;
+use super::run_reviewer::{ReviewJob, ReviewerProgress, ReviewerRun};
+use super::workspace::Workspaces;
+use super::{Observer, ProgressEvent, brief, checks, record_review, resolve_commands, workspace};
 use crate::config::Reviewer;
-use crate::engine::{Loop, Work, decisions, shares, work};
+use crate::error::refuse;
 use crate::git::{Changed, Patch};
 use crate::hint::tool;
-use crate::model::*;
-use crate::model::{coverage, judge};
+use crate::loops::{CurrentChange, Loop, candidate, decisions, shares};
+use crate::model::{
+    Action, Assignment, Body, Change, Exchange, PartReply, ReviewMode, ReviewerSpec, RoundAction, RoundPlan,
+    RoundStart, Snapshot, coverage, review_result,
+};
+use crate::util::Paths;
 
 #[derive(Debug, Clone, Default)]
 pub struct RoundOptions {
@@ -39,7 +43,7 @@ pub enum Ran {
 /// A round whose checks have passed, and that is not recorded yet.
 pub(super) struct Prepared {
     pub snapshot: Rc<Snapshot>,
-    pub call: Call,
+    pub call: RoundPlan,
     pub seats: Vec<Briefed>,
     pub workspaces: Workspaces,
 }
@@ -53,7 +57,7 @@ pub(super) struct Briefed {
 /// The caller holds the loop's lock. `work` is the candidate, if it was just taken.
 pub fn round(
     current: &mut Loop<'_>,
-    work: Option<Work>,
+    work: Option<CurrentChange>,
     options: &RoundOptions,
     observer: &mut dyn Observer,
 ) -> Result<Ran> {
@@ -70,7 +74,7 @@ pub fn round(
 
     let mut hearings = Vec::new();
     for seat in &seats {
-        hearings.extend(Hearing::new(current, seat, &snapshot, call.number, &workspaces)?);
+        hearings.extend(ReviewJob::new(current, seat, &snapshot, call.number, &workspaces)?);
     }
     let start = RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, printed: None };
     let round = current.stage(Body::Round(start))?;
@@ -80,7 +84,7 @@ pub fn round(
     }
 
     let names: Vec<String> = hearings.iter().map(|hearing| hearing.reviewer.clone()).collect();
-    observer.see(Happening::RoundBegan { number: call.number, reviewers: &names });
+    observer.see(ProgressEvent::RoundBegan { number: call.number, reviewers: &names });
     let sittings = seats.iter().map(|Briefed { assignment, reviewer, .. }| Sitting {
         round: &round,
         snapshot: &snapshot,
@@ -94,7 +98,7 @@ pub fn round(
 /// Everything that can refuse the round comes before anything is recorded.
 pub(super) fn prepare(
     current: &mut Loop<'_>,
-    work: Option<Work>,
+    work: Option<CurrentChange>,
     options: &RoundOptions,
     observer: &mut dyn Observer,
 ) -> Result<Result<Prepared, Ran>> {
@@ -102,19 +106,20 @@ pub(super) fn prepare(
     for name in &options.only {
         only.push(current.ledger.require_reviewer(name)?.name.clone());
     }
-    if work::has_new_work_after_delivery(current)? {
+    if candidate::has_new_work_after_delivery(current)? {
         decisions::require_live(current)?;
     }
     if decisions::is_over(current)? {
         return Ok(Err(Ran::Nothing));
     }
     decisions::require_live(current)?;
-    let work = work.map_or_else(|| work::to_review(current), Ok)?;
+    let work = work.map_or_else(|| candidate::to_review(current), Ok)?;
     shares::require_covered(current, &work.candidate)?;
     let runs_here = |name: &String| only.is_empty() || only.contains(name);
     let owed = current.ledger.plan_round(&work.candidate).reviewers;
     let names: Vec<String> = owed.iter().filter(|name| runs_here(name)).cloned().collect();
-    if current.ledger.next_round_action(&work.candidate, false) == Turn::Wait || (names.is_empty() && !owed.is_empty())
+    if current.ledger.next_round_action(&work.candidate, false) == RoundAction::Wait
+        || (names.is_empty() && !owed.is_empty())
     {
         if options.adopt {
             current.store.adopt()?;
@@ -123,7 +128,7 @@ pub(super) fn prepare(
         return Ok(Err(Ran::Nothing));
     }
 
-    let cast = Cast::find(current, &work, &names, options.adopt)?;
+    let cast = ResolvedCommands::find(current, &work, &names, options.adopt)?;
     let mut diffs = Diffs::default();
     for (seat, reviewer) in &cast.reviewers {
         diffs.of(current, &work.candidate.change, &assign(current, seat, reviewer), reviewer)?;
@@ -131,12 +136,12 @@ pub(super) fn prepare(
     current
         .store
         .require_room(2 + cast.checks.len() + names.len() * current.ledger.contract.policy.max_parts.min(100))?;
-    let snapshot = work::record_snapshot(current, &work)?;
+    let snapshot = candidate::record_snapshot(current, &work)?;
     if options.adopt {
         current.store.adopt()?;
     }
     current.commit("snapshot")?;
-    observer.see(Happening::Frozen { snapshot: &snapshot, target: &current.ledger.contract.target });
+    observer.see(ProgressEvent::Frozen { snapshot: &snapshot, target: &current.ledger.contract.target });
 
     if !checks::run(current, &work, &snapshot, &cast, observer)? {
         return Ok(Err(Ran::NoReviewer));
@@ -146,13 +151,13 @@ pub(super) fn prepare(
         refuse!("the reviewers were amended while the checks ran", "run ", tool!(Round), " again");
     }
     let call = match current.ledger.next_round_action(&work.candidate, true) {
-        Turn::Ask(call) => call,
-        Turn::Confirm => {
+        RoundAction::Ask(call) => call,
+        RoundAction::Confirm => {
             current.stage_decision(Action::Confirm, None, Some(&work.candidate))?;
             current.commit("confirm")?;
             return Ok(Err(Ran::NoReviewer));
         }
-        Turn::Wait | Turn::Check => return Ok(Err(Ran::NoReviewer)),
+        RoundAction::Wait | RoundAction::Check => return Ok(Err(Ran::NoReviewer)),
     };
     let workspaces = workspace::for_reviewers(current, &work, &snapshot, &cast, observer)?;
     let mut seats = Vec::new();
@@ -165,8 +170,12 @@ pub(super) fn prepare(
     Ok(Ok(Prepared { snapshot, call, seats, workspaces }))
 }
 
-pub(super) fn assign(current: &Loop<'_>, seat: &Seat, reviewer: &Reviewer) -> Assignment {
-    judge::assign(&current.ledger, &seat.name, cast::manner(&current.ledger.contract.policy, reviewer))
+pub(super) fn assign(current: &Loop<'_>, seat: &ReviewerSpec, reviewer: &Reviewer) -> Assignment {
+    review_result::assign(
+        &current.ledger,
+        &seat.name,
+        resolve_commands::manner(&current.ledger.contract.policy, reviewer),
+    )
 }
 
 pub(super) fn write_briefs(
@@ -177,8 +186,8 @@ pub(super) fn write_briefs(
     reviewer: &Reviewer,
     parts: &[DiffPart],
 ) -> Result<Vec<Brief>> {
-    let form = cast::form(&current.ledger.contract.policy, reviewer);
-    brief::write(current, &Task { snapshot, round, assignment, focus: reviewer.focus.as_deref(), form }, parts)
+    let form = resolve_commands::form(&current.ledger.contract.policy, reviewer);
+    brief::write(current, &BriefInput { snapshot, round, assignment, focus: reviewer.focus.as_deref(), form }, parts)
 }
 
 /// The diffs of a round. Reviewers who have seen the same get the same one.
@@ -207,12 +216,12 @@ impl Diffs {
             changes.retain(|changed| files.contains(&changed.name));
             changes
         };
-        if assignment.manner == Manner::Linter {
+        if assignment.manner == ReviewMode::Linter {
             // A linter reads the files, so no change is too large for it.
-            let parts = brief::split(current, &shown(work::under_review(current, change)?), true);
+            let parts = brief::split(current, &shown(candidate::under_review(current, change)?), true);
             return Ok(Rc::new(parts.unwrap_or_else(|_| vec![DiffPart::default()])));
         }
-        let seen = judge::delta_start(&current.ledger, assignment).map(|seen| seen.change().clone());
+        let seen = review_result::delta_start(&current.ledger, assignment).map(|seen| seen.change().clone());
         let view = View { seen, paths, is_manual: reviewer.program.is_none() };
         if let Some(parts) = self.0.get(&view) {
             return Ok(parts.clone());
@@ -220,13 +229,13 @@ impl Diffs {
         let changes = match &view.seen {
             Some(seen) if view.paths.is_empty() || !shares::may_have_moved_in(current, seen, change, &files)? => {
                 // A file that was summarized may have moved to where it must be read, and a rename would hide it.
-                let (delta, is_summarized) = (work::delta(current, seen, change)?, work::summarizer(current));
+                let (delta, is_summarized) = (candidate::delta(current, seen, change)?, candidate::summarizer(current));
                 let was_unread = |changed: &Changed| {
                     changed.new.is_none() && is_summarized(&Patch { name: changed.name.clone(), ..Patch::default() })
                 };
-                if delta.iter().any(was_unread) { work::under_review(current, change)? } else { delta }
+                if delta.iter().any(was_unread) { candidate::under_review(current, change)? } else { delta }
             }
-            Some(_) | None => work::under_review(current, change)?,
+            Some(_) | None => candidate::under_review(current, change)?,
         };
         let parts = Rc::new(brief::split(current, &shown(changes), view.is_manual)?);
         self.0.insert(view, parts.clone());
@@ -255,14 +264,14 @@ pub(super) fn earlier_reply(
 }
 
 enum Message {
-    News(News),
-    Done(Box<Heard>),
+    News(ReviewerProgress),
+    Done(Box<ReviewerRun>),
 }
 
 /// Runs all at once, and records each review the moment it arrives.
 fn run_reviewers(
     current: &mut Loop<'_>,
-    hearings: &[Hearing],
+    hearings: &[ReviewJob],
     sittings: &[Sitting<'_>],
     observer: &mut dyn Observer,
 ) -> Result<()> {
@@ -285,7 +294,7 @@ fn run_reviewers(
                 Err(RecvTimeoutError::Disconnected) => break,
             };
             lost = lost.or(taken.err().filter(|_| !current.store.has_staged()));
-            observer.see(Happening::Tick);
+            observer.see(ProgressEvent::Tick);
         }
         current.commit("reviews")?;
         lost.map_or(Ok(()), Err)
@@ -294,24 +303,32 @@ fn run_reviewers(
 
 fn take(
     current: &mut Loop<'_>,
-    hearing: &Hearing,
+    hearing: &ReviewJob,
     sitting: &Sitting<'_>,
     message: Message,
     observer: &mut dyn Observer,
 ) -> Result<()> {
     let reviewer = &hearing.reviewer;
     match message {
-        Message::News(News::PartBegan(index)) => {
-            observer.see(Happening::PartBegan { reviewer, part: index + 1, parts: hearing.briefs.len() })
+        Message::News(ReviewerProgress::PartBegan(index)) => {
+            observer.see(ProgressEvent::PartBegan { reviewer, part: index + 1, parts: hearing.briefs.len() })
         }
-        Message::News(News::Retrying(reason)) => observer.see(Happening::Retrying { reviewer, reason: &reason }),
-        Message::News(News::PartAnswered(index, reply)) => {
+        Message::News(ReviewerProgress::Retrying(reason)) => {
+            observer.see(ProgressEvent::Retrying { reviewer, reason: &reason })
+        }
+        Message::News(ReviewerProgress::PartAnswered(index, reply)) => {
             let brief = current.store.stage_text(&hearing.briefs[index].0.text)?;
             let exchange = Exchange { brief, reply: current.store.stage_text(&reply)? };
-            current.stage(Body::Part(Part { round: sitting.round.clone(), reviewer: reviewer.clone(), exchange }))?;
+            current.stage(Body::Part(PartReply {
+                round: sitting.round.clone(),
+                reviewer: reviewer.clone(),
+                exchange,
+            }))?;
             current.commit(&format!("part {} by {reviewer}", index + 1))?;
         }
-        Message::Done(heard) => observer.see(Happening::Reviewed(&conclude::record(current, sitting, *heard)?)),
+        Message::Done(heard) => {
+            observer.see(ProgressEvent::Reviewed(&record_review::record(current, sitting, *heard)?))
+        }
     }
     Ok(())
 }

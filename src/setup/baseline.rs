@@ -8,13 +8,12 @@ use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, TableLike};
 
 use super::files::replace;
-use crate::config;
 
 /// Says whether the commit is new to the file, which must be a valid config or not exist.
 pub fn add(path: &Path, commit: &str) -> Result<bool> {
     let name = path.display().to_string();
     let text = match fs::read(path) {
-        Ok(bytes) => config::decode(&name, &bytes)?,
+        Ok(bytes) => crate::util::decode(&name, &bytes)?,
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         Err(error) => return Err(error).with_context(|| format!("cannot read {name}")),
     };

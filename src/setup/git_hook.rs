@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::error::refuse;
 use crate::git::Repo;
 use crate::hint::{command, tool};
-use crate::model::refuse;
 
 /// In every release's scripts.
 const MARK: &str = "# The gate of git review-loop:";
@@ -37,7 +37,7 @@ pub enum Presence {
 }
 
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct HookChange {
     pub changed: bool,
     /// The hook that was there first, where it is now.
     pub earlier_hook: Option<PathBuf>,
@@ -96,9 +96,10 @@ impl GitHook {
         signs.into_iter().find_map(|(name, sign)| text.contains(sign).then_some(name))
     }
 
-    pub fn install(&self) -> Result<Outcome> {
+    pub fn install(&self) -> Result<HookChange> {
         let (kept, text) = (self.beside(KEPT), read(&self.path));
-        let mut outcome = Outcome { changed: text != self.script || !is_executable(&self.path), ..Outcome::default() };
+        let mut outcome =
+            HookChange { changed: text != self.script || !is_executable(&self.path), ..HookChange::default() };
         if outcome.changed {
             let draft = self.draft()?;
             if text.contains(MARK) {
@@ -117,14 +118,14 @@ impl GitHook {
             }
             draft.persist(&self.path).with_context(|| format!("cannot write {}", self.path.display()))?;
         }
-        Ok(Outcome { earlier_hook: exists(&kept).then_some(kept), ..outcome })
+        Ok(HookChange { earlier_hook: exists(&kept).then_some(kept), ..outcome })
     }
 
-    pub fn uninstall(&self) -> Result<Outcome> {
+    pub fn uninstall(&self) -> Result<HookChange> {
         // pre-commit moves the hook that it finds, and goes on calling it.
         let moved = self.beside("legacy");
         let Some(path) = [&self.path, &moved].into_iter().find(|path| read(path).contains(MARK)) else {
-            return Ok(Outcome::default());
+            return Ok(HookChange::default());
         };
         let ours = Self { path: path.clone(), top: None, ..*self };
         let set_aside = ours.set_aside_if_edited()?;
@@ -139,7 +140,7 @@ impl GitHook {
         _ = fs::remove_file(self.beside(MADE));
         // One that holds anything else by now stays.
         self.path.ancestors().skip(1).take(made).for_each(|folder| _ = fs::remove_dir(folder));
-        Ok(Outcome { changed: true, earlier_hook, set_aside })
+        Ok(HookChange { changed: true, earlier_hook, set_aside })
     }
 
     /// The script, ready to be renamed into place.

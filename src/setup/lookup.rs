@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::config::Linter;
-use crate::process::{self, Finished, Keep, Setting};
+use crate::process;
+use crate::process::{CaptureMode, Finished, RunOptions};
 
 pub fn finds(program: &str, dir: &Path) -> bool {
     // The shell knows its own words, such as `cd` and `for`.
@@ -27,6 +28,6 @@ pub fn first_program(line: &str) -> Option<String> {
 
 /// With a deadline, and with no terminal to ask for a password on.
 pub fn run(words: &[&str], dir: &Path) -> Finished {
-    let setting = Setting { dir: dir.to_owned(), env: Vec::new(), timeout: Duration::from_secs(30) };
-    process::run(&[words.iter().map(OsString::from).collect()], b"", &setting, Keep::Stdout(1 << 20))
+    let setting = RunOptions { dir: dir.to_owned(), env: Vec::new(), timeout: Duration::from_secs(30) };
+    process::run(&[words.iter().map(OsString::from).collect()], b"", &setting, CaptureMode::Stdout(1 << 20))
 }

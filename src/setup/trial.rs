@@ -4,13 +4,16 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use crate::config::{Check, Config, Linter, Program, Reviewer, Terms};
-use crate::engine::guard;
+use crate::config::{Check, Config, Linter, LoopSettings, Program, Reviewer};
+use crate::error::hint_of;
 use crate::git::{Commit, Oid, Repo, worktree};
-use crate::model::{CandidateMode, Paths, Refusal, ReplyForm, hint_of, redact};
-use crate::process::{self, End, Keep};
+use crate::loops::nesting;
+use crate::model::{CandidateMode, ReplyForm};
+use crate::process;
+use crate::process::{CaptureMode, ExitReason};
 use crate::review::linter;
 use crate::review::workspace::{User, Workspace, Workspaces};
+use crate::util::{Paths, redact};
 
 const LINES_SHOWN: usize = 10;
 
@@ -32,8 +35,8 @@ impl Fault {
 }
 
 impl Trials {
-    pub fn new(repo: &Repo, config: &Config, terms: &Terms) -> Result<Self> {
-        guard::refuse_inside_child(repo)?;
+    pub fn new(repo: &Repo, config: &Config, terms: &LoopSettings) -> Result<Self> {
+        nesting::refuse_inside_child(repo)?;
         process::catch_interrupts();
         let (head, exclude) = (repo.head()?, Paths::patterns(&terms.policy.exclude));
         let tree = worktree::capture_tree(repo, head, CandidateMode::Worktree, &Paths::owned(&[]), &exclude)?.tree;
@@ -80,11 +83,11 @@ impl Trials {
     pub fn check(&self, check: &Check) -> Result<(), Fault> {
         let workspace = self.open(User::Checks)?;
         let setting = workspace.setting(self.env(None), check.timeout);
-        let finished = process::run(&check.command.os(), b"", &setting, Keep::LastLines(LINES_SHOWN));
+        let finished = process::run(&check.command.os(), b"", &setting, CaptureMode::LastLines(LINES_SHOWN));
         if finished.end.succeeded() {
             return Ok(());
         }
-        let fix = if matches!(finished.end, End::TimedOut(_)) {
+        let fix = if matches!(finished.end, ExitReason::TimedOut(_)) {
             "if it watches for changes, make it run once; if it is slow, raise its `timeout`"
         } else {
             "make it pass; if it needs ignored files of the working tree, set `share` or `setup` under [checkout]"

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::fingerprint;
+use crate::util::fingerprint;
 
 fn seal(json: &[u8]) -> String {
     format!("{:016x}\n", fingerprint((env!("CARGO_PKG_VERSION"), json)))
@@ -21,7 +21,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// In place: a write that is cut short, or that races another, breaks the seal and leaves no litter.
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    super::spool::survive_size_limit();
+    super::pending_writes::survive_size_limit();
     let json = serde_json::to_vec(value)?;
     path.parent().map(fs::create_dir_all).transpose()?;
     Ok(fs::write(path, [seal(&json).as_bytes(), &json].concat())?)

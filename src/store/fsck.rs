@@ -8,13 +8,15 @@ use serde::Serialize;
 
 use super::read::{contract_blob, event_files, read_event, require_named_by_content};
 use super::write::{CONTRACT, LEDGER, Text, path_of};
-use super::{LoopRefs, cut, heads, names, read_contract};
+use super::{LoopRefs, compact, heads, read_contract, ref_names};
+use crate::error::hint_of;
 use crate::git::{Oid, Repo, diff, oid};
 use crate::hint::{command, hint};
-use crate::model::{Action, Body, Decision, Event, Ledger, Refusal, Snapshot, TextId, fold, hint_of};
+use crate::model::ledger::apply;
+use crate::model::{Action, Body, Decision, Event, Snapshot, TextId};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Fault {
+pub struct Corruption {
     /// None for a ref that belongs to no loop.
     #[serde(rename = "loop")]
     pub id: Option<String>,
@@ -24,9 +26,9 @@ pub struct Fault {
 }
 
 /// Refs in our namespaces that no reader would look at.
-pub fn stray_refs(repo: &Repo) -> Result<Vec<Fault>> {
-    let strays = names::listing(repo, "")?.into_iter().filter(|found| names::parse(&found.name).is_none());
-    let fault = |name: String| Fault {
+pub fn stray_refs(repo: &Repo) -> Result<Vec<Corruption>> {
+    let strays = ref_names::listing(repo, "")?.into_iter().filter(|found| ref_names::parse(&found.name).is_none());
+    let fault = |name: String| Corruption {
         id: None,
         branch: None,
         error: format!("{name} is not named <branch>/<loop>/<head>"),
@@ -35,10 +37,10 @@ pub fn stray_refs(repo: &Repo) -> Result<Vec<Fault>> {
     Ok(strays.map(|found| fault(found.name)).collect())
 }
 
-pub fn check(repo: &Repo, refs: &LoopRefs) -> Vec<Fault> {
+pub fn check(repo: &Repo, refs: &LoopRefs) -> Vec<Corruption> {
     let mut inspection = Inspection { repo, id: &refs.id, errors: Vec::new() };
     inspection.run(refs);
-    let fault = |error: anyhow::Error| Fault {
+    let fault = |error: anyhow::Error| Corruption {
         id: Some(refs.id.clone()),
         branch: refs.branches().first().map(|branch| (*branch).to_owned()),
         error: format!("{error:#}"),
@@ -62,7 +64,7 @@ impl Inspection<'_> {
         let (repo, id) = (self.repo, self.id);
         let mut sound = LoopRefs { refs: BTreeSet::new(), ..refs.clone() };
         for found in &refs.refs {
-            let head = found.target.to_hex_with_len(names::ID_LENGTH);
+            let head = found.target.to_hex_with_len(ref_names::ID_LENGTH);
             if !found.name.ends_with(&format!("/{head}")) {
                 self.errors.push(anyhow::anyhow!("{} was moved: it points to {head}", found.name));
             }
@@ -79,7 +81,7 @@ impl Inspection<'_> {
         let events = self.events(&heads);
         // The fold would only report an unreadable event again, as a missing one.
         if self.errors.len() == before {
-            self.note(fold::fold(contract, events.clone()).map_err(Into::into));
+            self.note(apply::fold(contract, events.clone()).map_err(Into::into));
         }
         let history = self.note(heads::history(repo, id, &heads)).unwrap_or_default();
         let states: HashMap<Oid, Oid> = history.iter().map(|(state, commit)| (*state, commit.tree)).collect();
@@ -91,7 +93,7 @@ impl Inspection<'_> {
                 );
             }
         }
-        let was_cut = history.iter().any(|(_, commit)| cut::replaced(commit).next().is_some());
+        let was_cut = history.iter().any(|(_, commit)| compact::replaced(commit).next().is_some());
         for event in &events {
             if let Body::Snapshot(snapshot) = &event.body {
                 self.note(check_snapshot(repo, snapshot, &kept).with_context(|| format!("snapshot {}", event.id)));

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::{Result, bail};
 
 use super::write::LEDGER;
-use super::{Store, cut, names};
+use super::{Store, compact, ref_names};
 use crate::git::{Commit, Oid, Ref, Repo, branches, diff};
 
 /// A state commit's message names its loop, and says how many state commits lie under it.
@@ -32,8 +32,8 @@ pub fn contains(repo: &Repo, id: &str, newer: Oid, older: Oid) -> Result<bool> {
         if depth(&commit, id).is_none_or(|depth| depth <= floor) {
             continue;
         }
-        if cut::replaced(&commit).any(|replaced| replaced == older) {
-            return cut::keeps_what_matters(repo, id, newer, older);
+        if compact::replaced(&commit).any(|replaced| replaced == older) {
+            return compact::keeps_what_matters(repo, id, newer, older);
         }
         if commit.parents.contains(&older) {
             let changes = diff::changes(repo, bottom.tree, top.tree)?;
@@ -81,7 +81,7 @@ pub fn history(repo: &Repo, id: &str, heads: &[Oid]) -> Result<Vec<(Oid, Commit)
 
 /// A stored name is about to become part of a ref's.
 pub fn require_branch_name(repo: &Repo, branch: &str) -> Result<()> {
-    if !branches::is_valid_name(repo, branch) {
+    if !branches::is_valid_name(branch) {
         bail!("it was renamed to {branch:?}, which is no branch's name");
     }
     Ok(())
@@ -97,7 +97,7 @@ impl Store<'_> {
 
     /// The heads and pins that these commits should have.
     pub(super) fn refs_of(&self, heads: &[Oid]) -> BTreeSet<Ref> {
-        let under = |branch| heads.iter().flat_map(move |&head| names::refs_for(branch, &self.id, head));
+        let under = |branch| heads.iter().flat_map(move |&head| ref_names::refs_for(branch, &self.id, head));
         self.branches().into_iter().flat_map(under).collect()
     }
 
@@ -119,7 +119,7 @@ impl Store<'_> {
 
     /// Deletes every ref that was read. A head that another command adds meanwhile stays, and holds the whole loop.
     pub fn remove(&self) -> Result<()> {
-        let own = names::own_ref(&self.contract.branch, &self.id, self.repo.empty_tree());
+        let own = ref_names::own_ref(&self.contract.branch, &self.id, self.repo.empty_tree());
         let refs = self.refs.refs.iter().chain(self.refs.is_own.then_some(&own));
         self.repo.delete_refs(refs.map(|found| found.name.as_str()).collect::<BTreeSet<_>>())
     }

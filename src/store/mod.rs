@@ -4,25 +4,30 @@
 //! needed, and no fetch or push can conflict.
 
 pub mod cache;
-mod cut;
-mod exchange;
+mod compact;
 mod fsck;
 mod heads;
-mod names;
+mod pending_writes;
 mod read;
-mod spool;
+mod ref_names;
+mod remote;
 mod write;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub use cut::Cut;
-pub use exchange::{Offer, Remote};
-pub use fsck::{Fault, check, stray_refs};
+pub use compact::Compaction;
+pub use fsck::Corruption;
+pub use fsck::check;
+pub use fsck::stray_refs;
 pub use heads::contains;
-pub use names::{LoopRefs, group, list};
 pub use read::read_contract;
+pub use ref_names::LoopRefs;
+pub use ref_names::group;
+pub use ref_names::list;
+pub use remote::PushPlan;
+pub use remote::Remote;
 
 use crate::git::{Oid, Repo};
 use crate::model::{Contract, Event};

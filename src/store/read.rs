@@ -7,9 +7,10 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::write::{CONTRACT, EVENT_FOLDERS, Text, path_of};
-use super::{LoopRefs, MAX_EVENT, Store, heads, names};
+use super::{LoopRefs, MAX_EVENT, Store, heads, ref_names};
+use crate::error::refuse;
 use crate::git::{Oid, Repo, branches, oid};
-use crate::model::{Contract, Event, EventId, FORMAT, TextId, refuse};
+use crate::model::{Contract, Event, EventId, FORMAT, TextId};
 
 /// A loop's contract, without its events.
 pub fn read_contract(repo: &Repo, refs: &LoopRefs) -> Result<Contract> {
@@ -26,7 +27,7 @@ pub fn read_contract(repo: &Repo, refs: &LoopRefs) -> Result<Contract> {
     }
     let contract: Contract = serde_json::from_slice(&bytes).context("its contract is unreadable")?;
     // It is about to become part of a ref's name.
-    if format == 0 || !branches::is_valid_name(repo, &contract.branch) {
+    if format == 0 || !branches::is_valid_name(&contract.branch) {
         bail!("its contract is malformed");
     }
     Ok(contract)
@@ -91,7 +92,7 @@ impl<'r> Store<'r> {
 
     fn relist(&mut self) -> Result<()> {
         for branch in self.aliases.iter().chain([&self.contract.branch]) {
-            let listed = names::relist(self.repo, branch, &self.id)?;
+            let listed = ref_names::relist(self.repo, branch, &self.id)?;
             self.refs.is_own |= listed.is_own;
             self.refs.refs.extend(listed.refs);
         }

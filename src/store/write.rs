@@ -6,11 +6,12 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::names::{self, ID_LENGTH};
-use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, read, spool};
-use crate::git::{Commit, Entry, Oid, Ref, Repo, diff, oid};
+use super::ref_names::ID_LENGTH;
+use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, pending_writes, read, ref_names};
+use crate::error::refuse;
+use crate::git::{Commit, Oid, Ref, Repo, TreeEntry, diff, oid};
 use crate::hint::tool;
-use crate::model::{Action, Body, Contract, Decision, Event, EventId, TextId, refuse};
+use crate::model::{Action, Body, Contract, Decision, Event, EventId, TextId};
 
 pub const CONTRACT: &str = "contract.json";
 pub const LEDGER: &str = "ledger.json";
@@ -122,7 +123,7 @@ impl<'r> Store<'r> {
     }
 
     fn next_commit(&self, summary: &str, ledger: &impl Serialize) -> Result<Commit> {
-        spool::survive_size_limit();
+        pending_writes::survive_size_limit();
         let repo = self.repo;
         let heads = self.heads.iter().map(|&head| repo.commit(head)).collect::<Result<Vec<_>>>()?;
         let first = heads.first().map_or(repo.empty_tree(), |head| head.tree);
@@ -132,7 +133,7 @@ impl<'r> Store<'r> {
             edits.extend(only_there.map(|change| (change.path, change.new)));
         }
         for (path, bytes) in self.staged.iter().chain([&(LEDGER.to_owned(), json(ledger)?)]) {
-            edits.push((path.as_str().into(), Some(Entry::file(repo.write_blob(bytes)?))));
+            edits.push((path.as_str().into(), Some(TreeEntry::file(repo.write_blob(bytes)?))));
         }
 
         let mut parents = self.heads.clone();
@@ -179,6 +180,6 @@ impl<'r> Store<'r> {
     }
 
     fn own_ref(&self, head: Oid) -> Result<Ref> {
-        Ok(names::own_ref(&self.contract.branch, &self.id, read::contract_blob(self.repo, &self.id, head)?))
+        Ok(ref_names::own_ref(&self.contract.branch, &self.id, read::contract_blob(self.repo, &self.id, head)?))
     }
 }

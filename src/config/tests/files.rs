@@ -3,7 +3,9 @@ use std::time::Duration;
 use super::*;
 use crate::config::file::{CheckTable, FixerTable, GateTable, RubricRow};
 use crate::config::setting::Setting;
-use crate::model::{ReplyForm, Rereview, Seat};
+use crate::loops::start::{read_audit, read_plan};
+use crate::model::{ReplyForm, Rereview, ReviewerSpec};
+use crate::util::{MAX_FILE, decode};
 
 const MANUAL: &str = include_str!("../../../docs/reference/configuration.md");
 
@@ -133,7 +135,7 @@ fn a_later_layer_wins_key_by_key() {
     let check = config.check("t").unwrap();
     assert_eq!((check.command.to_string(), check.paths, check.optional), ("a | b".into(), strings(&["src"]), true));
     let (baseline, require_checks) = (strings(&["v1", "v2", "v3"]), strings(&["t"]));
-    assert_eq!(config.gate, Gate { baseline, require_checks, allow_carry: false, ..Gate::default() });
+    assert_eq!(config.gate, GatePolicy { baseline, require_checks, allow_carry: false, ..GatePolicy::default() });
     assert_eq!(config.check("other"), None);
 }
 
@@ -163,14 +165,14 @@ fn a_linter_is_always_fresh() {
 fn a_fetched_seat_supplies_no_flag_command_or_path() {
     let config = load(&[]).unwrap();
     let seat = config.seat("codex").unwrap();
-    let program = |seat: Seat| config.reviewer(&seat).map(|reviewer| reviewer.program.map(|it| it.to_string()));
+    let program = |seat: ReviewerSpec| config.reviewer(&seat).map(|reviewer| reviewer.program.map(|it| it.to_string()));
     for model in ["--yolo", "a b", "a;b", "$(a)", "a=b", "a\"", "a\n", ""] {
-        assert_eq!(program(Seat { model: Some(model.into()), ..seat.clone() }), None, "{model}");
+        assert_eq!(program(ReviewerSpec { model: Some(model.into()), ..seat.clone() }), None, "{model}");
     }
-    assert_eq!(program(Seat { name: "../a".into(), stand_in: Some("codex".into()), ..seat.clone() }), None);
-    assert_eq!(program(Seat { name: "theirs".into(), ..seat.clone() }), None);
-    assert_eq!(program(Seat { name: "lead".into(), manual: true, ..seat.clone() }), Some(None));
-    let fetched = Seat { runs: "other".into(), model: Some("org/m:7b[1m]".into()), ..seat };
+    assert_eq!(program(ReviewerSpec { name: "../a".into(), stand_in: Some("codex".into()), ..seat.clone() }), None);
+    assert_eq!(program(ReviewerSpec { name: "theirs".into(), ..seat.clone() }), None);
+    assert_eq!(program(ReviewerSpec { name: "lead".into(), manual: true, ..seat.clone() }), Some(None));
+    let fetched = ReviewerSpec { runs: "other".into(), model: Some("org/m:7b[1m]".into()), ..seat };
     assert_eq!(program(fetched), Some(Some("codex (org/m:7b[1m])".into())));
 }
 
@@ -198,7 +200,7 @@ fn branches_are_gated_unless_exempt() {
         (&[], &[], &["main"]),
     ];
     for (patterns, gated, free) in cases {
-        let gate = Gate { branches: strings(patterns), ..Gate::default() };
+        let gate = GatePolicy { branches: strings(patterns), ..GatePolicy::default() };
         assert!(gated.iter().all(|branch| gate.gates(branch)), "{patterns:?}");
         assert!(!free.iter().any(|branch| gate.gates(branch)), "{patterns:?}");
     }

@@ -1,17 +1,16 @@
-mod audit;
 mod files;
-mod plan;
-mod terms;
+mod loop_settings;
 
 use super::*;
+use crate::error::UserError;
 
 /// Layers named `0.toml`, `1.toml`…
-fn load(texts: &[&str]) -> Result<Config, Refusal> {
+fn load(texts: &[&str]) -> Result<Config, UserError> {
     let layer = |(at, text): (usize, &&str)| Layer { name: format!("{at}.toml"), bytes: text.as_bytes().to_vec() };
     Config::load(&texts.iter().enumerate().map(layer).collect::<Vec<_>>())
 }
 
-fn terms(texts: &[&str], flags: &Flags) -> Result<Terms, Refusal> {
+fn terms(texts: &[&str], flags: &Flags) -> Result<LoopSettings, UserError> {
     load(texts)?.terms(flags, &|_| true)
 }
 

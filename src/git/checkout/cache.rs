@@ -10,9 +10,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::manifest;
+use crate::error::refuse;
 use crate::git::Repo;
 use crate::hint::command;
-use crate::model::refuse;
 
 const LIMIT_KEY: &str = "reviewLoop.cacheLimit";
 const DEFAULT_LIMIT: u64 = 4 << 30;

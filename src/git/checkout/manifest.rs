@@ -13,8 +13,8 @@ use gix::index::entry::stat::Time;
 use gix::index::{self, State};
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Entry, Oid, oid};
-use crate::model::fingerprint;
+use crate::git::{Oid, TreeEntry, oid};
+use crate::util::fingerprint;
 
 const INDEX: &str = "index";
 const SEAL: &str = "seal.json";
@@ -31,7 +31,7 @@ pub struct Manifest {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Seal {
+struct Checksum {
     commit: String,
     /// Of the commit and the index. It guards against damage, not forgery.
     digest: u64,
@@ -48,7 +48,7 @@ pub fn last_use(slot: &Path) -> Option<(SystemTime, u64)> {
 /// Adds to the size of the checkout in a slot, until its manifest is next written.
 pub fn count_untracked(slot: &Path, bytes: u64) -> Result<()> {
     let seal = read_seal(slot)?;
-    write_seal(slot, &Seal { bytes: seal.bytes.saturating_add(bytes), ..seal })
+    write_seal(slot, &Checksum { bytes: seal.bytes.saturating_add(bytes), ..seal })
 }
 
 impl Manifest {
@@ -72,7 +72,7 @@ impl Manifest {
         mut self,
         slot: &Path,
         commit: Oid,
-        edits: &BTreeMap<BString, Option<Entry>>,
+        edits: &BTreeMap<BString, Option<TreeEntry>>,
         scratch: Option<&Path>,
     ) -> Result<Self> {
         self.commit = commit;
@@ -103,7 +103,7 @@ impl Manifest {
         let folder = |file: &index::Entry| file.path(&self.index).rsplit_once_str("/").map(|(folder, _)| folder);
         let folders = files.chunk_by(|one, other| folder(one) == folder(other)).count() as u64;
         let blocks: u64 = files.iter().map(|file| u64::from(file.stat.size).div_ceil(BLOCK)).sum();
-        let seal = Seal {
+        let seal = Checksum {
             commit: self.commit.to_string(),
             digest: fingerprint((self.commit, self.index_digest)),
             bytes: (blocks + folders) * BLOCK + slot.join(INDEX).metadata()?.len(),
@@ -121,8 +121,8 @@ impl Manifest {
         self.index.entry_by_path(path.as_bstr()).is_some()
     }
 
-    pub fn describe(&self, file: &index::Entry) -> (BString, Option<Entry>) {
-        let entry = file.mode.to_tree_entry_mode().map(|mode| Entry { kind: mode.kind(), id: file.id });
+    pub fn describe(&self, file: &index::Entry) -> (BString, Option<TreeEntry>) {
+        let entry = file.mode.to_tree_entry_mode().map(|mode| TreeEntry { kind: mode.kind(), id: file.id });
         (file.path(&self.index).to_owned(), entry)
     }
 }
@@ -138,13 +138,13 @@ fn written(slot: &Path) -> Result<Time> {
 }
 
 /// Replaces it whole, so that whoever trims the cache does not find it empty.
-fn write_seal(slot: &Path, seal: &Seal) -> Result<()> {
+fn write_seal(slot: &Path, seal: &Checksum) -> Result<()> {
     let draft = slot.join("seal.new");
     fs::write(&draft, serde_json::to_vec(seal)?)?;
     Ok(fs::rename(draft, slot.join(SEAL))?)
 }
 
-fn read_seal(slot: &Path) -> Result<Seal> {
+fn read_seal(slot: &Path) -> Result<Checksum> {
     Ok(serde_json::from_slice(&read(&slot.join(SEAL), BLOCK)?)?)
 }
 

@@ -8,7 +8,7 @@ mod cache;
 mod installed;
 mod leftovers;
 mod manifest;
-mod survey;
+mod status;
 mod tree;
 pub mod walk;
 
@@ -20,15 +20,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use gix::index::entry::Mode;
 
-use self::cache::{Cache, Slot, clear_but};
-pub use self::cache::{make_folder, remove};
-pub use self::installed::Installed;
-use self::leftovers::Keep;
-use self::tree::{Place, Tree};
-use super::promisor::Promisor;
-use super::{Oid, Repo, path_name, submodules};
-use crate::git::{ignored, promisor};
-use crate::model::fingerprint;
+use super::partial_clone::PromisorRemotes;
+use super::{Oid, Repo, ignored, partial_clone, path_name, submodules};
+use crate::util::fingerprint;
+use cache::Cache;
+use cache::Slot;
+use cache::clear_but;
+pub use cache::make_folder;
+pub use cache::remove;
+pub use installed::Installed;
+use leftovers::Keep;
+use tree::Place;
+use tree::Tree;
 
 pub(super) const FROZEN_KEY: &str = "reviewLoop.frozen";
 /// In a slot, beside the manifest.
@@ -44,7 +47,7 @@ pub struct Checkouts {
     common_dir: PathBuf,
     top: Option<PathBuf>,
     excludes: Vec<PathBuf>,
-    promisor: Option<Promisor>,
+    promisor: Option<PromisorRemotes>,
 }
 
 /// Ours alone until it is dropped.
@@ -66,7 +69,7 @@ pub fn checkouts(repo: &Repo) -> Result<Checkouts> {
         common_dir,
         top,
         excludes: ignored::excludes(repo),
-        promisor: promisor::remotes_to_ask(repo),
+        promisor: partial_clone::remotes_to_ask(repo),
     })
 }
 
@@ -179,7 +182,7 @@ impl Checkout {
         let (mut names, mut strays) = (Vec::new(), Vec::new());
         for tree in &self.trees {
             let found = tree.survey(self.installed.is_some())?;
-            let is_touched = |file: &&&gix::index::Entry| !survey::is_intact(&tree.place.dir, &tree.manifest, file);
+            let is_touched = |file: &&&gix::index::Entry| !status::is_intact(&tree.place.dir, &tree.manifest, file);
             names.extend(found.suspects.iter().filter(is_touched).map(|file| self.name(tree, file)));
             strays.extend(found.strays);
         }

@@ -11,14 +11,14 @@ use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
 use super::cache::{Slot, clear_but, remove};
-use super::leftovers::{self, Keep};
+use super::leftovers::Keep;
 use super::manifest::Manifest;
-use super::survey::{self, Survey};
-use super::walk;
-use crate::git::{Entry, Git, Oid};
+use super::status::CheckoutStatus;
+use super::{leftovers, status, walk};
+use crate::git::{Git, Oid, TreeEntry};
 
 /// What each path is to become.
-pub type Edits = BTreeMap<BString, Option<Entry>>;
+pub type Edits = BTreeMap<BString, Option<TreeEntry>>;
 
 pub struct Tree {
     pub place: Place,
@@ -48,7 +48,7 @@ impl Place {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock();
         let manifest = Manifest::load(&self.records, commit.kind())?;
-        let found = survey::survey(&self.dir, &manifest, keep.is_some())?;
+        let found = status::survey(&self.dir, &manifest, keep.is_some())?;
         self.write_git_dir(commit)?;
         let mut edits: Edits = found.suspects.iter().map(|file| manifest.describe(file)).collect();
         edits.extend(self.differences(manifest.commit, commit)?);
@@ -130,7 +130,7 @@ impl Place {
         let listing = self.git().args(diff).args([old.to_string(), new.to_string()]).run()?;
         let fields: Vec<&[u8]> = listing.split_str("\0").collect();
         let difference = |pair: &[&[u8]]| match pair[0].split_str(" ").collect::<Vec<_>>()[..] {
-            [_, mode, _, id, _] => Ok((pair[1].into(), Entry::parse(mode, id)?)),
+            [_, mode, _, id, _] => Ok((pair[1].into(), TreeEntry::parse(mode, id)?)),
             _ => bail!("cannot read this line of git diff-tree: {}", pair[0].as_bstr()),
         };
         fields.chunks_exact(2).map(difference).collect()
@@ -138,8 +138,8 @@ impl Place {
 }
 
 impl Tree {
-    pub fn survey(&self, for_tools: bool) -> Result<Survey<'_>> {
-        survey::survey(&self.place.dir, &self.manifest, for_tools)
+    pub fn survey(&self, for_tools: bool) -> Result<CheckoutStatus<'_>> {
+        status::survey(&self.place.dir, &self.manifest, for_tools)
     }
 
     pub fn path_of(&self, file: &gix::index::Entry) -> &Path {

@@ -1,19 +1,19 @@
 //! Which findings of different reviewers are about the same thing.
 
-use super::script::*;
-use crate::model::agreement;
-use crate::model::*;
+use super::builders::*;
+use crate::model::matching::across_reviewers;
+use crate::model::{FindingText, Severity};
 
-fn at(line: Option<u32>, title: String) -> Claim {
-    Claim { file: Some("a.rs".into()), line, title, ..claim(Severity::Nit) }
+fn at(line: Option<u32>, title: String) -> FindingText {
+    FindingText { file: Some("a.rs".into()), line, title, ..claim(Severity::Nit) }
 }
 
 #[test]
 fn a_crowd_of_one_title_makes_links_in_proportion_to_its_size() {
     let mut desk = desk(&["delta", "deputy"]);
-    let claims: Vec<Claim> = (1..=1000).map(|line| at(Some(line), "The line is too long".into())).collect();
+    let claims: Vec<FindingText> = (1..=1000).map(|line| at(Some(line), "The line is too long".into())).collect();
     desk.reviewed(&claims, &[]);
-    let agreement = agreement::agreeing_findings(&desk.ledger);
+    let agreement = across_reviewers::agreeing_findings(&desk.ledger);
     for (finding, agreeing) in desk.ledger.findings.iter().zip(agreement) {
         assert!(agreeing.iter().any(|other| other.claim.line == finding.claim.line) && agreeing.len() <= 200);
     }
@@ -22,7 +22,7 @@ fn a_crowd_of_one_title_makes_links_in_proportion_to_its_size() {
 #[test]
 fn a_crowd_without_lines_is_paired_by_title() {
     let mut desk = desk(&["delta", "deputy"]);
-    let claims: Vec<Claim> = (0..300).map(|_| at(None, desk.claim(0, false).title)).collect();
+    let claims: Vec<FindingText> = (0..300).map(|_| at(None, desk.claim(0, false).title)).collect();
     desk.reviewed(&claims, &[]);
-    assert!(agreement::agreeing_findings(&desk.ledger).iter().all(|agreeing| agreeing.len() == 1));
+    assert!(across_reviewers::agreeing_findings(&desk.ledger).iter().all(|agreeing| agreeing.len() == 1));
 }

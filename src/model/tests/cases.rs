@@ -1,19 +1,22 @@
 //! Rules that a walk seldom or never meets.
 
-use super::desk::*;
-use super::script::*;
-use crate::engine::next;
+use super::builders::*;
+use super::simulator::*;
 use crate::hint::tool;
-use crate::model::*;
-use crate::model::{check_results, fold, moves};
+use crate::loops::next;
+use crate::model::ledger::{apply, check_results};
+use crate::model::{
+    Action, Amendment, Body, CheckResult, CheckRun, CheckSpec, Failure, FindingState, FindingText, NewFinding, OWNER,
+    Replacement, ReviewOutcome, RoundPlan, Severity, State, TitleBigrams, allow_carry, validate,
+};
 
 #[test]
 fn still_open_beats_what_another_clone_decided_meanwhile() {
-    let accept = |desk: &mut Desk| desk.act(moves::accept(&desk.ledger, &["delta-1".into()]).unwrap());
-    let lower = |desk: &mut Desk| desk.reviewed(&[claim(Severity::Nit)], &[]);
-    let resolve = |desk: &mut Desk| desk.reviewed(&[], &[word(true)]);
+    let accept = |desk: &mut Simulator| desk.act(validate::accept(&desk.ledger, &["delta-1".into()]).unwrap());
+    let lower = |desk: &mut Simulator| desk.reviewed(&[claim(Severity::Nit)], &[]);
+    let resolve = |desk: &mut Simulator| desk.reviewed(&[], &[word(true)]);
     for clear in [accept, lower, resolve] {
-        for merged in Desk::with_blocker().apart(clear, |desk| desk.reviewed(&[], &[word(false)])) {
+        for merged in Simulator::with_blocker().apart(clear, |desk| desk.reviewed(&[], &[word(false)])) {
             assert!(merged.first().blocks() && merged.ledger.approvals.iter().all(|approval| !approval.stands));
         }
     }
@@ -22,8 +25,8 @@ fn still_open_beats_what_another_clone_decided_meanwhile() {
 #[test]
 fn the_author_lowers_their_own_finding_only_knowing_all_that_was_said() {
     let mut start = desk(&["delta"]);
-    start.act(moves::raise(&start.ledger, claim(Severity::Blocker), false).unwrap());
-    let lower = |desk: &mut Desk| desk.act(mark(desk.first(), None, Some(Severity::Nit)));
+    start.act(validate::raise(&start.ledger, claim(Severity::Blocker), false).unwrap());
+    let lower = |desk: &mut Simulator| desk.act(mark(desk.first(), None, Some(Severity::Nit)));
     for merged in start.apart(lower, |desk| desk.act(mark(desk.first(), Some(FindingState::Open), None))) {
         assert!(merged.first().blocks());
     }
@@ -32,12 +35,12 @@ fn the_author_lowers_their_own_finding_only_knowing_all_that_was_said() {
 #[test]
 fn a_fix_in_another_clone_approves_nothing_here() {
     for (claims, words) in [(vec![], vec![word(true)]), (vec![claim(Severity::Nit)], vec![])] {
-        let fix_elsewhere = |other: &mut Desk| {
+        let fix_elsewhere = |other: &mut Simulator| {
             other.round(None, false);
             other.answered(&[claim(Severity::Blocker)], &[]);
             other.reviewed(&claims, &words);
         };
-        let approve = |desk: &mut Desk| {
+        let approve = |desk: &mut Simulator| {
             desk.round(None, false);
             desk.hear_all();
         };
@@ -45,7 +48,7 @@ fn a_fix_in_another_clone_approves_nothing_here() {
             assert!(merged.is(State::NeedsReview) && merged.ledger.approval_of(&merged.candidate()).is_none());
             assert_eq!(
                 merged.ledger.plan_round(&merged.candidate()),
-                Call { number: 3, reviewers: vec!["delta".into()] }
+                RoundPlan { number: 3, reviewers: vec!["delta".into()] }
             );
         }
     }
@@ -54,7 +57,7 @@ fn a_fix_in_another_clone_approves_nothing_here() {
 #[test]
 fn an_heir_is_not_asked_again_for_what_was_resolved_on_the_code_that_it_read() {
     for order in [["delta", "deputy"], ["deputy", "delta"]] {
-        let mut desk = Desk::with_blocker();
+        let mut desk = Simulator::with_blocker();
         desk.act(Action::Amend(Amendment { add: vec![seat("deputy")], ..Amendment::default() }));
         desk.edit();
         desk.round(Some(order[0]), false);
@@ -73,7 +76,7 @@ fn an_heir_is_not_asked_again_for_what_was_resolved_on_the_code_that_it_read() {
 fn a_delta_counts_only_on_a_readable_signed_review_of_its_own() {
     let mut start = desk(&["delta", "deputy"]);
     start.round(None, false);
-    let failure = Outcome::Failed(Failure { error: String::new(), hint: None, output: String::new() });
+    let failure = ReviewOutcome::Failed(Failure { error: String::new(), hint: None, output: String::new() });
     start.record(&start.running[0].clone(), failure);
     start.hear_all();
     let [failed, deputys, own] = [0, 1, 2].map(|index| start.ledger.reviews[index].clone());
@@ -98,7 +101,7 @@ fn a_signed_decision_does_not_vouch_for_an_unsigned_carry_or_answer() {
     carried.act(Action::Carry { from });
     let mut declined = desk(&["delta"]);
     declined.reviewed(&[], &[]);
-    declined.act(moves::raise(&declined.ledger, claim(Severity::Blocker), false).unwrap());
+    declined.act(validate::raise(&declined.ledger, claim(Severity::Blocker), false).unwrap());
     let mut resolved = declined.clone();
     declined.act(mark(declined.first(), Some(FindingState::Declined), None));
     resolved.act(mark(resolved.first(), Some(FindingState::Resolved), None));
@@ -113,10 +116,10 @@ fn a_signed_decision_does_not_vouch_for_an_unsigned_carry_or_answer() {
 fn a_stored_event_cannot_grade_a_finding_out_of_sight_or_hand_over_the_authors() {
     let mut desk = desk(&["delta"]);
     desk.reviewed(&[claim(Severity::Nit)], &[]);
-    desk.act(moves::accept(&desk.ledger, &["delta-1".into()]).unwrap());
+    desk.act(validate::accept(&desk.ledger, &["delta-1".into()]).unwrap());
     desk.act(mark(desk.first(), Some(FindingState::Resolved), Some(Severity::Blocker)));
     assert!(desk.first().blocks());
-    desk.act(moves::raise(&desk.ledger, claim(Severity::Blocker), false).unwrap());
+    desk.act(validate::raise(&desk.ledger, claim(Severity::Blocker), false).unwrap());
     let replace = vec![Replacement { old: OWNER.into(), new: seat("delta") }];
     desk.act(Action::Amend(Amendment { replace, ..Amendment::default() }));
     assert!(desk.ledger.findings[1].is_owners());
@@ -127,7 +130,7 @@ fn no_two_findings_have_one_id() {
     let mut desk = desk(&["delta"]);
     for id in ["owner-1b", "owner-1", "owner-1"] {
         let finding =
-            Raised { id: id.into(), claim: claim(Severity::Nit), outside_snapshot: false, caused_by_fix: false };
+            NewFinding { id: id.into(), claim: claim(Severity::Nit), outside_snapshot: false, caused_by_fix: false };
         desk.act(Action::Raise { finding });
     }
     assert!(desk.ledger.findings.iter().map(|finding| &finding.id).eq(["owner-1b", "owner-1", "owner-1c"]));
@@ -135,7 +138,7 @@ fn no_two_findings_have_one_id() {
 
 #[test]
 fn a_second_defect_cannot_hide_behind_a_repeat_nor_still_open_behind_resolved() {
-    let mut desk = Desk::with_blocker();
+    let mut desk = Simulator::with_blocker();
     desk.reviewed(&[], &[word(false), word(true)]);
     assert!(desk.first().blocks());
     desk.reviewed(&[claim(Severity::Blocker), claim(Severity::Blocker)], &[]);
@@ -144,18 +147,18 @@ fn a_second_defect_cannot_hide_behind_a_repeat_nor_still_open_behind_resolved() 
 
 #[test]
 fn only_an_abandoned_loop_may_lack_events() {
-    let mut desk = Desk::with_blocker();
+    let mut desk = Simulator::with_blocker();
     desk.act(Action::Note);
     let note = desk.ledger.events.len() - 1;
     desk.reviewed(&[], &[word(true)]);
-    let without_note = |desk: &Desk| {
+    let without_note = |desk: &Simulator| {
         let mut events = desk.ledger.events.clone();
         events.remove(note);
-        fold::fold(contract(&["delta"]), events)
+        apply::fold(contract(&["delta"]), events)
     };
     assert!(without_note(&desk).is_err());
-    assert!(fold::fold(contract(&[]), desk.ledger.events.clone()).is_err());
-    assert!(fold::fold(contract(&["delta"]), Vec::new()).is_err());
+    assert!(apply::fold(contract(&[]), desk.ledger.events.clone()).is_err());
+    assert!(apply::fold(contract(&["delta"]), Vec::new()).is_err());
     desk.act(Action::Abandon);
     assert_eq!(without_note(&desk).unwrap().findings[0].state(), FindingState::Resolved);
 }
@@ -166,9 +169,9 @@ fn a_carry_stops_at_other_paths_at_instructions_and_at_its_limit() {
     desk.reviewed(&[], &[]);
     desk.edit();
     let mut candidate = desk.candidate();
-    assert!(moves::approval_to_carry(&desk.ledger, &candidate).is_ok());
+    assert!(validate::approval_to_carry(&desk.ledger, &candidate).is_ok());
     candidate.change.paths.push("src".into());
-    assert!(moves::approval_to_carry(&desk.ledger, &candidate).is_err());
+    assert!(validate::approval_to_carry(&desk.ledger, &candidate).is_err());
     assert!(allow_carry([("a.rs", Some(150)), ("b.md", Some(50))]).is_ok());
     assert!(allow_carry([("a.rs", Some(150)), ("b.md", Some(51))]).is_err());
     assert!(allow_carry([("docs/AGENTS.md", Some(1))]).is_err());
@@ -185,15 +188,15 @@ fn next_does_not_ask_for_the_reply_to_a_brief_of_other_code() {
 
 #[test]
 fn likeness_is_the_dice_coefficient_of_the_titles() {
-    let mut desk = Desk::start(0);
+    let mut desk = Simulator::start(0);
     let mut alike = 0;
     for _ in 0..2000 {
         let [a, b] = [0, 1].map(|_| {
             let title = (0..desk.rng.u8(..12)).map(|_| desk.rng.char('a'..='b')).collect();
-            Claim { title, file: None, ..desk.claim(0, false) }
+            FindingText { title, file: None, ..desk.claim(0, false) }
         });
         let expected = Some(strsim::sorensen_dice(&a.title, &b.title)).filter(|&score| score >= 0.8);
-        assert_eq!(Wording::of(&a).likeness(&Wording::of(&b)), expected, "{} {}", a.title, b.title);
+        assert_eq!(TitleBigrams::of(&a).likeness(&TitleBigrams::of(&b)), expected, "{} {}", a.title, b.title);
         alike += usize::from(expected.is_some());
     }
     assert!(alike > 50);
@@ -202,7 +205,7 @@ fn likeness_is_the_dice_coefficient_of_the_titles() {
 #[test]
 fn an_approval_does_not_list_an_optional_check_that_failed() {
     let mut desk = desk(&["delta"]);
-    desk.ledger.contract.checks.push(CheckTerm { name: "test".into(), runs: String::new(), from_plan: false });
+    desk.ledger.contract.checks.push(CheckSpec { name: "test".into(), runs: String::new(), from_plan: false });
     desk.round(None, false);
     let (_, run) = check_results::runs(&desk.ledger).next().unwrap();
     desk.stage(Body::Check(CheckRun { result: CheckResult::Failed, optional: true, ..run.clone() }));
@@ -213,17 +216,17 @@ fn an_approval_does_not_list_an_optional_check_that_failed() {
 #[test]
 fn a_dispute_outranks_a_risk_taken_meanwhile_and_that_outranks_the_authors_own_no() {
     let mut own = desk(&["delta"]);
-    own.act(moves::raise(&own.ledger, claim(Severity::Blocker), false).unwrap());
-    let accept = |desk: &mut Desk| desk.act(Action::Accept { findings: vec![desk.first().key.clone()] });
-    let decline = |desk: &mut Desk| desk.act(mark(desk.first(), Some(FindingState::Declined), None));
-    for (start, state) in [(Desk::with_blocker(), FindingState::Declined), (own, FindingState::AcceptedRisk)] {
+    own.act(validate::raise(&own.ledger, claim(Severity::Blocker), false).unwrap());
+    let accept = |desk: &mut Simulator| desk.act(Action::Accept { findings: vec![desk.first().key.clone()] });
+    let decline = |desk: &mut Simulator| desk.act(mark(desk.first(), Some(FindingState::Declined), None));
+    for (start, state) in [(Simulator::with_blocker(), FindingState::Declined), (own, FindingState::AcceptedRisk)] {
         assert_eq!(start.apart(accept, decline).map(|merged| merged.first().state()), [state; 2]);
     }
 }
 
 #[test]
 fn a_late_round_or_finding_goes_to_the_last_heir() {
-    let hand_on = |desk: &mut Desk| {
+    let hand_on = |desk: &mut Simulator| {
         desk.act(replace("delta", "fresh"));
         desk.act(replace("fresh", "deputy"));
     };
@@ -236,7 +239,7 @@ fn a_late_round_or_finding_goes_to_the_last_heir() {
 
 #[test]
 fn an_heir_has_its_own_say_and_one_who_returns_must_approve() {
-    let mut desk = Desk::with_blocker();
+    let mut desk = Simulator::with_blocker();
     for _ in 0..2 {
         desk.act(mark(desk.first(), Some(FindingState::Declined), None));
         desk.round(None, false);
@@ -255,7 +258,7 @@ fn an_heir_has_its_own_say_and_one_who_returns_must_approve() {
 fn a_carry_takes_along_no_review_of_other_code() {
     let mut start = desk(&["delta"]);
     start.reviewed(&[], &[]);
-    let carry = |desk: &mut Desk| {
+    let carry = |desk: &mut Simulator| {
         let from = desk.ledger.newest_snapshot().id.clone();
         desk.edit();
         desk.freeze();
@@ -268,7 +271,7 @@ fn a_carry_takes_along_no_review_of_other_code() {
 
 #[test]
 fn an_heir_takes_over_a_round_that_another_clone_has_overtaken() {
-    let overtake = |desk: &mut Desk| (0..2).for_each(|_| desk.reviewed(&[], &[]));
+    let overtake = |desk: &mut Simulator| (0..2).for_each(|_| desk.reviewed(&[], &[]));
     let [mut merged, _] = desk(&["delta"]).apart(|desk| desk.round(None, false), overtake);
     merged.act(replace("delta", "deputy"));
     assert_eq!(merged.ledger.missing(&merged.candidate()), ["deputy"]);
@@ -276,11 +279,11 @@ fn an_heir_takes_over_a_round_that_another_clone_has_overtaken() {
 
 #[test]
 fn a_finding_that_was_lowered_and_raised_again_keeps_its_newest_grade() {
-    let waver = |desk: &mut Desk| {
+    let waver = |desk: &mut Simulator| {
         desk.reviewed(&[claim(Severity::Nit)], &[]);
         desk.reviewed(&[claim(Severity::Should)], &[]);
     };
-    let reopen = |desk: &mut Desk| desk.act(mark(desk.first(), Some(FindingState::Open), None));
-    let [_, reopened_last] = Desk::with_blocker().apart(waver, reopen);
+    let reopen = |desk: &mut Simulator| desk.act(mark(desk.first(), Some(FindingState::Open), None));
+    let [_, reopened_last] = Simulator::with_blocker().apart(waver, reopen);
     assert_eq!(reopened_last.first().claim.severity, Severity::Should);
 }

@@ -1,24 +1,25 @@
 //! When the failure of a check on a tree ends.
 
-use super::desk::Desk;
-use super::script::desk;
-use crate::model::{Body, CheckResult, CheckRun, CheckTerm, State, Turn, check_results};
+use super::builders::desk;
+use super::simulator::Simulator;
+use crate::model::ledger::check_results;
+use crate::model::{Body, CheckResult, CheckRun, CheckSpec, RoundAction, State};
 
 /// Approved, with a pass of the check `test`, and then rebased.
-fn rebased() -> Desk {
+fn rebased() -> Simulator {
     let mut desk = desk(&["delta"]);
-    desk.ledger.contract.checks.push(CheckTerm { name: "test".into(), runs: String::new(), from_plan: false });
+    desk.ledger.contract.checks.push(CheckSpec { name: "test".into(), runs: String::new(), from_plan: false });
     desk.reviewed(&[], &[]);
     desk.code.base += 1;
     desk
 }
 
-fn check(desk: &mut Desk, result: CheckResult, reused: bool) {
+fn check(desk: &mut Simulator, result: CheckResult, reused: bool) {
     let (snapshot, first) = (desk.freeze().id.clone(), check_results::runs(&desk.ledger).next().unwrap().1.clone());
     desk.stage(Body::Check(CheckRun { snapshot, result, reused, optional: false, ..first }));
 }
 
-fn has_failed(desk: &Desk) -> bool {
+fn has_failed(desk: &Simulator) -> bool {
     let is_listed = check_results::failed_trees(&desk.ledger).any(|(tree, _)| *tree == desk.candidate().change.tree);
     assert_eq!(is_listed, desk.is(State::ChecksFailed), "the gate and the state agree");
     is_listed
@@ -28,9 +29,9 @@ fn has_failed(desk: &Desk) -> bool {
 fn a_rebase_keeps_the_approval_and_is_checked_once() {
     let mut desk = rebased();
     assert!(desk.is(State::Converged));
-    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), Turn::Check);
+    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), RoundAction::Check);
     check(&mut desk, CheckResult::Passed, false);
-    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), Turn::Wait);
+    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), RoundAction::Wait);
 }
 
 #[test]
@@ -46,7 +47,7 @@ fn a_failure_ends_with_a_real_pass_and_not_with_a_reused_one() {
 
 #[test]
 fn a_failure_beats_a_pass_that_another_clone_had_meanwhile() {
-    let pass = |desk: &mut Desk| check(desk, CheckResult::Passed, false);
+    let pass = |desk: &mut Simulator| check(desk, CheckResult::Passed, false);
     for mut merged in rebased().apart(pass, |desk| check(desk, CheckResult::Failed, false)) {
         assert!(has_failed(&merged));
         pass(&mut merged);

@@ -3,13 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::desk::*;
-use crate::model::fold;
-use crate::model::*;
+use super::simulator::*;
+use crate::model::ledger::apply;
+use crate::model::{
+    Action, Answer, Approval, Body, CheckRun, Contract, Decision, Event, EventId, Finding, FindingKey, FindingState,
+    Ledger, Mark, PartReply, RecordedReview, Review, ReviewOutcome, RoundStart, Severity, Verdict,
+};
 
 /// Lets three clones work and fetch from each other, and calls `look` after each fetch. The last has it all.
-pub fn work_apart(seed: u64, mut look: impl FnMut(&Desk)) -> Desk {
-    let mut first = Desk::start(seed);
+pub fn work_apart(seed: u64, mut look: impl FnMut(&Simulator)) -> Simulator {
+    let mut first = Simulator::start(seed);
     (0..first.rng.u8(..25)).for_each(|_| first.step());
     first.oracle = None;
     first.running.clear();
@@ -29,7 +32,7 @@ pub fn work_apart(seed: u64, mut look: impl FnMut(&Desk)) -> Desk {
         let desk = &mut desks[to];
         let mut events = [desk.ledger.events.clone(), theirs].concat();
         rng.shuffle(&mut events);
-        desk.ledger = fold::fold(Desk::contract(seed), events).unwrap();
+        desk.ledger = apply::fold(Simulator::contract(seed), events).unwrap();
         desk.story.push(format!("clone {to} fetches from {from}"));
         if rng.bool() {
             desk.code = their_code;
@@ -39,7 +42,7 @@ pub fn work_apart(seed: u64, mut look: impl FnMut(&Desk)) -> Desk {
     desks[0].clone()
 }
 
-impl Desk {
+impl Simulator {
     pub fn contract(seed: u64) -> Contract {
         Self::start(seed).ledger.contract.clone()
     }
@@ -56,7 +59,7 @@ fn clones_agree_and_the_unresolved_decision_wins() {
         (0..10).for_each(|_| desk.step());
         let mut events = desk.ledger.events.clone();
         desk.rng.shuffle(&mut events);
-        assert_eq!(digest(&fold::fold(Desk::contract(seed), events).unwrap()), digest(&desk.ledger));
+        assert_eq!(digest(&apply::fold(Simulator::contract(seed), events).unwrap()), digest(&desk.ledger));
     }
     assert!(approvals > 100, "only {approvals} approvals were looked at");
 }
@@ -97,7 +100,7 @@ impl<'a> Record<'a> {
                     severity,
                 });
             };
-            if let Body::Review(Review { outcome: Outcome::Reviewed(judgement), .. }) = &event.body {
+            if let Body::Review(Review { outcome: ReviewOutcome::Reviewed(judgement), .. }) = &event.body {
                 for (index, raised) in judgement.findings.iter().enumerate() {
                     add(&format!("{}:{index}", event.id), FindingState::Open, Some(raised.claim.severity));
                 }
@@ -169,7 +172,7 @@ impl<'a> Record<'a> {
             Body::Round(RoundStart { snapshot, .. }) | Body::Check(CheckRun { snapshot, .. }) => {
                 self.edits_of(snapshot)
             }
-            Body::Review(Review { round, .. }) | Body::Part(Part { round, .. }) => self.edits_of(round),
+            Body::Review(Review { round, .. }) | Body::Part(PartReply { round, .. }) => self.edits_of(round),
             Body::Decision(decision) => self.edits_of(&decision.snapshot),
         }
     }
@@ -191,14 +194,14 @@ impl<'a> Record<'a> {
                 sources.insert(self.edits_of(from));
             }
         }
-        let is_evidence = |it: &&Reviewed| {
+        let is_evidence = |it: &&RecordedReview| {
             it.verdict().is_some()
                 && self.is_signed_throughout(&it.event)
                 && sources.contains(&self.edits_of(&it.event.id))
         };
-        let reviews: Vec<&Reviewed> = ledger.reviews.iter().filter(is_evidence).collect();
+        let reviews: Vec<&RecordedReview> = ledger.reviews.iter().filter(is_evidence).collect();
         for name in &approval.reviewers {
-            let is_content = |it: &Reviewed| approval.accepted_risk || it.verdict() == Some(Verdict::Approve);
+            let is_content = |it: &RecordedReview| approval.accepted_risk || it.verdict() == Some(Verdict::Approve);
             assert!(reviews.iter().any(|it| it.review.reviewer == *name && is_content(it)), "{name} did not approve");
         }
         for term in &ledger.contract.checks {

@@ -1,9 +1,8 @@
 //! The author closes a finding of their own while another clone, or a reviewer, is at work.
 
-use super::desk::*;
-use super::script::*;
-use crate::model::moves;
-use crate::model::*;
+use super::builders::*;
+use super::simulator::*;
+use crate::model::{FindingState, Severity, State, validate};
 
 /// The ways in which the author takes a finding of their own out of the way.
 const CLOSINGS: [(Option<FindingState>, Option<Severity>); 4] = [
@@ -13,11 +12,11 @@ const CLOSINGS: [(Option<FindingState>, Option<Severity>); 4] = [
     (None, Some(Severity::Nit)),
 ];
 
-fn raise_own(desk: &mut Desk) {
-    desk.act(moves::raise(&desk.ledger, claim(Severity::Blocker), false).unwrap());
+fn raise_own(desk: &mut Simulator) {
+    desk.act(validate::raise(&desk.ledger, claim(Severity::Blocker), false).unwrap());
 }
 
-fn approve(desk: &mut Desk) {
+fn approve(desk: &mut Simulator) {
     desk.round(None, false);
     desk.hear_all();
 }
@@ -25,7 +24,7 @@ fn approve(desk: &mut Desk) {
 #[test]
 fn the_authors_fix_in_another_clone_ends_the_approval_of_code_without_it() {
     for ((state, severity), is_frozen) in CLOSINGS.into_iter().flat_map(|closing| [(closing, true), (closing, false)]) {
-        let fix = |other: &mut Desk| {
+        let fix = |other: &mut Simulator| {
             raise_own(other);
             other.edit();
             if is_frozen {
@@ -43,7 +42,7 @@ fn the_authors_fix_in_another_clone_ends_the_approval_of_code_without_it() {
 #[test]
 fn the_authors_finding_that_was_closed_on_the_approved_code_ends_nothing() {
     for (state, severity) in CLOSINGS {
-        let close = |other: &mut Desk| {
+        let close = |other: &mut Simulator| {
             raise_own(other);
             other.act(mark(other.first(), state, severity));
         };
@@ -67,9 +66,9 @@ fn the_authors_no_answers_only_what_it_knew_of() {
     let mut start = desk(&["delta"]);
     approve(&mut start);
     raise_own(&mut start);
-    let decline = |desk: &mut Desk| desk.act(mark(desk.first(), Some(FindingState::Declined), None));
+    let decline = |desk: &mut Simulator| desk.act(mark(desk.first(), Some(FindingState::Declined), None));
     for reopens in [false, true] {
-        let fix = |other: &mut Desk| {
+        let fix = |other: &mut Simulator| {
             if reopens {
                 other.act(mark(other.first(), Some(FindingState::Open), None));
             }
@@ -84,7 +83,7 @@ fn the_authors_no_answers_only_what_it_knew_of() {
 fn the_fix_of_a_finding_that_both_clones_knew_approves_nothing_without_it() {
     let mut start = desk(&["delta"]);
     raise_own(&mut start);
-    let fix = |other: &mut Desk| {
+    let fix = |other: &mut Simulator| {
         other.edit();
         other.act(mark(other.first(), Some(FindingState::Resolved), None));
     };
@@ -93,8 +92,8 @@ fn the_fix_of_a_finding_that_both_clones_knew_approves_nothing_without_it() {
 
 #[test]
 fn the_authors_nit_ends_nothing() {
-    let fix = |other: &mut Desk| {
-        other.act(moves::raise(&other.ledger, claim(Severity::Nit), false).unwrap());
+    let fix = |other: &mut Simulator| {
+        other.act(validate::raise(&other.ledger, claim(Severity::Nit), false).unwrap());
         other.edit();
         other.act(mark(other.first(), Some(FindingState::Resolved), None));
     };

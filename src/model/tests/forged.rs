@@ -6,15 +6,20 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::clones::{Record, work_apart};
-use super::desk::*;
-use crate::engine::next;
-use crate::model::*;
-use crate::model::{agreement, check_results, fold, judge};
+use super::simulator::*;
+use crate::loops::next;
+use crate::model::ledger::{apply, check_results};
+use crate::model::matching::across_reviewers;
+use crate::model::{
+    Action, Amendment, Answer, Body, Decision, Event, Finding, FindingState, FindingText, Ledger, Mark, OWNER,
+    Replacement, ReviewMode, ReviewOutcome, ReviewResult, RoundAction, RoundStart, Severity, Snapshot, TreeId, Verdict,
+    review_result,
+};
 
 fn with_unsigned(seed: u64, ledger: &Ledger, mut is_unsigned: impl FnMut(usize) -> bool) -> Ledger {
     let flag =
         |(place, event): (usize, &Rc<Event>)| Rc::new(Event { unsigned: is_unsigned(place), ..(**event).clone() });
-    fold::fold(Desk::contract(seed), ledger.events.iter().enumerate().map(flag).collect()).unwrap()
+    apply::fold(Simulator::contract(seed), ledger.events.iter().enumerate().map(flag).collect()).unwrap()
 }
 
 fn standing(ledger: &Ledger) -> BTreeSet<u32> {
@@ -22,7 +27,7 @@ fn standing(ledger: &Ledger) -> BTreeSet<u32> {
 }
 
 /// The code that is approved once someone with a key confirms every snapshot.
-fn confirmable(desk: &Desk, ledger: Ledger) -> BTreeSet<u32> {
+fn confirmable(desk: &Simulator, ledger: Ledger) -> BTreeSet<u32> {
     let mut desk = desk.clone();
     desk.ledger = ledger;
     for snapshot in desk.ledger.snapshots.iter().map(|it| it.id.clone()).collect::<Vec<_>>() {
@@ -44,7 +49,7 @@ fn every_approval_rests_on_signed_events() {
 #[test]
 fn unsigned_events_withhold_approval_and_never_help() {
     for seed in super::seeds(400) {
-        let mut desk = Desk::start(seed);
+        let mut desk = Simulator::start(seed);
         (0..desk.rng.u8(..50)).for_each(|_| desk.step());
         let before = desk.ledger.clone();
         (0..desk.rng.u8(..25)).for_each(|_| desk.step());
@@ -70,7 +75,7 @@ fn unsigned_events_withhold_approval_and_never_help() {
 #[test]
 fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
     for seed in super::seeds(60) {
-        let mut desk = Desk::start(seed);
+        let mut desk = Simulator::start(seed);
         (0..40).for_each(|_| desk.step());
         desk.oracle = None;
         let theirs: Vec<Finding> = desk.ledger.blocking().filter(|finding| !finding.is_owners()).cloned().collect();
@@ -87,16 +92,19 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
                 );
                 assert!(desk.ledger.finding_by_key(&key).unwrap().blocks());
             }
-            for again in [None, Some(Claim { severity: Severity::Nit, ..claim })] {
+            for again in [None, Some(FindingText { severity: Severity::Nit, ..claim })] {
                 let snapshot = desk.ledger.newest_snapshot().id.clone();
                 let round =
                     desk.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), printed: None }));
                 let answers = vec![Answer { finding: key.clone(), resolved: again.is_none(), reason: None, again }];
-                let flight =
-                    Flight { round, assignment: judge::assign(&desk.ledger, "stranger", Manner::Delta), errand: None };
+                let flight = Flight {
+                    round,
+                    assignment: review_result::assign(&desk.ledger, "stranger", ReviewMode::Delta),
+                    errand: None,
+                };
                 desk.record(
                     &flight,
-                    Outcome::Reviewed(Judgement { verdict: Verdict::Approve, findings: Vec::new(), answers }),
+                    ReviewOutcome::Reviewed(ReviewResult { verdict: Verdict::Approve, findings: Vec::new(), answers }),
                 );
                 assert!(desk.ledger.finding_by_key(&key).unwrap().blocks());
             }
@@ -141,17 +149,17 @@ fn scrambled_events_are_damage_or_a_ledger_that_answers() {
                     events[place] = Rc::new(Event { id: events[place].id.clone(), ..event });
                 }
             }
-            let Ok(ledger) = fold::fold(Desk::contract(seed), events) else {
+            let Ok(ledger) = apply::fold(Simulator::contract(seed), events) else {
                 damaged += 1;
                 continue;
             };
             read += 1;
-            assert_eq!(agreement::agreeing_findings(&ledger).len(), ledger.findings.len());
+            assert_eq!(across_reviewers::agreeing_findings(&ledger).len(), ledger.findings.len());
             for Snapshot { candidate, .. } in ledger.snapshots.iter().map(Rc::as_ref) {
                 let is_approved = next::in_loop(&ledger, candidate).is_none();
                 assert!(
                     !is_approved
-                        || (!matches!(ledger.next_round_action(candidate, true), Turn::Ask(_))
+                        || (!matches!(ledger.next_round_action(candidate, true), RoundAction::Ask(_))
                             && ledger.blocking().count() == 0)
                 );
             }

@@ -1,12 +1,12 @@
 //! A linter cannot answer a dispute.
 
-use super::desk::Desk;
-use super::script::{claim, desk, mark};
-use crate::engine::next;
+use super::builders::{claim, desk, mark};
+use super::simulator::Simulator;
 use crate::hint::{Actor, tool};
-use crate::model::{FindingState, Severity, State, Turn, moves};
+use crate::loops::next;
+use crate::model::{FindingState, RoundAction, Severity, State, validate};
 
-fn decline(desk: &mut Desk, id: &str) {
+fn decline(desk: &mut Simulator, id: &str) {
     desk.act(mark(desk.ledger.finding(id).unwrap(), Some(FindingState::Declined), None));
 }
 
@@ -15,10 +15,10 @@ fn disputing_a_linter_spends_no_round_and_names_accept() {
     let mut desk = desk(&["linter"]);
     desk.reviewed(&[claim(Severity::Blocker)], &[]);
     decline(&mut desk, "linter-1");
-    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), Turn::Wait);
+    assert_eq!(desk.ledger.next_round_action(&desk.candidate(), false), RoundAction::Wait);
     let next = next::in_loop(&desk.ledger, &desk.candidate()).unwrap();
     assert_eq!((&next.command, next.command.actor()), (&tool!(Accept, "linter-1 -m WHY"), Actor::Person));
-    desk.act(moves::accept(&desk.ledger, &["linter-1".into()]).unwrap());
+    desk.act(validate::accept(&desk.ledger, &["linter-1".into()]).unwrap());
     assert!(desk.is(State::Accepted) && desk.ledger.rounds_used() == 1);
 }
 

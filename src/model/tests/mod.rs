@@ -3,19 +3,19 @@
 //! `REVIEW_LOOP_TEST_WALKS=100` takes a hundred times as many.
 
 mod agreement;
-mod alone;
+mod builders;
 mod cases;
 mod checks;
 mod clones;
 mod closings;
-mod desk;
 mod forged;
 mod linters;
 mod oracle;
 mod oracle_moves;
+mod random_steps;
 mod repeats;
-mod script;
-mod walk;
+mod simulator;
+mod single_clone;
 
 fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("REVIEW_LOOP_TEST_WALKS").map_or(1, |times| times.parse().unwrap())

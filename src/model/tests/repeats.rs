@@ -1,33 +1,33 @@
 //! When a claim is an earlier finding raised again, and when it is a new one.
 
-use super::desk::*;
+use super::builders::*;
 use super::oracle::Name;
-use super::script::*;
+use super::simulator::*;
 use crate::model::Severity::*;
-use crate::model::*;
+use crate::model::{Action, Finding, FindingAnswer, FindingText, Severity, State};
 
 const TITLE: &str = "The handle leaks when the upload fails";
 const ALIKE: &str = "The handle leaks when the upload fails twice";
 
-fn at(line: u32, severity: Severity, title: &str) -> Claim {
-    Claim { file: Some("a.rs".into()), line: Some(line), title: title.into(), ..claim(severity) }
+fn at(line: u32, severity: Severity, title: &str) -> FindingText {
+    FindingText { file: Some("a.rs".into()), line: Some(line), title: title.into(), ..claim(severity) }
 }
 
 /// A loop whose only finding is on line 10.
-fn found(reviewer: Name, severity: Severity) -> Desk {
+fn found(reviewer: Name, severity: Severity) -> Simulator {
     let mut desk = desk(&[reviewer]);
     desk.reviewed(&[at(10, severity, TITLE)], &[]);
     desk
 }
 
-fn accepted(reviewer: Name, severity: Severity) -> Desk {
+fn accepted(reviewer: Name, severity: Severity) -> Simulator {
     let mut desk = found(reviewer, severity);
     desk.act(Action::Accept { findings: vec![desk.first().key.clone()] });
     desk
 }
 
 /// Each finding as `<line> <severity> <state>`.
-fn listed(desk: &Desk) -> Vec<String> {
+fn listed(desk: &Simulator) -> Vec<String> {
     let row = |it: &Finding| format!("{} {} {}", it.claim.line.unwrap(), it.claim.severity, it.state());
     desk.ledger.findings.iter().map(row).collect()
 }
@@ -80,7 +80,7 @@ fn a_finding_that_was_answered_is_not_overwritten_by_another_claim() {
     let cases = [("delta", 25, TITLE), ("delta", 25, ALIKE), ("delta", 10, ALIKE), ("fresh", 25, ALIKE)];
     for ((reviewer, line, title), severity) in cases.into_iter().flat_map(|case| GRADES.map(|grade| (case, grade))) {
         let mut desk = found(reviewer, Blocker);
-        desk.reviewed(&[at(line, severity, title)], &[Word { id: format!("{reviewer}-1"), ..word(false) }]);
+        desk.reviewed(&[at(line, severity, title)], &[FindingAnswer { id: format!("{reviewer}-1"), ..word(false) }]);
         assert_eq!(listed(&desk), ["10 blocker open".to_owned(), format!("{line} {severity} open")]);
         assert_eq!(desk.first().claim.title, TITLE);
     }
@@ -88,7 +88,7 @@ fn a_finding_that_was_answered_is_not_overwritten_by_another_claim() {
 
 #[test]
 fn a_fresh_reviewer_may_both_answer_a_finding_and_raise_it_again() {
-    let still_open = [Word { id: "fresh-1".into(), ..word(false) }];
+    let still_open = [FindingAnswer { id: "fresh-1".into(), ..word(false) }];
     let mut desk = found("fresh", Blocker);
     desk.reviewed(&[at(12, Blocker, TITLE)], &still_open);
     assert_eq!(listed(&desk), ["12 blocker open"]);
@@ -108,7 +108,7 @@ fn a_finding_that_is_still_open_keeps_its_grade_beside_its_own_words() {
 #[test]
 fn a_risk_that_was_answered_resolved_covers_no_other_line() {
     let mut desk = accepted("fresh", Blocker);
-    desk.reviewed(&[at(25, Blocker, TITLE)], &[Word { id: "fresh-1".into(), ..word(true) }]);
+    desk.reviewed(&[at(25, Blocker, TITLE)], &[FindingAnswer { id: "fresh-1".into(), ..word(true) }]);
     assert_eq!(listed(&desk), ["10 blocker resolved", "25 blocker open"]);
 }
 

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use super::NO_CHECKS;
-use crate::model::short;
 use crate::report::Report;
+use crate::report::data::{ReportedFinding, Resolution};
 use crate::report::text::{one_line, strip_controls};
-use crate::report::whole::{Fate, ReportedFinding};
+use crate::util::short;
 
 /// Others' text as one line of Markdown that shows just that text: no markup, link, mention or table cell.
 pub fn escaped(text: &str) -> String {
@@ -42,7 +42,7 @@ pub fn escaped(text: &str) -> String {
 
 /// A block that its text cannot close.
 fn fenced(text: &str) -> String {
-    crate::model::fenced("text", strip_controls(text).trim_end())
+    crate::util::fenced("text", strip_controls(text).trim_end())
 }
 
 fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
@@ -132,8 +132,8 @@ impl Report {
     }
 }
 
-fn findings_table(fate: Fate, findings: &[&ReportedFinding]) -> String {
-    let wants_fix = matches!(fate, Fate::Open | Fate::Deferred);
+fn findings_table(fate: Resolution, findings: &[&ReportedFinding]) -> String {
+    let wants_fix = matches!(fate, Resolution::Open | Resolution::Deferred);
     let rows = findings.iter().map(|finding| {
         let view = &finding.view;
         let last = if wants_fix { view.fix.as_deref() } else { finding.reason() };

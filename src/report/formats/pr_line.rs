@@ -1,10 +1,10 @@
 //! One sentence for a pull request.
 
 use super::markdown::escaped;
-use crate::model::pluralize;
 use crate::report::Report;
+use crate::report::data::LimitationKind;
 use crate::report::text::listed;
-use crate::report::whole::LimitationKind;
+use crate::util::pluralize;
 
 impl Report {
     pub fn pr_line(&self) -> String {

@@ -1,12 +1,12 @@
 //! `file:line:column: level: message`, which Vim, Emacs and most editors read as they do a compiler's errors.
 
 use crate::model::Severity;
+use crate::report::data::{ReportedFinding, Resolution};
 use crate::report::text::{one_line, strip_controls};
-use crate::report::whole::{Fate, ReportedFinding};
-use crate::report::{Look, Report};
+use crate::report::{Report, Styler};
 
 impl Report {
-    pub fn quickfix(&self, look: &Look) -> String {
+    pub fn quickfix(&self, look: &Styler) -> String {
         let findings: Vec<&ReportedFinding> =
             if look.verbose { self.findings.iter().collect() } else { self.outstanding().collect() };
         let mut lines: Vec<String> = findings.into_iter().map(|finding| entry(look, finding)).collect();
@@ -17,11 +17,11 @@ impl Report {
     }
 }
 
-fn entry(look: &Look, finding: &ReportedFinding) -> String {
+fn entry(look: &Styler, finding: &ReportedFinding) -> String {
     let view = &finding.view;
     let level = match view.severity {
-        Severity::Blocker if finding.fate == Fate::Open => "error",
-        _ if finding.fate == Fate::Open => "warning",
+        Severity::Blocker if finding.fate == Resolution::Open => "error",
+        _ if finding.fate == Resolution::Open => "warning",
         Severity::Blocker | Severity::Should | Severity::Nit => "note",
     };
     let fix = view.fix.as_ref().map(|fix| format!(" Fix: {fix}")).unwrap_or_default();

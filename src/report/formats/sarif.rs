@@ -8,8 +8,8 @@ use super::TOOL;
 use super::markdown::escaped;
 use crate::model::{Severity, State};
 use crate::report::Report;
+use crate::report::data::{ReportedFinding, Resolution};
 use crate::report::text::{strip_controls, url_path};
-use crate::report::whole::{Fate, ReportedFinding};
 
 impl Report {
     pub fn sarif(&self) -> Value {
@@ -21,7 +21,7 @@ impl Report {
         let was_reviewed = match self.state {
             State::Converged | State::Accepted | State::Delivered => true,
             State::NeedsFixes | State::Stuck | State::Plateau => true,
-            State::Exhausted => self.findings.iter().any(|finding| finding.fate == Fate::Open),
+            State::Exhausted => self.findings.iter().any(|finding| finding.fate == Resolution::Open),
             State::None | State::Abandoned | State::ChecksFailed | State::Incomplete | State::NeedsReview => false,
         };
         json!({
@@ -59,7 +59,7 @@ impl Report {
             }
             result["locations"] = json!([{ "physicalLocation": location }]);
         }
-        if finding.fate == Fate::Accepted {
+        if finding.fate == Resolution::Accepted {
             let justification = strip_controls(finding.reason().unwrap_or_default());
             result["suppressions"] = json!([{ "kind": "external", "justification": justification }]);
         }

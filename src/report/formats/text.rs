@@ -1,13 +1,13 @@
 //! The report for a terminal.
 
 use super::NO_CHECKS;
-use crate::model::short;
+use crate::report::data::{ReportedFinding, Resolution, StepKind};
 use crate::report::text::{indented, strip_controls};
-use crate::report::whole::{Fate, ReportedFinding, StepKind};
-use crate::report::{Look, Report, Tone};
+use crate::report::{Report, Styler, Tone};
+use crate::util::short;
 
 impl Report {
-    pub fn text(&self, look: &Look) -> String {
+    pub fn text(&self, look: &Styler) -> String {
         let section = |title: &str, body: String| {
             if body.is_empty() { body } else { format!("{}\n{body}", look.paint(Tone::Strong, title)) }
         };
@@ -39,7 +39,7 @@ impl Report {
         sections.join("\n")
     }
 
-    fn text_head(&self, look: &Look) -> String {
+    fn text_head(&self, look: &Styler) -> String {
         let (id, branch, outcome) =
             (short(&self.id), look.plain(&self.branch), look.paint(self.tone(), self.outcome()));
         let running = if self.running { ", running" } else { "" };
@@ -59,7 +59,7 @@ impl Report {
         )
     }
 
-    fn text_reviewers(&self, look: &Look) -> String {
+    fn text_reviewers(&self, look: &Styler) -> String {
         let rows = self.reviewers.iter().map(|reviewer| {
             let (tone, verdict) = reviewer.verdict();
             vec![
@@ -81,7 +81,7 @@ impl Report {
         interleaved(&look.table("  ", &rows.collect::<Vec<_>>()), below)
     }
 
-    fn text_timeline(&self, look: &Look) -> String {
+    fn text_timeline(&self, look: &Styler) -> String {
         let rows = self.timeline.iter().map(|step| vec![look.plain(&step.label), look.plain(&step.summary)]);
         let below = self.timeline.iter().map(|step| match &step.kind {
             StepKind::Fix { runs, .. } => ran(look, runs),
@@ -90,7 +90,7 @@ impl Report {
         interleaved(&look.table("  ", &rows.collect::<Vec<_>>()), below)
     }
 
-    fn text_checks(&self, look: &Look) -> String {
+    fn text_checks(&self, look: &Styler) -> String {
         if self.checks.is_empty() {
             return format!("  {NO_CHECKS}\n");
         }
@@ -108,7 +108,7 @@ impl Report {
     }
 }
 
-fn text_findings(look: &Look, findings: &[&ReportedFinding]) -> String {
+fn text_findings(look: &Styler, findings: &[&ReportedFinding]) -> String {
     let rows = findings.iter().map(|finding| {
         let (view, (file, line)) = (&finding.view, finding.file_and_line());
         vec![
@@ -122,7 +122,10 @@ fn text_findings(look: &Look, findings: &[&ReportedFinding]) -> String {
         let view = &finding.view;
         let said = [
             view.detail.clone().filter(|_| look.verbose),
-            view.fix.as_ref().filter(|_| look.verbose || finding.fate == Fate::Open).map(|fix| format!("Fix: {fix}")),
+            view.fix
+                .as_ref()
+                .filter(|_| look.verbose || finding.fate == Resolution::Open)
+                .map(|fix| format!("Fix: {fix}")),
             finding.reason().map(|reason| format!("Reason: {reason}")),
         ];
         said.iter().flatten().map(|text| item("    ", text)).collect()
@@ -136,7 +139,7 @@ fn item(indent: &str, text: &str) -> String {
 }
 
 /// With `-v`.
-fn ran(look: &Look, command: &str) -> String {
+fn ran(look: &Styler, command: &str) -> String {
     if look.verbose { format!("    {}\n", look.paint(Tone::Faint, format!("runs: {command}"))) } else { String::new() }
 }
 

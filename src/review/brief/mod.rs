@@ -1,24 +1,29 @@
 //! The brief: all that a reviewer is told. The same input gives the same text.
 
-mod earlier;
 mod parts;
+mod previous_findings;
 
 use std::fmt::Write;
 
 use anyhow::Result;
 
-pub use parts::{DiffPart, split};
+pub use parts::DiffPart;
+pub use parts::split;
 
-use crate::engine::{Loop, work};
 use crate::git::oid;
-use crate::model::*;
-use crate::model::{check_results, judge};
+use crate::loops::{Loop, candidate};
+use crate::model::ledger::check_results;
+use crate::model::{
+    Assignment, CheckResult, CheckRun, Contract, Criterion, Finding, Ledger, PlanItem, ReplyForm, ReviewerSpec,
+    Severity, Snapshot, review_result,
+};
+use crate::util::{Paths, fenced};
 
 const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "REVIEW.md"];
 const CONVENTION_BYTES: usize = 32 << 10;
 
 /// One reviewer's task in one round.
-pub struct Task<'a> {
+pub struct BriefInput<'a> {
     pub snapshot: &'a Snapshot,
     pub round: u32,
     pub assignment: &'a Assignment,
@@ -30,7 +35,7 @@ pub struct Task<'a> {
 pub struct Brief {
     pub text: String,
     /// The reviewer's earlier findings that it shows.
-    pub earlier: Vec<super::reply::Earlier>,
+    pub earlier: Vec<crate::reply::PreviousFinding>,
     /// The material ones that an approval must answer.
     pub must_answer: Vec<String>,
     /// Those that only other parts of a split brief ask about.
@@ -38,7 +43,7 @@ pub struct Brief {
 }
 
 /// One brief for each part of the diff.
-pub fn write(current: &Loop<'_>, task: &Task<'_>, parts: &[DiffPart]) -> Result<Vec<Brief>> {
+pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> Result<Vec<Brief>> {
     let (ledger, name) = (&current.ledger, &task.assignment.reviewer);
     let mut head = include_str!("rules.md").replace("{name}", name);
     head += &contract(&ledger.contract, task);
@@ -52,10 +57,10 @@ pub fn write(current: &Loop<'_>, task: &Task<'_>, parts: &[DiffPart]) -> Result<
             let holds = |part: &DiffPart| finding.claim.file.as_ref().is_some_and(|file| part.files.contains(file));
             holds(part) || (index == 0 && !parts.iter().any(holds))
         };
-        let earlier = earlier::section(ledger, task, is_asked_here);
+        let earlier = previous_findings::section(ledger, task, is_asked_here);
         let text =
             [head.clone(), earlier.text, diff(task, part, index, parts.len()), reply_format(task, &earlier.asked)];
-        let elsewhere = judge::assigned(ledger, task.assignment)
+        let elsewhere = review_result::assigned(ledger, task.assignment)
             .filter(|finding| !is_asked_here(finding))
             .map(|finding| finding.id.clone());
         Brief {
@@ -68,7 +73,7 @@ pub fn write(current: &Loop<'_>, task: &Task<'_>, parts: &[DiffPart]) -> Result<
     Ok(parts.iter().enumerate().map(brief).collect())
 }
 
-fn contract(contract: &Contract, task: &Task<'_>) -> String {
+fn contract(contract: &Contract, task: &BriefInput<'_>) -> String {
     let mut text = String::from("\n## Contract\n");
     let mut add = |title: &str, body: &str| {
         if !body.trim().is_empty() {
@@ -131,13 +136,13 @@ pub fn conventions(current: &Loop<'_>, snapshot: &Snapshot) -> Result<String> {
     })
 }
 
-fn rubric(current: &Loop<'_>, task: &Task<'_>) -> Result<String> {
+fn rubric(current: &Loop<'_>, task: &BriefInput<'_>) -> Result<String> {
     let contract = &current.ledger.contract;
     let (always, by_file): (Vec<&Criterion>, Vec<&Criterion>) =
         contract.policy.rubric.iter().partition(|row| row.paths.is_empty());
     let mut changes =
-        if by_file.is_empty() { Vec::new() } else { work::under_review(current, task.snapshot.change())? };
-    if let Some(files) = current.ledger.reviewer(&task.assignment.reviewer).map(Seat::files) {
+        if by_file.is_empty() { Vec::new() } else { candidate::under_review(current, task.snapshot.change())? };
+    if let Some(files) = current.ledger.reviewer(&task.assignment.reviewer).map(ReviewerSpec::files) {
         changes.retain(|changed| files.contains(&changed.name));
     }
     let applies = |row: &&Criterion| {
@@ -185,7 +190,7 @@ fn evidence(ledger: &Ledger, snapshot: &Snapshot) -> String {
     text
 }
 
-fn diff(task: &Task<'_>, part: &DiffPart, index: usize, parts: usize) -> String {
+fn diff(task: &BriefInput<'_>, part: &DiffPart, index: usize, parts: usize) -> String {
     let title = if task.assignment.since.is_some() { "What changed since your last review" } else { "The change" };
     if part.text.is_empty() {
         return format!("\n## {title}\n\nNothing.\n");
@@ -198,7 +203,7 @@ fn diff(task: &Task<'_>, part: &DiffPart, index: usize, parts: usize) -> String 
     format!("\n## {title}\n\n{which}{}", fenced("diff", &part.text))
 }
 
-fn reply_format(task: &Task<'_>, asked: &[String]) -> String {
+fn reply_format(task: &BriefInput<'_>, asked: &[String]) -> String {
     let format = match task.form {
         ReplyForm::Lines => include_str!("reply-lines.md"),
         ReplyForm::Json => include_str!("reply-json.md"),

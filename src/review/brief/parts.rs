@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use crate::engine::{Loop, work};
+use crate::error::refuse;
 use crate::git::{Changed, Patch, patch};
 use crate::hint::tool;
-use crate::model::{join_truncated, refuse};
+use crate::loops::{Loop, candidate};
+use crate::util::join_truncated;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct DiffPart {
@@ -19,7 +20,7 @@ pub struct DiffPart {
 pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec<DiffPart>> {
     let policy = &current.ledger.contract.policy;
     let (limit, max_parts) = (policy.brief_limit.max(1), policy.max_parts.max(1));
-    let is_summarized = work::summarizer(current);
+    let is_summarized = candidate::summarizer(current);
     let (mut files, mut sizes, mut total) = (Vec::new(), Vec::new(), 0);
     for patch in patch::of_files(current.repo, changes) {
         let patch = patch?;

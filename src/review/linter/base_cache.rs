@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::report::Diagnostic;
 use crate::config::Pipeline;
-use crate::engine::Loop;
-use crate::model::fingerprint;
+use crate::loops::Loop;
 use crate::store::cache;
+use crate::util::fingerprint;
 
 /// The key cannot see every upgrade of a tool, so an entry does not last.
 const MAX_AGE: Duration = Duration::from_secs(24 * 3600);

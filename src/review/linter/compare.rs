@@ -7,8 +7,9 @@ use regex::Regex;
 
 use super::report::Diagnostic;
 use crate::git::FileEdit;
-use crate::model::{Claim, Paths, Severity};
-use crate::review::reply::one_line;
+use crate::model::{FindingText, Severity};
+use crate::reply::one_line;
+use crate::util::Paths;
 
 /// What a change did to the files, and which of them a linter is asked about.
 pub struct Scope {
@@ -24,7 +25,7 @@ impl Scope {
     }
 
     /// A claim for each file in which the diagnostic may touch a line under review.
-    pub fn touched_by(&self, diagnostic: &Diagnostic) -> Vec<Claim> {
+    pub fn touched_by(&self, diagnostic: &Diagnostic) -> Vec<FindingText> {
         let Diagnostic { claim, files, .. } = diagnostic;
         let touches = |file: &&String| {
             self.is_reviewed(file) && (self.is_whole || self.edits[*file].touches(&diagnostic.lines()))
@@ -33,7 +34,7 @@ impl Scope {
         if claim.file.as_ref().map_or(self.is_whole, |printed| touched.contains(&printed)) {
             return vec![claim.clone()];
         }
-        touched.into_iter().map(|file| Claim { file: Some(file.clone()), ..claim.clone() }).collect()
+        touched.into_iter().map(|file| FindingText { file: Some(file.clone()), ..claim.clone() }).collect()
     }
 
     /// Parts diagnostics into the old and the new. An old one has the same message on the line that it came from, so
@@ -45,7 +46,7 @@ impl Scope {
     ) -> (Vec<&'d Diagnostic>, Vec<&'d Diagnostic>) {
         let mut unclaimed: HashMap<Key<'_>, Vec<usize>> = HashMap::new();
         for (index, diagnostic) in base.iter().enumerate() {
-            let Claim { severity, line, .. } = diagnostic.claim;
+            let FindingText { severity, line, .. } = diagnostic.claim;
             for file in files_of(diagnostic) {
                 let key = Key { file, line, severity, message: message(&diagnostic.claim) };
                 unclaimed.entry(key).or_default().push(index);
@@ -61,7 +62,7 @@ impl Scope {
     }
 
     /// None if the base has no such file or line.
-    fn key_in_base<'a>(&'a self, file: Option<&'a str>, claim: &Claim) -> Option<Key<'a>> {
+    fn key_in_base<'a>(&'a self, file: Option<&'a str>, claim: &FindingText) -> Option<Key<'a>> {
         let key = Key { file, line: claim.line, severity: claim.severity, message: message(claim) };
         let Some((name, edit)) = file.and_then(|file| self.edits.get_key_value(file)) else { return Some(key) };
         let old_name = edit.old_name.as_deref()?;
@@ -84,7 +85,7 @@ fn files_of(diagnostic: &Diagnostic) -> impl Iterator<Item = Option<&str>> {
 }
 
 /// Without the line numbers in it, as in "already defined on line 2" and "see a.py:2". Other numbers are meaning.
-fn message(claim: &Claim) -> String {
+fn message(claim: &FindingText) -> String {
     static LINE_NUMBER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"([Ll]ines? |\.[A-Za-z]+:)[0-9]+([:-][0-9]+)*").expect("the pattern is valid"));
     let text = one_line(&format!("{} {}", claim.title, claim.detail.as_deref().unwrap_or_default()));

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::git::path_name;
-use crate::review::reply::{MAX_PATH, clean};
+use crate::reply::{MAX_PATH, clean};
 
 pub struct Files {
     root: PathBuf,

@@ -3,7 +3,7 @@
 use super::files::Files;
 use super::report::{Diagnostic, Report};
 use crate::model::Severity;
-use crate::review::reply::{MAX_PATH, Place, is_one_of, number};
+use crate::reply::{Location, MAX_PATH, is_one_of, number};
 
 /// The most lines that one message is wrapped over.
 const MAX_WRAPPED: usize = 100;
@@ -92,7 +92,7 @@ fn typescript(line: &str) -> Option<String> {
 }
 
 struct Located<'a> {
-    place: Option<Place>,
+    place: Option<Location>,
     last_line: Option<u32>,
     message: &'a str,
 }
@@ -138,14 +138,14 @@ fn on_line<'a>(file: &str, after_file: &'a str) -> Option<Located<'a>> {
         .or(rest.strip_prefix(" - "))
         .or(rest.strip_prefix(' ').filter(|_| file.contains('.')))?
         .trim();
-    let place = Some(Place { file: file.into(), line: Some(line) });
+    let place = Some(Location { file: file.into(), line: Some(line) });
     (!message.is_empty()).then_some(Located { place, last_line, message })
 }
 
 /// `a.py: error: message`, which is about the whole file.
 fn on_file<'a>(file: &str, after_file: &'a str) -> Option<Located<'a>> {
     let message = after_file.trim();
-    let place = Some(Place { file: file.into(), line: None });
+    let place = Some(Location { file: file.into(), line: None });
     is_one_of(message.split_once(": ")?.0, "error warning").then_some(Located { place, last_line: None, message })
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::files::Files;
 use super::report::{Gap, Report};
 use super::{lines, sarif};
-use crate::review::reply::clean;
+use crate::reply::clean;
 
 /// Reads SARIF, `file:line[:col]: message` lines, and what common linters print by default. An error says why the
 /// output is unreadable. The number of diagnostics has no limit here, since most may be old.

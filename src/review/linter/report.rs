@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
-use crate::model::{Claim, Severity};
-use crate::review::reply::{Draft, Place};
+use crate::model::{FindingText, Severity};
+use crate::reply::{FindingBuilder, Location};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
-    pub claim: Claim,
+    pub claim: FindingText,
     /// The commit's files that the printed path may mean, the likeliest first. If it means none, the path itself.
     pub files: Vec<String>,
     pub last_line: Option<u32>,
@@ -18,9 +18,9 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     /// `text` is the message, with its detail on further lines.
-    pub fn new(severity: Severity, text: &str, place: Option<Place>, last_line: Option<u32>, files: &Files) -> Self {
+    pub fn new(severity: Severity, text: &str, place: Option<Location>, last_line: Option<u32>, files: &Files) -> Self {
         let meant = place.as_ref().map(|place| files.meant_by(&place.file));
-        let mut claim = Draft { place, title: text.into(), ..Draft::new(severity) }.finish();
+        let mut claim = FindingBuilder { place, title: text.into(), ..FindingBuilder::new(severity) }.finish();
         let mut names = meant.unwrap_or_default();
         claim.file = claim.file.map(|printed| files.relative(&printed));
         match &names[..] {

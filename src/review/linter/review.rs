@@ -7,14 +7,17 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use super::base_cache::{BaseCache, BaseRun};
 use super::compare::Scope;
 use super::report::Diagnostic;
-use super::run::{self, Run};
+use super::run;
+use super::run::Run;
 use crate::config::{Pipeline, Reviewer};
-use crate::engine::{Loop, work};
 use crate::git::{Oid, file_edits, oid};
-use crate::model::{Claim, Failure, Paths, Reply, Severity, Snapshot};
-use crate::process::{self, End};
+use crate::loops::{Loop, candidate};
+use crate::model::{Failure, FindingText, Reply, Severity, Snapshot};
+use crate::process;
+use crate::process::ExitReason;
 use crate::review::guards::failure;
 use crate::review::workspace::{User, Workspace, Workspaces};
+use crate::util::Paths;
 
 /// All that a review needs of the repository, so that it can go to another thread.
 pub struct Linter {
@@ -40,7 +43,7 @@ pub struct Linted {
 /// The diagnostics of a run, once they are compared with the base.
 #[derive(Default)]
 struct Compared<'d> {
-    findings: Vec<Claim>,
+    findings: Vec<FindingText>,
     old: Vec<&'d Diagnostic>,
     base_code: Option<i32>,
 }
@@ -54,7 +57,7 @@ impl Linter {
         snapshot: &Snapshot,
     ) -> anyhow::Result<Self> {
         let (contract, change) = (&current.ledger.contract, snapshot.change());
-        let (base_tree, tree) = work::trees(current, change)?;
+        let (base_tree, tree) = candidate::trees(current, change)?;
         let own_paths = current.ledger.reviewer(name).map(|seat| &seat.paths[..]).filter(|paths| !paths.is_empty());
         let paths = own_paths.map(Paths::patterns).into_iter().chain([Paths::owned(&change.paths)]).collect();
         Ok(Self {
@@ -121,7 +124,7 @@ impl Linter {
                     (compared.old, elsewhere) = self.scope.split(elsewhere, &base.diagnostics);
                     compared.base_code = Some(base.code);
                 }
-                Err(_) if process::interrupted() => return Err(failure(End::Interrupted.to_string(), None)),
+                Err(_) if process::interrupted() => return Err(failure(ExitReason::Interrupted.to_string(), None)),
                 // The review goes on, since this change may be the one that makes the linter work.
                 Err(failure) => {
                     caveat = Some(format!("This may be old. The run on the base failed: {}", failure.error))
@@ -130,7 +133,7 @@ impl Linter {
         }
         compared.findings.extend(elsewhere.into_iter().map(|Diagnostic { claim, .. }| {
             let detail = claim.detail.iter().chain(&caveat).cloned().reduce(|above, below| above + "\n" + &below);
-            Claim { detail, ..claim.clone() }
+            FindingText { detail, ..claim.clone() }
         }));
         let mut seen = HashSet::new();
         compared.findings.retain(|claim| seen.insert(claim.clone()));
@@ -180,7 +183,7 @@ impl Linter {
             "the build may be broken; `git review-loop show --round` prints its output".to_owned()
         };
         let example = gravest_old.map(|old| format!(" (elsewhere: {} {})", old.place().unwrap_or_default(), old.title));
-        let end = End::Exited(run.code);
+        let end = ExitReason::Exited(run.code);
         Err(failure(
             format!("{end}, and nothing on a changed line says why{}", example.unwrap_or_default()),
             Some(&hint),

@@ -5,15 +5,17 @@ use std::time::Duration;
 use super::files::Files;
 use super::output;
 use super::report::{Gap, Report};
+use crate::agents::MAX_REPLY;
 use crate::config::Pipeline;
 use crate::git::paths_in_checkout;
-use crate::model::{Failure, redact};
-use crate::process::{self, End, Keep, Setting};
-use crate::review::agents::MAX_REPLY;
+use crate::model::Failure;
+use crate::process;
+use crate::process::{CaptureMode, ExitReason, RunOptions};
+use crate::reply::clean;
 use crate::review::checks::sanitize_output;
 use crate::review::guards::{failure, redacted, require_untouched};
-use crate::review::reply::clean;
 use crate::review::workspace::Workspace;
+use crate::util::redact;
 
 const SHOWN_LINES: usize = 10;
 const SHOWN_CHARS: usize = 300;
@@ -36,7 +38,7 @@ impl Run {
     /// An error with no diagnostic means that the linter did not get to look.
     pub fn require_diagnostic_for_error(self) -> Result<Self, Failure> {
         if self.code != 0 && self.report.diagnostics.is_empty() {
-            return Err(failure(format!("{}, and printed no diagnostic", End::Exited(self.code)), None));
+            return Err(failure(format!("{}, and printed no diagnostic", ExitReason::Exited(self.code)), None));
         }
         Ok(self)
     }
@@ -46,7 +48,7 @@ impl Run {
 pub fn run(
     command: &Pipeline,
     workspace: &Workspace,
-    setting: &Setting,
+    setting: &RunOptions,
     stdin: &str,
 ) -> (Result<Run, Failure>, String) {
     let dir = workspace.dir();
@@ -54,10 +56,10 @@ pub fn run(
         Ok(paths) => Files::new(&dir, &paths),
         Err(error) => return (Err(failure(sanitize_output(&format!("{error:#}"), &dir), None)), String::new()),
     };
-    let finished = process::run(&command.os(), stdin.as_bytes(), setting, Keep::Both(MAX_REPLY));
+    let finished = process::run(&command.os(), stdin.as_bytes(), setting, CaptureMode::Both(MAX_REPLY));
     let (stdout, stderr) = (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
     let read = || {
-        let End::Exited(code @ ..126) = finished.end else {
+        let ExitReason::Exited(code @ ..126) = finished.end else {
             return Err(failure(finished.end.to_string(), hint_for(&finished.end)));
         };
         require_untouched(workspace)?;
@@ -79,13 +81,15 @@ pub fn run(
     (run, sanitize_output(&[&*stdout, &*stderr].join(joint), &dir))
 }
 
-fn hint_for(end: &End) -> Option<&'static str> {
+fn hint_for(end: &ExitReason) -> Option<&'static str> {
     match end {
-        End::NotStarted { .. } | End::Exited(127) => {
+        ExitReason::NotStarted { .. } | ExitReason::Exited(127) => {
             Some("install it, or name what it needs with `share` or `setup` under [checkout]")
         }
-        End::TimedOut(_) => Some("raise its `timeout` in the config"),
-        End::Exited(_) | End::Signaled(_) | End::Interrupted | End::TooMuchOutput(_) => None,
+        ExitReason::TimedOut(_) => Some("raise its `timeout` in the config"),
+        ExitReason::Exited(_) | ExitReason::Signaled(_) | ExitReason::Interrupted | ExitReason::TooMuchOutput(_) => {
+            None
+        }
     }
 }
 
@@ -119,7 +123,7 @@ pub fn with_last_lines(failure: Failure, output: &str) -> Failure {
 #[derive(Debug)]
 pub struct Trial {
     pub diagnostics: usize,
-    pub end: End,
+    pub end: ExitReason,
 }
 
 /// Runs a linter outside any loop. It has failed if it did not run, its output cannot be read, or it exited with an
@@ -129,7 +133,7 @@ pub fn try_once(command: &Pipeline, workspace: &Workspace, timeout: Duration) ->
     let trial = run.and_then(Run::require_diagnostic_for_error).and_then(|Run { code, report }| {
         let diagnostics = report.diagnostics.len();
         let gap = report.gaps.iter().find_map(|gap| failure_for(gap, |_| diagnostics == 0));
-        gap.map_or(Ok(Trial { diagnostics, end: End::Exited(code) }), Err)
+        gap.map_or(Ok(Trial { diagnostics, end: ExitReason::Exited(code) }), Err)
     });
     trial.map_err(|failure| with_last_lines(failure, &output))
 }

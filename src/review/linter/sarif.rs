@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::files::Files;
 use super::report::{Diagnostic, Gap, Report};
 use crate::model::Severity;
-use crate::review::reply::{MAX_PATH, Place, clean, excerpt};
+use crate::reply::{Location, MAX_PATH, clean, excerpt};
 
 /// Reads the logs in a stream, and returns the text around them.
 pub fn take(stream: &str, files: &Files, report: &mut Report) -> Result<String, String> {
@@ -117,7 +117,7 @@ fn message(result: &Value) -> &str {
     result["message"]["text"].as_str().or(result["message"]["markdown"].as_str()).unwrap_or_default()
 }
 
-fn place(result: &Value, run: &Value, files: &Files) -> Option<Place> {
+fn place(result: &Value, run: &Value, files: &Files) -> Option<Location> {
     // Many results can point at one URI, and each gets a copy. An escape takes three bytes.
     fn uri(location: &Value) -> Option<&str> {
         location["uri"].as_str().filter(|uri| uri.len() <= 3 * MAX_PATH)
@@ -131,7 +131,7 @@ fn place(result: &Value, run: &Value, files: &Files) -> Option<Place> {
     // A base outside the checkout is a container's name for it.
     let based = base.filter(|_| !path.starts_with('/')).map(|base| format!("{}/{path}", self::path(base)));
     let file = based.filter(|file| !files.relative(file).starts_with('/')).unwrap_or(path);
-    Some(Place { file, line: line(result, "startLine") })
+    Some(Location { file, line: line(result, "startLine") })
 }
 
 /// The path in a relative or `file:` URI.

@@ -1,14 +1,14 @@
 use super::files::Files;
 use super::output;
 use super::report::{Gap, Report};
-use crate::model::Claim;
+use crate::model::FindingText;
 
 fn read(stdout: &str, stderr: &str, paths: &[&str]) -> Result<Report, String> {
     let paths: Vec<Vec<u8>> = paths.iter().map(|path| path.as_bytes().to_vec()).collect();
     output::read(stdout, stderr, &Files::new("/tmp/c".as_ref(), &paths))
 }
 
-fn diagnostics(stdout: &str, stderr: &str) -> Result<Vec<Claim>, String> {
+fn diagnostics(stdout: &str, stderr: &str) -> Result<Vec<FindingText>, String> {
     Ok(read(stdout, stderr, &[])?.diagnostics.into_iter().map(|diagnostic| diagnostic.claim).collect())
 }
 

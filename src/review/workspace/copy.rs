@@ -15,8 +15,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::relocate::{Relocation, holds_paths};
 use crate::git::{make_folder, remove, walk};
-use crate::model::fingerprint;
 use crate::process;
+use crate::util::fingerprint;
 
 /// A larger file is a program, not a script.
 const LARGEST_SCRIPT: u64 = 1 << 20;

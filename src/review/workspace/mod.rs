@@ -18,17 +18,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use self::python::Installs;
-use self::relocate::Relocation;
-use self::shared::Shared;
-use self::variables::Variables;
-use super::cast::{self, Cast};
-use super::{Happening, Observer};
+use super::resolve_commands::ResolvedCommands;
+use super::{Observer, ProgressEvent, resolve_commands};
 use crate::config::{CheckoutSettings, Pipeline};
-use crate::engine::{Loop, Work, guard};
+use crate::error::refuse;
 use crate::git::{Checkout, Checkouts, Installed, Oid, Repo, checkout, diff, ignored, oid, worktree};
-use crate::model::{CandidateMode, Paths, ReplyForm, Snapshot, fingerprint, join_truncated, refuse};
-use crate::process::Setting;
+use crate::loops::{CurrentChange, Loop, nesting};
+use crate::model::{CandidateMode, ReplyForm, Snapshot};
+use crate::process::RunOptions;
+use crate::util::{Paths, fingerprint, join_truncated};
+use python::Installs;
+use relocate::Relocation;
+use shared::Shared;
+use variables::Variables;
 
 /// Who runs in a workspace. The same user gets the same folder again.
 #[derive(Debug, Clone, Copy)]
@@ -68,15 +70,17 @@ pub struct Workspace {
 /// The workspaces of a round whose checks have passed. An error stops the round before any reviewer starts.
 pub(super) fn for_reviewers(
     current: &Loop<'_>,
-    work: &Work,
+    work: &CurrentChange,
     snapshot: &Snapshot,
-    cast: &Cast,
+    cast: &ResolvedCommands,
     observer: &mut dyn Observer,
 ) -> Result<Workspaces> {
     let (policy, asked) = (&current.ledger.contract.policy, current.ledger.plan_round(&work.candidate).reviewers);
     let mut linters: Vec<_> = cast.reviewers.iter().collect();
-    linters.retain(|(seat, it)| cast::form(policy, it) == ReplyForm::Diagnostics && asked.contains(&seat.name));
-    let commands: Vec<String> = linters.iter().map(|(_, linter)| cast::runs(linter)).collect();
+    linters.retain(|(seat, it)| {
+        resolve_commands::form(policy, it) == ReplyForm::Diagnostics && asked.contains(&seat.name)
+    });
+    let commands: Vec<String> = linters.iter().map(|(_, linter)| resolve_commands::runs(linter)).collect();
     let workspaces = Workspaces::of_loop(current, snapshot, cast, &commands)?;
     if cast.checkout.setup.is_some() || workspaces.has_fixed_installs() {
         for (seat, _) in linters {
@@ -89,7 +93,7 @@ pub(super) fn for_reviewers(
 pub(super) fn for_checks(
     current: &Loop<'_>,
     snapshot: &Snapshot,
-    cast: &Cast,
+    cast: &ResolvedCommands,
     observer: &mut dyn Observer,
 ) -> Result<Workspace> {
     let commands: Vec<String> = cast.checks.iter().map(|(_, check)| check.command.to_string()).collect();
@@ -108,19 +112,19 @@ impl Workspaces {
             checkouts: checkout::checkouts(repo)?,
             settings: settings.clone(),
             slot_prefix: String::new(),
-            env: guard::worktree_env(repo).into_iter().collect(),
+            env: nesting::worktree_env(repo).into_iter().collect(),
             worktree: Worktree::survey(repo, settings, &[])?,
         })
     }
 
     /// `commands` are those of the tools that will run.
-    fn of_loop(current: &Loop<'_>, snapshot: &Snapshot, cast: &Cast, commands: &[String]) -> Result<Self> {
+    fn of_loop(current: &Loop<'_>, snapshot: &Snapshot, cast: &ResolvedCommands, commands: &[String]) -> Result<Self> {
         let is_own = current.store.refs.is_own && current.ledger.contract.pr.is_none();
         Ok(Self {
             checkouts: checkout::checkouts(current.repo)?,
             settings: cast.checkout.clone(),
             slot_prefix: if is_own { String::new() } else { format!("loop-{}-", current.id()) },
-            env: guard::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot),
+            env: nesting::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot),
             worktree: if commands.is_empty() {
                 None
             } else {
@@ -150,7 +154,7 @@ impl Workspaces {
             User::Checks => None,
             User::Linter(name) | User::Reviewer(name) => Some(name),
         };
-        let mut tell = |command: &Pipeline| observer.see(Happening::SetupBegan { linter, command });
+        let mut tell = |command: &Pipeline| observer.see(ProgressEvent::SetupBegan { linter, command });
         let workspace = self.open_telling(user, oid(&snapshot.commit)?, &mut tell)?;
         if self.has_fixed_installs() && self.own_venv(&workspace.checkout).is_none() {
             self.refuse_if_other_code_is_installed(repo, snapshot)?;
@@ -181,7 +185,7 @@ impl Workspaces {
         let env = |variables: &Variables| variables.0.clone().into_iter().chain(self.env.clone()).collect();
         if let Some((command, inputs)) = owed {
             tell(command);
-            let setting = Setting { dir: checkout.dir(), env: env(&variables), timeout: self.settings.timeout };
+            let setting = RunOptions { dir: checkout.dir(), env: env(&variables), timeout: self.settings.timeout };
             setup::run(command, inputs, &setting, &mut checkout)?;
             // An installer may have rewritten a lock file.
             self.checkouts.reset(&mut checkout, commit)?;
@@ -286,8 +290,8 @@ impl Workspace {
     }
 
     /// How to run a child here, with `env` on top of the workspace's own variables.
-    pub fn setting(&self, env: Vec<(String, OsString)>, timeout: Duration) -> Setting {
-        Setting { dir: self.dir(), env: self.env.iter().cloned().chain(env).collect(), timeout }
+    pub fn setting(&self, env: Vec<(String, OsString)>, timeout: Duration) -> RunOptions {
+        RunOptions { dir: self.dir(), env: self.env.iter().cloned().chain(env).collect(), timeout }
     }
 
     /// The tracked files that are no longer as the commit has them.

@@ -7,11 +7,13 @@ use anyhow::Result;
 use super::copy::BYTECODE;
 use super::python;
 use crate::config::{CheckoutSettings, Pipeline};
+use crate::error::refuse;
 use crate::git::{Checkout, Installed, remove, walk};
 use crate::hint::tool;
-use crate::model::{Paths, fingerprint, redact, refuse};
-use crate::process::{self, Keep, Setting};
+use crate::process;
+use crate::process::{CaptureMode, RunOptions};
 use crate::review::checks::sanitize_output;
+use crate::util::{Paths, fingerprint, redact};
 
 const OUTPUT_LINES: usize = 50;
 /// The default of `setup_paths`.
@@ -49,8 +51,8 @@ pub fn undo(checkout: &mut Checkout) -> Result<()> {
 }
 
 /// Runs the command, and records all that appears in the checkout as installed.
-pub fn run(command: &Pipeline, inputs: u64, setting: &Setting, checkout: &mut Checkout) -> Result<()> {
-    let finished = process::run(&command.os(), b"", setting, Keep::LastLines(OUTPUT_LINES));
+pub fn run(command: &Pipeline, inputs: u64, setting: &RunOptions, checkout: &mut Checkout) -> Result<()> {
+    let finished = process::run(&command.os(), b"", setting, CaptureMode::LastLines(OUTPUT_LINES));
     if !finished.end.succeeded() {
         let (end, command) = (&finished.end, redact(&command.to_string()));
         let output = sanitize_output(&String::from_utf8_lossy(&finished.stdout), &setting.dir);

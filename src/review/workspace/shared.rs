@@ -8,7 +8,7 @@ use super::copy::BYTECODE;
 use super::python::is_venv;
 use crate::config::CheckoutSettings;
 use crate::git::path_name;
-use crate::model::Paths;
+use crate::util::Paths;
 
 const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", ".venv", "venv", "vendor"];
 

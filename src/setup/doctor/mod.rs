@@ -10,17 +10,19 @@ use serde::Serialize;
 
 use super::git_hook::{GitHook, Presence};
 use super::trial::Trials;
-use crate::config::{Config, Flags, Terms};
-use crate::engine::gate::unknown_default;
-use crate::engine::settings::{self, REPOSITORY_FILE};
-use crate::git::{Git, Repo, branches, hooks};
+use crate::agents;
+use crate::config::{Config, Flags, LoopSettings};
+use crate::error::hint_of;
+use crate::gate::unknown_default;
+use crate::git::{Git, Repo, branches, remotes};
 use crate::hint::{Hint, command, hint, tool};
-use crate::model::{Refusal, hint_of, pluralize, words};
-use crate::review::agents;
+use crate::loops::load_config;
+use crate::loops::load_config::REPOSITORY_FILE;
+use crate::util::{pluralize, string_enum};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 
-words! {
+string_enum! {
     pub enum Health {
         Ok = "ok",
         /// Loops run, but something optional is missing.
@@ -87,7 +89,7 @@ pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
     all
 }
 
-fn reviewers_and_checks(repo: &Repo, top: &Path, config: &Config, terms: &Terms, ping: bool) -> Vec<Diagnosis> {
+fn reviewers_and_checks(repo: &Repo, top: &Path, config: &Config, terms: &LoopSettings, ping: bool) -> Vec<Diagnosis> {
     let (mut reviewers, mut checks) = (programs::reviewers(config, terms, top), programs::checks(config, terms, top));
     let mut all = Vec::new();
     if ping {
@@ -134,14 +136,14 @@ fn on_path() -> Diagnosis {
     }
 }
 
-fn terms(repo: &Repo) -> Result<(Config, Terms)> {
-    let config = settings::in_worktree(repo)?;
+fn terms(repo: &Repo) -> Result<(Config, LoopSettings)> {
+    let config = load_config::in_worktree(repo)?;
     let terms = config.terms(&Flags::default(), &agents::installed)?;
     Ok((config, terms))
 }
 
-fn describe(repo: &Repo, top: &Path, terms: &Terms) -> Diagnosis {
-    let files = [settings::user_file(), Some(top.join(REPOSITORY_FILE)), Some(settings::clone_file(repo))];
+fn describe(repo: &Repo, top: &Path, terms: &LoopSettings) -> Diagnosis {
+    let files = [load_config::user_file(), Some(top.join(REPOSITORY_FILE)), Some(load_config::clone_file(repo))];
     let files = files.iter().flatten().filter(|file| file.exists());
     let names: Vec<String> = files.map(|file| file.strip_prefix(top).unwrap_or(file).display().to_string()).collect();
     let source = if names.is_empty() { "the defaults".to_owned() } else { names.join(", ") };
@@ -152,14 +154,14 @@ fn describe(repo: &Repo, top: &Path, terms: &Terms) -> Diagnosis {
 }
 
 /// The gate has the default branch's rules, which a loop on this config may never meet.
-fn gate(repo: &Repo, terms: Option<&Terms>) -> Option<Diagnosis> {
+fn gate(repo: &Repo, terms: Option<&LoopSettings>) -> Option<Diagnosis> {
     let rules = match branches::default(repo)
-        .and_then(|default| settings::at_commit(repo, default.map(|default| default.tip)))
+        .and_then(|default| load_config::at_commit(repo, default.map(|default| default.tip)))
     {
         Ok(config) => config.gate,
         Err(error) => return Some(Diagnosis::of_error("gate", error)),
     };
-    let Terms { reviewers, checks, .. } = terms?;
+    let LoopSettings { reviewers, checks, .. } = terms?;
     let absent = rules.require_reviewers.iter().filter(|name| reviewers.iter().all(|seat| seat.name != **name));
     let unrun = rules.require_checks.iter().filter(|name| checks.iter().all(|check| check.name != **name));
     let lacking: Vec<String> = (absent.map(|name| format!("the reviewer {name}")))
@@ -173,8 +175,8 @@ fn gate(repo: &Repo, terms: Option<&Terms>) -> Option<Diagnosis> {
 }
 
 fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
-    let Some(remote) = hooks::main(repo) else {
-        return Ok(match hooks::list(repo).first() {
+    let Some(remote) = remotes::main(repo) else {
+        return Ok(match remotes::list(repo).first() {
             None => Diagnosis::note(
                 "remote",
                 "none, so loops stay in this clone",

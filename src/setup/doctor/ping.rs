@@ -2,19 +2,21 @@
 
 use std::time::{Duration, Instant};
 
-use super::programs::{self, Examined};
-use super::{Diagnosis, Health};
+use super::programs::Examined;
+use super::{Diagnosis, Health, programs};
+use crate::agents::Role;
 use crate::config::{Check, Program, Reviewer};
 use crate::git::Repo;
 use crate::hint::hint;
-use crate::model::{Severity, pluralize};
-use crate::process::Setting;
+use crate::model::Severity;
+use crate::process::RunOptions;
+use crate::reply::{ReplyContext, Unreadable};
 use crate::report::seconds;
-use crate::review::agents::{self, Role};
-use crate::review::reply::{self, Asked, Unreadable};
 use crate::review::workspace::User;
 use crate::setup::lookup;
 use crate::setup::trial::{Fault, Trials};
+use crate::util::pluralize;
+use crate::{agents, reply};
 
 const BRIEF: &str = include_str!("ping.md");
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -68,10 +70,10 @@ fn failed(found: &Diagnosis, fault: Fault, runs: impl std::fmt::Display) -> Diag
     Diagnosis::fault(&found.name, fault.detail, fault.fix.unwrap_or(format!("try it by hand: {runs}")))
 }
 
-fn ask(reviewer: &str, program: &Program, setting: &Setting, found: &Diagnosis) -> Diagnosis {
+fn ask(reviewer: &str, program: &Program, setting: &RunOptions, found: &Diagnosis) -> Diagnosis {
     let (began, Diagnosis { name, .. }) = (Instant::now(), found);
     let answer = agents::ask(program, Role::Reviewer(reviewer), BRIEF, setting);
-    let asked = Asked { blocking: Severity::Should, earlier: &[], brief: BRIEF };
+    let asked = ReplyContext { blocking: Severity::Should, earlier: &[], brief: BRIEF };
     match answer.reply.map(|text| reply::read(&text, &asked)) {
         // With no change to judge, that it cannot is a fair answer.
         Ok(Ok(_) | Err(Unreadable::Unable(_))) => {

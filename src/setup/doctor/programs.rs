@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use super::{Diagnosis, Health};
-use crate::config::{AgentKind, Check, Config, Linter, Pipeline, Program, Reviewer, Terms};
+use crate::agents;
+use crate::config::{AgentKind, Check, Config, Linter, LoopSettings, Pipeline, Program, Reviewer};
 use crate::hint::hint;
 use crate::model::ReplyForm;
 use crate::process::Finished;
-use crate::review::agents;
 use crate::setup::lookup;
 
 /// A seat's name, what fills it, and what was found of that.
 pub type Examined = (String, Reviewer, Diagnosis);
 
-pub fn reviewers(config: &Config, terms: &Terms, top: &Path) -> Vec<Examined> {
+pub fn reviewers(config: &Config, terms: &LoopSettings, top: &Path) -> Vec<Examined> {
     let examine = |(name, reviewer): (&String, Reviewer)| {
         let part = format!("reviewer {name}");
         let diagnosis = match &reviewer.program {
@@ -28,7 +28,7 @@ pub fn reviewers(config: &Config, terms: &Terms, top: &Path) -> Vec<Examined> {
     terms.reviewers.iter().filter_map(|seat| Some((&seat.name, config.reviewer(seat)?))).map(examine).collect()
 }
 
-pub fn checks(config: &Config, terms: &Terms, top: &Path) -> Vec<(Check, Diagnosis)> {
+pub fn checks(config: &Config, terms: &LoopSettings, top: &Path) -> Vec<(Check, Diagnosis)> {
     let examine = |name: &String| {
         let check = config.check(name)?;
         let part = format!("check {name}");
@@ -48,7 +48,7 @@ fn is_set_up(config: &Config) -> bool {
 }
 
 /// Only `run --fix` needs one, unless the preset implies that.
-pub fn fixer(config: &Config, terms: &Terms, top: &Path) -> Diagnosis {
+pub fn fixer(config: &Config, terms: &LoopSettings, top: &Path) -> Diagnosis {
     let mut diagnosis = match config.fixer(&agents::installed) {
         Ok(fixer) => program("fixer", &fixer.program, top),
         Err(refusal) => Diagnosis::of_error("fixer", refusal),

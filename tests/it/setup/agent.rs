@@ -144,7 +144,7 @@ fn every_command_in_the_skill_is_one_that_the_tool_takes() {
 
 #[test]
 fn the_skills_subagent_never_approves_code_that_it_did_not_see() {
-    let skill = include_str!("../../../src/setup/driver/skill.md");
+    let skill = include_str!("../../../src/setup/agent_install/skill.md");
     let submit = skill.split('`').find(|part| part.starts_with("git review-loop submit")).unwrap();
     let repo = World::new().project();
     repo.change("count = 1");

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::{class, pill};
 use crate::model::Speaker;
-use crate::report::whole::{Fate, ReportedFinding};
+use crate::report::data::{ReportedFinding, Resolution};
 use crate::report::{DiffLine, FileDiff, ShownChange, Tone, escape_controls};
 
 /// The findings that have yet to be shown, by their file and line.
@@ -130,10 +130,10 @@ pub fn fate(finding: &ReportedFinding) -> Markup {
 
 fn tone(finding: &ReportedFinding) -> Tone {
     match finding.fate {
-        Fate::Open => Tone::Bad,
-        Fate::Accepted => Tone::Doubtful,
-        Fate::Deferred | Fate::Declined | Fate::Withdrawn => Tone::Plain,
-        Fate::Fixed => Tone::Good,
+        Resolution::Open => Tone::Bad,
+        Resolution::Accepted => Tone::Doubtful,
+        Resolution::Deferred | Resolution::Declined | Resolution::Withdrawn => Tone::Plain,
+        Resolution::Fixed => Tone::Good,
     }
 }
 

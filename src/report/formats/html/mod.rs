@@ -7,10 +7,10 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::NO_CHECKS;
 use crate::hint::{Hint, Piece};
-use crate::model::{pluralize, short};
+use crate::report::data::{ReportedCheck, ReportedFinding, ReportedReviewer, Step, StepKind};
 use crate::report::text::strip_controls;
-use crate::report::whole::{ReportedCheck, ReportedFinding, ReportedReviewer, Step, StepKind};
 use crate::report::{Report, ShownChange, Tone};
+use crate::util::{pluralize, short};
 
 fn class(tone: Tone) -> &'static str {
     match tone {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::report::whole::RoundStep;
+use crate::report::data::RoundStep;
 
 const WIDTH: f64 = 480.0;
 /// The height of the highest value in a panel.

@@ -1,0 +1,158 @@
+//! Gemini CLI. Most of what must be set has no flag, so it starts in a scratch directory that holds its settings.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::events::{Events, RESUMED, stopped_early, text};
+use super::{Adapter, AgentError, AgentRequest, Invocation, Logs, Role, Transcript};
+use crate::model::Usage;
+
+pub const ADAPTER: Adapter = Adapter { sign_in: "gemini", call, read };
+
+const COMMAND: &str = "review-loop";
+const INSTRUCTIONS: &str = "GEMINI.md";
+const LOG: &str = ".gemini/telemetry.json";
+
+fn call(task: &AgentRequest) -> Result<Invocation, AgentError> {
+    if task.agent.effort.is_some() {
+        return Err(AgentError::before_start("Gemini CLI has no effort setting", "remove `effort` from the config"));
+    }
+    let copy = task.scratch.join("repository");
+    let mut settings = json!({"context": {"fileName": INSTRUCTIONS}});
+    let (repository, powers) = match task.role {
+        Role::Reviewer(_) => {
+            copy_without_instructions(task.checkout, &copy).map_err(AgentError::no_scratch)?;
+            settings["tools"] = json!({"core": ["read_file", "list_directory", "grep_search", "glob"]});
+            (&*copy, &["--approval-mode=default", "--extensions=none", "--allowed-mcp-server-names=none"][..])
+        }
+        Role::Fixer => {
+            settings["context"]["includeDirectories"] = json!([task.checkout.to_string_lossy()]);
+            (task.checkout, &["--approval-mode=auto_edit"][..])
+        }
+    };
+    write_settings(task.scratch, &settings).map_err(AgentError::no_scratch)?;
+    // In a plain prompt, each `@word` of the diff is replaced by a file whose name is like it. The text after a custom
+    // command reaches the model as it is.
+    Ok(Invocation::new(task.scratch, format!("/{COMMAND}\n{}", task.brief_from_outside(repository)))
+        .args(["--output-format=stream-json"])
+        .args(powers)
+        .option("--model", task.agent.model.as_deref())
+        // It is the scratch directory that is trusted. `--skip-trust` comes too late for its settings to load.
+        .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
+        // The events call a reply that hit the token limit a success. Only this local log tells.
+        .env("GEMINI_TELEMETRY_ENABLED", "true")
+        .env("GEMINI_TELEMETRY_TARGET", "local")
+        .env("GEMINI_TELEMETRY_LOG_PROMPTS", "false")
+        .env("GEMINI_TELEMETRY_OUTFILE", task.scratch.join(LOG)))
+}
+
+fn write_settings(scratch: &Path, settings: &Value) -> io::Result<()> {
+    let commands = scratch.join(".gemini/commands");
+    fs::create_dir_all(&commands)?;
+    fs::write(commands.join(format!("{COMMAND}.toml")), "prompt = 'Your task follows the name of this command.'\n")?;
+    fs::write(scratch.join(".gemini/settings.json"), settings.to_string())
+}
+
+/// Gemini obeys every `GEMINI.md` near a file that it reads, and nothing turns that off.
+fn copy_without_instructions(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        // Folded both ways, since the file system may ignore case beyond ASCII.
+        let folded = name.to_string_lossy().to_uppercase().to_lowercase();
+        if name == ".git" || folded == INSTRUCTIONS.to_lowercase() {
+            continue;
+        }
+        if kind.is_dir() {
+            copy_without_instructions(&entry.path(), &to.join(name))?;
+        } else if kind.is_symlink() {
+            std::os::unix::fs::symlink(fs::read_link(entry.path())?, to.join(name))?;
+        } else if kind.is_file() {
+            fs::copy(entry.path(), to.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn read(events: Events, logs: &Logs) -> Transcript {
+    let last = LastRequest::in_log(&logs.scratch.join(LOG));
+    let mut transcript = Transcript { model: last.model, ..Transcript::default() };
+    let mut message = String::new();
+    let mut resumed = false;
+    for event in events {
+        match text(&event["type"]) {
+            "message" if event["role"] == "assistant" => {
+                // When Gemini repeats a request whose stream broke off, the text of both runs together.
+                resumed |= text(&event["timestamp"]) < last.sent.as_str();
+                message.push_str(text(&event["content"]));
+            }
+            "tool_use" => (message, resumed) = (String::new(), false),
+            // Its warnings end the turn too: a loop was detected, or a hook blocked it.
+            "error" => transcript.error = Some(text(&event["message"]).to_owned()),
+            "result" => {
+                transcript.usage = usage(&event["stats"]);
+                transcript.reply = (event["status"] == "success").then(|| std::mem::take(&mut message));
+                transcript.error = event["error"]["message"].as_str().map(str::to_owned).or(transcript.error);
+            }
+            _ => {}
+        }
+    }
+    if transcript.reply.is_some() && transcript.error.is_none() {
+        transcript.error = match last.stop.as_deref() {
+            Some("stop") => resumed.then(|| RESUMED.into()),
+            Some(reason) => Some(stopped_early(reason)),
+            None => Some("its telemetry log does not show that the reply is whole".into()),
+        };
+    }
+    transcript
+}
+
+/// The conversation's last request to the model, leaving aside those that only route or summarize.
+#[derive(Default)]
+struct LastRequest {
+    /// In RFC 3339 and UTC, which sorts as text.
+    sent: String,
+    stop: Option<String>,
+    model: Option<String>,
+}
+
+impl LastRequest {
+    fn in_log(path: &Path) -> Self {
+        let mut last = Self::default();
+        let Ok(file) = File::open(path) else { return last };
+        for record in serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter::<Value>() {
+            // What cannot be read may be a later request.
+            let Ok(record) = record else { return Self { stop: None, ..last } };
+            let record = &record["attributes"];
+            match (text(&record["role"]), text(&record["event.name"])) {
+                ("main", "gemini_cli.api_request") => {
+                    (last.sent, last.stop) = (text(&record["event.timestamp"]).to_owned(), None);
+                }
+                ("main", "gemini_cli.api_response") => {
+                    // One reason for each chunk of the stream; a chunk that has none shows as `stop`.
+                    let reasons = record["finish_reasons"].as_array().into_iter().flatten().map(text);
+                    last.stop = reasons.max_by_key(|reason| *reason != "stop").map(str::to_owned);
+                    last.model = record["model"].as_str().map(str::to_owned);
+                }
+                _ => {}
+            }
+        }
+        last
+    }
+}
+
+fn usage(stats: &Value) -> Option<Usage> {
+    let reported = Usage {
+        input_tokens: stats["input_tokens"].as_u64()?,
+        output_tokens: stats["output_tokens"].as_u64()?,
+        cached_input_tokens: stats["cached"].as_u64(),
+        total_tokens: stats["total_tokens"].as_u64()?,
+        cost_usd: None,
+    };
+    // It prints zeros when no request got through.
+    (reported.total_tokens > 0).then_some(reported)
+}

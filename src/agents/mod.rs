@@ -1,0 +1,181 @@
+//! Asks a program for a reply: any command, or an agent through its adapter.
+//!
+//! An adapter turns a brief into a [`Invocation`], and the agent's events into a [`Transcript`]. It never decides alone that
+//! all went well: a reply needs both a finished turn and exit 0.
+
+mod claude;
+mod codex;
+mod error;
+mod events;
+mod gemini;
+mod opencode;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::config::{Agent, AgentKind, Pipeline, Program};
+use crate::model::Usage;
+use crate::process;
+use crate::process::{CaptureMode, ExitReason, RunOptions};
+pub use error::AgentError;
+use events::Events;
+
+pub const MAX_REPLY: usize = 4 << 20;
+/// An agent's events repeat every file that it read, so they get more room than its reply.
+const MAX_EVENTS: usize = 32 << 20;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Role<'a> {
+    /// With its name.
+    Reviewer(&'a str),
+    Fixer,
+}
+
+/// Model and usage are as the agent reported them, on failure too.
+#[derive(Debug)]
+pub struct AgentResponse {
+    pub reply: Result<String, AgentError>,
+    /// The stderr of a command that succeeded. A fault has its own.
+    pub log: String,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+}
+
+/// Gives `brief` to `program`, to work on the checkout at `setting.dir`.
+pub fn ask(program: &Program, role: Role, brief: &str, setting: &RunOptions) -> AgentResponse {
+    let unmetered = |reply, log| AgentResponse { reply, log, model: None, usage: None };
+    match program {
+        Program::Command(pipeline) => match ask_command(pipeline, role, brief, setting) {
+            Ok((reply, log)) => unmetered(Ok(reply), log),
+            Err(fault) => unmetered(Err(fault), String::new()),
+        },
+        Program::Agent(agent) => {
+            ask_agent(agent, role, brief, setting).unwrap_or_else(|fault| unmetered(Err(fault), String::new()))
+        }
+    }
+}
+
+/// Whether the agent's program is on the `PATH`.
+pub fn installed(kind: AgentKind) -> bool {
+    which::which(kind.to_string()).is_ok()
+}
+
+struct Adapter {
+    sign_in: &'static str,
+    call: fn(&AgentRequest) -> Result<Invocation, AgentError>,
+    read: fn(Events, &Logs) -> Transcript,
+}
+
+fn adapter(kind: AgentKind) -> &'static Adapter {
+    match kind {
+        AgentKind::Codex => &codex::ADAPTER,
+        AgentKind::Claude => &claude::ADAPTER,
+        AgentKind::Gemini => &gemini::ADAPTER,
+        AgentKind::Opencode => &opencode::ADAPTER,
+    }
+}
+
+struct AgentRequest<'a> {
+    agent: &'a Agent,
+    role: Role<'a>,
+    brief: &'a str,
+    checkout: &'a Path,
+    /// Empty, private and removed afterwards. An agent that starts here finds none of the checkout's settings.
+    scratch: &'a Path,
+}
+
+impl AgentRequest<'_> {
+    /// The brief for an agent that starts outside `repository`.
+    fn brief_from_outside(&self, repository: &Path) -> String {
+        include_str!("outside.md").replace("{repository}", &repository.to_string_lossy()) + "\n" + self.brief
+    }
+}
+
+/// How to start an agent. The user's own `args` follow these.
+struct Invocation {
+    dir: PathBuf,
+    args: Vec<OsString>,
+    env: Vec<(&'static str, OsString)>,
+    stdin: String,
+}
+
+impl Invocation {
+    fn new(dir: &Path, stdin: String) -> Self {
+        Invocation { dir: dir.to_owned(), args: Vec::new(), env: Vec::new(), stdin }
+    }
+
+    fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// `FLAG=VALUE` as one word, so that a value is never taken for a flag.
+    fn option(self, flag: &str, value: Option<&str>) -> Self {
+        self.args(value.map(|value| format!("{flag}={value}")))
+    }
+
+    fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.env.push((name, value.into()));
+        self
+    }
+}
+
+/// What an agent left beside its events.
+struct Logs<'a> {
+    stderr: &'a [u8],
+    scratch: &'a Path,
+}
+
+/// What an agent's events say.
+#[derive(Debug, Default)]
+struct Transcript {
+    /// The reply, once the turn has ended.
+    reply: Option<String>,
+    /// Why the turn failed. It outweighs any reply.
+    error: Option<String>,
+    model: Option<String>,
+    usage: Option<Usage>,
+}
+
+/// Its stdout and its stderr.
+fn ask_command(
+    pipeline: &Pipeline,
+    role: Role,
+    brief: &str,
+    setting: &RunOptions,
+) -> Result<(String, String), AgentError> {
+    let stages: Vec<Vec<OsString>> = pipeline.0.iter().map(|stage| stage.iter().map(Into::into).collect()).collect();
+    let finished = process::run(&stages, brief.as_bytes(), setting, CaptureMode::Stdout(MAX_REPLY));
+    if finished.end != ExitReason::Exited(0) {
+        return Err(AgentError::of_command(role, &finished));
+    }
+    Ok((String::from_utf8_lossy(&finished.stdout).into_owned(), String::from_utf8_lossy(&finished.stderr).into_owned()))
+}
+
+fn ask_agent(agent: &Agent, role: Role, brief: &str, setting: &RunOptions) -> Result<AgentResponse, AgentError> {
+    let adapter = adapter(agent.kind);
+    let scratch = tempfile::Builder::new().prefix("review-loop-agent-").tempdir().map_err(AgentError::no_scratch)?;
+    // Agents compare real paths when they decide what may be read or written.
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let task = AgentRequest { agent, role, brief, checkout: &real(&setting.dir), scratch: &real(scratch.path()) };
+    let call = (adapter.call)(&task)?.args(&agent.args);
+
+    let mut env = setting.env.clone();
+    // OpenCode believes `PWD` over its real working directory.
+    env.push(("PWD".into(), call.dir.clone().into()));
+    env.extend(call.env.into_iter().map(|(name, value)| (name.into(), value)));
+    let setting = RunOptions { dir: call.dir, env, timeout: setting.timeout };
+    let command = [agent.kind.to_string().into()].into_iter().chain(call.args).collect();
+    let finished = process::run(&[command], call.stdin.as_bytes(), &setting, CaptureMode::Stdout(MAX_EVENTS));
+
+    let logs = Logs { stderr: &finished.stderr, scratch: task.scratch };
+    let Transcript { reply, error, model, usage } =
+        events::read(&finished.stdout, |events| (adapter.read)(events, &logs));
+    let fault = |error| Err(AgentError::of_agent(agent.kind, role, error, &finished));
+    let reply = match (reply, error) {
+        (Some(reply), None) if reply.len() > MAX_REPLY => fault(Some(format!("a reply over {} MB", MAX_REPLY >> 20))),
+        (Some(reply), None) if finished.end == ExitReason::Exited(0) => Ok(reply),
+        (_, error) => fault(error),
+    };
+    Ok(AgentResponse { reply, log: String::new(), model, usage })
+}

@@ -1,0 +1,220 @@
+//! What this clone runs for a reviewer, a check and the fixer.
+
+use std::time::Duration;
+
+use super::file::{ReviewerTable, pipeline};
+use super::name_map::{NameMap, NamedEntry, name_fault};
+use super::values::{Commands, Model, Timeout, Word, texts};
+use super::{Agent, AgentKind, Config, Linter, Pipeline, Program};
+use crate::error::{UserError, refuse};
+use crate::model::{CheckSpec, ReplyForm, Rereview, ReviewerSpec};
+
+const TIMEOUT: Duration = Duration::from_secs(15 * 60);
+const FIXER_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reviewer {
+    /// None for a manual reviewer.
+    pub program: Option<Program>,
+    pub focus: Option<String>,
+    pub timeout: Duration,
+    pub reply: Option<ReplyForm>,
+    pub rereview: Option<Rereview>,
+    /// A linter that is known to run to its end, whatever it finds on the way.
+    pub allow_old_errors: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Check {
+    pub command: Pipeline,
+    /// Patterns. Empty means all paths.
+    pub paths: Vec<String>,
+    pub optional: bool,
+    pub timeout: Duration,
+}
+
+impl Check {
+    /// The required check that a plan's `[orchestrator-only]` item becomes.
+    pub fn from_plan(command: &str) -> Self {
+        Self { command: Pipeline::shell(command), paths: Vec::new(), optional: false, timeout: TIMEOUT }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FixerCommand {
+    pub program: Program,
+    pub timeout: Duration,
+}
+
+pub(super) fn built_in_reviewers() -> NameMap<ReviewerTable> {
+    let mut reviewers = NameMap::default();
+    let mut add = |name, value| reviewers.add(NamedEntry { name, place: None, value });
+    for kind in AgentKind::ALL {
+        add(kind.to_string(), ReviewerTable { agent: Some(kind), ..Default::default() });
+    }
+    add("manual".to_owned(), ReviewerTable { manual: Some(true), ..Default::default() });
+    reviewers
+}
+
+/// Called after the files are read, so that a user's table of the same name keeps its spelling and its turn.
+pub(super) fn add_built_in_linters(reviewers: &mut NameMap<ReviewerTable>) {
+    for Linter { name, .. } in Linter::all() {
+        if reviewers.get(name).is_none() {
+            reviewers.add(NamedEntry { name: name.clone(), place: None, value: ReviewerTable::default() });
+        }
+    }
+}
+
+fn agent(kind: AgentKind, model: &Option<Model>, effort: &Option<Word>, args: &Option<Vec<String>>) -> Program {
+    let (model, effort) = (model.clone().map(|model| model.0), effort.clone().map(|effort| effort.0));
+    Program::Agent(Agent { kind, model, effort, args: args.clone().unwrap_or_default() })
+}
+
+fn timeout(timeout: &Option<Timeout>, default: Duration) -> Duration {
+    timeout.as_ref().map_or(default, |timeout| timeout.0)
+}
+
+impl ReviewerTable {
+    /// None if the table does not say what runs.
+    fn reviewer(&self, model: Option<&str>) -> Option<Reviewer> {
+        let model = model.map(|model| Model(model.to_owned())).or_else(|| self.model.clone());
+        let program = (self.agent.map(|kind| agent(kind, &model, &self.effort, &self.args)))
+            .or_else(|| pipeline(&self.command, &self.pipeline).map(Program::Command));
+        let is_linter = self.reply == Some(ReplyForm::Diagnostics);
+        (program.is_some() || self.manual == Some(true)).then(|| Reviewer {
+            program,
+            focus: self.focus.clone().filter(|focus| !focus.trim().is_empty()),
+            timeout: timeout(&self.timeout, TIMEOUT),
+            reply: self.reply,
+            rereview: if is_linter { Some(Rereview::Fresh) } else { self.rereview },
+            allow_old_errors: self.allow_old_errors.unwrap_or(false),
+        })
+    }
+}
+
+impl NamedEntry<ReviewerTable> {
+    /// A table that says what runs owes nothing to a built-in linter of its name. Any other adjusts that linter.
+    fn reviewer(&self, model: Option<&str>) -> Option<Reviewer> {
+        self.value.reviewer(model).or_else(|| {
+            let (linter, mut table) = (Linter::named(&self.name)?, self.value.clone());
+            table.pipeline = Some(Commands(linter.command()));
+            table.allow_old_errors.get_or_insert(linter.allow_old_errors);
+            let is_linter = *table.reply.get_or_insert(ReplyForm::Diagnostics) == ReplyForm::Diagnostics;
+            table.reviewer(None).filter(|_| is_linter)
+        })
+    }
+
+    /// This reviewer's seat under its own name. Refuses a table that the layers together leave unusable.
+    pub(super) fn seat(&self, model: Option<String>) -> Result<ReviewerSpec, UserError> {
+        let (name, table, place) = (&self.name, &self.value, self.place.as_deref().unwrap_or_default());
+        let Some(reviewer) = self.reviewer(model.as_deref()) else {
+            refuse!(
+                "{place}: [reviewer.{name}] does not say what reviews",
+                "give it one of `agent`, `command`, `pipeline` and `manual = true`",
+            );
+        };
+        if table.agent.is_none() && (table.model.is_some() || table.effort.is_some() || table.args.is_some()) {
+            refuse!(
+                "{place}: [reviewer.{name}] is not an agent, so `model`, `effort` and `args` do nothing",
+                "remove them, or set `agent`",
+            );
+        }
+        let runs = reviewer.program.as_ref().map_or("manual".to_owned(), Program::to_string);
+        Ok(ReviewerSpec {
+            name: name.clone(),
+            stand_in: None,
+            model,
+            manual: reviewer.program.is_none(),
+            runs,
+            paths: texts(&table.paths),
+        })
+    }
+}
+
+impl Config {
+    /// The seat for a reviewer that joins a running loop.
+    pub fn seat(&self, name: &str) -> Result<ReviewerSpec, UserError> {
+        self.reviewer_named(name, None)?.seat(None)
+    }
+
+    pub(super) fn reviewer_named(
+        &self,
+        name: &str,
+        place: Option<&str>,
+    ) -> Result<&NamedEntry<ReviewerTable>, UserError> {
+        self.reviewers.get(name).ok_or_else(|| self.reviewers.unknown("reviewer", name, place))
+    }
+
+    /// What fills a seat in this clone, if anything does.
+    ///
+    /// A seat may come from anyone's clone. One whose name or model no config could have given is not filled: to drop
+    /// just the model would let another stand in unseen. A manual seat runs nothing, and so needs no table.
+    pub fn reviewer(&self, seat: &ReviewerSpec) -> Option<Reviewer> {
+        if name_fault(&seat.name).is_some() || seat.model.as_deref().is_some_and(|model| !Model::is_valid(model)) {
+            return None;
+        }
+        let table = self.reviewers.get(seat.stand_in.as_ref().unwrap_or(&seat.name));
+        if seat.manual && table.is_none_or(|table| table.value.manual != Some(true)) {
+            return ReviewerTable { manual: Some(true), ..Default::default() }.reviewer(None);
+        }
+        table?.reviewer(seat.model.as_deref())
+    }
+
+    pub fn check(&self, name: &str) -> Option<Check> {
+        let table = &self.file.check.as_ref()?.get(name)?.value;
+        Some(Check {
+            command: pipeline(&table.command, &table.pipeline)?,
+            paths: texts(&table.paths),
+            optional: table.optional.unwrap_or(false),
+            timeout: timeout(&table.timeout, TIMEOUT),
+        })
+    }
+
+    /// Every check, as a contract names it.
+    pub(super) fn check_terms(&self) -> Result<Vec<CheckSpec>, UserError> {
+        let term = |entry: &NamedEntry<_>| {
+            let (name, place) = (&entry.name, entry.place.as_deref().unwrap_or_default());
+            if crate::loops::start::plan::is_check_name(name) {
+                refuse!("{place}: the name of [check.{name}] is reserved for a plan's checks", "choose another name");
+            }
+            let Some(check) = self.check(name) else {
+                refuse!("{place}: [check.{name}] has no command", "give it `command` or `pipeline`");
+            };
+            Ok(CheckSpec { name: name.clone(), runs: check.command.to_string(), from_plan: false })
+        };
+        self.file.check.iter().flat_map(NameMap::iter).map(term).collect()
+    }
+
+    /// The configured fixer, else the first installed agent.
+    pub fn fixer(&self, installed: &dyn Fn(AgentKind) -> bool) -> Result<FixerCommand, UserError> {
+        let table = self.file.fixer.clone().unwrap_or_default();
+        let program = match pipeline(&table.command, &table.pipeline) {
+            Some(pipeline) => Program::Command(pipeline),
+            None => {
+                let Some(kind) = table.agent.or_else(|| AgentKind::ALL.into_iter().find(|kind| installed(*kind)))
+                else {
+                    let install = AgentKind::Codex.install_command();
+                    refuse!(
+                        "there is no fixer: none is configured, and \
+                         no agent (codex, claude, gemini, opencode) is installed",
+                        "install one, as with ",
+                        install,
+                        ", or give [fixer] a `command` in .review-loop.toml",
+                    );
+                };
+                // Unlike a reviewer, the fixer cannot be another machine's job.
+                if !installed(kind) {
+                    let install = kind.install_command();
+                    refuse!(
+                        "the fixer is {kind}, which is not installed",
+                        "install it with ",
+                        install,
+                        ", or change [fixer] in the config",
+                    );
+                }
+                agent(kind, &table.model, &table.effort, &table.args)
+            }
+        };
+        Ok(FixerCommand { program, timeout: timeout(&table.timeout, FIXER_TIMEOUT) })
+    }
+}

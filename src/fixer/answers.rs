@@ -1,0 +1,159 @@
+//! What a fixer may say beside its edits: `ID declined: evidence`, and `FAILED why`.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const MAX_REASON: usize = 4000;
+const ID: &str = r"[\w.-]+-\d+[a-z]*";
+
+/// `a-2 fixed` or `a-2, a-3: done`, but not evidence such as `utf-8 is the default`.
+static ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        format!(r"(?i)^{ID}[`*\]\s]*(?:[:,–—-]|and\s+[`*\[]*{ID}|(?:is |was )?(?:declined|fixed|done|addressed)\b)");
+    Regex::new(&pattern).expect("a valid regex")
+});
+
+static DECLINED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = format!(r"(?i)^((?:{ID})(?:[`*\],\s]+(?:and\s+)?[`*\[]*{ID})*)[`*\]:\s–—-]+declined\b(.*)$");
+    Regex::new(&pattern).expect("a valid regex")
+});
+
+#[derive(Debug, Default, PartialEq)]
+pub struct FixerAnswers {
+    /// Ids, as the ledger spells them, each with its evidence.
+    pub declined: Vec<(String, String)>,
+    pub failed: Option<String>,
+}
+
+/// `ids` are the findings that it was given. Fenced text is output that it quotes, such as a test's `FAILED`.
+pub fn read(reply: &str, ids: &[&str]) -> FixerAnswers {
+    let mut answers = FixerAnswers::default();
+    let mut is_fenced = false;
+    let lines: Vec<&str> = reply.lines().collect();
+    for (at, (is_fence, line)) in lines.iter().copied().map(unadorned).enumerate() {
+        is_fenced ^= is_fence;
+        if let Some(found) = DECLINED.captures(line) {
+            let (named, evidence) = (&found[1], evidence(&found[2], &lines[at + 1..], is_fenced));
+            let is_named = |id: &str| {
+                named
+                    .split(|c: char| c.is_whitespace() || "`*[],".contains(c))
+                    .any(|word| word.eq_ignore_ascii_case(id))
+            };
+            // Without evidence there is nothing for its reviewer to answer.
+            for id in ids.iter().filter(|id| is_named(id) && !evidence.is_empty()) {
+                answers.declined.retain(|(earlier, _)| earlier != id);
+                answers.declined.push(((*id).to_owned(), evidence.clone()));
+            }
+        } else if let Some(why) = failure(line)
+            && !is_fenced
+        {
+            answers.failed.get_or_insert_with(|| reason(why));
+        }
+    }
+    answers
+}
+
+fn failure(line: &str) -> Option<&str> {
+    line.strip_prefix("FAILED").filter(|why| !why.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+}
+
+/// It runs to the end of its paragraph or to the next answer. `is_wrapped`: the answer itself stands in a fence.
+fn evidence(start: &str, below: &[&str], is_wrapped: bool) -> String {
+    let mut text = reason(start);
+    let mut is_code = false;
+    for line in below {
+        let (is_fence, bare) = unadorned(line);
+        let is_paragraph_end = line.trim().is_empty() && !text.is_empty();
+        let is_next = line.starts_with('#') || ANSWER.is_match(bare) || failure(bare).is_some();
+        if text.len() > MAX_REASON || (is_fence && is_wrapped) || (!is_code && (is_paragraph_end || is_next)) {
+            break;
+        }
+        is_code ^= is_fence;
+        text += if text.is_empty() { "" } else { "\n" };
+        text += if is_code { line.trim_end() } else { line.trim() };
+    }
+    text[..text.floor_char_boundary(MAX_REASON)].to_owned()
+}
+
+/// Whether the line is a fence, and the line without bullet, number, heading marks and emphasis.
+fn unadorned(line: &str) -> (bool, &str) {
+    let line = line.trim_start_matches('\u{feff}').trim();
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let item = after_number.strip_prefix(". ").or(after_number.strip_prefix(") ")).unwrap_or(line);
+    (line.starts_with("```") || line.starts_with("~~~"), item.trim_start_matches(['-', '*', '•', '#', '`', '[', ' ']))
+}
+
+fn reason(text: &str) -> String {
+    let text = text.trim_start_matches(|c: char| c.is_whitespace() || "*:.,–—-".contains(c));
+    // The whole answer may stand between backticks, or its first words may.
+    let text = if text.matches('`').count() % 2 == 1 { text.trim_matches(['`', ':', ' ']) } else { text.trim_end() };
+    text[..text.floor_char_boundary(MAX_REASON)].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn declined(reply: &str) -> Vec<String> {
+        read(reply, &["a-1", "a-2", "a-10"]).declined.into_iter().map(|(id, why)| format!("{id}={why}")).collect()
+    }
+
+    #[test]
+    fn a_decline_is_read_through_its_decoration() {
+        for reply in [
+            "a-1 declined: see lib.py:4",
+            "\u{feff}A-1 DECLINED - see lib.py:4\r\n",
+            "Done.\n\n- **a-1** declined: see lib.py:4",
+            "2. **a-1 declined:** see lib.py:4",
+            "`a-1 declined: see lib.py:4`",
+            "`a-1 declined`: see lib.py:4",
+            "```\na-1: declined — see lib.py:4\n```",
+        ] {
+            assert_eq!(declined(reply), ["a-1=see lib.py:4"], "{reply}");
+        }
+        assert_eq!(declined("a-10 and a-2 declined: `n` is capped"), ["a-2=`n` is capped", "a-10=`n` is capped"]);
+    }
+
+    #[test]
+    fn evidence_runs_on_to_the_end_of_its_paragraph_or_the_next_answer() {
+        for (reply, expected) in [
+            ("a-1 declined:\nsee\nlib.py:4\n\nI fixed the rest.", &["a-1=see\nlib.py:4"][..]),
+            ("**a-1 declined**\n\n- see lib.py:4\na-2 declined:\n  capped", &["a-1=- see lib.py:4", "a-2=capped"]),
+            ("a-1 declined: see:\n```\nx\n\ny\n```\na-2 fixed", &["a-1=see:\n```\nx\n\ny\n```"]),
+            ("a-1 declined: see\n  lib.py:4\nutf-8 is safe", &["a-1=see\nlib.py:4\nutf-8 is safe"]),
+            ("```\na-1 declined:\nsee lib.py:4\n```\nDone.", &["a-1=see lib.py:4"]),
+            ("a-1 declined:\n- a-2: fixed", &[]),
+            ("a-1 declined:\n\n## Changes\nA cap.", &[]),
+            ("a-1 declined:\nFAILED no access", &[]),
+        ] {
+            assert_eq!(declined(reply), expected, "{reply}");
+        }
+    }
+
+    #[test]
+    fn only_a_given_finding_is_declined_and_only_with_evidence() {
+        for reply in ["a-1 declined", "a-1 declined:  ", "b-1 declined: no", "a-1 was not declined: fixed", "a-1 fixed"]
+        {
+            assert_eq!(declined(reply), [""; 0], "{reply}");
+        }
+    }
+
+    #[test]
+    fn a_failure_starts_its_line_and_is_not_quoted_output() {
+        let failed = |reply| read(reply, &[]).failed;
+        assert_eq!(failed("I tried.\n**FAILED**: the schema is generated").as_deref(), Some("the schema is generated"));
+        assert_eq!(failed("FAILED").as_deref(), Some(""));
+        for reply in ["The test FAILED before.", "```\nFAILED test_a\n```\nFixed.", "FAILED_JOBS is now reset"] {
+            assert_eq!(failed(reply), None, "{reply}");
+        }
+    }
+
+    #[test]
+    fn an_echo_of_the_instructions_answers_nothing() {
+        assert_eq!(
+            read(concat!(include_str!("rules.md"), include_str!("reply.md")), &["a-1"]),
+            FixerAnswers::default()
+        );
+    }
+}

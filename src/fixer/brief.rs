@@ -1,0 +1,59 @@
+//! All that the fixer is told.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::FixRequest;
+use crate::loops::Loop;
+use crate::model::{Finding, FindingText, Snapshot, Speaker};
+use crate::review::brief::conventions;
+use crate::util::{fenced, redact};
+
+pub fn write(current: &Loop<'_>, snapshot: &Snapshot, errand: &FixRequest) -> Result<String> {
+    let contract = &current.ledger.contract;
+    let (rules, reply) = match errand.check {
+        Some(_) => (include_str!("check-rules.md"), include_str!("check-reply.md")),
+        None => (include_str!("rules.md"), include_str!("reply.md")),
+    };
+    let mut text = rules.replace("{base}", &snapshot.change().base);
+    let mut add = |title: &str, body: &str| {
+        if !body.trim().is_empty() {
+            _ = write!(text, "\n## {title}\n\n{}", fenced("", body));
+        }
+    };
+    add("What the change is for", &contract.intent);
+    add("Edit only inside these paths", &contract.paths.join("\n"));
+    add("Out of scope", &contract.out_of_scope.join("\n"));
+    add("What must hold", &contract.acceptance.join("\n"));
+    let intended = contract.plan.as_ref().and_then(|plan| plan.conventions.as_deref());
+    add("Intentional conventions, which must stay", intended.unwrap_or_default());
+    let checks: Vec<String> = contract.checks.iter().map(|term| format!("{}: {}", term.name, term.runs)).collect();
+    add("Checks that run on your work, and must pass", &redact(&checks.join("\n")));
+    if let Some(run) = &errand.check {
+        add(&format!("The check {} fails", run.name), &run.transcript());
+    }
+    add("Findings", &errand.findings.iter().map(in_full).collect::<Vec<_>>().join("\n"));
+    Ok(text + &conventions(current, snapshot)? + reply)
+}
+
+/// The id, the grade, the place and the title.
+pub fn headline(finding: &Finding) -> String {
+    let FindingText { severity, category, title, .. } = &finding.claim;
+    let category = category.as_ref().map(|category| format!(" {category}")).unwrap_or_default();
+    let place = finding.claim.place().map(|place| format!("{place} ")).unwrap_or_default();
+    format!("{} [{severity}{category}] {place}{title}", finding.id)
+}
+
+fn in_full(finding: &Finding) -> String {
+    let mut text = headline(finding) + "\n";
+    let mut add = |label: &str, words: &str| _ = writeln!(text, "  {label}: {}", words.replace('\n', "\n    "));
+    for (label, words) in [("detail", &finding.claim.detail), ("suggested fix", &finding.claim.fix)] {
+        words.iter().for_each(|words| add(label, words));
+    }
+    for entry in finding.history.iter().skip(1) {
+        let who = if entry.speaker == Speaker::Reviewer { entry.by.clone() } else { entry.speaker.to_string() };
+        add(&format!("round {}, {who}, {}", entry.round, entry.state), entry.why.as_deref().unwrap_or("no comment"));
+    }
+    text
+}

@@ -1,0 +1,306 @@
+//! Why the gate refuses a commit, and the command that leads to one that it allows.
+
+use anyhow::Result;
+
+use super::Gate;
+use super::coverage::CoverageSearch;
+use super::validity::Failure;
+use crate::error::{UserError, hint_of};
+use crate::git::{Oid, branches, diff, history, oid, remotes, replay};
+use crate::hint::{Command, Hint, Verb, argv, command, hint, tool};
+use crate::loops::{CurrentChange, Loop, base, candidate, decisions, next};
+use crate::model::{Approval, Target, TreeId};
+use crate::util::{join_truncated, pluralize, short};
+
+#[derive(Debug, Clone)]
+pub struct Denial {
+    pub refusal: UserError,
+    /// Those that differ from the approved tree; without one, from the destination.
+    pub files: Vec<String>,
+}
+
+impl Gate<'_> {
+    /// For a commit that [`allows`](Self::allows) refused.
+    pub fn explain(&self, commit: Oid) -> Result<Denial> {
+        let Denial { refusal, files } = self.diagnose(commit)?;
+        let refusal = if self.is_server { with_sync(refusal) } else { self.starting_from(commit, refusal)? };
+        Ok(Denial { refusal, files })
+    }
+
+    fn diagnose(&self, commit: Oid) -> Result<Denial> {
+        let repo = self.repo;
+        let floor = self.merge_bases(commit)?.first().copied().unwrap_or(repo.empty_tree());
+        let unreviewed = self.differing(repo.tree_of(floor)?, commit)?;
+        let is_empty = unreviewed.is_empty() && !floor.is_empty_tree();
+        let deny = |refusal| Ok(Denial { refusal, files: unreviewed.clone() });
+        if is_empty {
+            // No loop can start on an empty change.
+            let hint = hint!("drop them with ", command!("git reset --soft", floor.to_hex_with_len(12)));
+            return deny(UserError::new("its commits are unreviewed, and together they change nothing", hint));
+        }
+
+        let newest = self.loops.newest(&self.branch)?;
+        if let Some(failure) = self.known_failure(&newest.loops, commit)? {
+            return deny(self.failed_check(&failure, newest.loops.first(), commit)?);
+        }
+        match (newest.loops.split_first(), newest.damaged.first()) {
+            (Some((current, twins)), _) if !base::is_delivered(current)? => {
+                let Some(approval) = current.ledger.approvals.last().filter(|approval| approval.stands) else {
+                    return deny(self.not_approved(current, commit)?);
+                };
+                match self.fault_of_approval(current, approval, commit, twins)? {
+                    Some(refusal) => deny(refusal),
+                    None => self.content_differs(current, approval, commit, floor),
+                }
+            }
+            (None, Some(damaged)) => {
+                let start = tool!(Start, ..self.base_flag(commit)?).then(tool!(Round));
+                let fetch = || hint!("fetch the rest of it with ", tool!(Sync, "--loop", short(&damaged.id)));
+                let remedy = (repo.is_partial() && !self.is_server).then(fetch).or(damaged.remedy.clone());
+                let remedy = remedy.map(|remedy| hint!(remedy, "; or "));
+                deny(UserError::new(damaged.refusal().cause, hint!(remedy, "have it reviewed anew: ", start)))
+            }
+            (_, _) => self.no_loop(commit, unreviewed),
+        }
+    }
+
+    /// A failure on the commit's tree that the branch's loops know of, or a loop whose approval would cover it.
+    fn known_failure(&self, own: &[Loop<'_>], commit: Oid) -> Result<Option<Failure>> {
+        let tree = self.repo.tree_of(commit)?;
+        if let Some(failure) = own.iter().flat_map(Failure::all_in).find(|failure| failure.is_on(tree)) {
+            return Ok(Some(failure));
+        }
+        let mut search = CoverageSearch::new(self, Some(tree), &[], self.loops.leads()?);
+        search.covers(commit)?;
+        Ok(search.failure)
+    }
+
+    fn failed_check(&self, failure: &Failure, current: Option<&Loop<'_>>, commit: Oid) -> Result<UserError> {
+        let (check, id) = (&failure.check, short(&failure.id));
+        let command = match current {
+            Some(current) if failure.is_live && current.id() == failure.id => tool!(Round),
+            Some(current) if failure.is_live && current.twins.contains(&failure.id) => tool!(Round).on_loop(id),
+            Some(current) if current.ledger.settled().is_some() => start_over(current),
+            Some(_) | None => tool!(Run, ..self.base_flag(commit)?),
+        };
+        Ok(UserError::new(
+            format!("the check {check} failed on this tree, in loop {id}"),
+            hint!("make it pass, then run ", command),
+        ))
+    }
+
+    fn differing(&self, tree: Oid, commit: Oid) -> Result<Vec<String>> {
+        Ok(diff::changes(self.repo, tree, self.repo.tree_of(commit)?)?
+            .into_iter()
+            .map(|changed| changed.name)
+            .collect())
+    }
+
+    /// Commands act on what is checked out, so they may need a switch before them.
+    fn starting_from(&self, commit: Oid, refusal: UserError) -> Result<UserError> {
+        let repo = self.repo;
+        let is_here = repo.top().is_none() || (repo.head()? == Some(commit) && branches::current(repo)? == self.branch);
+        if is_here || refusal.hint.command().and_then(Command::verb) == Some(Verb::Baseline) {
+            return Ok(refusal);
+        }
+        let is_tip = branches::find(repo, None, &self.branch)?.is_some_and(|branch| branch.tip == commit);
+        let hint = if is_tip && refusal.hint.command().is_some() {
+            let mut switch = Some(command!("git switch", self.branch));
+            refusal.hint.map_commands(|command| match switch.take() {
+                Some(switch) => switch.then(command),
+                None => command,
+            })
+        } else {
+            let switch = command!("git switch --detach", commit.to_hex_with_len(12));
+            hint!("have this very commit reviewed: ", switch.then(tool!(Run, ..self.base_flag(commit)?)))
+        };
+        Ok(UserError { hint, ..refusal })
+    }
+
+    /// What a new loop must be told, where it would not find the base that the gate needs.
+    fn base_flag(&self, commit: Oid) -> Result<Vec<String>> {
+        Ok(match self.guarded.first() {
+            Some(guarded) if !self.merge_bases(commit)?.is_empty() => {
+                // Another branch on this very commit may be taken for a stack's parent, which leaves nothing to review.
+                let mut others = branches::list(self.repo, None)?.into_iter().filter(|other| other.name != self.branch);
+                if guarded.is_usual_target && !others.any(|other| other.tip == commit) {
+                    Vec::new()
+                } else {
+                    argv!("--base", guarded.revision).collect()
+                }
+            }
+            Some(_) | None => match history::merge_bases(self.repo, commit, &self.trusted)?.first() {
+                Some(base) => argv!("--base", base.to_hex_with_len(12)).collect(),
+                None => argv!("--root").collect(),
+            },
+        })
+    }
+
+    fn no_loop(&self, commit: Oid, files: Vec<String>) -> Result<Denial> {
+        let review = tool!(Run, ..self.base_flag(commit)?);
+        let sync = if self.branch == "HEAD" { tool!(Sync, "--all") } else { tool!(Sync) };
+        let may_be_elsewhere = !self.is_server && !remotes::list(self.repo).is_empty();
+        let fetch = may_be_elsewhere.then(|| hint!("; if another clone did, get its loop with ", sync));
+        let hint = hint!("have it reviewed with ", review.clone(), fetch);
+        if let Some(fault) = self.fault_elsewhere(commit)? {
+            // Its commands are for the loop's own branch, which is where the sender of a push tends to be.
+            return Ok(Denial { refusal: if self.is_server { fault } else { UserError { hint, ..fault } }, files });
+        }
+        if self.trusted.is_empty() {
+            return Ok(Denial {
+                refusal: self.old_history("no loop has approved this history", commit, review),
+                files,
+            });
+        }
+        Ok(match self.added_in_merge(commit)? {
+            Some(files) => Denial { refusal: UserError::new("the merge commit has changes of its own", hint), files },
+            None => Denial { refusal: UserError::new("no loop has approved this content", hint), files },
+        })
+    }
+
+    /// Why the gate does not take another branch's approval of this very tree.
+    fn fault_elsewhere(&self, commit: Oid) -> Result<Option<UserError>> {
+        let tree = TreeId::new(self.repo.tree_of(commit)?);
+        for (place, leads) in self.loops.leads()?.iter().enumerate() {
+            let is_candidate = leads.iter().any(|lead| lead.tree == tree);
+            let Some(digest) = (if is_candidate { self.loops.standing_at(place)? } else { None }) else { continue };
+            if let Some(approval) = digest.approvals.iter().find(|approval| approval.snapshot.change().tree == tree) {
+                return self.fault_of_terms(&Loop::read(self.repo, digest.refs.clone())?, approval);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The files in which a merge of covered commits is not their clean merge.
+    fn added_in_merge(&self, commit: Oid) -> Result<Option<Vec<String>>> {
+        let parents = self.repo.commit(commit)?.parents;
+        if parents.len() < 2 {
+            return Ok(None);
+        }
+        let mut search = self.search_all()?;
+        for &parent in &parents {
+            if !search.covers(parent)? {
+                return Ok(None);
+            }
+        }
+        let files =
+            replay::merge_commits(self.repo, &parents)?.map(|clean| self.differing(clean, commit)).transpose()?;
+        Ok(files.filter(|files| !files.is_empty()))
+    }
+
+    pub(super) fn old_history(&self, cause: &str, last: Oid, review: Command) -> UserError {
+        // A server does not have the commit yet, so it needs the whole hash.
+        let trust = match self.is_server {
+            true => hint!(tool!(Baseline, last), " on the server"),
+            false => hint!(tool!(Baseline, last.to_hex_with_len(12))),
+        };
+        let hint = hint!("have a person trust the old history with ", trust, ", or review all of it with ", review);
+        UserError::new(cause, hint)
+    }
+
+    fn not_approved(&self, current: &Loop<'_>, commit: Oid) -> Result<UserError> {
+        let (ledger, id) = (&current.ledger, short(current.id()));
+        if ledger.abandoned.is_some() {
+            let hint = hint!("start a new one with ", tool!(Run, ..self.base_flag(commit)?));
+            return Ok(UserError::new(format!("its loop {id} was abandoned"), hint));
+        }
+        let open: Vec<&String> = ledger.blocking().map(|finding| &finding.id).collect();
+        let cause = match open.len() {
+            0 => format!("its loop {id} has not approved it"),
+            findings => {
+                format!("its loop {id} has {}: {}", pluralize(findings, "unresolved finding"), join_truncated(&open))
+            }
+        };
+        Ok(UserError::new(
+            cause,
+            if self.head_is_elsewhere(commit)? { Hint::default() } else { self.next_step(current) },
+        ))
+    }
+
+    fn content_differs(&self, current: &Loop<'_>, approval: &Approval, commit: Oid, floor: Oid) -> Result<Denial> {
+        let (repo, change, id) = (self.repo, approval.snapshot.change(), short(current.id()));
+        let (base, approved) = candidate::trees(current, change)?;
+        let has_moved = !floor.is_empty_tree() && history::is_ancestor(repo, oid(&change.base)?, floor)?;
+        let expected =
+            if has_moved { replay::what_applies(repo, base, approved, repo.tree_of(floor)?)? } else { approved };
+        let mut cause = format!("it is not the tree that loop {id} approved");
+        let mut files = self.differing(expected, commit)?;
+        if files.is_empty() {
+            files = self.differing(approved, commit)?;
+            if !self.config.gate.allow_rebase {
+                cause = format!("it was rebased since loop {id} approved it, and the gate takes no rebased approval");
+            }
+        } else if approved == repo.tree_of(commit)? {
+            cause = format!("it undoes work that the destination gained since loop {id} approved this tree");
+        }
+        let hint = if self.head_is_elsewhere(commit)? { Hint::default() } else { self.way_to_approved_tree(current)? };
+        Ok(Denial { refusal: UserError::new(cause, hint), files })
+    }
+
+    /// The branch is checked out at another commit. [`starting_from`](Self::starting_from) then gives the whole
+    /// hint, so the working tree need not be scanned for one.
+    fn head_is_elsewhere(&self, commit: Oid) -> Result<bool> {
+        let repo = self.repo;
+        Ok(!self.is_server
+            && repo.top().is_some()
+            && branches::current(repo)? == self.branch
+            && repo.head()? != Some(commit))
+    }
+
+    fn way_to_approved_tree(&self, current: &Loop<'_>) -> Result<Hint> {
+        let Some(work) = candidate::to_review(current).ok().filter(|work| work.is_here) else {
+            return Ok(self.next_step(current));
+        };
+        let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.taken.tree);
+        Ok(match next::in_loop(&current.ledger, &work.candidate) {
+            None if !is_committed => commit_steps(current, work),
+            None => hint!("have it reviewed as it is now: ", start_over(current)),
+            Some(_) if self.config.gate.allow_carry && decisions::carry_source(current, &work).is_ok() => hint!(
+                self.next_step(current),
+                "; or, if only comments, docs or formatting changed, ",
+                tool!(Carry, "-m WHY")
+            ),
+            Some(_) => self.next_step(current),
+        })
+    }
+
+    /// What `status` would name. A server does not know the sender's work, nor whether it has sent all its state.
+    fn next_step(&self, current: &Loop<'_>) -> Hint {
+        let review = || hint!("have it reviewed with ", tool!(Run));
+        if self.is_server {
+            return review();
+        }
+        match candidate::to_review(current).map(|work| next::in_loop(&current.ledger, &work.candidate)) {
+            Ok(Some(next)) => next.sentence(),
+            Ok(None) => review(),
+            Err(error) => hint_of(&error).unwrap_or_else(review),
+        }
+    }
+}
+
+fn commit_steps(current: &Loop<'_>, mut work: CurrentChange) -> Hint {
+    let first = next::commit_step(current, &work);
+    if std::mem::take(&mut work.taken.untracked).is_empty() {
+        return first.sentence();
+    }
+    hint!(first.reason, ": ", first.command.then(next::commit_step(current, &work).command))
+}
+
+/// The commands that review the work in a new loop, against the same target.
+pub(super) fn start_over(current: &Loop<'_>) -> Command {
+    let start = match &current.ledger.contract.target {
+        Target::Root => tool!(Start, "--root"),
+        Target::Commit { commit } => tool!(Start, "--base", short(commit)),
+        Target::Branch { .. } => tool!(Start),
+    };
+    let start = start.then(tool!(Round));
+    if current.ledger.settled().is_none() { tool!(Abandon, "-m WHY").then(start) } else { start }
+}
+
+/// What is done in the sender's clone counts on a server once it is sent there.
+fn with_sync(refusal: UserError) -> UserError {
+    let add_sync = |command: Command| {
+        if matches!(command.verb(), Some(Verb::Baseline | Verb::Sync)) { command } else { command.then(tool!(Sync)) }
+    };
+    UserError { hint: refusal.hint.map_commands(add_sync), ..refusal }
+}

@@ -1,0 +1,158 @@
+//! What keeps an approval from covering even the content that it was given for, and the way past each.
+
+use anyhow::Result;
+
+use super::Gate;
+use super::explain::start_over;
+use super::terms::UnmetRequirement;
+use crate::error::UserError;
+use crate::git::{Oid, diff, history, oid};
+use crate::hint::{Command, argv, command, hint, tool};
+use crate::loops::{Loop, base, candidate};
+use crate::model::Approval;
+use crate::util::{Paths, join_truncated, short};
+
+fn amend(flags: impl Iterator<Item = String>) -> Command {
+    tool!(Amend, "-m WHY", ..flags).then(tool!(Round))
+}
+
+fn ended_by_twins(current: &Loop<'_>, twins: &[Loop<'_>]) -> UserError {
+    let ids: Vec<&str> = twins.iter().map(|twin| short(twin.id())).collect();
+    let unsettled = twins.iter().filter(|twin| twin.ledger.abandoned.is_none() && twin.ledger.settled().is_none());
+    let abandon = |twin: &Loop<'_>| tool!(Abandon, "--loop", short(twin.id()), "-m WHY");
+    let follow_both = unsettled.rfold(start_over(current), |rest, twin| abandon(twin).then(rest));
+    let place = if twins.iter().any(|twin| twin.ledger.ever_blocked) { "in" } else { "from before" };
+    UserError::new(
+        format!(
+            "a material finding {place} another clone's loop on this branch ({}) ends its approval",
+            join_truncated(&ids)
+        ),
+        hint!("go on in that loop, or have one loop follow both: ", follow_both),
+    )
+}
+
+impl Gate<'_> {
+    pub(super) fn fault_of_approval(
+        &self,
+        current: &Loop<'_>,
+        approval: &Approval,
+        commit: Oid,
+        twins: &[Loop<'_>],
+    ) -> Result<Option<UserError>> {
+        if !twins.is_empty() && !self.loops.has_standing_approval(current.id())? {
+            return Ok(Some(ended_by_twins(current, twins)));
+        }
+        match self.fault_of_terms(current, approval)? {
+            Some(fault) => Ok(Some(fault)),
+            None => self.fault_of_base(current, approval, commit),
+        }
+    }
+
+    /// The review was not the one that the gate asks for.
+    pub(super) fn fault_of_terms(&self, current: &Loop<'_>, approval: &Approval) -> Result<Option<UserError>> {
+        let (gate, change) = (&self.config.gate, approval.snapshot.change());
+        let ((base, tree), owned) = (candidate::trees(current, change)?, Paths::owned(&change.paths));
+        let changes = diff::changes(self.repo, base, tree)?;
+        let changed: Vec<&str> = changes.iter().map(|changed| changed.name.as_str()).collect();
+        let outside: Vec<&str> = changed.iter().copied().filter(|name| !owned.contains(name)).collect();
+        Ok(if !outside.is_empty() {
+            Some(UserError::new(
+                format!(
+                    "the approved snapshot also changes {}, outside the paths that were reviewed",
+                    join_truncated(&outside)
+                ),
+                hint!("widen the loop: ", amend(argv!("-- :/"))),
+            ))
+        } else if let Some(shortfall) = self.shortfall(approval, &changed) {
+            Some(self.hint_for_requirement(shortfall, current))
+        } else if gate.require_signed && !self.is_signed(&current.store.refs, approval, None)? {
+            Some(UserError::new(
+                "the gate requires signed state, and this approval has no signature that git accepts here",
+                hint!(
+                    "with a key that is allowed, run ",
+                    command!("git config commit.gpgSign true").then(start_over(current))
+                ),
+            ))
+        } else {
+            None
+        })
+    }
+
+    fn hint_for_requirement(&self, shortfall: UnmetRequirement, current: &Loop<'_>) -> UserError {
+        let (ledger, wanted) = (&current.ledger, self.config.gate.min_reviewers);
+        let add = |name: &str, is_seated: bool| match is_seated {
+            true => hint!("run ", tool!(Round)),
+            false => hint!("run ", amend(argv!("--add", name))),
+        };
+        let (cause, hint) = match shortfall {
+            UnmetRequirement::Reviewer(name) => {
+                (format!("requires a review by {name}"), add(&name, ledger.reviewer(&name).is_some()))
+            }
+            UnmetRequirement::Narrowed(name, files) => (
+                format!("requires a review by {name}, whose `paths` in this loop left out {}", join_truncated(&files)),
+                hint!("give {name} the `paths` that it has on the default branch, and run ", start_over(current)),
+            ),
+            UnmetRequirement::TooFewReviewers(files) if files.is_empty() => {
+                (format!("requires {wanted} reviewers"), add("NAME", ledger.contract.reviewers.len() >= wanted))
+            }
+            UnmetRequirement::TooFewReviewers(files) => (
+                format!("requires {wanted} reviewers for each file, and fewer read {}", join_truncated(&files)),
+                add("NAME", false),
+            ),
+            UnmetRequirement::Check(name) => (
+                format!("requires the check {name} to pass"),
+                hint!("see that [check.{name}] is defined and passes, then run ", start_over(current)),
+            ),
+            UnmetRequirement::AcceptedRisk => {
+                let taken = ledger.findings.iter().filter(|finding| finding.is_risk_taken());
+                let ids = taken.map(|finding| &finding.id);
+                let hint = hint!("reopen it with ", tool!(Mark, ..ids, "open"), ", and fix it");
+                ("takes no accepted risk".to_owned(), hint)
+            }
+            UnmetRequirement::Carried => {
+                ("takes no carried approval".to_owned(), hint!("have it reviewed: ", start_over(current)))
+            }
+        };
+        UserError::new(format!("the gate {cause}"), hint)
+    }
+
+    /// The review began at a commit that the gate does not build on.
+    fn fault_of_base(&self, current: &Loop<'_>, approval: &Approval, commit: Oid) -> Result<Option<UserError>> {
+        let repo = self.repo;
+        let reviewed = oid(&approval.snapshot.change().base)?;
+        // The next round would measure from here, so only a fault of this base needs an amendment.
+        let base = if self.is_server { reviewed } else { candidate::current_base(current).unwrap_or(reviewed) };
+        let is_unreviewed =
+            !base.is_empty_tree() && history::is_ancestor(repo, base, commit)? && !self.search_all()?.covers(base)?;
+        let floor = self.merge_bases(commit)?;
+        let Some(guarded) = self.guarded.first().filter(|_| !floor.is_empty()) else {
+            let unfetched = base::unfetched(repo, &current.ledger.contract.target)?;
+            if let Some(refusal) = unfetched.filter(|_| is_unreviewed && !self.is_server) {
+                return Ok(Some(refusal));
+            }
+            let cause = "the history under the loop's base was never reviewed";
+            return Ok(is_unreviewed.then(|| self.old_history(cause, base, amend(argv!("--root")))));
+        };
+        // For a tag, or a release that has taken in the default branch, the first is not always the nearest.
+        let holds_floor =
+            |guarded: &&super::ProtectedBranch| history::is_ancestor(repo, floor[0], guarded.tip).unwrap_or(false);
+        let guarded = self.guarded.iter().find(holds_floor).unwrap_or(guarded);
+        let destination = &guarded.revision;
+        let measure = hint!("measure the change against {destination}: ", amend(argv!("--base", destination)));
+        Ok(if floor.len() > 1 {
+            Some(UserError::new(
+                format!("it meets {destination} at several commits, so no one base shows all that it changes"),
+                hint!("bring it up to date with ", command!("git merge --no-edit", destination)),
+            ))
+        } else if is_unreviewed {
+            let send =
+                hint!("; or, if another branch's loop approved them, send it with ", tool!(Sync, "--loop BRANCH"));
+            let hint = hint!(measure, self.is_server.then_some(send));
+            Some(UserError::new("there are unreviewed commits under the loop's base", hint))
+        } else if !self.is_server && (base.is_empty_tree() || !history::is_ancestor(repo, floor[0], base)?) {
+            Some(UserError::new(format!("{destination} has moved past the loop's base"), measure))
+        } else {
+            None
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! The gate: whether a commit's content was approved. It reads state only, and writes no ref.
+
+mod approval_index;
+mod coverage;
+mod explain;
+mod explain_approval;
+pub mod hook_input;
+mod loop_loader;
+mod protect_state_refs;
+mod push;
+mod signatures;
+mod terms;
+mod trust;
+mod validity;
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+pub use explain::Denial;
+pub use push::Push;
+pub use push::PushDecision;
+pub use trust::unknown_default;
+
+use crate::config::Config;
+use crate::git::{Oid, Repo, branches, history};
+use coverage::CoverageSearch;
+use loop_loader::LoopLoader;
+use validity::Failure;
+use validity::LoopSummary;
+
+/// Judges commits on their way to one place.
+pub struct Gate<'r> {
+    repo: &'r Repo,
+    loops: Rc<LoopLoader<'r>>,
+    /// With the repository's file from the default branch, so that a change cannot lower its own bar.
+    config: Config,
+    /// `require_reviewers`, each with its `paths` in the default branch's file. No other config can narrow them.
+    required: Vec<(String, Vec<String>)>,
+    /// The local branch that is being judged, whose loops are tried first.
+    branch: String,
+    /// What these contain needs no review.
+    trusted: Vec<Oid>,
+    /// The branches whose work must not be undone unseen. The first is the one that counts most.
+    guarded: Vec<ProtectedBranch>,
+    /// Refusals are read in another repository than this one.
+    is_server: bool,
+}
+
+#[derive(Debug, Clone)]
+struct ProtectedBranch {
+    /// As the user would give it to `--base`.
+    revision: String,
+    tip: Oid,
+    /// A loop finds this branch without being told.
+    is_usual_target: bool,
+}
+
+impl Gate<'_> {
+    pub fn allows(&self, commit: Oid) -> Result<bool> {
+        if self.trusts(commit)? {
+            return Ok(true);
+        }
+        let (tree, own) = (self.repo.tree_of(commit)?, self.loops.newest(&self.branch)?.loops);
+        // A failure on this branch also bars what another branch's loop approved.
+        if own.iter().flat_map(Failure::all_in).any(|failure| failure.is_on(tree)) {
+            return Ok(false);
+        }
+        // The common case reads no other loop. Only the full search sees what a twin follows, or what follows a loop
+        // under the name that it was given.
+        if let [only] = own.as_slice()
+            && only.ledger.contract.branch == self.branch
+            && CoverageSearch::new(self, Some(tree), &[LoopSummary::of(only)], &[]).covers(commit)?
+        {
+            return Ok(true);
+        }
+        CoverageSearch::new(self, Some(tree), &[], self.loops.leads()?).covers(commit)
+    }
+
+    /// Asks only what was reviewed, whatever the checks said.
+    fn search_all(&self) -> Result<CoverageSearch<'_, '_>> {
+        Ok(CoverageSearch::new(self, None, &[], self.loops.leads()?))
+    }
+
+    fn trusts(&self, commit: Oid) -> Result<bool> {
+        Ok(self.trusted.contains(&commit) || history::merge_bases(self.repo, commit, &self.trusted)?.contains(&commit))
+    }
+}
+
+/// What `verify` says of HEAD. An error refuses.
+pub fn allows_head(repo: &Repo) -> bool {
+    let allows = || match repo.head()? {
+        Some(head) => Gate::to_default(repo, &branches::current(repo)?, None)?.allows(head),
+        None => Ok(false),
+    };
+    allows().unwrap_or(false)
+}

@@ -1,0 +1,68 @@
+//! Whether an approval is the kind that `[gate]` asks for.
+
+use super::Gate;
+use crate::model::Approval;
+use crate::util::Paths;
+
+/// Why `[gate]` does not take an approval.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum UnmetRequirement {
+    /// With the files that lack them, where reviewers have `paths`.
+    TooFewReviewers(Vec<String>),
+    Reviewer(String),
+    /// A required reviewer's `paths` in the loop left out these files.
+    Narrowed(String, Vec<String>),
+    Check(String),
+    AcceptedRisk,
+    Carried,
+}
+
+fn has(names: &[String], name: &str) -> bool {
+    names.iter().any(|other| other.eq_ignore_ascii_case(name))
+}
+
+impl Gate<'_> {
+    /// Whether the answer of [`shortfall`](Self::shortfall) depends on which files changed.
+    pub(super) fn judges_by_file(&self, approval: &Approval) -> bool {
+        !approval.snapshot.candidate.coverage.is_empty()
+            || self.required.iter().any(|(name, paths)| !paths.is_empty() && !has(&approval.reviewers, name))
+    }
+
+    /// `files` are those that the approval is to cover. Most approvals [need none](Self::judges_by_file).
+    pub(super) fn shortfall(&self, approval: &Approval, files: &[&str]) -> Option<UnmetRequirement> {
+        let gate = &self.config.gate;
+        let lacking_check = gate.require_checks.iter().find(|name| !has(&approval.checks, name));
+        self.lack_of_reviewers(approval, files)
+            .or(lacking_check.cloned().map(UnmetRequirement::Check))
+            .or((approval.accepted_risk && !gate.allow_accepted_risk).then_some(UnmetRequirement::AcceptedRisk))
+            .or((approval.carried && !gate.allow_carry).then_some(UnmetRequirement::Carried))
+    }
+
+    fn lack_of_reviewers(&self, approval: &Approval, files: &[&str]) -> Option<UnmetRequirement> {
+        let (coverage, wanted) = (&approval.snapshot.candidate.coverage, self.config.gate.min_reviewers.max(1));
+        let shown = |name: &String| Paths::patterns_or_all(coverage.share(name).map_or(&[], |share| &share.paths));
+        let readers: Vec<(&String, Paths)> = approval.reviewers.iter().map(|name| (name, shown(name))).collect();
+        let select = |is_lacking: &dyn Fn(&str) -> bool| {
+            let mut lacking: Vec<String> =
+                files.iter().filter(|file| is_lacking(file)).map(|&file| file.into()).collect();
+            lacking.sort();
+            lacking
+        };
+        for (name, paths) in &self.required {
+            let reader = readers.iter().find(|(reader, _)| reader.eq_ignore_ascii_case(name));
+            let duty = Paths::patterns_or_all(paths);
+            let unread = select(&|file| duty.contains(file) && !reader.is_some_and(|(_, read)| read.contains(file)));
+            let is_narrowed = coverage.shares.iter().any(|share| share.reviewer.eq_ignore_ascii_case(name));
+            if is_narrowed && !unread.is_empty() {
+                return Some(UnmetRequirement::Narrowed(name.clone(), unread));
+            } else if !unread.is_empty() || (paths.is_empty() && reader.is_none()) {
+                return Some(UnmetRequirement::Reviewer(name.clone()));
+            }
+        }
+        if coverage.is_empty() {
+            return (readers.len() < wanted).then_some(UnmetRequirement::TooFewReviewers(Vec::new()));
+        }
+        let lacking = select(&|file| readers.iter().filter(|(_, read)| read.contains(file)).count() < wanted);
+        (!lacking.is_empty()).then_some(UnmetRequirement::TooFewReviewers(lacking))
+    }
+}

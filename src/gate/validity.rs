@@ -1,0 +1,138 @@
+//! Which approvals stand, once the loops that follow theirs, and those beside it, have had their say.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::git::{Oid, Repo, oid};
+use crate::loops::Loop;
+use crate::model::ledger::check_results;
+use crate::model::{Approval, TreeId};
+use crate::store;
+use crate::store::LoopRefs;
+
+/// What the gate needs of a loop.
+#[derive(Debug, Clone)]
+pub struct LoopSummary {
+    pub refs: LoopRefs,
+    pub branch: String,
+    pub follows: Vec<String>,
+    pub followed_by: BTreeSet<String>,
+    pub ever_blocked: bool,
+    /// Newest first.
+    pub approvals: Vec<Approval>,
+    /// Its own; once it is found [`standing`], also those of the loops after it and beside it.
+    pub failures: Vec<Failure>,
+}
+
+/// A required check that is known to have failed on a tree.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    tree: TreeId,
+    pub check: String,
+    /// The loop that ran it.
+    pub id: String,
+    /// That loop can run it again.
+    pub is_live: bool,
+}
+
+impl Failure {
+    pub fn all_in(found: &Loop<'_>) -> Vec<Self> {
+        let is_live = found.ledger.abandoned.is_none() && found.ledger.followed_by.is_empty();
+        let failure = |(tree, check): (&TreeId, &str)| Self {
+            tree: tree.to_owned(),
+            check: check.to_owned(),
+            id: found.id().to_owned(),
+            is_live,
+        };
+        check_results::failed_trees(&found.ledger).map(failure).collect()
+    }
+
+    pub fn is_on(&self, tree: Oid) -> bool {
+        oid(&self.tree).is_ok_and(|failed| failed == tree)
+    }
+}
+
+impl LoopSummary {
+    pub fn of(found: &Loop<'_>) -> Self {
+        let ledger = &found.ledger;
+        Self {
+            refs: found.store.refs.clone(),
+            branch: found.branch.clone(),
+            follows: ledger.contract.follows.clone(),
+            followed_by: ledger.followed_by.clone(),
+            ever_blocked: ledger.ever_blocked,
+            approvals: ledger.approvals.iter().rev().filter(|approval| approval.stands).cloned().collect(),
+            failures: Failure::all_in(found),
+        }
+    }
+
+    /// Nobody knows what a damaged loop found, so it ends the approvals of those that it follows.
+    pub fn of_damaged(repo: &Repo, refs: LoopRefs) -> Self {
+        let follows = store::read_contract(repo, &refs).map(|contract| contract.follows).unwrap_or_default();
+        let (branch, followed_by, approvals, failures) = Default::default();
+        Self { refs, branch, follows, followed_by, ever_blocked: true, approvals, failures }
+    }
+}
+
+/// By a loop's id, the ids of those that it follows.
+type Links<'a> = HashMap<&'a str, HashSet<&'a str>>;
+
+/// The loops whose approvals no other loop has ended. `is_pending` tells one that can be read and is not delivered.
+pub fn standing(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSummary) -> bool) -> Vec<LoopSummary> {
+    let by_id: HashMap<&str, &LoopSummary> = loops.iter().map(|digest| (digest.refs.id.as_str(), digest)).collect();
+    let mut earlier = Links::new();
+    for digest in &loops {
+        earlier.entry(&digest.refs.id).or_default().extend(digest.follows.iter().map(String::as_str));
+        for next in &digest.followed_by {
+            earlier.entry(next).or_default().insert(&digest.refs.id);
+        }
+    }
+    let followed: HashSet<&str> = earlier.values().flatten().copied().collect();
+
+    // A successor that is not here may have found anything.
+    let blocked = earlier.iter().filter(|(id, _)| by_id.get(*id).is_none_or(|digest| digest.ever_blocked));
+    let mut ended: Vec<&str> = blocked.flat_map(|(_, earlier)| earlier).copied().collect();
+
+    // Loops that began apart cannot be ordered, so whatever one side found counts as found after the other's approval.
+    let mut twins: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for digest in loops.iter().filter(|digest| !followed.contains(digest.refs.id.as_str())) {
+        twins.entry(&digest.branch).or_default().insert(&digest.refs.id);
+    }
+    for group in twins.values().chain(earlier.values()).filter(|group| group.len() > 1) {
+        for &id in group {
+            let own = lineage(&earlier, [id], |_| true);
+            // Each for itself: a delivered loop may follow one whose finding was never fixed.
+            let apart = lineage(&earlier, group.iter().copied(), |id| !own.contains(id));
+            if apart.iter().filter_map(|id| by_id.get(id)).any(|other| other.ever_blocked && is_pending(other)) {
+                ended.push(id);
+            }
+        }
+    }
+    let ended = lineage(&earlier, ended, |_| true);
+    let stands = |digest: &&LoopSummary| !digest.approvals.is_empty() && !ended.contains(digest.refs.id.as_str());
+    // A loop runs its checks for itself, so the failures of the loops that it follows are out of date.
+    let failing: Vec<&LoopSummary> = loops.iter().filter(|digest| !digest.failures.is_empty()).collect();
+    let with_failures = |digest: &LoopSummary| {
+        if failing.is_empty() {
+            return digest.clone();
+        }
+        let before = lineage(&earlier, earlier[digest.refs.id.as_str()].iter().copied(), |id| id != digest.refs.id);
+        let others = failing.iter().filter(|other| !before.contains(other.refs.id.as_str()));
+        LoopSummary { failures: others.flat_map(|other| other.failures.clone()).collect(), ..digest.clone() }
+    };
+    loops.iter().filter(stands).map(with_failures).collect()
+}
+
+/// These loops and all that they follow, at any remove, up to the first that does not count.
+fn lineage<'a>(
+    earlier: &Links<'a>,
+    ids: impl IntoIterator<Item = &'a str>,
+    counts: impl Fn(&str) -> bool,
+) -> HashSet<&'a str> {
+    let (mut queue, mut found) = (Vec::from_iter(ids), HashSet::new());
+    while let Some(id) = queue.pop() {
+        if counts(id) && found.insert(id) {
+            queue.extend(earlier.get(id).into_iter().flatten());
+        }
+    }
+    found
+}

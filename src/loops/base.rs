@@ -1,0 +1,269 @@
+//! The target that a change is measured against, and the base that follows from it.
+
+use anyhow::Result;
+
+use super::{Loop, candidate, decisions, find, newest_loops};
+use crate::config::branch_matches;
+use crate::error::{UserError, refuse};
+use crate::git::{Branch, Oid, Repo, branches, diff, history, oid, remotes, replay};
+use crate::hint::{command, hint, tool};
+use crate::model::{CommitId, Target};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum TargetRequest {
+    #[default]
+    Nearest,
+    Revision(String),
+    Root,
+}
+
+/// The target for a change at `head` on `branch`. `targets` are the patterns of `[loop] targets`.
+pub fn choose_target(
+    repo: &Repo,
+    request: &TargetRequest,
+    branch: &str,
+    head: Option<Oid>,
+    targets: &[String],
+) -> Result<Target> {
+    let (followed, tip) = match request {
+        TargetRequest::Root => return Ok(Target::Root),
+        TargetRequest::Revision(revision) => {
+            let tip = repo.require_commit(revision)?;
+            (branches::named(repo, revision)?, tip)
+        }
+        TargetRequest::Nearest => {
+            let Some(head) = head else { return Ok(Target::Root) };
+            let nearest = nearest(repo, branch, head, targets)?;
+            let tip = nearest.as_ref().map_or(head, |nearest| nearest.tip);
+            (nearest, tip)
+        }
+    };
+    let base = shared_history(repo, head, tip, "the target")?;
+    // The branch itself is not followed: its next commit would slide unreviewed work under the base.
+    Ok(match followed.filter(|followed| followed.remote.is_some() || followed.name != branch) {
+        Some(Branch { remote, name, .. }) => Target::Branch { remote, name },
+        None => Target::Commit { commit: CommitId::new(base) },
+    })
+}
+
+fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<Option<Branch>> {
+    let default = branches::default(repo)?;
+    let mut shared: Vec<Branch> = default.into_iter().collect();
+    if let Some(remote) = remotes::main(repo) {
+        shared.extend(
+            branches::list(repo, Some(&remote))?.into_iter().filter(|found| branch_matches(targets, &found.name)),
+        );
+    }
+    let mut best: Option<(Branch, Oid)> = None;
+    let is_nearer = |base: Oid, best: &Option<(Branch, Oid)>| match best {
+        Some((_, best)) => anyhow::Ok(base != *best && history::is_ancestor(repo, *best, base)?),
+        None => Ok(true),
+    };
+    for candidate in shared {
+        match history::merge_base(repo, head, candidate.tip)? {
+            Some(base) if is_nearer(base, &best)? => best = Some((candidate, base)),
+            // Falling back to HEAD would quietly leave the branch's commits out of the review.
+            None if best.is_none() && repo.is_shallow() => {
+                _ = shared_history(repo, Some(head), candidate.tip, &candidate.name)?
+            }
+            Some(_) | None => {}
+        }
+    }
+    for parent in branches::list(repo, None)?.into_iter().filter(|other| other.name != branch) {
+        let tip = parent.tip;
+        let loops = newest_loops(repo, &parent.name)?.loops;
+        let Some(theirs) = loops.first().filter(|theirs| theirs.ledger.abandoned.is_none()) else { continue };
+        if history::is_ancestor(repo, tip, head)? && is_nearer(tip, &best)? && !is_delivered(theirs)? {
+            best = Some((parent, tip));
+        }
+    }
+    Ok(best.map(|(branch, _)| branch))
+}
+
+fn shared_history(repo: &Repo, head: Option<Oid>, tip: Oid, name: &str) -> Result<Oid> {
+    match head.map(|head| history::merge_base(repo, head, tip)).transpose()?.flatten() {
+        Some(base) => Ok(base),
+        None if repo.is_shallow() => refuse!(
+            "this shallow clone lacks the history that the branch shares with {name}",
+            "deepen it with ",
+            command!("git fetch --unshallow")
+        ),
+        None => refuse!(
+            "the branch shares no history with {name}",
+            "name another base with --base REV, or review all with --root"
+        ),
+    }
+}
+
+/// Where a target stands in this clone, which may know the branch under another remote than the one that started.
+pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Option<Oid>> {
+    let (remote, name) = match target {
+        Target::Root => return Ok(Some(repo.empty_tree())),
+        Target::Commit { commit } => return Ok(Some(oid(commit)?).filter(|&commit| repo.has(commit))),
+        Target::Branch { remote, name } => (remote.as_deref(), name),
+    };
+    let main_remote = remotes::main(repo);
+    let is_known_here = remote.is_none_or(|remote| remotes::list(repo).iter().any(|known| known == remote));
+    // On a server, the branches that others know under a remote are its own.
+    let is_bare = repo.top().is_none();
+    let places = [Some(remote), main_remote.as_deref().map(Some), (is_bare || !is_known_here).then_some(None)];
+    for place in places.into_iter().flatten().filter(|place| is_bare || place.is_some() || name != branch) {
+        if let Some(found) = branches::find(repo, place, name)? {
+            return Ok(Some(found.tip));
+        }
+    }
+    Ok(None)
+}
+
+/// The target is a remote's branch that this clone is not set up to fetch.
+pub fn unfetched(repo: &Repo, target: &Target) -> Result<Option<UserError>> {
+    let Target::Branch { remote: Some(remote), name } = target else { return Ok(None) };
+    let Some(remote) = remotes::list(repo).into_iter().find(|known| known == remote).or_else(|| remotes::main(repo))
+    else {
+        return Ok(None);
+    };
+    if remotes::fetches_branch(repo, &remote, name) || branches::find(repo, Some(&remote), name)?.is_some() {
+        return Ok(None);
+    }
+    let refspec = format!("refs/heads/{name}:refs/remotes/{remote}/{name}");
+    Ok(Some(UserError::new(
+        format!("this clone does not fetch the target {target}"),
+        hint!("get it with ", command!("git fetch", remote, refspec)),
+    )))
+}
+
+/// The branch has a live loop that another clone started.
+fn is_at_work_elsewhere(repo: &Repo, branch: &str) -> Result<bool> {
+    let loops = find::read_newest(repo, branch)?.loops;
+    let theirs = loops.first().filter(|found| !found.store.refs.is_own);
+    theirs.map_or(Ok(false), |theirs| Ok(!decisions::is_over(theirs)?))
+}
+
+/// The base of a change at `head`. `last` is the base of the last snapshot with this target.
+pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<Oid>, last: Option<Oid>) -> Result<Oid> {
+    let amend = || {
+        let default = branches::default(repo)?.filter(|default| default.remote.is_some() || default.name != branch);
+        let default = default.map(|Branch { remote, name, .. }| Target::Branch { remote, name });
+        anyhow::Ok(
+            default
+                .filter(|default| default != target)
+                .map_or(tool!(Amend, "--root -m WHY"), |default| tool!(Amend, "--base", default, "-m WHY")),
+        )
+    };
+    let Some(tip) = tip_of(repo, target, branch)? else {
+        let amend = amend()?;
+        if let Some(UserError { cause, hint }) = unfetched(repo, target)? {
+            refuse!("{cause}", hint, "; if it was deleted, give the loop another with  ", amend);
+        }
+        if let (Target::Branch { remote: None, name }, Some(last)) = (target, last)
+            && is_at_work_elsewhere(repo, name)?
+        {
+            let last = last.to_hex_with_len(12);
+            refuse!(
+                "this loop is stacked on {target}, which only another clone has",
+                "make it here with ",
+                command!("git branch", name, last),
+                ", or review its commits too with  ",
+                amend
+            );
+        }
+        refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with  ", amend)
+    };
+    if tip.is_empty_tree() {
+        return Ok(tip);
+    }
+    let base = match shared_history(repo, head, tip, &target.to_string()) {
+        Ok(base) => base,
+        Err(error) if repo.is_shallow() => return Err(error),
+        Err(_) => {
+            let amend = amend()?;
+            refuse!("the branch no longer shares any history with {target}", "give the loop another base with  ", amend)
+        }
+    };
+    let (Target::Branch { remote, .. }, Some(head), Some(last)) = (target, head, last) else { return Ok(base) };
+    if last == base
+        || last.is_empty_tree()
+        || !history::is_ancestor(repo, last, head)?
+        || history::is_ancestor(repo, last, tip)?
+    {
+        return Ok(base);
+    }
+    // Another clone has fetched more of the target than this one.
+    if remote.is_some() && base == tip {
+        return Ok(last);
+    }
+    let last = last.to_hex_with_len(12);
+    refuse!(
+        "the target {target} was rewritten, and the branch still stands on its old commits",
+        "move the branch with ",
+        command!("git rebase --onto", target, last),
+        ", or review those commits too with ",
+        tool!(Amend, "--base", target, "-m WHY")
+    )
+}
+
+/// The target that `request` names, for this loop's work.
+pub fn target_for(current: &Loop<'_>, request: &TargetRequest) -> Result<Target> {
+    let head = if branches::current(current.repo)? == current.branch {
+        current.repo.head()?
+    } else {
+        let recorded = current.ledger.newest_snapshot().head.as_deref().map(oid).transpose()?;
+        candidate::branch_tip_if_newer(current, recorded)?.or(recorded)
+    };
+    choose_target(current.repo, request, &current.branch, head, &[])
+}
+
+/// The tip of the branch that the loop follows. A change on a fixed base is bound for the shared default branch,
+/// if that has the base.
+pub(super) fn destination(current: &Loop<'_>) -> Result<Option<Oid>> {
+    let (repo, target) = (current.repo, &current.ledger.contract.target);
+    let Some(tip) = tip_of(repo, target, &current.branch)? else { return Ok(None) };
+    match target {
+        Target::Branch { .. } => Ok(Some(tip)),
+        Target::Root | Target::Commit { .. } => {
+            let shared = branches::default(repo)?.filter(|default| default.remote.is_some() || repo.top().is_none());
+            let Some(shared) = shared else { return Ok(None) };
+            Ok((tip.is_empty_tree() || history::is_ancestor(repo, tip, shared.tip)?).then_some(shared.tip))
+        }
+    }
+}
+
+/// Whether a loop on a fixed base looks back at a commit that its destination has.
+pub(super) fn is_published(current: &Loop<'_>, commit: Oid) -> Result<bool> {
+    if matches!(current.ledger.contract.target, Target::Branch { .. }) {
+        return Ok(false);
+    }
+    destination(current)?.map_or(Ok(false), |tip| history::is_ancestor(current.repo, commit, tip))
+}
+
+/// The loop is settled, and its destination has its change, squashed or not.
+pub fn is_delivered(current: &Loop<'_>) -> Result<bool> {
+    let repo = current.repo;
+    let Some(approval) = current.ledger.settled().filter(|approval| !approval.snapshot.published) else {
+        return Ok(false);
+    };
+    let Some(tip) = destination(current)? else { return Ok(false) };
+    let change = approval.snapshot.change();
+    let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
+    let base_tree = repo.tree_of(base)?;
+    if base == tip || base_tree == tree {
+        return Ok(false);
+    }
+    let tip_tree = repo.tree_of(tip)?;
+    if let Some(replayed) = replay::cleanly(repo, base_tree, tree, tip_tree)? {
+        return Ok(replayed == tip_tree);
+    }
+    // The target has changed the same lines since. It had the change if one of its commits did.
+    let Some(witness) = diff::first_changes(repo, base_tree, tree, 0)?.into_iter().next() else { return Ok(false) };
+    let mut tried = vec![witness.old];
+    for commit in history::commits_since(repo, &[base], tip, 1000)?.into_iter().rev() {
+        let there = repo.tree_of(commit)?;
+        let version = repo.entry_at(there, &witness.path)?;
+        if there == tree || (!tried.contains(&version) && replay::cleanly(repo, base_tree, tree, there)? == Some(there))
+        {
+            return Ok(true);
+        }
+        tried.push(version);
+    }
+    Ok(false)
+}

@@ -1,0 +1,104 @@
+//! The moves of the author and of people that need facts from git.
+
+use anyhow::Result;
+
+use super::{CurrentChange, Loop, base, candidate, nesting, shares};
+use crate::error::{UserError, refuse};
+use crate::git::{oid, patch};
+use crate::hint::tool;
+use crate::model::{
+    Action, Amendment, Candidate, EventId, FindingText, Ledger, TreeId, allow_carry, format_for, validate,
+};
+use crate::util::{Paths, short};
+
+/// Abandoned or delivered.
+pub fn is_over(current: &Loop<'_>) -> Result<bool> {
+    Ok(current.ledger.abandoned.is_some() || base::is_delivered(current)?)
+}
+
+/// Refuses a loop that takes no more moves.
+pub fn require_live(current: &Loop<'_>) -> Result<()> {
+    nesting::refuse_inside_child(current.repo)?;
+    validate::require_live(&current.ledger)?;
+    if let Some(next) = current.ledger.followed_by.first().map(|next| short(next)) {
+        refuse!("this loop was followed by loop {next}, and takes no more moves", "see ", tool!(Status));
+    }
+    if base::is_delivered(current)? {
+        refuse!("this loop was delivered, and takes no more moves", "start one for new work with ", tool!(Run));
+    }
+    Ok(())
+}
+
+/// Records the move that `choose` makes of the ledger and the candidate, if that can be taken.
+pub fn decide(
+    current: &mut Loop<'_>,
+    summary: &str,
+    why: Option<String>,
+    choose: impl FnOnce(&Ledger, Option<&Candidate>) -> Result<Action, UserError>,
+) -> Result<()> {
+    require_live(current)?;
+    let candidate = candidate::take(current).ok().map(|work| work.candidate);
+    let action = choose(&current.ledger, candidate.as_ref())?;
+    current.stage_decision(action, why, candidate.as_ref())?;
+    current.commit(summary)
+}
+
+pub fn amend(current: &mut Loop<'_>, amendment: Amendment, why: String) -> Result<()> {
+    require_live(current)?;
+    let reshapes = amendment.target.is_some() || amendment.paths.is_some();
+    let format = format_for(amendment.add.iter().chain(amendment.replace.iter().map(|pair| &pair.new)));
+    let action = validate::amend(&current.ledger, amendment)?;
+    if format > current.ledger.contract.format {
+        current.stage_decision(Action::Upgrade { format }, None, None)?;
+    }
+    current.stage_decision(action, Some(why), None)?;
+    if reshapes {
+        let work = candidate::take(current)?;
+        if candidate::under_review(current, &work.candidate.change)?.is_empty() {
+            refuse!(
+                "that would leave nothing to review",
+                "name another base or other paths, or run ",
+                tool!(Abandon, "-m WHY")
+            );
+        }
+        candidate::record_snapshot(current, &work)?;
+    }
+    current.commit("amend")
+}
+
+/// The snapshot whose approval may be carried to this work.
+pub fn carry_source(current: &Loop<'_>, work: &CurrentChange) -> Result<EventId> {
+    let (approval, reviewed) = validate::approval_to_carry(&current.ledger, &work.candidate)?;
+    for review in reviewed {
+        let (mut delta, files) = (Vec::new(), Paths::patterns_or_all(review.paths()));
+        let (read, now) = (review.snapshot.change(), &work.candidate.change);
+        if !review.paths().is_empty() && shares::may_have_moved_in(current, read, now, &files)? {
+            let reviewer = &review.review.reviewer;
+            refuse!(
+                "on its new base the change has files that {reviewer} has not read",
+                "have it reviewed with ",
+                tool!(Round)
+            );
+        }
+        // File by file: a file that was moved counts as its lines, out and in.
+        for changed in candidate::delta(current, read, now)?.into_iter().filter(|changed| files.contains(&changed.name))
+        {
+            let patch = patch::of_file(current.repo, &changed)?;
+            delta.push((changed.name, patch.only_lines.then_some(patch.added + patch.removed)));
+        }
+        allow_carry(delta.iter().map(|(name, lines)| (name.as_str(), *lines)))?;
+    }
+    Ok(approval.snapshot.id.clone())
+}
+
+/// Whether a tree lacks the place that a claim cites.
+pub fn is_outside(current: &Loop<'_>, tree: &TreeId, claim: &FindingText) -> bool {
+    let Some(file) = &claim.file else { return false };
+    let lines = lines_of(current, tree, file).ok().flatten();
+    lines.is_none_or(|lines| claim.line.is_some_and(|line| line as usize > lines.len().max(1)))
+}
+
+pub fn lines_of(current: &Loop<'_>, tree: &TreeId, file: &str) -> Result<Option<Vec<String>>> {
+    let Some(blob) = current.repo.file_at(oid(tree)?, file)? else { return Ok(None) };
+    Ok(Some(String::from_utf8_lossy(&current.repo.blob(blob)?).lines().map(str::to_owned).collect()))
+}

@@ -1,0 +1,168 @@
+//! Reads a stored loop into its ledger, and records events to it.
+
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Loop, nesting, rename};
+use crate::git::Repo;
+use crate::model::ledger::apply;
+use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger};
+use crate::store::{LoopRefs, Store};
+use crate::util::short;
+
+pub(super) fn nonce() -> String {
+    // The generator's own seed is little more than the clock, so the system's randomness goes in too.
+    let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+    format!("{random:016x}")
+}
+
+pub(super) fn now() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+}
+
+pub(super) fn author(repo: &Repo) -> String {
+    let (name, email) = repo.identity();
+    format!("{name} <{email}>")
+}
+
+impl<'r> Loop<'r> {
+    /// Writes nothing, so the gate can use it.
+    pub fn read(repo: &'r Repo, refs: LoopRefs) -> Result<Self> {
+        let store = Store::open(repo, refs)?;
+        let ledger = apply::fold(store.contract.clone(), store.events())?;
+        let mut found = Self::new(repo, store, ledger);
+        found.read_aliases()?;
+        found.branch.clone_from(&found.ledger.contract.branch);
+        Ok(found)
+    }
+
+    /// Takes in the heads that are filed under the names that the branch was given.
+    fn read_aliases(&mut self) -> Result<()> {
+        let mut is_new = false;
+        for (name, _) in rename::later_names(&self.ledger) {
+            is_new |= self.store.alias(name)?;
+        }
+        if is_new { self.refresh() } else { Ok(()) }
+    }
+
+    /// Records the reviews that an earlier command paid for and could not write.
+    pub(super) fn recover(&mut self) -> Result<()> {
+        if let Some(ledger) = self.store.unspool() {
+            self.ledger = ledger;
+            self.commit("reviews that an earlier command could not record")?;
+        }
+        Ok(())
+    }
+
+    /// Tells other clones of a `git branch -m`.
+    pub(super) fn stage_rename(&mut self) -> Result<()> {
+        if rename::has_unrecorded_rename(self)? && self.store.require_room(1).is_ok() {
+            self.store.alias(&self.branch)?;
+            self.stage_decision(Action::Rename { branch: self.branch.clone() }, None, None)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn new(repo: &'r Repo, store: Store<'r>, ledger: Ledger) -> Self {
+        let branch = ledger.contract.branch.clone();
+        let (twins, predecessors, starting) = Default::default();
+        Self { repo, store, ledger, is_named: false, branch, twins, predecessors, starting }
+    }
+
+    /// Takes in what other commands recorded meanwhile.
+    pub fn refresh(&mut self) -> Result<()> {
+        if self.store.is_recorded() && self.store.refresh()? {
+            self.ledger = apply::fold(self.store.contract.clone(), self.store.events())?;
+        }
+        Ok(())
+    }
+
+    /// Adds an event to the ledger, for the next [`commit`](Self::commit) to record.
+    pub fn stage(&mut self, body: Body) -> Result<EventId> {
+        nesting::refuse_inside_child(self.repo)?;
+        let (clock, parents) = self.ledger.next_stamp();
+        let event = Event {
+            id: EventId::default(),
+            unsigned: false,
+            clock,
+            parents,
+            nonce: nonce(),
+            at: now(),
+            by: author(self.repo),
+            body,
+        };
+        let event = self.store.stage(event)?;
+        apply::append(&mut self.ledger, event.clone())?;
+        Ok(event.id.clone())
+    }
+
+    /// Stages a decision. With the candidate at hand, it can be the one that approves it.
+    pub fn stage_decision(
+        &mut self,
+        action: Action,
+        why: Option<String>,
+        candidate: Option<&Candidate>,
+    ) -> Result<EventId> {
+        let mut snapshots = self.ledger.snapshots.iter().rev();
+        let current = candidate.and_then(|candidate| snapshots.find(|snapshot| candidate.counts_as(snapshot)));
+        let snapshot = current.unwrap_or(self.ledger.newest_snapshot()).id.clone();
+        self.stage(Body::Decision(Decision { snapshot, current: current.is_some(), why, action }))
+    }
+
+    pub fn commit(&mut self, summary: &str) -> Result<()> {
+        if !self.store.has_staged() {
+            return Ok(());
+        }
+        self.stage_rename()?;
+        // What is staged is sound on the heads that were read, whatever has come in since.
+        _ = self.refresh();
+        // In one write with the new loop: without its link, an earlier loop could outlive the findings that end it.
+        let (mut predecessors, mut links) = (std::mem::take(&mut self.predecessors), Vec::new());
+        for earlier in &mut predecessors {
+            earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;
+            earlier.stage_rename()?;
+            links.extend(earlier.store.draft(&earlier.subject("followed by a new loop"), &earlier.plain_ledger())?);
+        }
+        self.store.commit(&self.subject(summary), &self.plain_ledger(), &links)?;
+        self.starting = None;
+        for mut earlier in predecessors {
+            _ = earlier.refresh().and_then(|()| earlier.store.tidy());
+        }
+        Ok(())
+    }
+
+    fn subject(&self, summary: &str) -> String {
+        format!("review-loop {}: {summary}", short(self.id()))
+    }
+
+    /// `ledger.json`: for readers with plain git, and never read back.
+    pub(super) fn plain_ledger(&self) -> serde_json::Value {
+        let ledger = &self.ledger;
+        let findings = ledger.findings.iter().map(|finding| {
+            let claim = &finding.claim;
+            json!({
+                "id": finding.id, "key": finding.key, "reviewer": finding.reviewer, "severity": claim.severity,
+                "state": finding.state(), "file": claim.file, "line": claim.line, "title": claim.title,
+            })
+        });
+        let approvals = ledger.approvals.iter().filter(|approval| approval.stands).map(|approval| {
+            let change = approval.snapshot.change();
+            json!({
+                "base": change.base, "tree": change.tree, "paths": change.paths, "reviewers": approval.reviewers,
+                "accepted_risk": approval.accepted_risk, "carried": approval.carried,
+            })
+        });
+        let newest = ledger.newest_snapshot();
+        json!({
+            "loop": self.id(),
+            "branch": ledger.contract.branch,
+            "state": ledger.state(&newest.candidate),
+            "snapshot": { "base": newest.change().base, "tree": newest.change().tree, "commit": newest.commit },
+            "rounds": { "used": ledger.rounds_used(), "budget": ledger.rounds_allowed() },
+            "findings": findings.collect::<Vec<_>>(),
+            "approvals": approvals.collect::<Vec<_>>(),
+        })
+    }
+}

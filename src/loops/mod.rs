@@ -1,0 +1,61 @@
+//! Opens a loop, gathers from git the facts that the rules need, asks `model`, and records the result.
+
+pub mod base;
+pub mod candidate;
+pub mod decisions;
+mod events;
+pub mod find;
+pub mod load_config;
+pub mod lock;
+pub mod nesting;
+pub mod next;
+pub mod prune;
+pub mod pull_request;
+pub mod rename;
+pub mod restore;
+pub mod shares;
+pub mod start;
+pub mod sync;
+
+pub use base::TargetRequest;
+pub use candidate::CurrentChange;
+pub use find::UnreadableLoop;
+pub use find::all_loops;
+pub use find::newest_loops;
+pub use find::open_loop;
+pub use prune::Pruning;
+pub use prune::prune;
+pub use start::OpenedLoop;
+pub use start::StartRequest;
+pub use start::open_or_start;
+pub use start::start;
+pub use sync::SyncRequest;
+pub use sync::Synced;
+pub use sync::sync;
+
+use crate::git::Repo;
+use crate::model::Ledger;
+use crate::store::Store;
+
+pub struct Loop<'r> {
+    pub repo: &'r Repo,
+    pub store: Store<'r>,
+    /// Includes what is staged and not yet committed.
+    pub ledger: Ledger,
+    /// The user named it with `--loop`.
+    pub is_named: bool,
+    /// The branch that it lives on here. After `git branch -m`, the ledger learns of it with the next write.
+    pub branch: String,
+    /// Loops that other clones started on its branch at the same time.
+    pub twins: Vec<String>,
+    /// Loops to link to this one when it is first recorded.
+    predecessors: Vec<Loop<'r>>,
+    /// Keeps other commands from starting a loop on its branch until then.
+    starting: Option<lock::Lock>,
+}
+
+impl Loop<'_> {
+    pub fn id(&self) -> &str {
+        &self.store.id
+    }
+}

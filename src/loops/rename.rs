@@ -1,0 +1,98 @@
+//! Which local branch a loop lives on, once `git branch -m` has been used here or in another clone.
+
+use std::cell::OnceCell;
+use std::time::UNIX_EPOCH;
+
+use anyhow::Result;
+
+use super::Loop;
+use crate::git::{Reflog, Repo, branches, oid, reflog};
+use crate::model::{Action, Contract, Ledger};
+
+/// Each name that a recorded rename gave the loop, oldest first, with its time.
+pub(super) fn later_names(ledger: &Ledger) -> impl Iterator<Item = (&str, &str)> {
+    ledger.decisions().filter_map(|(event, decision)| {
+        if let Action::Rename { branch } = &decision.action { Some((branch.as_str(), event.at.as_str())) } else { None }
+    })
+}
+
+/// The same, after the name that it started with.
+fn names<'a>(first: &'a Contract, ledger: &'a Ledger) -> Vec<(&'a str, &'a str)> {
+    [(first.branch.as_str(), first.at.as_str())].into_iter().chain(later_names(ledger)).collect()
+}
+
+fn seconds(at: &str) -> u64 {
+    let since_1970 = humantime::parse_rfc3339(at).ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    since_1970.map_or(0, |time| time.as_secs())
+}
+
+/// The local branches. Those that were renamed are looked for once, and only when a loop's home is in doubt.
+pub struct Branches<'r> {
+    pub repo: &'r Repo,
+    renamed: OnceCell<Vec<(String, Reflog)>>,
+}
+
+impl<'r> Branches<'r> {
+    pub fn new(repo: &'r Repo) -> Self {
+        Self { repo, renamed: OnceCell::new() }
+    }
+
+    fn renamed(&self) -> Result<&[(String, Reflog)]> {
+        if let Some(renamed) = self.renamed.get() {
+            return Ok(renamed);
+        }
+        let mut renamed = Vec::new();
+        for branch in branches::list(self.repo, None)? {
+            let reflog = reflog::read(self.repo, &branch.name)?;
+            renamed.extend((!reflog.renames.is_empty()).then_some((branch.name, reflog)));
+        }
+        Ok(self.renamed.get_or_init(|| renamed))
+    }
+
+    /// The branch with the loop's name, or the one that had it. Where a new branch has taken an old name, the loop
+    /// goes with the one that stood at its snapshots, and then with the one that had the name at the time.
+    pub fn current_branch_of(&self, found: &Loop<'_>) -> Result<String> {
+        let (repo, recorded) = (self.repo, &found.ledger.contract.branch);
+        if repo.top().is_none() || recorded == "HEAD" {
+            return Ok(recorded.clone());
+        }
+        let heads: Vec<_> =
+            found.ledger.snapshots.iter().filter_map(|snapshot| oid(snapshot.head.as_ref()?).ok()).collect();
+        let stood_at = |reflog: &Reflog| heads.iter().rposition(|head| reflog.positions.contains(head));
+        let mut lost_at = None;
+        for (name, taken_at) in names(&found.store.contract, &found.ledger).into_iter().rev() {
+            let taken_at = seconds(taken_at);
+            let mut claims = Vec::new();
+            if branches::find(repo, None, name)?.is_some() {
+                let reflog = reflog::read(repo, name)?;
+                let (stood, was_there) = (stood_at(&reflog), reflog.named_at <= lost_at.unwrap_or(taken_at));
+                if lost_at.is_none() && was_there && stood == heads.len().checked_sub(1) {
+                    return Ok(name.to_owned());
+                }
+                // A clone that has not followed another's rename keeps the loop on its branch of the old name.
+                claims.extend(
+                    (lost_at.is_none() || (was_there && stood.is_some())).then_some((stood, was_there, true, name)),
+                );
+            }
+            for (heir, reflog) in self.renamed()? {
+                if let Some((_, renamed_at)) = reflog.renames.iter().rfind(|(former, _)| former == name) {
+                    let (stood, was_there) = (stood_at(reflog), taken_at <= *renamed_at);
+                    claims.extend((was_there || stood.is_some()).then_some((stood, was_there, false, heir.as_str())));
+                }
+            }
+            if let Some((.., home)) = claims.into_iter().max() {
+                return Ok(home.to_owned());
+            }
+            lost_at = Some(taken_at);
+        }
+        Ok(recorded.clone())
+    }
+}
+
+/// Its branch was renamed here, as opposed to not having followed a rename in another clone.
+pub(super) fn has_unrecorded_rename(current: &Loop<'_>) -> Result<bool> {
+    let recorded = &current.ledger.contract.branch;
+    Ok(current.branch != *recorded
+        && (names(&current.store.contract, &current.ledger).iter().all(|(name, _)| *name != current.branch)
+            || reflog::former_names(current.repo, &current.branch)?.contains(recorded)))
+}

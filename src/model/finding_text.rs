@@ -1,0 +1,119 @@
+//! What a reviewer, or the author, says is wrong.
+
+use serde::{Deserialize, Serialize};
+
+use crate::util::string_enum;
+
+string_enum! {
+    /// How much a finding matters, from least to most.
+    pub enum Severity {
+        /// Style and the rest.
+        Nit = "nit",
+        /// A real defect in scope that a caller can hit.
+        Should = "should",
+        /// The intended case is wrong.
+        Blocker = "blocker",
+    }
+}
+
+/// A finding as it was stated, before the ledger gives it an id and a state.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FindingText {
+    pub severity: Severity,
+    /// In lower case, such as `security`.
+    pub category: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// One line.
+    pub title: String,
+    pub detail: Option<String>,
+    pub fix: Option<String>,
+}
+
+/// Titles this alike, from 0 to 1, are one finding in other words.
+const SAME_TITLE: f64 = 0.8;
+
+impl FindingText {
+    /// `file:line`, as far as it is known.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+    }
+
+    /// No word of one title is swapped for another in the other, as the name of a function would be.
+    pub(super) fn only_adds_or_drops_words(&self, other: &FindingText) -> bool {
+        let words = |claim: &FindingText| -> std::collections::HashSet<String> {
+            let words = claim.title.split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+        };
+        let (ours, theirs) = (words(self), words(other));
+        ours.is_subset(&theirs) || theirs.is_subset(&ours)
+    }
+}
+
+/// A claim, made ready to be compared with a thousand others.
+pub struct TitleBigrams<'a> {
+    claim: &'a FindingText,
+    /// Each two letters in a row of its title, sorted.
+    pairs: Vec<(char, char)>,
+    /// A bit for each pair. Those that another lacks rule most titles out at once.
+    sketch: u128,
+}
+
+impl<'a> TitleBigrams<'a> {
+    pub fn of(claim: &'a FindingText) -> Self {
+        let letters = claim.title.chars().filter(|c| c.is_alphanumeric()).take(300).flat_map(char::to_lowercase);
+        let mut pairs: Vec<(char, char)> = letters.clone().zip(letters.clone().skip(1)).collect();
+        if pairs.is_empty() {
+            pairs.push((letters.last().unwrap_or(' '), ' '));
+        }
+        pairs.sort_unstable();
+        let sketch = pairs.iter().fold(0, |sketch, &(a, b)| sketch | 1 << ((a as u32 * 37 + b as u32) % 128));
+        Self { claim, pairs, sketch }
+    }
+
+    /// How alike two claims about one file are, if they are the same claim reworded.
+    pub fn likeness(&self, other: &Self) -> Option<f64> {
+        self.at_least(SAME_TITLE, other)
+    }
+
+    /// Whether two reviewers mean the same thing. Their wording differs more than one reviewer's does.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let needed = match self.claim.line.zip(other.claim.line).map(|(a, b)| a.abs_diff(b)) {
+            Some(0) => 0.3,
+            Some(1..=3) => 0.5,
+            Some(_) | None => SAME_TITLE,
+        };
+        self.at_least(needed, other).is_some()
+    }
+
+    /// The Sørensen-Dice coefficient of the titles, if it reaches `needed` and the file is the same.
+    fn at_least(&self, needed: f64, other: &Self) -> Option<f64> {
+        let score = |shared: usize| (2 * shared) as f64 / (self.pairs.len() + other.pairs.len()) as f64;
+        let at_most = |a: &Self, b: &Self| a.pairs.len() - (a.sketch & !b.sketch).count_ones() as usize;
+        if score(at_most(self, other).min(at_most(other, self))) < needed || self.claim.file != other.claim.file {
+            return None;
+        }
+        let mut theirs = other.pairs.iter().peekable();
+        let is_shared = |pair: &&(char, char)| {
+            while theirs.next_if(|their| their < pair).is_some() {}
+            theirs.next_if_eq(pair).is_some()
+        };
+        Some(score(self.pairs.iter().filter(is_shared).count())).filter(|&score| score >= needed)
+    }
+}
+
+/// A reviewer's word on one of its earlier findings, by the id that its brief showed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FindingAnswer {
+    pub id: String,
+    pub resolved: bool,
+    pub reason: Option<String>,
+}
+
+/// A readable reply. It has no verdict: that follows from what it raises and leaves open.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reply {
+    pub claims: Vec<FindingText>,
+    pub words: Vec<FindingAnswer>,
+}

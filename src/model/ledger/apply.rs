@@ -1,0 +1,236 @@
+//! Replays a loop's events into its ledger. Clones with the same events get the same ledger.
+
+use std::rc::Rc;
+
+use super::budget::Budget;
+use super::{apply_decision, apply_finding, check_results, concurrent};
+use crate::model::{
+    Action, Approval, Body, CheckResult, Contract, Decision, Event, EventId, FindingKey, FindingState, FindingUpdate,
+    Ledger, RecordedReview, Review, ReviewOutcome, Round, RoundStart, Snapshot, Speaker, coverage,
+};
+use crate::util::short;
+
+/// Why a loop's events do not add up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CorruptLedger(pub String);
+
+impl std::fmt::Display for CorruptLedger {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for CorruptLedger {}
+
+fn missing(what: &str, id: &str) -> CorruptLedger {
+    CorruptLedger(format!("the {what} {} is missing", short(id)))
+}
+
+pub fn fold(contract: Contract, mut events: Vec<Rc<Event>>) -> Result<Ledger, CorruptLedger> {
+    if contract.reviewers.is_empty() {
+        return Err(CorruptLedger("its contract names no reviewer".into()));
+    }
+    events.sort_by(|a, b| (a.clock, &a.id).cmp(&(b.clock, &b.id)));
+    events.dedup_by(|a, b| a.id == b.id);
+    // `prune` leaves gaps in an abandoned loop, which approves nothing anyway.
+    let may_have_gaps =
+        events.iter().any(|event| matches!(&event.body, Body::Decision(Decision { action: Action::Abandon, .. })));
+    let mut ledger = Ledger::empty(contract);
+    for event in events {
+        apply(&mut ledger, event, may_have_gaps)?;
+    }
+    if ledger.snapshots.is_empty() {
+        return Err(CorruptLedger("it has no snapshot".into()));
+    }
+    Ok(ledger)
+}
+
+/// Adds an event that bears [`next_stamp`].
+pub fn append(ledger: &mut Ledger, event: Rc<Event>) -> Result<(), CorruptLedger> {
+    apply(ledger, event, false)
+}
+
+fn apply(ledger: &mut Ledger, event: Rc<Event>, may_have_gaps: bool) -> Result<(), CorruptLedger> {
+    let mut parents = Vec::new();
+    for parent in &event.parents {
+        match ledger.place_of.get(parent) {
+            Some(&place) => parents.push(place),
+            // What was dropped is taken to have known all that came before it.
+            None if may_have_gaps => {
+                parents.extend(std::mem::take(&mut ledger.tips).iter().map(|tip| ledger.place_of[tip]))
+            }
+            None => return Err(missing("event", parent)),
+        }
+        ledger.tips.remove(parent);
+    }
+    ledger.order.push(&parents);
+    ledger.tips.insert(event.id.clone());
+    ledger.place_of.insert(event.id.clone(), ledger.events.len());
+    ledger.events.push(event.clone());
+
+    match &event.body {
+        Body::Snapshot(snapshot) => {
+            let mut snapshot = Snapshot { id: event.id.clone(), ..snapshot.clone() };
+            // To be a replay is to inherit reviews.
+            if event.unsigned {
+                snapshot.candidate.replays.clear();
+                for share in &mut snapshot.candidate.coverage.shares {
+                    (share.touched, share.same_as) = (true, Vec::new());
+                }
+            }
+            let snapshot = Rc::new(snapshot);
+            ledger.snapshot_of.insert(event.id.clone(), snapshot.clone());
+            ledger.snapshots.push(snapshot);
+        }
+        Body::Check(run) => check_results::apply_check(ledger, recorded(ledger, &run.snapshot)?, &event, run),
+        Body::Round(start) => begin_round(ledger, &event, start)?,
+        Body::Part(_) => {}
+        Body::Review(review) => take_review(ledger, &event, review)?,
+        Body::Decision(decision) => apply_decision::decide(ledger, &event, decision)?,
+    }
+    Ok(())
+}
+
+pub(super) fn recorded(ledger: &Ledger, id: &EventId) -> Result<Rc<Snapshot>, CorruptLedger> {
+    ledger.snapshot(id).cloned().ok_or_else(|| missing("snapshot", id))
+}
+
+pub(super) fn index_of(ledger: &Ledger, key: &FindingKey) -> Result<usize, CorruptLedger> {
+    ledger.finding_of.get(key).copied().ok_or_else(|| missing("finding", key))
+}
+
+/// The place of the event that is being applied.
+pub(super) fn current_event_index(ledger: &Ledger) -> usize {
+    ledger.events.len() - 1
+}
+
+fn begin_round(ledger: &mut Ledger, event: &Event, start: &RoundStart) -> Result<(), CorruptLedger> {
+    let snapshot = recorded(ledger, &start.snapshot)?;
+    let index = ledger.round_numbered(start.number, &snapshot.candidate).unwrap_or(ledger.rounds.len());
+    if index == ledger.rounds.len() {
+        ledger.round_at.insert((start.number, snapshot.change().clone()), index);
+        let (asked, answered, left) = Default::default();
+        ledger.rounds.push(Round { number: start.number, snapshot, asked, answered, left });
+    }
+    // A round that has yet to count begins anew each time that it is tried.
+    if ledger.rounds[index].answered.is_empty() {
+        if ledger.settled().is_some() {
+            ledger.budget = Budget::default();
+        }
+        ledger.begun_since_approval = true;
+    }
+    ledger.latest_round = Some(index);
+    let asked: Vec<String> = start.asked.iter().map(|name| successor(ledger, name).to_owned()).collect();
+    ledger.rounds[index].asked.extend(asked);
+    ledger.round_of.insert(event.id.clone(), index);
+    Ok(())
+}
+
+/// Who sits in the seat that `name` had.
+pub(super) fn successor<'a>(ledger: &'a Ledger, name: &'a str) -> &'a str {
+    ledger.replaced_by.get(name).map_or(name, String::as_str)
+}
+
+fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Result<(), CorruptLedger> {
+    let briefed = ledger.place_of.get(&review.round).copied().ok_or_else(|| missing("round", &review.round))?;
+    let (Body::Round(start), Some(&round)) = (&ledger.events[briefed].body, ledger.round_of.get(&review.round)) else {
+        return Err(missing("round", &review.round));
+    };
+    let snapshot = recorded(ledger, &start.snapshot)?;
+    // A delta is worth no more than the review that it builds on.
+    let builds_on_unsigned = review.since.as_ref().is_some_and(|since| {
+        let earlier = ledger.review(since).filter(|earlier| earlier.review.reviewer == review.reviewer);
+        earlier.is_none_or(|earlier| earlier.unsigned || earlier.verdict().is_none())
+    });
+    let unsigned = event.unsigned || builds_on_unsigned;
+    let reviewed = RecordedReview {
+        event: event.clone(),
+        review: review.clone(),
+        round,
+        snapshot: snapshot.clone(),
+        carried_to: Vec::new(),
+        place: current_event_index(ledger),
+        briefed,
+        unsigned,
+    };
+    let ReviewOutcome::Reviewed(judgement) = &review.outcome else {
+        ledger.reviews.push(reviewed);
+        return Ok(());
+    };
+
+    let entry = |state, why| FindingUpdate {
+        event: reviewed.place,
+        speaker: Speaker::Reviewer,
+        by: review.reviewer.clone(),
+        at: event.at.clone(),
+        round: ledger.rounds[round].number,
+        snapshot: snapshot.clone(),
+        state,
+        why,
+        lowers_to: None,
+        upholds: false,
+    };
+    let open = entry(FindingState::Open, None);
+    for answer in &judgement.answers {
+        apply_finding::take_answer(ledger, answer, open.clone(), &reviewed)?;
+    }
+    for (index, raised) in judgement.findings.iter().enumerate() {
+        apply_finding::raise_finding(ledger, FindingKey::of(&event.id, index), &review.reviewer, raised, open.clone());
+    }
+
+    if ledger.rounds[round].answered.is_empty() {
+        ledger.budget.spend(round);
+        ledger.last_number = ledger.last_number.max(ledger.rounds[round].number);
+    }
+    ledger.rounds[round].answered.insert(review.reviewer.clone());
+    ledger.rounds[round].left = ledger.blocking().map(|finding| finding.key.clone()).collect();
+    if !unsigned {
+        let newest = ledger.newest_reviews.entry(review.reviewer.clone()).or_default();
+        newest.retain(|&earlier| !ledger.order.has_seen(briefed, ledger.reviews[earlier].place));
+        newest.push(ledger.reviews.len());
+    }
+    ledger.reviews.push(reviewed);
+    if !unsigned {
+        approve_if_granted(ledger, &snapshot, briefed);
+    }
+    Ok(())
+}
+
+pub(super) fn withdraw_approvals(ledger: &mut Ledger) {
+    ledger
+        .approvals
+        .iter_mut()
+        .rev()
+        .take_while(|approval| approval.stands)
+        .for_each(|approval| approval.stands = false);
+}
+
+/// Records an approval if the event just applied leaves the rules met for `snapshot`. Its writer knew what
+/// the event at `informed` did.
+pub(super) fn approve_if_granted(ledger: &mut Ledger, snapshot: &Rc<Snapshot>, informed: usize) {
+    let candidate = &snapshot.candidate;
+    if ledger.abandoned.is_some()
+        || !ledger.rules_are_met(candidate)
+        || concurrent::was_closed_elsewhere(ledger, snapshot, informed)
+    {
+        return;
+    }
+    let names = ledger.contract.reviewers.iter().map(|seat| seat.name.clone());
+    let names = names.filter(|name| !coverage::is_spared(ledger, name, candidate));
+    let checks = ledger.contract.checks.iter().filter_map(|term| check_results::run_for(ledger, &term.name, candidate));
+    // Beside another clone's review of this very code, a carried one may be all that knows of a fix.
+    let is_carried = |review: &RecordedReview| review.covers(candidate) && !review.extends(&review.snapshot, candidate);
+    let carried = ledger.contract.reviewers.iter().any(|seat| ledger.newest_reviews(&seat.name).any(is_carried));
+    let approval = Approval {
+        snapshot: snapshot.clone(),
+        reviewers: names.collect(),
+        checks: checks.filter(|run| run.result != CheckResult::Failed).map(|run| run.name.clone()).collect(),
+        accepted_risk: !ledger.tally.risks_taken.is_empty(),
+        carried,
+        stands: true,
+    };
+    if ledger.approvals.last() != Some(&approval) {
+        ledger.approvals.push(approval);
+    }
+    ledger.begun_since_approval = false;
+}

@@ -1,0 +1,164 @@
+//! The part of the fold that applies the decisions of the author and of people.
+
+use std::rc::Rc;
+
+use super::{apply, apply_finding, concurrent};
+use crate::model::{
+    Action, Amendment, CorruptLedger, Decision, Event, FORMAT, FindingKey, FindingState, FindingUpdate, Ledger, Mark,
+    OWNER, Replacement, Speaker,
+};
+
+pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision) -> Result<(), CorruptLedger> {
+    let snapshot = apply::recorded(ledger, &decision.snapshot)?;
+    let entry = |ledger: &Ledger, speaker, state| FindingUpdate {
+        event: apply::current_event_index(ledger),
+        speaker,
+        by: event.by.clone(),
+        at: event.at.clone(),
+        round: ledger.last_round_number(),
+        snapshot: snapshot.clone(),
+        state,
+        why: decision.why.clone(),
+        lowers_to: None,
+        upholds: false,
+    };
+    let signed = !event.unsigned;
+    match &decision.action {
+        Action::Mark(mark) => {
+            let speaker = if mark.by_fixer { Speaker::Fixer } else { Speaker::Author };
+            for key in &mark.findings {
+                let index = apply::index_of(ledger, key)?;
+                let state = mark.state.unwrap_or(ledger.findings[index].state());
+                if signed {
+                    concurrent::note_closing(ledger, index, mark, decision.current.then_some(&snapshot));
+                }
+                apply_mark(ledger, index, mark, entry(ledger, speaker, state), signed);
+            }
+        }
+        Action::Raise { finding } => {
+            let entry = entry(ledger, Speaker::Author, FindingState::Open);
+            apply_finding::raise_finding(ledger, FindingKey::of(&event.id, 0), OWNER, finding, entry);
+        }
+        Action::Accept { findings } => {
+            for key in findings.iter().filter(|_| signed) {
+                let entry = entry(ledger, Speaker::Person, FindingState::AcceptedRisk);
+                let index = apply::index_of(ledger, key)?;
+                ledger.findings[index].accepted_as = Some(ledger.findings[index].claim.severity);
+                apply_finding::add_update(ledger, index, entry, apply::current_event_index(ledger));
+            }
+        }
+        Action::Extend { rounds } => {
+            let used = ledger.rounds_used();
+            ledger.budget.grant(*rounds, used);
+        }
+        Action::Amend(amendment) => apply_amendment(ledger, amendment, signed),
+        Action::Carry { from } => {
+            let from = apply::recorded(ledger, from)?;
+            for &index in ledger.newest_reviews.values().flatten().filter(|_| signed) {
+                if ledger.reviews[index].covers(&from.candidate) {
+                    ledger.reviews[index].carried_to.push(snapshot.clone());
+                }
+            }
+        }
+        Action::Intent { text } => {
+            let intent = &mut ledger.contract.intent;
+            intent.extend([if intent.is_empty() { "" } else { "\n" }, text.trim()]);
+            intent.truncate(intent.trim_end().len());
+        }
+        Action::Abandon => {
+            ledger.abandoned.get_or_insert(event.clone());
+            apply::withdraw_approvals(ledger);
+        }
+        Action::FollowedBy { next } => _ = ledger.followed_by.insert(next.clone()),
+        Action::Rename { branch } => ledger.contract.branch = branch.clone(),
+        Action::Upgrade { format } if *format > FORMAT => {
+            return Err(CorruptLedger(format!("it has format {format}, and this release reads up to {FORMAT}")));
+        }
+        Action::Upgrade { format } => ledger.contract.format = ledger.contract.format.max(*format),
+        Action::Confirm | Action::Note | Action::Fix(_) => {}
+    }
+    let can_approve =
+        matches!(decision.action, Action::Mark(_) | Action::Accept { .. } | Action::Carry { .. } | Action::Confirm);
+    if can_approve && decision.current && signed {
+        apply::approve_if_granted(ledger, &snapshot, apply::current_event_index(ledger));
+    }
+    Ok(())
+}
+
+/// The rules that `mark` checks hold here too: a stored event may come from anywhere.
+fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut entry: FindingUpdate, signed: bool) {
+    let here = apply::current_event_index(ledger);
+    let finding = &ledger.findings[index];
+    let is_informed = finding.newest().all(|entry| ledger.order.has_seen(here, entry.event));
+    let is_free = finding.is_owners() && signed;
+    let may_take_state = match entry.state {
+        FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
+        FindingState::Declined | FindingState::OutOfScope => signed || !finding.is_owners(),
+        FindingState::Resolved => is_free,
+        FindingState::AcceptedRisk => false,
+    };
+    let was_material = finding.is_material();
+    if let Some(severity) = mark.severity {
+        let stops_blocking = was_material && severity < finding.blocking;
+        if !stops_blocking || (is_free && is_informed) {
+            apply_finding::regrade(ledger, index, severity, &entry.snapshot);
+        } else if !finding.is_owners() {
+            entry.lowers_to = Some(severity);
+        }
+    }
+    let finding = &mut ledger.findings[index];
+    if mark.category.is_some() {
+        finding.claim.category = mark.category.clone();
+    }
+    if mark.state.is_some() {
+        finding.duplicate_of = mark.of.clone();
+    }
+    let starts_blocking = finding.is_material() && !was_material;
+    if starts_blocking && (mark.state.is_none() || !may_take_state) {
+        entry.state = FindingState::Open;
+    } else if !may_take_state || (mark.state.is_none() && entry.lowers_to.is_none()) {
+        // A plain regrade is no new dispute, and must not make the reviewer answer again.
+        return;
+    }
+    apply_finding::add_update(ledger, index, entry, here);
+}
+
+fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
+    if amendment.target.is_some() || amendment.paths.is_some() {
+        ledger.reshaped = Some(apply::current_event_index(ledger));
+    }
+    if let Some(target) = &amendment.target {
+        ledger.contract.target = target.clone();
+    }
+    if let Some(paths) = &amendment.paths {
+        ledger.contract.paths = paths.clone();
+    }
+    for seat in amendment.add.iter().chain(amendment.replace.iter().map(|replacement| &replacement.new)) {
+        ledger.replaced_by.remove(&seat.name);
+        if ledger.reviewer(&seat.name).is_none() {
+            ledger.contract.reviewers.push(seat.clone());
+        }
+    }
+    for Replacement { old, new } in amendment.replace.iter().filter(|_| signed) {
+        let new = apply::successor(ledger, &new.name).to_owned();
+        if *old != new && old != OWNER && new != OWNER {
+            hand_over(ledger, old, &new);
+        }
+    }
+}
+
+fn hand_over(ledger: &mut Ledger, old: &str, new: &str) {
+    ledger.contract.reviewers.retain(|seat| seat.name != old);
+    ledger.replaced_by.values_mut().filter(|name| *name == old).for_each(|name| new.clone_into(name));
+    ledger.replaced_by.insert(old.to_owned(), new.to_owned());
+    // Resolved ones go too: the author can reopen them, and someone must then be able to answer.
+    for finding in ledger.findings.iter_mut().filter(|finding| finding.reviewer == old) {
+        new.clone_into(&mut finding.reviewer);
+    }
+    for (index, round) in ledger.rounds.iter_mut().enumerate() {
+        let may_resume = ledger.latest_round == Some(index) || round.number >= ledger.last_number;
+        if may_resume && !round.answered.contains(old) && round.asked.remove(old) {
+            round.asked.insert(new.to_owned());
+        }
+    }
+}

@@ -1,0 +1,350 @@
+//! One clone, which calls the model as the commands do. While it has an oracle, it holds the model to it.
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+use serde_json::json;
+
+use super::oracle::{Code, Name, Oracle};
+use super::oracle_moves::{Errand, Say, Script};
+use crate::model::ledger::{apply, check_results};
+use crate::model::{
+    Action, Assignment, Body, Candidate, Change, CheckResult, CheckRun, CommitId, Coverage, Decision, Event, EventId,
+    Failure, Finding, FindingAnswer, FindingText, IssuedBrief, Ledger, Placement, Reply, Review, ReviewMode,
+    ReviewOutcome, ReviewerSpec, RoundAction, RoundStart, Severity, Snapshot, TextId, TreeId, Verdict, review_result,
+    validate,
+};
+
+pub const NAMES: [Name; 5] = ["delta", "fresh", "linter", "manual", "deputy"];
+pub const GRADES: [Severity; 3] = [Severity::Nit, Severity::Should, Severity::Blocker];
+
+/// A brief that waits for its reply.
+#[derive(Clone)]
+pub struct Flight {
+    pub round: EventId,
+    pub assignment: Assignment,
+    pub errand: Option<Errand>,
+}
+
+#[derive(Clone)]
+pub struct Simulator {
+    pub rng: Rng,
+    pub ledger: Ledger,
+    pub code: Code,
+    /// The reviewers that a round has started.
+    pub running: Vec<Flight>,
+    pub printed: Vec<Flight>,
+    /// None once events of other clones can arrive.
+    pub oracle: Option<Oracle>,
+    /// Checks pass, and reviewers resolve and approve.
+    pub is_kind: bool,
+    pub story: Vec<String>,
+}
+
+impl Drop for Simulator {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}\n", self.story.join("\n"));
+        }
+    }
+}
+
+pub fn seat(name: &str) -> ReviewerSpec {
+    ReviewerSpec {
+        name: name.into(),
+        stand_in: None,
+        model: None,
+        manual: name == "manual",
+        runs: String::new(),
+        paths: Vec::new(),
+    }
+}
+
+pub fn name(text: &str) -> Name {
+    NAMES.into_iter().find(|name| *name == text).unwrap()
+}
+
+pub fn code(change: &Change) -> Code {
+    Code { edits: change.tree.split('@').next().unwrap().parse().unwrap(), base: change.base.parse().unwrap() }
+}
+
+pub fn sight(candidate: &Candidate) -> Vec<Code> {
+    [&candidate.change].into_iter().chain(&candidate.replays).map(code).collect()
+}
+
+impl Simulator {
+    pub fn start(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let mut panel = NAMES.to_vec();
+        rng.shuffle(&mut panel);
+        panel.truncate(rng.usize(1..=3));
+        let (rounds, blocking, plateau) = (rng.u32(1..=4), [0, 1, 1, 1, 2][rng.usize(..5)], rng.u8(..4) == 0);
+        let (risk_rounds, checks) = (rounds + rng.u32(..3), ["test", "lint"][..rng.usize(..3)].to_vec());
+        let terms: Vec<_> = checks.iter().map(|name| json!({"name": name, "runs": "", "from_plan": false})).collect();
+        let contract = json!({
+            "format": 1, "nonce": "", "at": "", "by": "", "branch": "work", "follows": [], "target": {"kind": "root"},
+            "candidate": "worktree", "paths": [], "whole": false, "intent": "", "out_of_scope": [], "acceptance": [],
+            "preset": "", "reviewers": panel.iter().map(|name| seat(name)).collect::<Vec<_>>(), "checks": terms,
+            "warnings": [],
+            "policy": {
+                "rounds": rounds, "risk_rounds": risk_rounds, "blocking": GRADES[blocking], "rereview": "delta",
+                "reply": "lines", "plateau": plateau, "fix": false, "commit": false, "nice_or_naughty": false,
+                "rubric": [], "brief_limit": 1, "max_parts": 1, "exclude": [], "summarize": [],
+            },
+        });
+        let mut desk = Self {
+            story: vec![format!("seed {seed}: {panel:?}, {rounds}/{risk_rounds} rounds, blocking {blocking}")],
+            rng,
+            ledger: Ledger::empty(serde_json::from_value(contract).unwrap()),
+            code: Code { edits: 0, base: 0 },
+            running: Vec::new(),
+            printed: Vec::new(),
+            oracle: Some(Oracle { rounds, risk_rounds, blocking, plateau, checks, panel, ..Oracle::default() }),
+            is_kind: false,
+        };
+        desk.freeze();
+        desk
+    }
+
+    pub fn one_in(&mut self, times: u32) -> bool {
+        self.rng.u32(..times) == 0
+    }
+
+    pub fn candidate(&self) -> Candidate {
+        let Code { edits, base } = self.code;
+        let change =
+            Change { base: CommitId::new(base), tree: TreeId::new(format!("{edits}@{base}")), paths: Vec::new() };
+        let in_play = self.ledger.replay_candidates().into_iter();
+        let replays = in_play.filter(|earlier| **earlier != change && code(earlier).edits == edits).cloned().collect();
+        Candidate { change, replays, coverage: Coverage::default() }
+    }
+
+    pub fn stage(&mut self, body: Body) -> EventId {
+        let (clock, parents) = self.ledger.next_stamp();
+        let (id, (nonce, at, by)) = (format!("{:016x}", self.rng.u64(..)), Default::default());
+        let event = Event { id: EventId::new(id.clone()), unsigned: false, clock, parents, nonce, at, by, body };
+        apply::append(&mut self.ledger, Rc::new(event)).unwrap();
+        EventId::new(id)
+    }
+
+    /// Records a decision, after the oracle has been told what it does.
+    pub fn decide(&mut self, action: Action, tell: impl FnOnce(&mut Oracle)) {
+        let candidate = self.candidate();
+        let current = self.ledger.snapshots.iter().rfind(|snapshot| candidate.counts_as(snapshot));
+        let current = current.filter(|_| !matches!(action, Action::Amend(_)));
+        if let Some(oracle) = &mut self.oracle {
+            tell(oracle);
+            let may_approve =
+                matches!(action, Action::Mark(_) | Action::Accept { .. } | Action::Carry { .. } | Action::Confirm);
+            oracle.conclude(current.filter(|_| may_approve).map(|it| sight(&it.candidate)).as_deref());
+        }
+        let snapshot = current.unwrap_or(self.ledger.newest_snapshot()).id.clone();
+        self.stage(Body::Decision(Decision { snapshot, current: current.is_some(), why: None, action }));
+    }
+
+    pub fn freeze(&mut self) -> Rc<Snapshot> {
+        let candidate = self.candidate();
+        let is_on_record = self.ledger.snapshot_in_current_scope().is_some_and(|newest| {
+            candidate.is(newest) && candidate.replays.iter().all(|change| newest.candidate.replays.contains(change))
+        });
+        if !is_on_record {
+            let (id, commit, head, size, untracked, left_out, summarized, edits_config, published) = Default::default();
+            let snapshot = Snapshot {
+                id,
+                candidate,
+                commit,
+                head,
+                size,
+                untracked,
+                left_out,
+                summarized,
+                edits_config,
+                published,
+            };
+            self.stage(Body::Snapshot(snapshot));
+        }
+        self.ledger.newest_snapshot().clone()
+    }
+
+    pub fn run_checks(&mut self, snapshot: &Snapshot) {
+        for term in self.ledger.contract.checks.clone() {
+            let passed_here = |run: &CheckRun| run.snapshot == snapshot.id && run.result == CheckResult::Passed;
+            if check_results::run_for(&self.ledger, &term.name, &snapshot.candidate).is_some_and(passed_here) {
+                continue;
+            }
+            let (fails, optional) = (!self.is_kind && self.one_in(7), self.one_in(4));
+            let result = if fails { "failed" } else { ["passed", "passed", "skipped"][self.rng.usize(..3)] };
+            self.story.push(format!("  check {} {result}, optional: {optional}", term.name));
+            let run = json!({
+                "snapshot": snapshot.id, "name": term.name, "command": "", "paths": [], "result": result, "end": "",
+                "optional": optional, "reused": false, "output": "", "omitted_lines": 0, "seconds": 0,
+            });
+            self.stage(Body::Check(serde_json::from_value(run).unwrap()));
+            if let Some(oracle) = &mut self.oracle {
+                let check = oracle.checks.iter().find(|check| **check == term.name).unwrap();
+                oracle.runs.push((check, self.code, optional || !fails));
+            }
+            if fails && !optional {
+                break;
+            }
+        }
+    }
+
+    /// `round`, or with `brief` the printing of the manual reviewer's.
+    pub fn round(&mut self, only: Option<Name>, brief: bool) {
+        let candidate = self.candidate();
+        let owed = self.ledger.plan_round(&candidate).reviewers;
+        let runs_here = |name: &String| only.is_none_or(|only| only == name);
+        let may_start = self.running.is_empty() || (brief && self.ledger.missing(&candidate).iter().any(runs_here));
+        let has_work = owed.iter().any(runs_here) || (owed.is_empty() && !brief);
+        if !may_start || !has_work || self.ledger.next_round_action(&candidate, false) == RoundAction::Wait {
+            return;
+        }
+        self.story.push(format!("round on {:?}, only {only:?}, brief: {brief}", self.code));
+        let snapshot = self.freeze();
+        self.run_checks(&snapshot);
+        let call = match self.ledger.next_round_action(&candidate, true) {
+            RoundAction::Ask(call) => call,
+            RoundAction::Confirm => return self.decide(Action::Confirm, |_| {}),
+            RoundAction::Wait | RoundAction::Check => return,
+        };
+        let here: Vec<Name> = call.reviewers.iter().filter(|it| runs_here(it)).map(|it| name(it)).collect();
+        let here: Vec<Name> = here.into_iter().filter(|name| (*name == "manual") == brief).collect();
+        let missing = self.ledger.missing(&snapshot.candidate);
+        if here.is_empty() && (brief || call.reviewers.iter().all(|name| missing.contains(name))) {
+            return;
+        }
+        let assign = |name: &Name| review_result::assign(&self.ledger, name, name.parse().unwrap_or(ReviewMode::Delta));
+        let assignments: Vec<Assignment> = here.iter().map(assign).collect();
+        let seen = sight(&snapshot.candidate);
+        if let Some(oracle) = &mut self.oracle {
+            oracle.begin(call.number, &seen, &call.reviewers.iter().map(|it| name(it)).collect::<Vec<_>>());
+        }
+        let printed = brief.then(|| IssuedBrief { brief: TextId::default(), assignment: assignments[0].clone() });
+        let start = RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, printed };
+        let round = self.stage(Body::Round(start));
+        for (name, assignment) in here.into_iter().zip(assignments) {
+            let manner = if ["fresh", "linter"].contains(&name) { name } else { "delta" };
+            let errand = self.oracle.as_mut().map(|oracle| {
+                let start =
+                    review_result::delta_start(&self.ledger, &assignment).map(|snapshot| code(snapshot.change()));
+                assert_eq!(start, oracle.delta_start(name, manner), "a brief leaves out only what {name} has read");
+                let errand = oracle.send(name, manner, &seen);
+                let keys = errand.unresolved.iter().map(|&index| &self.ledger.findings[index].key);
+                assert!(keys.eq(&assignment.unresolved), "{name} is asked about its unresolved findings");
+                errand
+            });
+            let flight = Flight { round: round.clone(), assignment, errand };
+            if brief { self.printed.push(flight) } else { self.running.push(flight) }
+        }
+    }
+
+    /// The briefs that `submit` would take a reply to.
+    pub fn awaited(&self) -> Vec<Flight> {
+        let briefs = self.ledger.unanswered_briefs("manual").into_iter().map(|(event, _, printed)| Flight {
+            round: event.id.clone(),
+            assignment: printed.assignment.clone(),
+            errand: self.printed.iter().find(|it| it.round == event.id).and_then(|it| it.errand.clone()),
+        });
+        briefs
+            .filter(|_| validate::require_live(&self.ledger).is_ok() && self.ledger.reviewer("manual").is_some())
+            .collect()
+    }
+
+    pub fn claim(&mut self, grade: usize, risky: bool) -> FindingText {
+        let risks = ["security", "permissions", "auth", "data-loss", "concurrency"];
+        FindingText {
+            severity: GRADES[grade],
+            category: risky.then(|| risks[self.rng.usize(..5)].into()),
+            file: Some(format!("{}.rs", self.rng.u8(..2))),
+            line: Some(self.rng.u32(1..9)),
+            title: (0..16).map(|_| self.rng.lowercase()).collect(),
+            detail: None,
+            fix: None,
+        }
+    }
+
+    fn script(&mut self, assignment: &Assignment) -> Script {
+        let mut script = Script::default();
+        let is_kind = self.is_kind || self.one_in(3);
+        let answers_by_id = assignment.manner == ReviewMode::Delta;
+        for (index, finding) in self.ledger.findings.iter().enumerate() {
+            let is_asked = assignment.unresolved.contains(&finding.key);
+            let say = match self.rng.u8(..if is_asked { 8 } else { 30 }) {
+                _ if finding.reviewer != assignment.reviewer => None,
+                _ if is_kind => (is_asked && answers_by_id).then_some(Say::Resolved),
+                0 | 1 => answers_by_id.then_some(Say::Resolved),
+                2..=4 if answers_by_id => Some(Say::StillOpen),
+                2..=5 => Some(Say::Again(finding.claim.severity as usize)),
+                6 => Some(Say::Again(self.rng.usize(..3))),
+                _ => None,
+            };
+            script.earlier.extend(say.map(|say| (index, say)));
+        }
+        while !is_kind && script.new.len() < 2 && self.one_in(if assignment.unresolved.is_empty() { 2 } else { 5 }) {
+            script.new.push((self.rng.usize(..3), self.one_in(4)));
+        }
+        script
+    }
+
+    pub fn reply(&mut self, flight: &Flight) {
+        let reviewer = &flight.assignment.reviewer;
+        if !self.is_kind && self.one_in(5) {
+            self.story.push(format!("{reviewer} fails"));
+            return self.record(
+                flight,
+                ReviewOutcome::Failed(Failure { error: "timed out".into(), hint: None, output: String::new() }),
+            );
+        }
+        let script = self.script(&flight.assignment);
+        self.story.push(format!("{reviewer} says {script:?}"));
+        let mut reply = Reply::default();
+        for &(index, say) in &script.earlier {
+            let Finding { id, claim, .. } = &self.ledger.findings[index];
+            if let Say::Again(grade) = say {
+                let title = format!("{}.", claim.title[..16].to_uppercase());
+                reply.claims.push(FindingText { severity: GRADES[grade], title, category: None, ..claim.clone() });
+            } else {
+                reply.words.push(FindingAnswer { id: id.clone(), resolved: say == Say::Resolved, reason: None });
+            }
+        }
+        reply.claims.extend(script.new.iter().map(|&(grade, risky)| self.claim(grade, risky)));
+        // Nobody can speak for another's finding.
+        let others = self.ledger.blocking().filter(|finding| finding.reviewer != *reviewer);
+        reply.words.extend(others.map(|finding| FindingAnswer {
+            id: finding.id.clone(),
+            resolved: true,
+            reason: None,
+        }));
+        let judgement = review_result::from_reply(&self.ledger, &flight.assignment, &reply, |_| Placement::default());
+        if let Some((oracle, errand)) = self.oracle.as_mut().zip(flight.errand.as_ref()) {
+            assert_eq!(judgement.verdict == Verdict::Approve, oracle.hear(errand, &script), "the verdict");
+        }
+        self.record(flight, ReviewOutcome::Reviewed(judgement));
+    }
+
+    pub fn record(&mut self, flight: &Flight, outcome: ReviewOutcome) {
+        let Flight { round, assignment: Assignment { reviewer, since, .. }, .. } = flight.clone();
+        let (runs, model, requested_model, usage, seconds, exchanges) = Default::default();
+        let review = Review {
+            old_diagnostics: (reviewer == "linter").then_some(0),
+            round,
+            reviewer,
+            runs,
+            model,
+            requested_model,
+            usage,
+            seconds,
+            since,
+            exchanges,
+            outcome,
+        };
+        self.stage(Body::Review(review));
+    }
+
+    pub fn hear_all(&mut self) {
+        while let Some(flight) = self.running.pop() {
+            self.reply(&flight);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What a reader must know before trusting the outcome. No format leaves these out.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::model::{Action, Failure, Ledger, Omission, RecordedReview, ReviewerSpec, coverage};
+use crate::report::text::person;
+use crate::report::{LoopStatus, Warning};
+use crate::util::{join_truncated, short, string_enum};
+
+string_enum! {
+    pub enum LimitationKind {
+        /// Such as a reviewer that stood in for another, or a change to the config.
+        Warning = "warning",
+        FailedAttempt = "failed-attempt",
+        Carry = "carry",
+        Summarized = "summarized",
+        LeftOut = "left-out",
+        Scope = "scope",
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Limitation {
+    pub kind: LimitationKind,
+    pub text: String,
+    /// Every file that it is about.
+    pub files: Vec<String>,
+}
+
+pub fn all(ledger: &Ledger, situation: &LoopStatus) -> Vec<Limitation> {
+    let (mut all, newest) = (Vec::new(), ledger.newest_snapshot());
+    let mut add = |kind, text: String, files: Vec<String>| all.push(Limitation { kind, text, files });
+    // Left-out files are listed in full below.
+    for warning in situation.warnings.iter().filter(|warning| !matches!(warning, Warning::LeftOut { .. })) {
+        add(LimitationKind::Warning, warning.to_string(), Vec::new());
+    }
+    for RecordedReview { review, round, .. } in &ledger.reviews {
+        if let Some(Failure { error, .. }) = review.failure() {
+            let text = format!("{} failed in round {}: {error}", review.reviewer, ledger.rounds[*round].number);
+            add(LimitationKind::FailedAttempt, text, Vec::new());
+        }
+    }
+    for (event, decision) in ledger.decisions() {
+        if let Action::Carry { from } = &decision.action {
+            let tree = |id| ledger.snapshot(id).map_or("?", |snapshot| short(&snapshot.change().tree));
+            let (by, why) = (person(&event.by), decision.why.as_deref().unwrap_or_default());
+            let (from, to) = (tree(from), tree(&decision.snapshot));
+            add(
+                LimitationKind::Carry,
+                format!("{by} carried the approval from tree {from} to {to}, unreviewed: {why}"),
+                Vec::new(),
+            );
+        }
+    }
+    // After an edit was undone, the approval is that of an older snapshot.
+    let approved = super::outcome::approval(ledger, situation).map(|approval| &approval.snapshot);
+    let snapshots = || approved.into_iter().chain([newest]);
+    let summarized: BTreeSet<String> = snapshots().flat_map(|snapshot| snapshot.summarized.clone()).collect();
+    if !summarized.is_empty() {
+        let files = Vec::from_iter(summarized);
+        add(LimitationKind::Summarized, format!("reviewers saw only the name and size of {}", files.join(", ")), files);
+    }
+    let left_out: BTreeSet<(Omission, &String)> =
+        snapshots().flat_map(|snapshot| &snapshot.left_out).map(|left| (left.why, &left.path)).collect();
+    for group in Vec::from_iter(left_out).chunk_by(|a, b| a.0 == b.0) {
+        let files: Vec<String> = group.iter().map(|(_, path)| (*path).clone()).collect();
+        add(
+            LimitationKind::LeftOut,
+            format!("left out {}: {}", join_truncated(&files), group[0].0.explanation()),
+            files,
+        );
+    }
+    let paths = &ledger.contract.paths;
+    if !paths.is_empty() {
+        add(LimitationKind::Scope, format!("only these paths were reviewed: {}", paths.join(", ")), paths.clone());
+    }
+    for ReviewerSpec { name, paths, .. } in coverage::seats_with_paths(ledger) {
+        add(LimitationKind::Scope, format!("{name} reviews only these paths: {}", paths.join(", ")), paths.clone());
+    }
+    all
+}

@@ -1,0 +1,211 @@
+//! The whole of a loop, as `report` tells it. Every format words these same facts.
+
+mod findings;
+mod limitations;
+mod outcome;
+mod reviewers;
+mod timeline;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+pub use findings::Agreement;
+pub use findings::ReportedFinding;
+pub use findings::Resolution;
+pub use limitations::Limitation;
+pub use limitations::LimitationKind;
+pub use outcome::NiceOrNaughty;
+pub use reviewers::ReportedReviewer;
+pub use reviewers::Spending;
+pub use timeline::RoundStep;
+pub use timeline::Step;
+pub use timeline::StepKind;
+
+use super::status::{CheckView, Rounds, SnapshotView};
+use super::text::person;
+use super::{CurrentLocation, LoopStatus, SCHEMA, Status};
+use crate::hint::{Next, Verb};
+use crate::model::ledger::check_results;
+use crate::model::{Action, CheckSpec, Decision, DiffSize, Event, FindingKey, Ledger, State};
+use crate::util::pluralize;
+
+/// What `report --json` prints. A field that `status` has too means the same here.
+#[derive(Debug, Clone, Serialize)]
+pub struct Report {
+    pub schema: u32,
+    #[serde(rename = "loop")]
+    pub id: String,
+    pub branch: String,
+    pub target: String,
+    pub preset: String,
+    pub intent: String,
+    pub state: State,
+    /// An approval covers the work, with or without a risk taken.
+    pub approved: bool,
+    /// And it needed nobody to take a risk.
+    pub consensus: bool,
+    pub why: String,
+    /// Only where the preset asks for it.
+    pub nice_or_naughty: Option<NiceOrNaughty>,
+    pub running: bool,
+    pub verified: bool,
+    /// The branch's tip holds the work as it is now.
+    pub committed: bool,
+    pub pushed: bool,
+    pub rounds: Rounds,
+    pub snapshot: Option<SnapshotView>,
+    pub size: Growth,
+    pub reviewers: Vec<ReportedReviewer>,
+    pub timeline: Vec<Step>,
+    /// Null with a single reviewer.
+    pub agreement: Option<Agreement>,
+    pub findings: Vec<ReportedFinding>,
+    pub checks: Vec<ReportedCheck>,
+    pub limitations: Vec<Limitation>,
+    pub notes: Vec<Note>,
+    pub next: Next,
+    #[serde(skip)]
+    delivery: String,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Growth {
+    /// At the first round.
+    pub before: DiffSize,
+    /// At the newest snapshot.
+    pub after: DiffSize,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ReportedCheck {
+    #[serde(flatten)]
+    pub view: CheckView,
+    pub command: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Note {
+    pub by: String,
+    pub at: String,
+    pub text: String,
+}
+
+impl Report {
+    /// The next step in words, unless it is to read this very report.
+    pub(super) fn next_step(&self, word: impl FnOnce(&Next) -> String) -> String {
+        if self.next.command.verb() == Some(Verb::Report) { String::new() } else { word(&self.next) }
+    }
+
+    /// `places` says where the findings' code is now.
+    pub fn new(
+        id: &str,
+        ledger: &Ledger,
+        situation: &LoopStatus,
+        places: &HashMap<FindingKey, CurrentLocation>,
+    ) -> Self {
+        let (status, contract) = (Status::new(id, ledger, situation), &ledger.contract);
+        let approval = outcome::approval(ledger, situation);
+        let consensus = situation.state != State::Accepted && approval.is_some_and(|approval| !approval.accepted_risk);
+        let after = ledger.newest_snapshot().size;
+        let check = |(view, term): (CheckView, &CheckSpec)| {
+            let last_run = check_results::runs(ledger).rfind(|(_, run)| run.name == term.name);
+            ReportedCheck { view, command: last_run.map_or(&term.runs, |(_, run)| &run.command).clone() }
+        };
+        let notes = ledger.decisions().filter(|(_, decision)| decision.action == Action::Note);
+        let note = |(event, decision): (&std::rc::Rc<Event>, &Decision)| Note {
+            by: person(&event.by).to_owned(),
+            at: event.at.clone(),
+            text: decision.why.clone().unwrap_or_default(),
+        };
+        let judged = if consensus { NiceOrNaughty::Nice } else { NiceOrNaughty::Naughty };
+        Self {
+            schema: SCHEMA,
+            id: id.to_owned(),
+            branch: status.branch,
+            target: contract.target.to_string(),
+            preset: contract.preset.clone(),
+            intent: contract.intent.clone(),
+            state: situation.state,
+            approved: approval.is_some(),
+            consensus,
+            why: outcome::why(ledger, situation),
+            nice_or_naughty: contract.policy.nice_or_naughty.then_some(judged),
+            running: situation.running,
+            verified: situation.verified,
+            committed: situation.committed,
+            pushed: situation.pushed,
+            rounds: Rounds::of(ledger),
+            snapshot: status.snapshot,
+            size: Growth { before: ledger.rounds.first().map_or(after, |round| round.snapshot.size), after },
+            reviewers: ReportedReviewer::all(ledger, status.reviewers),
+            timeline: timeline::steps(ledger),
+            agreement: Agreement::of(ledger),
+            findings: ReportedFinding::all(ledger, status.findings, places),
+            checks: status.checks.into_iter().zip(&contract.checks).map(check).collect(),
+            limitations: limitations::all(ledger, situation),
+            notes: notes.map(note).collect(),
+            next: status.next,
+            delivery: outcome::delivery(ledger, situation),
+        }
+    }
+
+    /// The state in words, after NICE or NAUGHTY where that is asked for.
+    pub fn outcome(&self) -> String {
+        // `accepted` says so itself.
+        let risk = if self.state == State::Delivered && !self.consensus { " with a risk taken" } else { "" };
+        let state = self.state.to_string().replace('-', " ") + risk;
+        self.nice_or_naughty.map_or(state.clone(), |judged| format!("{judged}, {state}"))
+    }
+
+    pub fn tone(&self) -> super::Tone {
+        if self.approved && !self.consensus { super::Tone::Doubtful } else { self.state.into() }
+    }
+
+    /// Whether the approved tree is committed and pushed, as a sentence.
+    pub fn delivery(&self) -> &str {
+        &self.delivery
+    }
+
+    /// The rounds that had a readable review, over the whole loop.
+    pub fn counted_rounds(&self) -> impl Iterator<Item = &RoundStep> {
+        self.timeline.iter().filter_map(|step| match &step.kind {
+            StepKind::Round(round) => round.open.is_some().then_some(round),
+            StepKind::Fix { .. } | StepKind::Decision { .. } => None,
+        })
+    }
+
+    /// The fates that some finding met, each with its findings, the gravest first.
+    pub fn by_fate(&self) -> Vec<(Resolution, Vec<&ReportedFinding>)> {
+        let mut findings: Vec<&ReportedFinding> = self.findings.iter().collect();
+        findings.sort_by_key(|finding| (finding.fate, std::cmp::Reverse(finding.view.severity)));
+        findings.chunk_by(|a, b| a.fate == b.fate).map(|group| (group[0].fate, group.to_vec())).collect()
+    }
+
+    /// The findings that are still in the code, and that nobody has argued away.
+    pub fn outstanding(&self) -> impl Iterator<Item = &ReportedFinding> {
+        let groups = self.by_fate().into_iter();
+        groups.filter(|(fate, _)| fate.is_outstanding()).flat_map(|(_, findings)| findings)
+    }
+
+    pub fn disputes(&self) -> impl Iterator<Item = &ReportedFinding> {
+        self.findings.iter().filter(|finding| finding.disputed)
+    }
+
+    /// `3 findings: 1 open, 2 fixed`.
+    pub fn tally(&self) -> String {
+        let groups = self.by_fate();
+        let counts: Vec<String> = groups.iter().map(|(fate, findings)| format!("{} {fate}", findings.len())).collect();
+        match self.findings.len() {
+            0 => "no findings".to_owned(),
+            all => format!("{}: {}", pluralize(all, "finding"), counts.join(", ")),
+        }
+    }
+}
+
+impl std::fmt::Display for Growth {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { before, after } = self;
+        if before == after { write!(f, "{after}") } else { write!(f, "{before} at round 1; {after} now") }
+    }
+}

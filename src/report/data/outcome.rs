@@ -1,0 +1,101 @@
+//! Why a loop stands where it does, in words.
+
+use crate::model::ledger::check_results;
+use crate::model::{Action, Approval, Finding, Ledger, State};
+use crate::report::LoopStatus;
+use crate::report::text::{listed, person};
+use crate::util::{join_truncated, pluralize, short, string_enum};
+
+string_enum! {
+    pub enum NiceOrNaughty {
+        Nice = "NICE",
+        Naughty = "NAUGHTY",
+    }
+}
+
+/// The approval that covers the work. An older one, for other content, is none.
+pub fn approval<'a>(ledger: &'a Ledger, situation: &LoopStatus) -> Option<&'a Approval> {
+    match situation.state {
+        State::Converged | State::Accepted => ledger.approval_of(situation.candidate.as_ref()?),
+        State::Delivered => ledger.settled(),
+        State::None
+        | State::Abandoned
+        | State::ChecksFailed
+        | State::Incomplete
+        | State::Stuck
+        | State::Plateau
+        | State::Exhausted
+        | State::NeedsFixes
+        | State::NeedsReview => None,
+    }
+}
+
+pub fn why(ledger: &Ledger, situation: &LoopStatus) -> String {
+    let candidate = situation.candidate.as_ref().unwrap_or(&ledger.newest_snapshot().candidate);
+    let ids = |findings: Vec<&Finding>| join_truncated(&findings.iter().map(|finding| &finding.id).collect::<Vec<_>>());
+    let blocking = ids(ledger.blocking().collect());
+    let approved = || {
+        let risks: Vec<&Finding> = ledger.findings.iter().filter(|finding| finding.is_risk_taken()).collect();
+        let approval = approval(ledger, situation);
+        let reviewers = listed(approval.map_or(&[], |approval| &approval.reviewers));
+        if !risks.is_empty() {
+            format!("A person took the risk of {}, and no other material finding is unresolved.", ids(risks))
+        } else if approval.is_some_and(|approval| approval.carried) {
+            format!("An earlier tree was approved by {reviewers}, and the author carried that approval to this one.")
+        } else {
+            format!("Approved by {reviewers}, and no material finding is unresolved.")
+        }
+    };
+    match situation.state {
+        State::Converged | State::Accepted => approved(),
+        State::Delivered | State::None => format!("{} has this change. {}", ledger.contract.target, approved()),
+        State::Abandoned => {
+            let abandoned = ledger.decisions().find(|(_, decision)| decision.action == Action::Abandon);
+            let (by, why) = abandoned.map(|(event, decision)| (person(&event.by), decision.why.as_deref())).unzip();
+            format!("{} ended the loop unapproved: {}", by.unwrap_or("Someone"), why.flatten().unwrap_or("no reason"))
+        }
+        State::ChecksFailed => {
+            let names: Vec<String> = check_results::failed(ledger, candidate).map(|run| run.name.clone()).collect();
+            format!("A required check failed: {}.", names.join(", "))
+        }
+        State::Incomplete => format!("The round has no review by {}.", listed(&ledger.missing(candidate))),
+        State::Stuck if ledger.stuck(candidate).next().is_none() => {
+            format!("The author disputes what a linter found, and a linter cannot answer: {blocking}.")
+        }
+        State::Stuck => {
+            format!("A dispute was answered twice, and neither side moved: {}.", ids(ledger.stuck(candidate).collect()))
+        }
+        State::Plateau => format!("Two rounds in a row left the same findings: {blocking}."),
+        State::Exhausted => {
+            let left = if blocking.is_empty() {
+                "the work lacks a review".to_owned()
+            } else {
+                format!("unresolved: {blocking}")
+            };
+            format!("The budget of {} is spent; {left}.", pluralize(ledger.rounds_allowed(), "round"))
+        }
+        State::NeedsFixes => format!("Material findings are unresolved: {blocking}."),
+        State::NeedsReview if situation.candidate.is_none() => "The work cannot be reviewed as it is.".to_owned(),
+        State::NeedsReview if ledger.last_round_number() == 0 => "Nobody has reviewed the work yet.".to_owned(),
+        State::NeedsReview if !ledger.contract.reviewers.iter().all(|seat| ledger.has_seen(&seat.name, candidate)) => {
+            "Not every reviewer has seen the work as it is now; the verdicts are on a snapshot of it.".to_owned()
+        }
+        State::NeedsReview if ledger.reviewers_due(candidate).is_empty() => {
+            "No approval has been recorded yet.".to_owned()
+        }
+        State::NeedsReview => format!("An answer is due from {}.", listed(&ledger.reviewers_due(candidate))),
+    }
+}
+
+pub fn delivery(ledger: &Ledger, situation: &LoopStatus) -> String {
+    let Some(approval) = approval(ledger, situation) else { return "No approval covers the work.".to_owned() };
+    let is_replayed = situation.candidate.as_ref().is_some_and(|candidate| !candidate.is(&approval.snapshot));
+    let replayed = if is_replayed && situation.state != State::Delivered { ", replayed on a new base," } else { "" };
+    let whereabouts = match (situation.committed, situation.pushed) {
+        _ if situation.state == State::Delivered => format!("was delivered to {}", ledger.contract.target),
+        (true, true) => "is committed and pushed".to_owned(),
+        (true, false) => "is committed, and not pushed".to_owned(),
+        (false, _) => "is not committed".to_owned(),
+    };
+    format!("The approved tree {}{replayed} {whereabouts}.", short(&approval.snapshot.change().tree))
+}

@@ -1,0 +1,114 @@
+//! Who reviewed, and what it cost.
+
+use serde::Serialize;
+
+use crate::model::{Ledger, RecordedReview, Review, Usage};
+use crate::report::Tone;
+use crate::report::status::ReviewerView;
+use crate::report::text::{model, seconds, tokens};
+
+const NOT_REPORTED: &str = "not reported";
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ReportedReviewer {
+    /// Its word on the newest snapshot.
+    #[serde(flatten)]
+    pub view: ReviewerView,
+    /// `amend` gave its seat to another.
+    pub replaced: bool,
+    /// Every model that it reported, or else was asked to use.
+    pub models: Vec<String>,
+    /// What ran, in words.
+    pub runs: String,
+    /// Over the whole loop.
+    pub total: Spending,
+}
+
+/// Sums of what was measured or reported, with the number of attempts that each sum covers.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Spending {
+    /// Failed ones too.
+    pub attempts: u32,
+    pub seconds: Option<f64>,
+    pub attempts_timed: u32,
+    pub usage: Option<Usage>,
+    pub attempts_with_usage: u32,
+    pub attempts_with_cost: u32,
+}
+
+impl Spending {
+    pub fn add(&mut self, review: &Review) {
+        self.attempts += 1;
+        self.attempts_timed += u32::from(review.seconds.is_some());
+        self.attempts_with_usage += u32::from(review.usage.is_some());
+        self.attempts_with_cost += u32::from(review.usage.as_ref().is_some_and(|usage| usage.cost_usd.is_some()));
+        self.seconds = self.seconds.into_iter().chain(review.seconds).reduce(|a, b| a + b);
+        self.usage = Usage::total(self.usage.iter().chain(&review.usage));
+    }
+
+    pub fn time(&self) -> Option<String> {
+        self.seconds.map(|sum| self.qualified(seconds(sum), self.attempts_timed))
+    }
+
+    pub fn tokens(&self) -> Option<String> {
+        self.usage.as_ref().map(|usage| self.qualified(tokens(usage.total_tokens), self.attempts_with_usage))
+    }
+
+    pub fn cost(&self) -> Option<String> {
+        self.usage.as_ref()?.cost_usd.map(|cost| self.qualified(format!("${cost:.2}"), self.attempts_with_cost))
+    }
+
+    /// A sum with gaps must not pass for the whole.
+    fn qualified(&self, sum: String, covered: u32) -> String {
+        if covered == self.attempts { sum } else { format!("{sum} ({covered} of {} attempts)", self.attempts) }
+    }
+}
+
+/// Those with a seat, then those who had one.
+pub fn names(ledger: &Ledger) -> Vec<String> {
+    let mut names: Vec<String> = ledger.contract.reviewers.iter().map(|seat| seat.name.clone()).collect();
+    for RecordedReview { review, .. } in &ledger.reviews {
+        if !names.contains(&review.reviewer) {
+            names.push(review.reviewer.clone());
+        }
+    }
+    names
+}
+
+impl ReportedReviewer {
+    pub fn all(ledger: &Ledger, seated: Vec<ReviewerView>) -> Vec<Self> {
+        let mut seated = seated.into_iter();
+        let report = |name: String| {
+            let reviews: Vec<&RecordedReview> =
+                ledger.reviews.iter().filter(|done| done.review.reviewer == name).collect();
+            let seat = ledger.reviewer(&name);
+            let view = seated.next().unwrap_or_else(|| ReviewerView::of(&name, None, reviews.last().copied()));
+            let (mut total, mut models) = (Spending::default(), Vec::new());
+            for RecordedReview { review, .. } in &reviews {
+                total.add(review);
+                // An attempt that failed before it named a model reviewed nothing with the one that was asked for.
+                let requested = review.judgement().and(review.requested_model.as_deref());
+                models.extend(model(review.model.as_deref(), requested).filter(|model| !models.contains(model)));
+            }
+            if models.is_empty() {
+                models.extend(model(None, view.requested_model.as_deref()));
+            }
+            let runs = reviews.last().map(|done| &done.review.runs).or(seat.map(|seat| &seat.runs));
+            Self { view, replaced: seat.is_none(), models, runs: runs.cloned().unwrap_or_default(), total }
+        };
+        names(ledger).into_iter().map(report).collect()
+    }
+
+    pub fn verdict(&self) -> (Tone, String) {
+        if self.replaced { (Tone::Faint, "replaced".to_owned()) } else { self.view.verdict_in_words() }
+    }
+
+    pub fn model(&self) -> String {
+        if self.models.is_empty() { format!("model {NOT_REPORTED}") } else { self.models.join(", ") }
+    }
+
+    pub fn usage(&self) -> String {
+        let reported: Vec<String> = self.total.tokens().into_iter().chain(self.total.cost()).collect();
+        if reported.is_empty() { format!("usage {NOT_REPORTED}") } else { reported.join(", ") }
+    }
+}

@@ -1,0 +1,80 @@
+//! What a report needs to know beside the ledger.
+
+use crate::hint::{Next, tool};
+use crate::model::{Candidate, CandidateMode, DiffSize, Omission, State};
+use crate::util::join_truncated;
+
+/// A loop as it stands in this clone, at this moment.
+#[derive(Debug, Clone)]
+pub struct LoopStatus {
+    pub branch: String,
+    pub state: State,
+    /// None when it cannot be taken, as in the middle of a conflict; `next` then says why.
+    pub candidate: Option<Candidate>,
+    pub next: Next,
+    pub running: bool,
+    /// `verify` allows HEAD.
+    pub verified: bool,
+    /// The branch's tip holds the candidate.
+    pub committed: bool,
+    /// And a remote has that tip.
+    pub pushed: bool,
+    /// Loops that other clones started on this branch at the same time.
+    pub twins: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Something that the user should know, and that stops nothing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Warning {
+    /// As the contract recorded it.
+    FromStart(String),
+    /// Another clone started this loop on the same branch.
+    Twin(String),
+    Grown {
+        from: DiffSize,
+        to: DiffSize,
+    },
+    EditsConfig,
+    WrittenByCheck {
+        check: String,
+        paths: Vec<String>,
+    },
+    /// The loop takes only what is staged or committed, and there are other edits.
+    OtherEdits(CandidateMode),
+    LeftOut {
+        paths: Vec<String>,
+        why: Omission,
+    },
+}
+
+impl std::fmt::Display for Warning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::FromStart(text) => f.write_str(text),
+            Self::Twin(id) => write!(
+                f,
+                "another clone started the loop {id} on this branch too; its findings count, and `{}` shows them",
+                tool!(Status, "--loop", id)
+            ),
+            Self::Grown { from, to } => {
+                let (from, to) = (from.lines(), to.lines());
+                write!(f, "the diff has grown from {from} to {to} lines since round 1: cut before adding")
+            }
+            Self::EditsConfig => f.write_str("this change edits .review-loop.toml"),
+            Self::WrittenByCheck { check, paths } => write!(
+                f,
+                "{} appeared while the check {check} ran, so checks now run in a frozen checkout; \
+                 add what the check writes to .gitignore, and they run in the working tree again",
+                join_truncated(paths)
+            ),
+            Self::OtherEdits(mode) => {
+                let taken = if *mode == CandidateMode::Staged { "staged" } else { "committed" };
+                write!(f, "edits that are not {taken} are no part of what this loop reviews")
+            }
+            Self::LeftOut { paths, why } => {
+                write!(f, "left out {}: {}; name it as a path to take it in", join_truncated(paths), why.explanation())
+            }
+        }
+    }
+}

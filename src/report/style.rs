@@ -1,0 +1,199 @@
+//! Colour and links. Text is made harmless before it is painted, so the only escapes in it are ours.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::text::{strip_controls, table, url_path};
+use crate::hint::{Hint, Piece};
+use crate::model::{CheckResult, Severity, State};
+
+/// How text is shown. The default is plain, with paths from the top of the repository.
+#[derive(Debug, Clone, Default)]
+pub struct Styler {
+    pub colour: bool,
+    pub verbose: bool,
+    /// The current directory, from the top of the repository.
+    pub here: String,
+    /// The top of the repository, where places are to be links.
+    pub top: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Doubtful,
+    Bad,
+    Place,
+}
+
+/// Text that is safe to print.
+#[derive(Debug, Clone, Default)]
+pub struct StyledText {
+    text: String,
+}
+
+impl std::fmt::Display for StyledText {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Styler {
+    /// As one line.
+    pub fn paint(&self, tone: Tone, text: impl ToString) -> StyledText {
+        let text = strip_controls(&text.to_string()).replace('\n', " ");
+        let style = match tone {
+            Tone::Plain => Style::new(),
+            Tone::Strong => Style::new().bold(),
+            Tone::Faint => Style::new().dimmed(),
+            Tone::Bad => AnsiColor::Red.on_default(),
+            Tone::Good => AnsiColor::Green.on_default(),
+            Tone::Doubtful => AnsiColor::Yellow.on_default(),
+            Tone::Place => AnsiColor::Cyan.on_default(),
+        };
+        let is_styled = self.colour && !style.is_plain() && !text.is_empty();
+        StyledText { text: if is_styled { format!("{style}{text}\x1b[m") } else { text } }
+    }
+
+    pub fn plain(&self, text: impl ToString) -> StyledText {
+        self.paint(Tone::Plain, text)
+    }
+
+    /// A path from the top of the repository, as it is reached from the current directory.
+    pub fn path(&self, file: &str) -> String {
+        if file.starts_with('/') {
+            return file.to_owned();
+        }
+        let here: Vec<&str> = self.here.split('/').filter(|part| !part.is_empty()).collect();
+        let parts: Vec<&str> = file.split('/').collect();
+        let shared = here.iter().zip(&parts[..parts.len() - 1]).take_while(|(a, b)| a == b).count();
+        "../".repeat(here.len() - shared) + &parts[shared..].join("/")
+    }
+
+    /// `file:line`. Only a file that is known to be in the repository becomes a link.
+    pub fn place(&self, file: Option<&str>, line: Option<u32>, is_known: bool) -> StyledText {
+        let Some(file) = file else { return StyledText::default() };
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let text = self.paint(Tone::Place, self.path(file) + &line);
+        match self.top.as_ref().filter(|_| is_known && !file.split('/').any(|part| part == "..")) {
+            Some(top) => {
+                let url = url_path(&format!("{top}/{file}"));
+                StyledText { text: format!("\x1b]8;;file://{url}\x1b\\{text}\x1b]8;;\x1b\\") }
+            }
+            None => text,
+        }
+    }
+
+    /// Rows as aligned columns.
+    pub fn table(&self, indent: &str, rows: &[Vec<StyledText>]) -> String {
+        table(indent, rows)
+    }
+
+    /// A sentence whose `commands` stand out.
+    pub fn sentence(&self, hint: &Hint) -> String {
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => strip_controls(text),
+            Piece::Command(command) => format!("`{}`", self.paint(Tone::Strong, command)),
+        };
+        hint.0.iter().map(piece).collect()
+    }
+
+    /// One file's unified diff, in git's colours.
+    pub fn patch(&self, patch: &[u8]) -> String {
+        let (mut text, mut in_hunks) = (String::new(), false);
+        for line in String::from_utf8_lossy(patch).split_terminator('\n') {
+            in_hunks |= line.starts_with("@@");
+            let tone = match line.chars().next() {
+                _ if !in_hunks => Tone::Strong,
+                Some('@') => Tone::Place,
+                Some('+') => Tone::Good,
+                Some('-') => Tone::Bad,
+                _ => Tone::Plain,
+            };
+            _ = writeln!(text, "{}", self.paint(tone, super::escape_controls(line)));
+        }
+        text
+    }
+}
+
+impl From<State> for Tone {
+    fn from(state: State) -> Self {
+        match state {
+            State::Converged | State::Delivered => Self::Good,
+            State::Accepted | State::NeedsReview | State::NeedsFixes | State::None => Self::Doubtful,
+            State::ChecksFailed
+            | State::Incomplete
+            | State::Stuck
+            | State::Plateau
+            | State::Exhausted
+            | State::Abandoned => Self::Bad,
+        }
+    }
+}
+
+impl From<Severity> for Tone {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Blocker => Self::Bad,
+            Severity::Should => Self::Doubtful,
+            Severity::Nit => Self::Faint,
+        }
+    }
+}
+
+impl From<CheckResult> for Tone {
+    fn from(result: CheckResult) -> Self {
+        match result {
+            CheckResult::Passed => Self::Good,
+            CheckResult::Failed => Self::Bad,
+            CheckResult::Skipped | CheckResult::Pending => Self::Faint,
+        }
+    }
+}
+
+impl From<super::status::ReviewerStatus> for Tone {
+    fn from(standing: super::status::ReviewerStatus) -> Self {
+        use super::status::ReviewerStatus;
+        match standing {
+            ReviewerStatus::Approve => Self::Good,
+            ReviewerStatus::Changes => Self::Doubtful,
+            ReviewerStatus::Failed => Self::Bad,
+            ReviewerStatus::Pending => Self::Faint,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_works_from_the_current_directory() {
+        let from = |here: &str, file: &str| Styler { here: here.into(), ..Styler::default() }.path(file);
+        assert_eq!(from("", "src/a.rs"), "src/a.rs");
+        assert_eq!(from("src", "src/a.rs"), "a.rs");
+        assert_eq!(from("src/deep", "src/a.rs"), "../a.rs");
+        assert_eq!(from("src", "srcs/a.rs"), "../srcs/a.rs");
+        assert_eq!(from("src", "src"), "../src");
+    }
+
+    #[test]
+    fn columns_line_up_around_wide_characters_colours_and_links() {
+        let look = Styler { colour: true, top: Some("/top".into()), ..Styler::default() };
+        let rows = ["日本.rs", "e\u{301}.rs"].map(|file| vec![look.place(Some(file), None, true), look.plain("x")]);
+        let shown = anstream::adapter::strip_str(&look.table("", &rows)).to_string();
+        assert_eq!(shown, "日本.rs  x\ne\u{301}.rs     x\n");
+    }
+
+    #[test]
+    fn a_file_name_cannot_end_its_link_or_point_it_outside() {
+        let look = Styler { top: Some("/my repo".into()), ..Styler::default() };
+        let link = |file| look.place(Some(file), Some(3), true).text;
+        assert_eq!(link("a\x07b"), "\x1b]8;;file:///my%20repo/a%07b\x1b\\a\u{fffd}b:3\x1b]8;;\x1b\\");
+        assert_eq!(link("../secret"), "../secret:3");
+    }
+}

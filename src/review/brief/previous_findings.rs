@@ -1,0 +1,102 @@
+//! What a brief says of earlier rounds.
+
+use std::fmt::Write;
+
+use super::BriefInput;
+use crate::model::{Finding, FindingState, FindingText, FindingUpdate, Ledger, ReviewMode, Speaker, review_result};
+use crate::reply::PreviousFinding;
+use crate::util::fenced;
+
+/// Closed findings beyond these, the oldest, are left out.
+const CLOSED_SHOWN: usize = 30;
+
+#[derive(Default)]
+pub struct Section {
+    pub text: String,
+    pub shown: Vec<PreviousFinding>,
+    pub asked: Vec<String>,
+    pub must_answer: Vec<String>,
+}
+
+pub fn section(ledger: &Ledger, task: &BriefInput<'_>, is_asked_here: impl Fn(&Finding) -> bool) -> Section {
+    let assignment = task.assignment;
+    let earlier = |finding: &&Finding| PreviousFinding {
+        id: finding.id.clone(),
+        claim: finding.claim.clone(),
+        is_material: finding.is_material(),
+    };
+    let own = |findings: &[&Finding]| findings.iter().map(earlier).collect();
+    match assignment.manner {
+        ReviewMode::Linter => Section::default(),
+        ReviewMode::Fresh => {
+            let in_question = |finding: &&Finding| finding.dispute().is_some() || finding.awaits_reviewer();
+            let findings: Vec<&Finding> = review_result::assigned(ledger, assignment).filter(in_question).collect();
+            let intro = "\n## Findings in question\n\nRaise each again, with the same file and title, only if it still holds.\n\n";
+            let text = listing(intro, &findings, task);
+            Section { text, shown: own(&findings), ..Section::default() }
+        }
+        ReviewMode::Delta => {
+            // What the others say in this very round must not sway this reviewer.
+            let is_earlier = |finding: &&Finding| finding.history.iter().any(|entry| is_settled_by_now(entry, task));
+            let mut closed = ledger.findings.iter().filter(|finding| is_closed(finding, task)).count();
+            let is_recent = |finding: &&Finding| {
+                closed -= usize::from(is_closed(finding, task));
+                !is_closed(finding, task) || closed < CLOSED_SHOWN
+            };
+            let findings: Vec<&Finding> = ledger.findings.iter().filter(is_recent).filter(is_earlier).collect();
+            let asked: Vec<&Finding> =
+                review_result::assigned(ledger, assignment).filter(|finding| is_asked_here(finding)).collect();
+            Section {
+                text: listing("\n## The ledger\n\n", &findings, task),
+                shown: own(&ledger.findings_of(&assignment.reviewer).collect::<Vec<_>>()),
+                asked: asked.iter().map(|finding| finding.id.clone()).collect(),
+                must_answer: asked
+                    .iter()
+                    .filter(|finding| finding.is_material())
+                    .map(|finding| finding.id.clone())
+                    .collect(),
+            }
+        }
+    }
+}
+
+fn is_settled_by_now(entry: &FindingUpdate, task: &BriefInput<'_>) -> bool {
+    entry.speaker != Speaker::Reviewer || entry.round < task.round || entry.by == task.assignment.reviewer
+}
+
+fn is_closed(finding: &Finding, task: &BriefInput<'_>) -> bool {
+    !task.assignment.unresolved.contains(&finding.key) && state_by_now(finding, task) == FindingState::Resolved
+}
+
+fn state_by_now(finding: &Finding, task: &BriefInput<'_>) -> FindingState {
+    let last = finding.history.iter().rfind(|entry| is_settled_by_now(entry, task));
+    last.filter(|_| finding.reviewer != task.assignment.reviewer).map_or(finding.state(), |entry| entry.state)
+}
+
+fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String {
+    let mut text = String::new();
+    for finding in findings {
+        let FindingText { severity, title, detail, fix, .. } = &finding.claim;
+        let place = finding.claim.place().map(|place| format!("{place} ")).unwrap_or_default();
+        _ = writeln!(text, "{} ({severity}, {}) {place}{title}", finding.id, state_by_now(finding, task));
+        let is_to_answer = task.assignment.unresolved.contains(&finding.key);
+        for (label, words) in [("detail", detail), ("suggested", fix)].into_iter().filter(|_| is_to_answer) {
+            text.extend(words.iter().map(|words| indented(label, words)));
+        }
+        for entry in
+            finding.history.iter().skip(1).filter(|entry| is_settled_by_now(entry, task) && !is_closed(finding, task))
+        {
+            let who = if entry.speaker == Speaker::Reviewer { entry.by.clone() } else { entry.speaker.to_string() };
+            let what =
+                entry.lowers_to.map_or(entry.state.to_string(), |severity| format!("asks to lower it to {severity}"));
+            if entry.speaker != Speaker::Reviewer || (is_to_answer && task.assignment.manner == ReviewMode::Delta) {
+                text += &indented(&format!("{who}, {what}"), entry.why.as_deref().unwrap_or("no comment"));
+            }
+        }
+    }
+    if text.is_empty() { text } else { format!("{intro}{}", fenced("", &text)) }
+}
+
+fn indented(label: &str, words: &str) -> String {
+    format!("  {label}: {}\n", words.replace('\n', "\n    "))
+}

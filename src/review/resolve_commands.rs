@@ -1,0 +1,123 @@
+//! What runs for the reviewers and checks that a contract names. It comes from this clone's config, never from
+//! fetched state.
+
+use anyhow::Result;
+
+use crate::config::{Check, CheckoutSettings, Config, Reviewer};
+use crate::error::refuse;
+use crate::hint::{hint, tool};
+use crate::loops::{CurrentChange, Loop, load_config};
+use crate::model::ledger::check_results;
+use crate::model::{CheckSpec, Policy, ReplyForm, Rereview, ReviewMode, ReviewerSpec};
+
+pub struct ResolvedCommands {
+    pub reviewers: Vec<(ReviewerSpec, Reviewer)>,
+    /// Those that are defined here. Any other has passed on this candidate already.
+    pub checks: Vec<(String, Check)>,
+    pub checkout: CheckoutSettings,
+}
+
+impl ResolvedCommands {
+    /// Refuses if one of `reviewers`, or a check that must run, is not defined here.
+    pub fn find(current: &Loop<'_>, work: &CurrentChange, reviewers: &[String], adopt: bool) -> Result<Self> {
+        let is_own = current.store.refs.is_own || adopt;
+        let (cast, lacking) = Self::from(current, work, reviewers, &config(current, work, is_own)?, is_own);
+        if lacking.is_empty() {
+            return Ok(cast);
+        }
+
+        let if_adopted = load_config::in_worktree(current.repo).ok().filter(|_| !is_own);
+        if let Some((adopted, still_lacking)) =
+            if_adopted.map(|config| Self::from(current, work, reviewers, &config, true))
+            && still_lacking.is_empty()
+        {
+            let reviewers =
+                adopted.reviewers.iter().map(|(seat, reviewer)| format!("reviewer {}: {}", seat.name, runs(reviewer)));
+            let checks = adopted.checks.iter().map(|(name, check)| format!("check {name}: {}", check.command));
+            let setup = adopted.checkout.setup.iter().map(|command| format!("setup: {command}"));
+            let commands = reviewers.chain(checks).chain(setup).collect::<Vec<_>>().join("\n  ");
+            refuse!(
+                "this loop is someone else's, and needs commands that only its change or its contract supplies:\n  {commands}",
+                "read them, and if you trust them run ",
+                tool!(Round, "--adopt")
+            );
+        }
+        let listed = lacking.join("\n  ");
+        let others = cast.reviewers.first().map(|(seat, _)| seat.name.as_str());
+        let undefined = reviewers.iter().find(|name| cast.reviewers.iter().all(|(seat, _)| seat.name != **name));
+        let way_out = match (undefined, others) {
+            (Some(_), Some(other)) => hint!("run just another with ", tool!(Round, "--only", other)),
+            (Some(name), None) => {
+                hint!("have a person run ", tool!(Amend, "--replace", format!("{name}=manual"), "-m WHY"))
+            }
+            (None, _) => hint!("end the loop with ", tool!(Abandon, "-m WHY")),
+        };
+        refuse!(
+            "the contract names what this clone's config does not define:\n  {listed}",
+            "define it in .review-loop.toml or .git/review-loop/config.toml, or ",
+            way_out
+        )
+    }
+
+    pub fn reviewer(current: &Loop<'_>, work: &CurrentChange, seat: &ReviewerSpec) -> Result<Reviewer> {
+        let ReviewerSpec { name, runs, .. } = seat;
+        match config(current, work, current.store.refs.is_own)?.reviewer(seat) {
+            Some(reviewer) => Ok(reviewer),
+            None => refuse!(
+                "this clone's config does not define {name}, recorded as: {runs}",
+                "define it under [reviewer.{name}]"
+            ),
+        }
+    }
+
+    fn from(
+        current: &Loop<'_>,
+        work: &CurrentChange,
+        reviewers: &[String],
+        config: &Config,
+        is_own: bool,
+    ) -> (Self, Vec<String>) {
+        let ledger = &current.ledger;
+        let (mut cast, mut lacking) =
+            (Self { reviewers: Vec::new(), checks: Vec::new(), checkout: config.checkout() }, Vec::new());
+        for seat in reviewers.iter().filter_map(|name| ledger.reviewer(name)) {
+            match config.reviewer(seat) {
+                Some(reviewer) => cast.reviewers.push((seat.clone(), reviewer)),
+                None => lacking.push(format!("reviewer {}, recorded as: {}", seat.name, seat.runs)),
+            }
+        }
+        for CheckSpec { name, runs, from_plan } in &ledger.contract.checks {
+            let check = if *from_plan { is_own.then(|| Check::from_plan(runs)) } else { config.check(name) };
+            let mut runs_here = check_results::runs(ledger)
+                .rev()
+                .filter(|(snapshot, run)| run.name == *name && work.candidate.is(snapshot));
+            match check {
+                Some(check) => cast.checks.push((name.clone(), check)),
+                None if runs_here.next().is_some_and(|(_, run)| !run.blocks()) => {}
+                None => lacking.push(format!("check {name}, recorded as: {runs}")),
+            }
+        }
+        (cast, lacking)
+    }
+}
+
+pub fn config(current: &Loop<'_>, work: &CurrentChange, is_own: bool) -> Result<Config> {
+    if is_own { load_config::in_worktree(current.repo) } else { load_config::trusted_for_base(current.repo, work.base) }
+}
+
+/// What runs for a reviewer, in words.
+pub fn runs(reviewer: &Reviewer) -> String {
+    reviewer.program.as_ref().map_or("manual".to_owned(), ToString::to_string)
+}
+
+pub fn form(policy: &Policy, reviewer: &Reviewer) -> ReplyForm {
+    reviewer.reply.unwrap_or(policy.reply)
+}
+
+pub fn manner(policy: &Policy, reviewer: &Reviewer) -> ReviewMode {
+    match (form(policy, reviewer), reviewer.rereview.unwrap_or(policy.rereview)) {
+        (ReplyForm::Diagnostics, _) => ReviewMode::Linter,
+        (_, Rereview::Delta) => ReviewMode::Delta,
+        (_, Rereview::Fresh) => ReviewMode::Fresh,
+    }
+}

@@ -1,0 +1,185 @@
+//! Where the work at hand stands, and the command that leads on.
+
+pub mod report_facts;
+
+use anyhow::Result;
+
+use crate::git::{Oid, Repo, branches, history, remotes};
+use crate::hint::{Next, command, hint, tool};
+use crate::loops::{CurrentChange, Loop, base, candidate, lock, next};
+
+use crate::error::UserError;
+use crate::gate;
+use crate::model::{CandidateMode, Omission, State, Target};
+use crate::report::{LoopStatus, Warning};
+use crate::util::short;
+
+/// The situation of a branch that has no loop.
+pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
+    Ok(LoopStatus {
+        branch: branches::current(repo)?,
+        state: State::None,
+        candidate: None,
+        next: Next::new(tool!(Run), "start a loop on this work"),
+        running: false,
+        verified: gate::allows_head(repo),
+        committed: false,
+        pushed: false,
+        twins: Vec::new(),
+        warnings: Vec::new(),
+    })
+}
+
+fn from_refusal(refusal: &UserError) -> Next {
+    let command = refusal.hint.command().cloned().unwrap_or_else(|| tool!(Status));
+    Next::new(command, hint!(refusal.cause.clone(), "; ", refusal.hint.clone()))
+}
+
+/// The state alone, for a list. A loop that another follows is left as it was at its last snapshot.
+pub fn state_for_list(current: &Loop<'_>) -> State {
+    if base::is_delivered(current).unwrap_or(false) {
+        State::Delivered
+    } else if current.ledger.abandoned.is_some() || !current.ledger.followed_by.is_empty() {
+        current.ledger.state(&current.ledger.newest_snapshot().candidate)
+    } else {
+        candidate::to_review(current).map_or(State::NeedsReview, |work| current.ledger.state(&work.candidate))
+    }
+}
+
+pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
+    let ledger = &current.ledger;
+    let is_delivered = base::is_delivered(current)?;
+    let work = match if is_delivered { candidate::take(current) } else { candidate::to_review(current) } {
+        Ok(work) => Ok(work),
+        Err(error) => Err(error.downcast::<UserError>()?),
+    };
+    let state = match &work {
+        _ if ledger.abandoned.is_some() => State::Abandoned,
+        Ok(work) if is_delivered && !current.is_named && candidate::holds_new_work(current, work)? => State::None,
+        _ if is_delivered => State::Delivered,
+        Ok(work) => ledger.state(&work.candidate),
+        Err(_) => State::NeedsReview,
+    };
+    let verified = gate::allows_head(current.repo);
+    let (committed, pushed) = match &work {
+        Ok(work) => is_committed_and_pushed(current, work)?,
+        Err(_) => (false, false),
+    };
+
+    let running = lock::is_running(current);
+    let mut next = match (state, &work) {
+        _ if running => Next::new(tool!(Wait), "a round is running"),
+        (State::None, _) => {
+            Next::new(tool!(Run), format!("loop {} was delivered, and this work is new", short(current.id())))
+        }
+        (State::Abandoned, _) => Next::new(tool!(Run), "this loop was abandoned; start a new one"),
+        (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
+        _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
+        (_, Err(refusal)) => from_refusal(refusal),
+        (_, Ok(work)) if work.is_here && candidate::needs_restore(current, work.head, work.taken.tree)? => {
+            Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")
+        }
+        (_, Ok(work)) => match next::in_loop(ledger, &work.candidate) {
+            Some(next) => next,
+            None => after_approval(current, work, verified, committed, pushed)?,
+        },
+    };
+    if current.is_named {
+        next = next.on_loop(short(current.id()));
+    }
+    Ok(LoopStatus {
+        branch: current.branch.clone(),
+        state,
+        warnings: warnings(current, work.as_ref().ok()),
+        candidate: work.ok().map(|work| work.candidate),
+        next,
+        running,
+        verified,
+        committed,
+        pushed,
+        twins: current.twins.clone(),
+    })
+}
+
+fn is_committed_and_pushed(current: &Loop<'_>, work: &CurrentChange) -> Result<(bool, bool)> {
+    let Some(head) = work.head else { return Ok((false, false)) };
+    let committed = current.repo.tree_of(head)? == work.taken.tree;
+    for remote in remotes::list(current.repo).iter().filter(|_| committed) {
+        if let Some(theirs) = branches::find(current.repo, Some(remote), &current.branch)?
+            && history::is_ancestor(current.repo, head, theirs.tip)?
+        {
+            return Ok((true, true));
+        }
+    }
+    Ok((committed, false))
+}
+
+fn after_approval(
+    current: &Loop<'_>,
+    work: &CurrentChange,
+    verified: bool,
+    committed: bool,
+    pushed: bool,
+) -> Result<Next> {
+    let (repo, branch) = (current.repo, &current.branch);
+    let report = || Next::new(tool!(Report), "see how the review went");
+    if !work.is_here {
+        return Ok(report());
+    }
+    if !committed {
+        return Ok(next::commit_step(current, work));
+    }
+    // A copy of someone's pull request is not ours to push.
+    if current.ledger.contract.pr.is_some_and(|number| *branch == format!("pr-{number}")) {
+        return Ok(report());
+    }
+    if let Some(head) = work.head.filter(|_| !verified && !remotes::list(repo).is_empty())
+        && !may_go_to_another_target(current, head)?
+    {
+        let denial = gate::Gate::to_default(repo, branch, None).and_then(|checkpoint| checkpoint.explain(head));
+        return Ok(from_refusal(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.refusal))?));
+    }
+    Ok(match remotes::for_push(repo, branch).filter(|_| !pushed && branch != "HEAD") {
+        Some(_) if repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}")) => {
+            Next::new(command!("git push"), "the approved tree is committed; push it")
+        }
+        Some(remote) => Next::new(command!("git push -u", remote, "HEAD"), "the approved tree is committed; push it"),
+        None => report(),
+    })
+}
+
+/// A fix for a release is not fit for the default branch, and can be pushed all the same.
+fn may_go_to_another_target(current: &Loop<'_>, head: Oid) -> Result<bool> {
+    let (repo, branch) = (current.repo, &current.branch);
+    let Target::Branch { remote: Some(_), name: target } = &current.ledger.contract.target else { return Ok(false) };
+    if branches::default(repo)?.is_none_or(|default| default.name == *target) {
+        return Ok(false);
+    }
+    let (name, remote) = (format!("refs/heads/{branch}"), remotes::for_push(repo, branch).unwrap_or_default());
+    let old = branches::find(repo, Some(&remote), branch)?.map(|theirs| theirs.tip.to_string());
+    let update = gate::hook_input::Update { source: Some(name.clone()), name, old, new: Some(head.to_string()) };
+    Ok(matches!(gate::Push::sending(repo, &remote, false).rule(&update), gate::PushDecision::Allowed))
+}
+
+fn warnings(current: &Loop<'_>, work: Option<&CurrentChange>) -> Vec<Warning> {
+    let (ledger, newest) = (&current.ledger, current.ledger.newest_snapshot());
+    let mut warnings: Vec<Warning> = ledger.contract.warnings.iter().cloned().map(Warning::FromStart).collect();
+    warnings.extend(current.twins.iter().map(|twin| Warning::Twin(short(twin).to_owned())));
+    warnings.extend(ledger.size_before_growth(newest.size).map(|from| Warning::Grown { from, to: newest.size }));
+    warnings.extend(newest.edits_config.then_some(Warning::EditsConfig));
+    for (check, paths) in ledger.left_by_checks(work.map_or(&[][..], |work| &work.taken.untracked)) {
+        let paths = paths.into_iter().map(str::to_owned).collect();
+        warnings.push(Warning::WrittenByCheck { check: check.to_owned(), paths });
+    }
+    let mode = ledger.contract.candidate;
+    let has_other_edits = work.is_some_and(|work| work.is_here && !work.taken.is_whole_worktree);
+    if mode != CandidateMode::Worktree && has_other_edits && ledger.settled().is_none() {
+        warnings.push(Warning::OtherEdits(mode));
+    }
+    let left_out = work.map_or(&newest.left_out, |work| &work.taken.left_out);
+    for why in [Omission::Secret, Omission::NestedRepository, Omission::Large, Omission::OutsideSparse] {
+        let paths: Vec<String> = left_out.iter().filter(|left| left.why == why).map(|left| left.path.clone()).collect();
+        warnings.extend((!paths.is_empty()).then_some(Warning::LeftOut { paths, why }));
+    }
+    warnings
+}

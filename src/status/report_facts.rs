@@ -1,0 +1,117 @@
+//! Gathers from git what a report needs beside the ledger.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+
+use crate::git::{Patch, diff, oid, patch};
+use crate::loops::{Loop, candidate, decisions};
+use crate::model::{Finding, FindingKey, State, TreeId};
+use crate::report::{CurrentLocation, DiffLine, Excerpt, FileDiff, Report, ShownChange};
+use crate::status;
+
+/// A browser takes seconds to lay out more.
+const MAX_DIFF_LINES: usize = 20_000;
+
+pub fn gather(current: &Loop<'_>) -> Result<Report> {
+    let mut situation = status::of_loop(current)?;
+    // The report is of this loop, though the branch has gone on to work that has none.
+    if situation.state == State::None {
+        situation.state = State::Delivered;
+    }
+    let now = situation.candidate.as_ref().unwrap_or(&current.ledger.newest_snapshot().candidate);
+    Ok(Report::new(current.id(), &current.ledger, &situation, &places_in(current, &now.change.tree)))
+}
+
+/// The newest snapshot's diff. A report is still worth having where the objects for that are gone.
+pub fn shown_change(current: &Loop<'_>) -> ShownChange {
+    let tree = &current.ledger.newest_snapshot().change().tree;
+    let places = places_in(current, tree);
+    let (files, fault) = match file_diffs(current, places.values().map(|place| place.file.as_str()).collect()) {
+        Ok(files) => (files, None),
+        Err(error) => (Vec::new(), Some(format!("{error:#}"))),
+    };
+    let shown: HashSet<(&str, u32)> =
+        files.iter().flat_map(|file| file.lines.iter().filter_map(|line| Some((&*file.name, line.new?)))).collect();
+    let excerpts = places.iter().filter_map(|(key, place)| {
+        let line = place.line.filter(|&line| !shown.contains(&(&*place.file, line)))?;
+        Some((key.clone(), excerpt(current, tree, &place.file, line)?))
+    });
+    ShownChange { excerpts: excerpts.collect(), files, places, fault }
+}
+
+fn file_diffs(current: &Loop<'_>, cited: HashSet<&str>) -> Result<Vec<FileDiff>> {
+    let (is_summarized, mut room) = (candidate::summarizer(current), MAX_DIFF_LINES);
+    let changes = candidate::under_review(current, current.ledger.newest_snapshot().change())?;
+    let mut files = Vec::new();
+    for patch in patch::of_files(current.repo, &changes) {
+        let patch = patch?;
+        let length = patch.text.iter().filter(|&&byte| byte == b'\n').count();
+        let allowed = if cited.contains(patch.name.as_str()) { room.max(MAX_DIFF_LINES / 10) } else { room };
+        let (lines, note) = if is_summarized(&patch) {
+            (Vec::new(), Some(format!("Reviewers saw its name and size only ({} bytes).", patch.bytes)))
+        } else if length > allowed {
+            (Vec::new(), Some("Too long for this page; `git review-loop diff` shows it.".to_owned()))
+        } else {
+            room = room.saturating_sub(length);
+            (DiffLine::read(&patch.text), header_note(&patch))
+        };
+        files.push(FileDiff { name: patch.name, added: patch.added, removed: patch.removed, lines, note });
+    }
+    Ok(files)
+}
+
+fn excerpt(current: &Loop<'_>, tree: &TreeId, file: &str, line: u32) -> Option<Excerpt> {
+    let numbered = (1u32..).zip(decisions::lines_of(current, tree, file).ok()??);
+    let near = numbered.filter(|(number, _)| number.abs_diff(line) <= 2);
+    Some(near.map(|(number, text)| DiffLine { old: Some(number), new: Some(number), text }).collect())
+}
+
+/// Follows each finding from the snapshot that it cites into `tree`. One whose file is not there has no place.
+fn places_in(current: &Loop<'_>, tree: &TreeId) -> HashMap<FindingKey, CurrentLocation> {
+    let mut by_tree: BTreeMap<&TreeId, Vec<&Finding>> = BTreeMap::new();
+    for finding in &current.ledger.findings {
+        by_tree.entry(&finding.cites.change().tree).or_default().push(finding);
+    }
+    // `prune` may have dropped the cited tree.
+    by_tree
+        .into_iter()
+        .flat_map(|(cited, findings)| follow(current, cited, tree, &findings).unwrap_or_default())
+        .collect()
+}
+
+fn follow(
+    current: &Loop<'_>,
+    cited: &TreeId,
+    tree: &TreeId,
+    findings: &[&Finding],
+) -> Result<Vec<(FindingKey, CurrentLocation)>> {
+    let tree = oid(tree)?;
+    let files: HashSet<&str> = findings.iter().filter_map(|finding| finding.claim.file.as_deref()).collect();
+    let mut changes = diff::changes(current.repo, oid(cited)?, tree)?;
+    // Beside the cited files, keep those that one of them may have been renamed to.
+    let gone = changes.iter().filter(|changed| changed.new.is_none() && files.contains(&*changed.name));
+    let gone: HashSet<_> = gone.map(|changed| changed.old).collect();
+    changes.retain(|changed| files.contains(&*changed.name) || (changed.old.is_none() && gone.contains(&changed.new)));
+    let mut edits = HashMap::new();
+    for patch in patch::of_files(current.repo, &changes) {
+        let Patch { name, renamed_from, text, .. } = patch?;
+        edits.insert(renamed_from.unwrap_or(name.clone()), (name, DiffLine::read(&text)));
+    }
+    let place = |finding: &&Finding| {
+        let file = finding.claim.file.as_ref()?;
+        let (file, diff) = edits.get(file).map_or((file, &[][..]), |(name, diff)| (name, diff));
+        current.repo.file_at(tree, file).ok()??;
+        let line = finding.claim.line.filter(|&line| line > 0 && !finding.outside_snapshot);
+        let (line, rewritten) = line.map(|line| DiffLine::follow(diff, line)).unzip();
+        Some((finding.key.clone(), CurrentLocation { file: file.clone(), line, rewritten: rewritten.unwrap_or(false) }))
+    };
+    Ok(findings.iter().filter_map(place).collect())
+}
+
+/// What a patch says above its hunks: that the file is new, deleted or renamed, or has another mode.
+fn header_note(patch: &Patch) -> Option<String> {
+    let text = String::from_utf8_lossy(&patch.text);
+    let header: Vec<&str> = text.lines().skip(1).take_while(|line| !line.starts_with("--- ")).collect();
+    (!header.is_empty()).then(|| header.join(", "))
+}
