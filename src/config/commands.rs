@@ -160,6 +160,18 @@ impl Config {
         table?.reviewer(seat.model.as_deref())
     }
 
+    /// Whether this is a built-in linter that no file names. A linter runs the change's own code, such as a build
+    /// script, so someone else's loop must not choose one for this clone.
+    pub fn is_unnamed_linter(&self, reviewer: &ReviewerSpec) -> bool {
+        let name = reviewer.stand_in.as_ref().unwrap_or(&reviewer.name);
+        let presets = self.file.preset.iter().flat_map(NameMap::iter).map(|preset| &preset.value);
+        let lists = self.loops.iter().chain(presets).filter_map(|table| table.reviewers.as_ref());
+        !reviewer.manual
+            && Linter::named(name).is_some()
+            && self.reviewers.get(name).is_some_and(|table| table.place.is_none())
+            && !lists.flat_map(|list| &list.value.0).any(|listed| listed.0.eq_ignore_ascii_case(name))
+    }
+
     pub fn check(&self, name: &str) -> Option<Check> {
         let table = &self.file.check.as_ref()?.get(name)?.value;
         Some(Check {

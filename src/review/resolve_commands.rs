@@ -81,7 +81,7 @@ impl ResolvedCommands {
         let (mut cast, mut lacking) =
             (Self { reviewers: Vec::new(), checks: Vec::new(), checkout: config.checkout() }, Vec::new());
         for seat in reviewers.iter().filter_map(|name| ledger.reviewer(name)) {
-            match config.reviewer(seat) {
+            match config.reviewer(seat).filter(|_| is_own || !config.is_unnamed_linter(seat)) {
                 Some(reviewer) => cast.reviewers.push((seat.clone(), reviewer)),
                 None => lacking.push(format!("reviewer {}, recorded as: {}", seat.name, seat.runs)),
             }

@@ -241,6 +241,23 @@ fn a_fetched_loop_runs_no_reviewer_and_no_check_that_this_clone_lacks() {
 }
 
 #[test]
+fn a_fetched_loop_runs_no_built_in_linter_that_this_clone_does_not_name() {
+    let (a, _) = changed(&[]);
+    a.publish();
+    let marker = a.world.path("the-linter-ran");
+    a.world.script("eslint", &format!("touch {}", marker.display()));
+    a.run("start -m Count --reviewer eslint").exits(0);
+    a.run("sync").exits(0);
+    let b = take_over(&a, "b");
+    let refused = b.run("round");
+    assert!(!marker.exists(), "{refused}");
+    refused.exits(2).says_on_stderr("round --adopt");
+    b.configure("[loop]\nreviewers = ['eslint']");
+    b.run("round").exits(0);
+    assert!(marker.exists());
+}
+
+#[test]
 fn a_damaged_or_newer_loop_is_named_and_the_others_sync() {
     let (a, origin) = synced_blocker();
     let sound = id(&a);
