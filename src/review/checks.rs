@@ -92,6 +92,10 @@ fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Re
     if !(blank.paths.is_empty() || differs(base)? || (current.ledger.contract.whole && is_reviewed_whole()?)) {
         return Ok(Some(blank.clone()));
     }
+    // Only a run on this very tree ends its failure.
+    if check_results::failure_on(&current.ledger, &blank.name, &snapshot.change().tree).is_some() {
+        return Ok(None);
+    }
     let same_check =
         |run: &CheckRun| run.name == blank.name && run.command == blank.command && run.result != CheckResult::Skipped;
     for (earlier, run) in check_results::runs(&current.ledger).rev().filter(|(_, run)| same_check(run)) {

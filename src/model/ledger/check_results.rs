@@ -43,7 +43,7 @@ pub fn failed_trees(ledger: &Ledger) -> impl Iterator<Item = (&TreeId, &str)> {
     standing.map(|((tree, name), _)| (tree, name.as_str()))
 }
 
-fn failure_on<'a>(ledger: &'a Ledger, name: &str, tree: &TreeId) -> Option<Checked<'a>> {
+pub fn failure_on<'a>(ledger: &'a Ledger, name: &str, tree: &TreeId) -> Option<Checked<'a>> {
     let (place, snapshot) = ledger.failures.get(&(tree.to_owned(), name.to_owned()))?.last()?;
     Some((snapshot, run_of(&ledger.events[*place])?))
 }
