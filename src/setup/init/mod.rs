@@ -136,7 +136,7 @@ impl InitialConfig {
             [] => "# [check.test]\n# command = \"make test\"".to_owned(),
             checks => checks.iter().map(table).collect::<Vec<_>>().join("\n\n"),
         };
-        include_str!("starter.toml").replace("# {reviewers}", &reviewers).replace("# {checks}", &checks)
+        include_str!("template.toml").replace("# {reviewers}", &reviewers).replace("# {checks}", &checks)
     }
 }
 

@@ -13,9 +13,9 @@ pub enum Shell {
 impl Shell {
     pub fn script(self) -> &'static str {
         match self {
-            Self::Bash => include_str!("completion/script.bash"),
-            Self::Zsh => include_str!("completion/script.zsh"),
-            Self::Fish => include_str!("completion/script.fish"),
+            Self::Bash => include_str!("script.bash"),
+            Self::Zsh => include_str!("script.zsh"),
+            Self::Fish => include_str!("script.fish"),
         }
     }
 }
