@@ -99,7 +99,7 @@ impl Inspection<'_> {
                 self.note(check_snapshot(repo, snapshot, &kept).with_context(|| format!("snapshot {}", event.id)));
             }
             if let Body::Decision(Decision { action: Action::Rename { branch }, .. }) = &event.body {
-                self.note(heads::require_branch_name(repo, branch));
+                self.note(heads::require_branch_name(branch));
             }
             for text in texts_of(event) {
                 self.note(check_text(repo, &heads, text, was_cut));

@@ -80,7 +80,7 @@ pub fn history(repo: &Repo, id: &str, heads: &[Oid]) -> Result<Vec<(Oid, Commit)
 }
 
 /// A stored name is about to become part of a ref's.
-pub fn require_branch_name(repo: &Repo, branch: &str) -> Result<()> {
+pub fn require_branch_name(branch: &str) -> Result<()> {
     if !branches::is_valid_name(branch) {
         bail!("it was renamed to {branch:?}, which is no branch's name");
     }
@@ -160,7 +160,7 @@ impl Store<'_> {
 
     /// Files the loop under a branch's new name too, and says whether that name is new to it.
     pub fn alias(&mut self, branch: &str) -> Result<bool> {
-        require_branch_name(self.repo, branch)?;
+        require_branch_name(branch)?;
         Ok(branch != self.contract.branch && self.aliases.insert(branch.to_owned()))
     }
 }

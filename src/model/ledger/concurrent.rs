@@ -10,7 +10,7 @@ use crate::model::{FindingState, FindingUpdate, Ledger, Mark, Snapshot};
 
 /// A mark by which the author resolved, declined or lowered a material finding of their own.
 #[derive(Debug, Clone)]
-pub(super) struct OwnerResolution {
+pub struct OwnerResolution {
     event: usize,
     finding: usize,
     /// None if no snapshot held the author's code.
