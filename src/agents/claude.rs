@@ -4,25 +4,26 @@ use serde_json::Value;
 
 use super::events::{Events, RESUMED, stopped_early, sum, text};
 use super::{Adapter, AgentError, AgentRequest, Invocation, Logs, Role, Transcript};
+use crate::hint::command;
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { sign_in: "claude auth login", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: || command!("claude auth login"), invocation, read };
 
-fn call(task: &AgentRequest) -> Result<Invocation, AgentError> {
-    let powers = match task.role {
+fn invocation(request: &AgentRequest) -> Result<Invocation, AgentError> {
+    let permissions = match request.role {
         Role::Reviewer(_) => ["--tools=Read,Grep,Glob", "--permission-mode=dontAsk"],
         // Commands run as far as the user's own permission rules allow.
         Role::Fixer => ["--tools=Read,Grep,Glob,Edit,Write,Bash", "--permission-mode=acceptEdits"],
     };
-    Ok(Invocation::new(task.checkout, task.brief.to_owned())
+    Ok(Invocation::new(request.checkout, request.brief.to_owned())
         // Plain `json` does not show that a reply was resumed.
         .args(["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"])
         .args(["--safe-mode", "--setting-sources=user", "--strict-mcp-config"])
         // Else an `@path` in the diff sends that file to the model, from anywhere on the disk.
         .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
-        .args(powers)
-        .option("--model", task.agent.model.as_deref())
-        .option("--effort", task.agent.effort.as_deref()))
+        .args(permissions)
+        .option("--model", request.agent.model.as_deref())
+        .option("--effort", request.agent.effort.as_deref()))
 }
 
 fn read(events: Events, _: &Logs) -> Transcript {

@@ -6,28 +6,31 @@ use serde_json::Value;
 
 use super::events::{Events, RESUMED, sum, text};
 use super::{Adapter, AgentError, AgentRequest, Invocation, Logs, Role, Transcript};
+use crate::hint::command;
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { sign_in: "codex login", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: || command!("codex login"), invocation, read };
 
-fn call(task: &AgentRequest) -> Result<Invocation, AgentError> {
+fn invocation(request: &AgentRequest) -> Result<Invocation, AgentError> {
     // No flag keeps a project's skills out, and a `$name` in the diff would load one: so Codex starts outside.
-    let call = Invocation::new(task.scratch, task.brief_from_outside(task.checkout))
+    let invocation = Invocation::new(request.scratch, request.brief_from_outside(request.checkout))
         .args(["exec", "--json", "--ephemeral", "--skip-git-repo-check"])
         // `--config` is deprecated, but these keys have no flag, and a profile would have to be written into the
         // user's Codex home. `--disable multi_agent` leaves the subagent tools in place.
         .args(["--config=project_doc_max_bytes=0", "--config=agents.enabled=false"])
         // Nothing can ask its way out of the sandbox.
         .args(["--config=approval_policy=\"never\""])
-        .option("--model", task.agent.model.as_deref())
-        .option("--config=model_reasoning_effort", task.agent.effort.as_deref());
+        .option("--model", request.agent.model.as_deref())
+        .option("--config=model_reasoning_effort", request.agent.effort.as_deref());
     // With no prompt among its arguments, Codex reads stdin.
-    Ok(match task.role {
+    Ok(match request.role {
         // An `allow` rule runs its command outside the sandbox, and apps and plugins can post comments.
         Role::Reviewer(_) => {
-            call.args(["--sandbox=read-only", "--ignore-rules", "--disable=apps", "--disable=plugins"])
+            invocation.args(["--sandbox=read-only", "--ignore-rules", "--disable=apps", "--disable=plugins"])
         }
-        Role::Fixer => call.args(["--sandbox=workspace-write"]).args([OsStr::new("--add-dir"), task.checkout.as_ref()]),
+        Role::Fixer => {
+            invocation.args(["--sandbox=workspace-write"]).args([OsStr::new("--add-dir"), request.checkout.as_ref()])
+        }
     })
 }
 

@@ -41,7 +41,7 @@ impl AgentError {
             }
             ExitReason::TimedOut(_) => Some(raise_timeout(role)),
             ExitReason::Exited(_) => {
-                (AgentErrorKind::in_message(&cause) == Some(AgentErrorKind::Quota)).then(|| replace(role))
+                (AgentErrorKind::in_message(&cause) == Some(AgentErrorKind::Quota)).then(|| quota_hint(role))
             }
             ExitReason::Signaled(_) | ExitReason::Interrupted | ExitReason::TooMuchOutput(_) => None,
         };
@@ -56,7 +56,7 @@ impl AgentError {
             (_, Some(error)) => format!("{}, after: {}", finished.end, tail(error.as_bytes(), CAUSE_BYTES)),
             (_, None) => refused_arguments(finished).unwrap_or_else(|| ending(finished)),
         };
-        let from_message = || AgentErrorKind::in_message(&cause).map(|trouble| trouble.hint(kind, role));
+        let from_message = || AgentErrorKind::in_message(&cause).map(|error_kind| error_kind.hint(kind, role));
         let hint = match finished.end {
             ExitReason::NotStarted { .. } => Some(hint!("install it with ", kind.install_command())),
             ExitReason::TimedOut(_) => sandboxed().or_else(|| Some(raise_timeout(role))),
@@ -67,7 +67,7 @@ impl AgentError {
     }
 }
 
-/// What agents commonly fail of. It only picks the hint.
+/// Common causes of an agent's failure. They are used only to pick the hint.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum AgentErrorKind {
     Flag,
@@ -90,11 +90,10 @@ impl AgentErrorKind {
         ];
         let message = message.to_lowercase();
         let shows = |sign| Regex::new(sign).expect("a valid regex").is_match(&message);
-        signs.into_iter().find_map(|(trouble, sign)| shows(sign).then_some(trouble))
+        signs.into_iter().find_map(|(error_kind, sign)| shows(sign).then_some(error_kind))
     }
 
     fn hint(self, kind: AgentKind, role: Role) -> Hint {
-        let adapter = adapter(kind);
         match self {
             Self::Flag => {
                 hint!(
@@ -102,8 +101,8 @@ impl AgentErrorKind {
                     command!("npm install -g", format!("{}@latest", kind.package()))
                 )
             }
-            Self::Quota => replace(role),
-            Self::SignIn => hint!(format!("sign in with `{}`", adapter.sign_in)),
+            Self::Quota => quota_hint(role),
+            Self::SignIn => hint!("sign in with ", (adapter(kind).sign_in)()),
             Self::Model => hint!("set `model` to one that your {kind} account can use"),
             Self::Length => "try again; if it keeps happening, lower `brief_limit` or `effort`".into(),
             Self::Connection => "check the network and try again".into(),
@@ -117,7 +116,7 @@ fn sandboxed() -> Option<Hint> {
         .map(|_| "this command ran in Codex's sandbox, which has no network: allow it to run outside".into())
 }
 
-fn replace(role: Role) -> Hint {
+fn quota_hint(role: Role) -> Hint {
     let way = match role {
         Role::Reviewer(name) => {
             hint!("hand over to another reviewer with ", tool!(Amend, "--replace", format!("{name}=NEW"), "-m WHY"))
@@ -177,7 +176,7 @@ mod tests {
 
     #[test]
     fn agents_own_messages_pick_the_hint() {
-        for (message, trouble) in [
+        for (message, error_kind) in [
             ("unexpected status 401 Unauthorized: Invalid API key", Some(AgentErrorKind::SignIn)),
             ("Not logged in · Please run /login", Some(AgentErrorKind::SignIn)),
             ("Quota exceeded. Check your plan and billing details.", Some(AgentErrorKind::Quota)),
@@ -187,7 +186,7 @@ mod tests {
             ("API Error: Connection lost mid-response.", Some(AgentErrorKind::Connection)),
             ("request 14012 failed", None),
         ] {
-            assert_eq!(AgentErrorKind::in_message(message), trouble, "{message}");
+            assert_eq!(AgentErrorKind::in_message(message), error_kind, "{message}");
         }
     }
 

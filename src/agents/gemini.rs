@@ -8,45 +8,46 @@ use serde_json::{Value, json};
 
 use super::events::{Events, RESUMED, stopped_early, text};
 use super::{Adapter, AgentError, AgentRequest, Invocation, Logs, Role, Transcript};
+use crate::hint::command;
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { sign_in: "gemini", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: || command!("gemini"), invocation, read };
 
 const COMMAND: &str = "review-loop";
 const INSTRUCTIONS: &str = "GEMINI.md";
 const LOG: &str = ".gemini/telemetry.json";
 
-fn call(task: &AgentRequest) -> Result<Invocation, AgentError> {
-    if task.agent.effort.is_some() {
+fn invocation(request: &AgentRequest) -> Result<Invocation, AgentError> {
+    if request.agent.effort.is_some() {
         return Err(AgentError::before_start("Gemini CLI has no effort setting", "remove `effort` from the config"));
     }
-    let copy = task.scratch.join("repository");
+    let copy = request.scratch.join("repository");
     let mut settings = json!({"context": {"fileName": INSTRUCTIONS}});
-    let (repository, powers) = match task.role {
+    let (repository, permissions) = match request.role {
         Role::Reviewer(_) => {
-            copy_without_instructions(task.checkout, &copy).map_err(AgentError::no_scratch)?;
+            copy_without_instructions(request.checkout, &copy).map_err(AgentError::no_scratch)?;
             settings["tools"] = json!({"core": ["read_file", "list_directory", "grep_search", "glob"]});
             (&*copy, &["--approval-mode=default", "--extensions=none", "--allowed-mcp-server-names=none"][..])
         }
         Role::Fixer => {
-            settings["context"]["includeDirectories"] = json!([task.checkout.to_string_lossy()]);
-            (task.checkout, &["--approval-mode=auto_edit"][..])
+            settings["context"]["includeDirectories"] = json!([request.checkout.to_string_lossy()]);
+            (request.checkout, &["--approval-mode=auto_edit"][..])
         }
     };
-    write_settings(task.scratch, &settings).map_err(AgentError::no_scratch)?;
+    write_settings(request.scratch, &settings).map_err(AgentError::no_scratch)?;
     // In a plain prompt, each `@word` of the diff is replaced by a file whose name is like it. The text after a custom
     // command reaches the model as it is.
-    Ok(Invocation::new(task.scratch, format!("/{COMMAND}\n{}", task.brief_from_outside(repository)))
+    Ok(Invocation::new(request.scratch, format!("/{COMMAND}\n{}", request.brief_from_outside(repository)))
         .args(["--output-format=stream-json"])
-        .args(powers)
-        .option("--model", task.agent.model.as_deref())
+        .args(permissions)
+        .option("--model", request.agent.model.as_deref())
         // It is the scratch directory that is trusted. `--skip-trust` comes too late for its settings to load.
         .env("GEMINI_CLI_TRUST_WORKSPACE", "true")
         // The events call a reply that hit the token limit a success. Only this local log tells.
         .env("GEMINI_TELEMETRY_ENABLED", "true")
         .env("GEMINI_TELEMETRY_TARGET", "local")
         .env("GEMINI_TELEMETRY_LOG_PROMPTS", "false")
-        .env("GEMINI_TELEMETRY_OUTFILE", task.scratch.join(LOG)))
+        .env("GEMINI_TELEMETRY_OUTFILE", request.scratch.join(LOG)))
 }
 
 fn write_settings(scratch: &Path, settings: &Value) -> io::Result<()> {

@@ -1,7 +1,9 @@
 //! Asks a program for a reply: any command, or an agent through its adapter.
 //!
-//! An adapter turns a brief into a [`Invocation`], and the agent's events into a [`Transcript`]. It never decides alone that
-//! all went well: a reply needs both a finished turn and exit 0.
+//! An adapter turns a brief into an [`Invocation`], and the agent's events into a [`Transcript`]. A reply counts only
+//! if the turn finished and the agent exited with 0.
+//!
+//! To add an agent, give it an [`AgentKind`] in `config/program.rs`, and a file here that `adapter` names.
 
 mod claude;
 mod codex;
@@ -14,9 +16,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::config::{Agent, AgentKind, Pipeline, Program};
+use crate::hint::Command;
 use crate::model::Usage;
 use crate::process;
 use crate::process::{CaptureMode, ExitReason, RunOptions};
+use crate::util::decode_lossy;
 pub use error::AgentError;
 use events::Events;
 
@@ -35,22 +39,22 @@ pub enum Role<'a> {
 #[derive(Debug)]
 pub struct AgentResponse {
     pub reply: Result<String, AgentError>,
-    /// The stderr of a command that succeeded. A fault has its own.
+    /// The stderr of a command that succeeded. An error carries its own.
     pub log: String,
     pub model: Option<String>,
     pub usage: Option<Usage>,
 }
 
-/// Gives `brief` to `program`, to work on the checkout at `setting.dir`.
-pub fn ask(program: &Program, role: Role, brief: &str, setting: &RunOptions) -> AgentResponse {
-    let unmetered = |reply, log| AgentResponse { reply, log, model: None, usage: None };
+/// Gives `brief` to `program`, to work on the checkout at `options.dir`.
+pub fn ask(program: &Program, role: Role, brief: &str, options: &RunOptions) -> AgentResponse {
+    let without_usage = |reply, log| AgentResponse { reply, log, model: None, usage: None };
     match program {
-        Program::Command(pipeline) => match ask_command(pipeline, role, brief, setting) {
-            Ok((reply, log)) => unmetered(Ok(reply), log),
-            Err(fault) => unmetered(Err(fault), String::new()),
+        Program::Command(pipeline) => match ask_command(pipeline, role, brief, options) {
+            Ok((reply, log)) => without_usage(Ok(reply), log),
+            Err(error) => without_usage(Err(error), String::new()),
         },
         Program::Agent(agent) => {
-            ask_agent(agent, role, brief, setting).unwrap_or_else(|fault| unmetered(Err(fault), String::new()))
+            ask_agent(agent, role, brief, options).unwrap_or_else(|error| without_usage(Err(error), String::new()))
         }
     }
 }
@@ -61,8 +65,8 @@ pub fn installed(kind: AgentKind) -> bool {
 }
 
 struct Adapter {
-    sign_in: &'static str,
-    call: fn(&AgentRequest) -> Result<Invocation, AgentError>,
+    sign_in: fn() -> Command,
+    invocation: fn(&AgentRequest) -> Result<Invocation, AgentError>,
     read: fn(Events, &Logs) -> Transcript,
 }
 
@@ -142,40 +146,39 @@ fn ask_command(
     pipeline: &Pipeline,
     role: Role,
     brief: &str,
-    setting: &RunOptions,
+    options: &RunOptions,
 ) -> Result<(String, String), AgentError> {
-    let stages: Vec<Vec<OsString>> = pipeline.0.iter().map(|stage| stage.iter().map(Into::into).collect()).collect();
-    let finished = process::run(&stages, brief.as_bytes(), setting, CaptureMode::Stdout(MAX_REPLY));
+    let finished = process::run(&pipeline.os(), brief.as_bytes(), options, CaptureMode::Stdout(MAX_REPLY));
     if finished.end != ExitReason::Exited(0) {
         return Err(AgentError::of_command(role, &finished));
     }
-    Ok((String::from_utf8_lossy(&finished.stdout).into_owned(), String::from_utf8_lossy(&finished.stderr).into_owned()))
+    Ok((decode_lossy(&finished.stdout), decode_lossy(&finished.stderr)))
 }
 
-fn ask_agent(agent: &Agent, role: Role, brief: &str, setting: &RunOptions) -> Result<AgentResponse, AgentError> {
+fn ask_agent(agent: &Agent, role: Role, brief: &str, options: &RunOptions) -> Result<AgentResponse, AgentError> {
     let adapter = adapter(agent.kind);
     let scratch = tempfile::Builder::new().prefix("review-loop-agent-").tempdir().map_err(AgentError::no_scratch)?;
     // Agents compare real paths when they decide what may be read or written.
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let task = AgentRequest { agent, role, brief, checkout: &real(&setting.dir), scratch: &real(scratch.path()) };
-    let call = (adapter.call)(&task)?.args(&agent.args);
+    let request = AgentRequest { agent, role, brief, checkout: &real(&options.dir), scratch: &real(scratch.path()) };
+    let invocation = (adapter.invocation)(&request)?.args(&agent.args);
 
-    let mut env = setting.env.clone();
+    let mut env = options.env.clone();
     // OpenCode believes `PWD` over its real working directory.
-    env.push(("PWD".into(), call.dir.clone().into()));
-    env.extend(call.env.into_iter().map(|(name, value)| (name.into(), value)));
-    let setting = RunOptions { dir: call.dir, env, timeout: setting.timeout };
-    let command = [agent.kind.to_string().into()].into_iter().chain(call.args).collect();
-    let finished = process::run(&[command], call.stdin.as_bytes(), &setting, CaptureMode::Stdout(MAX_EVENTS));
+    env.push(("PWD".into(), invocation.dir.clone().into()));
+    env.extend(invocation.env.into_iter().map(|(name, value)| (name.into(), value)));
+    let options = RunOptions { dir: invocation.dir, env, timeout: options.timeout };
+    let command = [agent.kind.to_string().into()].into_iter().chain(invocation.args).collect();
+    let finished = process::run(&[command], invocation.stdin.as_bytes(), &options, CaptureMode::Stdout(MAX_EVENTS));
 
-    let logs = Logs { stderr: &finished.stderr, scratch: task.scratch };
+    let logs = Logs { stderr: &finished.stderr, scratch: request.scratch };
     let Transcript { reply, error, model, usage } =
         events::read(&finished.stdout, |events| (adapter.read)(events, &logs));
-    let fault = |error| Err(AgentError::of_agent(agent.kind, role, error, &finished));
+    let fail = |error| Err(AgentError::of_agent(agent.kind, role, error, &finished));
     let reply = match (reply, error) {
-        (Some(reply), None) if reply.len() > MAX_REPLY => fault(Some(format!("a reply over {} MB", MAX_REPLY >> 20))),
+        (Some(reply), None) if reply.len() > MAX_REPLY => fail(Some(format!("a reply over {} MB", MAX_REPLY >> 20))),
         (Some(reply), None) if finished.end == ExitReason::Exited(0) => Ok(reply),
-        (_, error) => fault(error),
+        (_, error) => fail(error),
     };
     Ok(AgentResponse { reply, log: String::new(), model, usage })
 }

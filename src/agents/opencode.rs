@@ -4,30 +4,31 @@ use serde_json::{Value, json};
 
 use super::events::{Events, RESUMED, stopped_early, sum, text};
 use super::{Adapter, AgentError, AgentRequest, Invocation, Logs, Role, Transcript};
+use crate::hint::command;
 use crate::model::Usage;
 
-pub const ADAPTER: Adapter = Adapter { sign_in: "opencode auth login", call, read };
+pub const ADAPTER: Adapter = Adapter { sign_in: || command!("opencode auth login"), invocation, read };
 
 const AGENT: &str = "review-loop";
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
-fn call(task: &AgentRequest) -> Result<Invocation, AgentError> {
+fn invocation(request: &AgentRequest) -> Result<Invocation, AgentError> {
     // Even without the project's config, it loads the `AGENTS.md` beside each file that it reads under its directory.
-    Ok(Invocation::new(task.scratch, task.brief_from_outside(task.checkout))
+    Ok(Invocation::new(request.scratch, request.brief_from_outside(request.checkout))
         // Given no title, it spends a request on making one.
         .args(["run", "--format=json", "--title=git review-loop"])
         .args(["--print-logs", "--log-level=ERROR"])
         .option("--agent", Some(AGENT))
-        .env(INLINE_CONFIG, config(task, std::env::var(INLINE_CONFIG).ok().as_deref()).to_string())
+        .env(INLINE_CONFIG, config(request, std::env::var(INLINE_CONFIG).ok().as_deref()).to_string())
         .env("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
-        .option("--model", task.agent.model.as_deref())
-        .option("--variant", task.agent.effort.as_deref()))
+        .option("--model", request.agent.model.as_deref())
+        .option("--variant", request.agent.effort.as_deref()))
 }
 
 /// Adds our agent to the user's inline config. The last rule that matches wins, and an agent's rules come last.
-fn config(task: &AgentRequest, users: Option<&str>) -> Value {
-    let checkout_only = json!({"*": "deny", format!("{}/*", task.checkout.display()): "allow"});
-    let permission = match task.role {
+fn config(request: &AgentRequest, users: Option<&str>) -> Value {
+    let checkout_only = json!({"*": "deny", format!("{}/*", request.checkout.display()): "allow"});
+    let permission = match request.role {
         Role::Reviewer(_) => json!({
             "*": "deny",
             "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::file::{ReviewerTable, pipeline};
-use super::name_map::{NameMap, NamedEntry, name_fault};
+use super::name_map::{NameMap, NamedEntry, name_error};
 use super::values::{Commands, Model, Timeout, Word, texts};
 use super::{Agent, AgentKind, Config, Linter, Pipeline, Program};
 use crate::error::{UserError, refuse};
@@ -46,25 +46,6 @@ pub struct FixerCommand {
     pub timeout: Duration,
 }
 
-pub(super) fn built_in_reviewers() -> NameMap<ReviewerTable> {
-    let mut reviewers = NameMap::default();
-    let mut add = |name, value| reviewers.add(NamedEntry { name, place: None, value });
-    for kind in AgentKind::ALL {
-        add(kind.to_string(), ReviewerTable { agent: Some(kind), ..Default::default() });
-    }
-    add("manual".to_owned(), ReviewerTable { manual: Some(true), ..Default::default() });
-    reviewers
-}
-
-/// Called after the files are read, so that a user's table of the same name keeps its spelling and its turn.
-pub(super) fn add_built_in_linters(reviewers: &mut NameMap<ReviewerTable>) {
-    for Linter { name, .. } in Linter::all() {
-        if reviewers.get(name).is_none() {
-            reviewers.add(NamedEntry { name: name.clone(), place: None, value: ReviewerTable::default() });
-        }
-    }
-}
-
 fn agent(kind: AgentKind, model: &Option<Model>, effort: &Option<Word>, args: &Option<Vec<String>>) -> Program {
     let (model, effort) = (model.clone().map(|model| model.0), effort.clone().map(|effort| effort.0));
     Program::Agent(Agent { kind, model, effort, args: args.clone().unwrap_or_default() })
@@ -93,7 +74,7 @@ impl ReviewerTable {
 }
 
 impl NamedEntry<ReviewerTable> {
-    /// A table that says what runs owes nothing to a built-in linter of its name. Any other adjusts that linter.
+    /// A table that says what runs replaces the built-in linter of its name. Any other table adjusts that linter.
     fn reviewer(&self, model: Option<&str>) -> Option<Reviewer> {
         self.value.reviewer(model).or_else(|| {
             let (linter, mut table) = (Linter::named(&self.name)?, self.value.clone());
@@ -104,8 +85,8 @@ impl NamedEntry<ReviewerTable> {
         })
     }
 
-    /// This reviewer's seat under its own name. Refuses a table that the layers together leave unusable.
-    pub(super) fn seat(&self, model: Option<String>) -> Result<ReviewerSpec, UserError> {
+    /// How a contract records this reviewer. Refuses a table that the layers together leave unusable.
+    pub(super) fn spec(&self, model: Option<String>) -> Result<ReviewerSpec, UserError> {
         let (name, table, place) = (&self.name, &self.value, self.place.as_deref().unwrap_or_default());
         let Some(reviewer) = self.reviewer(model.as_deref()) else {
             refuse!(
@@ -132,9 +113,9 @@ impl NamedEntry<ReviewerTable> {
 }
 
 impl Config {
-    /// The seat for a reviewer that joins a running loop.
+    /// How the contract records a reviewer that joins a running loop.
     pub fn seat(&self, name: &str) -> Result<ReviewerSpec, UserError> {
-        self.reviewer_named(name, None)?.seat(None)
+        self.reviewer_named(name, None)?.spec(None)
     }
 
     pub(super) fn reviewer_named(
@@ -145,19 +126,19 @@ impl Config {
         self.reviewers.get(name).ok_or_else(|| self.reviewers.unknown("reviewer", name, place))
     }
 
-    /// What fills a seat in this clone, if anything does.
+    /// What this clone runs for a contract's reviewer, if it defines that.
     ///
-    /// A seat may come from anyone's clone. One whose name or model no config could have given is not filled: to drop
-    /// just the model would let another stand in unseen. A manual seat runs nothing, and so needs no table.
-    pub fn reviewer(&self, seat: &ReviewerSpec) -> Option<Reviewer> {
-        if name_fault(&seat.name).is_some() || seat.model.as_deref().is_some_and(|model| !Model::is_valid(model)) {
+    /// `spec` may come from anyone's clone, so an invalid name or model gives None. Ignoring just the model would let
+    /// another model review unnoticed. A manual reviewer runs nothing, and so needs no table.
+    pub fn reviewer(&self, spec: &ReviewerSpec) -> Option<Reviewer> {
+        if name_error(&spec.name).is_some() || spec.model.as_deref().is_some_and(|model| !Model::is_valid(model)) {
             return None;
         }
-        let table = self.reviewers.get(seat.stand_in.as_ref().unwrap_or(&seat.name));
-        if seat.manual && table.is_none_or(|table| table.value.manual != Some(true)) {
+        let table = self.reviewers.get(spec.stand_in.as_ref().unwrap_or(&spec.name));
+        if spec.manual && table.is_none_or(|table| table.value.manual != Some(true)) {
             return ReviewerTable { manual: Some(true), ..Default::default() }.reviewer(None);
         }
-        table?.reviewer(seat.model.as_deref())
+        table?.reviewer(spec.model.as_deref())
     }
 
     /// Whether this is a built-in linter that no file names. A linter runs the change's own code, such as a build
@@ -172,6 +153,19 @@ impl Config {
             && !lists.flat_map(|list| &list.value.0).any(|listed| listed.0.eq_ignore_ascii_case(name))
     }
 
+    /// Empty means all. The table need not say what runs, as each clone may define that for itself.
+    pub fn reviewer_paths(&self, name: &str) -> Vec<String> {
+        self.reviewers.get(name).map(|entry| texts(&entry.value.paths)).unwrap_or_default()
+    }
+
+    pub fn reviewer_names(&self) -> Vec<String> {
+        self.reviewers.iter().map(|entry| entry.name.clone()).collect()
+    }
+
+    pub fn check_names(&self) -> Vec<String> {
+        self.file.check.iter().flat_map(NameMap::iter).map(|entry| entry.name.clone()).collect()
+    }
+
     pub fn check(&self, name: &str) -> Option<Check> {
         let table = &self.file.check.as_ref()?.get(name)?.value;
         Some(Check {
@@ -183,8 +177,8 @@ impl Config {
     }
 
     /// Every check, as a contract names it.
-    pub(super) fn check_terms(&self) -> Result<Vec<CheckSpec>, UserError> {
-        let term = |entry: &NamedEntry<_>| {
+    pub(super) fn check_specs(&self) -> Result<Vec<CheckSpec>, UserError> {
+        let spec = |entry: &NamedEntry<_>| {
             let (name, place) = (&entry.name, entry.place.as_deref().unwrap_or_default());
             if crate::loops::start::plan::is_check_name(name) {
                 refuse!("{place}: the name of [check.{name}] is reserved for a plan's checks", "choose another name");
@@ -194,7 +188,7 @@ impl Config {
             };
             Ok(CheckSpec { name: name.clone(), runs: check.command.to_string(), from_plan: false })
         };
-        self.file.check.iter().flat_map(NameMap::iter).map(term).collect()
+        self.file.check.iter().flat_map(NameMap::iter).map(spec).collect()
     }
 
     /// The configured fixer, else the first installed agent.
@@ -205,10 +199,9 @@ impl Config {
             None => {
                 let Some(kind) = table.agent.or_else(|| AgentKind::ALL.into_iter().find(|kind| installed(*kind)))
                 else {
-                    let install = AgentKind::Codex.install_command();
+                    let (agents, install) = (AgentKind::names(), AgentKind::Codex.install_command());
                     refuse!(
-                        "there is no fixer: none is configured, and \
-                         no agent (codex, claude, gemini, opencode) is installed",
+                        "there is no fixer: none is configured, and no agent ({agents}) is installed",
                         "install one, as with ",
                         install,
                         ", or give [fixer] a `command` in .review-loop.toml",

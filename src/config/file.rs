@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::name_map::NameMap;
-use super::program::{AgentKind, Pipeline};
+use super::pipeline::Pipeline;
+use super::program::AgentKind;
 use super::setting::{Key, Placed, Setting, Shape, table};
 use super::values::{BranchGlob, Command, Commands, Count, Glob, List, Model, Size, Timeout, Word, texts};
 use crate::error::UserError;

@@ -30,19 +30,25 @@ pub struct LoopSettings {
     pub needs_audit: bool,
 }
 
-pub(super) fn targets(configured: Option<List<BranchGlob>>) -> Vec<String> {
+fn targets(configured: Option<List<BranchGlob>>) -> Vec<String> {
     if configured.is_some() { texts(&configured) } else { vec!["release/*".to_owned()] }
 }
 
 impl Config {
-    /// The terms of a loop that starts now.
+    /// The patterns of `[loop] targets`: the branches, beside the default one, that changes are merged into.
+    pub fn targets(&self) -> Vec<String> {
+        targets(self.loops.iter().rev().find_map(|table| table.targets.clone()))
+    }
+
+    /// The settings of a loop that starts now.
     pub fn terms(&self, flags: &Flags, installed: &dyn Fn(AgentKind) -> bool) -> Result<LoopSettings, UserError> {
         if flags.rounds.is_some_and(|rounds| !(1..=MAX_COUNT).contains(&rounds)) {
             refuse!("--rounds must be from 1 to {MAX_COUNT}", "give the most rounds to spend, such as `--rounds 3`");
         }
         let (preset, keys) = self.loop_keys(flags.preset.as_deref())?;
-        let checks = self.check_terms()?;
-        let (reviewers, warnings) = self.seating(&preset, &keys, flags, installed)?;
+        let checks = self.check_specs()?;
+        let (reviewers, warnings) =
+            self.select_reviewers(&preset, &keys, &flags.reviewers, flags.model.as_deref(), installed)?;
         let rounds = flags.rounds.or(keys.rounds.map(|count| count.0)).unwrap_or(3);
         // `--rounds` is the whole budget: no kind of finding takes the loop past it.
         let risk_rounds = flags.rounds.or(keys.risk_rounds.map(|count| count.0)).unwrap_or(5).max(rounds);

@@ -1,4 +1,4 @@
-//! TOML layers, presets, the rubric, plans and audits, handed in as text.
+//! Reads and merges the config files, which the caller hands in as bytes. `file.rs` lists every key.
 
 mod checkout;
 mod commands;
@@ -7,10 +7,9 @@ mod gate;
 mod linters;
 mod loop_settings;
 mod name_map;
-mod names;
+mod pipeline;
 mod preset;
 mod program;
-mod reviewer_paths;
 mod select_reviewers;
 mod setting;
 #[cfg(test)]
@@ -18,22 +17,17 @@ pub mod tests;
 mod values;
 
 pub use checkout::CheckoutSettings;
-pub use commands::Check;
-pub use commands::FixerCommand;
-pub use commands::Reviewer;
-pub use gate::GatePolicy;
-pub use gate::branch_matches;
+pub use commands::{Check, FixerCommand, Reviewer};
+pub use gate::{GatePolicy, branch_matches};
 pub use linters::Linter;
-pub use loop_settings::Flags;
-pub use loop_settings::LoopSettings;
-pub use program::*;
+pub use loop_settings::{Flags, LoopSettings};
+pub use pipeline::Pipeline;
+pub use program::{Agent, AgentKind, Program};
 
 use crate::error::UserError;
 use crate::util::decode;
-use file::File;
-use file::LoopTable;
-use file::ReviewerTable;
-use name_map::NameMap;
+use file::{File, LoopTable, ReviewerTable};
+use name_map::{NameMap, NamedEntry};
 use setting::Setting;
 
 /// One config file.
@@ -62,7 +56,7 @@ impl Config {
     /// The gate calls this on every push, and with another set of files than `start` has. So what is wrong within one
     /// file is refused here, and what depends on the others (an unknown reviewer, say) by [`Config::terms`].
     pub fn load(layers: &[Layer]) -> Result<Self, UserError> {
-        let (mut file, mut loops, mut reviewers) = (File::default(), Vec::new(), commands::built_in_reviewers());
+        let (mut file, mut loops, mut reviewers) = (File::default(), Vec::new(), built_in_reviewers());
         let mut baseline = Vec::new();
         for layer in layers {
             let mut later: File = setting::parse(&layer.name, &decode(&layer.name, &layer.bytes)?)?;
@@ -72,14 +66,28 @@ impl Config {
             reviewers.merge(later.reviewer.take().unwrap_or_default());
             file.merge(later);
         }
-        commands::add_built_in_linters(&mut reviewers);
+        add_built_in_linters(&mut reviewers);
         let gate = GatePolicy::new(file.gate.take().unwrap_or_default(), baseline, &reviewers, file.check.as_ref());
         Ok(Self { gate, loops, reviewers, file })
     }
+}
 
-    /// The patterns of `[loop] targets`: the branches, beside the default one, that changes are merged into.
-    pub fn targets(&self) -> Vec<String> {
-        loop_settings::targets(self.loops.iter().rev().find_map(|table| table.targets.clone()))
+fn built_in_reviewers() -> NameMap<ReviewerTable> {
+    let mut reviewers = NameMap::default();
+    let mut add = |name, value| reviewers.add(NamedEntry { name, place: None, value });
+    for kind in AgentKind::ALL {
+        add(kind.to_string(), ReviewerTable { agent: Some(kind), ..Default::default() });
+    }
+    add("manual".to_owned(), ReviewerTable { manual: Some(true), ..Default::default() });
+    reviewers
+}
+
+/// Called after the files are read, so that a user's table of the same name keeps its spelling and its position.
+fn add_built_in_linters(reviewers: &mut NameMap<ReviewerTable>) {
+    for Linter { name, .. } in Linter::all() {
+        if reviewers.get(name).is_none() {
+            reviewers.add(NamedEntry { name: name.clone(), place: None, value: ReviewerTable::default() });
+        }
     }
 }
 

@@ -74,8 +74,8 @@ impl<T: Setting> Setting for NameMap<T> {
     fn check(&mut self, table: &Key) -> Result<(), UserError> {
         self.0.values_mut().try_for_each(|entry| {
             let key = table.child(&entry.name);
-            if let Some(fault) = name_fault(&entry.name) {
-                return Err(key.refuse(format!("has a name that {fault}"), "choose another name"));
+            if let Some(problem) = name_error(&entry.name) {
+                return Err(key.refuse(format!("has a name that {problem}"), "choose another name"));
             }
             entry.place = Some(key.place.clone());
             entry.value.check(key)
@@ -106,7 +106,7 @@ impl<T: JsonSchema> JsonSchema for NameMap<T> {
 }
 
 /// Why this cannot be part of an id, a folder's name and a command line, if it cannot.
-pub fn name_fault(name: &str) -> Option<&'static str> {
+pub fn name_error(name: &str) -> Option<&'static str> {
     if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
         Some("holds more than letters, digits, `-`, `_` and `.`")
     } else if name.is_empty() || name.len() > 64 {

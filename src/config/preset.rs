@@ -70,6 +70,15 @@ impl Config {
         kept
     }
 
+    pub fn preset_names(&self) -> Result<Vec<String>, UserError> {
+        let built_in: Presets = parse("built-in presets", include_str!("presets.toml"))?;
+        let presets = built_in.preset.iter().chain(&self.file.preset).flat_map(NameMap::iter);
+        let mut names: Vec<String> = presets.map(|entry| entry.name.clone()).collect();
+        names.sort();
+        names.dedup();
+        Ok(names)
+    }
+
     /// The name that a contract records for a preset.
     pub fn preset_name(&self, name_or_alias: &str) -> Result<String, UserError> {
         Ok(self.presets()?.find(name_or_alias, None)?.name.clone())

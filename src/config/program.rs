@@ -1,15 +1,11 @@
 //! What runs for a reviewer, a check or the fixer.
 
-use std::ffi::OsString;
 use std::fmt;
 
-use super::Linter;
-use crate::hint::{Command, command, quote, shell_line};
+use super::linters::Linter;
+use super::pipeline::Pipeline;
+use crate::hint::{Command, command, quote};
 use crate::util::string_enum;
-
-/// Programs with their arguments, each piped into the next. A string in the config is `sh -c STRING`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Pipeline(pub Vec<Vec<String>>);
 
 string_enum! {
     /// The agents with an adapter, in the order in which an installed one is chosen. Each word is its program.
@@ -38,7 +34,11 @@ pub enum Program {
 impl AgentKind {
     pub const ALL: [Self; 4] = [Self::Codex, Self::Claude, Self::Gemini, Self::Opencode];
 
-    /// The command that installs it.
+    /// All of them, for a message.
+    pub fn names() -> String {
+        Self::ALL.map(|kind| kind.to_string()).join(", ")
+    }
+
     pub fn install_command(self) -> Command {
         command!("npm install -g", self.package())
     }
@@ -50,33 +50,6 @@ impl AgentKind {
             Self::Gemini => "@google/gemini-cli",
             Self::Opencode => "opencode-ai",
         }
-    }
-}
-
-impl Pipeline {
-    /// A line for `sh -c`.
-    pub fn shell(line: &str) -> Self {
-        Self(vec![vec!["sh".to_owned(), "-c".to_owned(), line.to_owned()]])
-    }
-
-    pub fn os(&self) -> Vec<Vec<OsString>> {
-        self.0.iter().map(|words| words.iter().map(OsString::from).collect()).collect()
-    }
-}
-
-/// As a shell would take it.
-impl fmt::Display for Pipeline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let show = |words: &Vec<String>| match &words[..] {
-            // In a longer pipeline, a line with `;` or `&&` in it would bind otherwise than it runs.
-            [sh, c, line]
-                if sh == "sh" && c == "-c" && (self.0.len() == 1 || !line.contains([';', '&', '|', '#', '\n'])) =>
-            {
-                line.clone()
-            }
-            _ => shell_line(words),
-        };
-        f.write_str(&self.0.iter().map(show).collect::<Vec<_>>().join(" | "))
     }
 }
 

@@ -5,40 +5,41 @@ use std::collections::HashSet;
 use super::file::{LoopTable, ReviewerTable};
 use super::name_map::{NameMap, NamedEntry};
 use super::values::Model;
-use super::{AgentKind, Config, Flags};
+use super::{AgentKind, Config};
 use crate::error::{UserError, refuse};
 use crate::hint::tool;
 use crate::model::ReviewerSpec;
 
 type Table = NamedEntry<ReviewerTable>;
 
-/// A reviewer that was asked for, and the one that fills its seat.
+/// A reviewer that was asked for, and the one that runs: the same, or its fallback.
 struct ReviewerChoice<'a> {
     wanted: &'a Table,
-    filled_by: &'a Table,
+    actual: &'a Table,
     name: String,
 }
 
 impl ReviewerChoice<'_> {
     fn answers_to(&self, name: &str) -> bool {
-        self.name.eq_ignore_ascii_case(name) || self.filled_by.name.eq_ignore_ascii_case(name)
+        self.name.eq_ignore_ascii_case(name) || self.actual.name.eq_ignore_ascii_case(name)
     }
 }
 
 impl Config {
-    /// The seats, and warnings where they are less diverse than was meant.
-    pub(super) fn seating(
+    /// The reviewers, and warnings where they are less diverse than was meant.
+    pub(super) fn select_reviewers(
         &self,
         preset: &str,
         keys: &LoopTable,
-        flags: &Flags,
+        reviewer_flags: &[String],
+        model_flag: Option<&str>,
         installed: &dyn Fn(AgentKind) -> bool,
     ) -> Result<(Vec<ReviewerSpec>, Vec<String>), UserError> {
         self.check_reviewer_names(keys)?;
         let missing = |table: &Table| table.value.agent.filter(|kind| !installed(*kind));
-        let (mut chairs, mut warnings) = (Vec::<ReviewerChoice>::new(), Vec::new());
-        for wanted in self.wanted(keys, flags, installed)? {
-            let mut chair = ReviewerChoice { wanted, filled_by: wanted, name: wanted.name.clone() };
+        let (mut choices, mut warnings) = (Vec::<ReviewerChoice>::new(), Vec::new());
+        for wanted in self.wanted(keys, reviewer_flags, installed)? {
+            let mut choice = ReviewerChoice { wanted, actual: wanted, name: wanted.name.clone() };
             let fallback = keys.fallback.as_ref().and_then(|fallback| fallback.get(&wanted.name));
             let fallback = fallback.and_then(|name| self.reviewers.get(&name.value.0));
             // Finding a program costs a search of the PATH, so ask only where the answer matters.
@@ -46,10 +47,10 @@ impl Config {
                 && let Some(kind) = missing(wanted)
             {
                 if let Some(other) = fallback.filter(|other| missing(other).is_none()) {
-                    chair = ReviewerChoice { wanted, filled_by: other, name: self.free_name(&other.name, &chairs) };
+                    choice = ReviewerChoice { wanted, actual: other, name: self.free_name(&other.name, &choices) };
                     warnings.push(format!(
                         "{kind} is not installed, so a second {} ({}) reviews in its place: model diversity was lost",
-                        other.name, chair.name
+                        other.name, choice.name
                     ));
                 } else if keys.needs_agents == Some(true) {
                     let install = kind.install_command();
@@ -61,27 +62,27 @@ impl Config {
                     );
                 }
             }
-            chairs.push(chair);
+            choices.push(choice);
         }
-        if let ([only], Some(true)) = (&chairs[..], keys.nice_or_naughty) {
+        if let ([only], Some(true)) = (&choices[..], keys.nice_or_naughty) {
             warnings.push(format!("{} reviews alone, so NICE is one opinion: model diversity was lost", only.name));
         }
-        let flagged = flags.model.as_deref().map(|flag| flagged_models(flag, &chairs)).transpose()?;
-        let seat = |(at, chair): (usize, &ReviewerChoice)| {
-            let table = chair.filled_by;
+        let flagged = model_flag.map(|flag| flagged_models(flag, &choices)).transpose()?;
+        let spec = |(at, choice): (usize, &ReviewerChoice)| {
+            let table = choice.actual;
             let of_loop = keys.models.as_ref().and_then(|models| models.get(&table.name));
             let model = flagged.as_ref().and_then(|models| models[at]).or(of_loop.map(|model| model.value.0.as_str()));
-            let seat = table.seat(model.filter(|_| table.value.agent.is_some()).map(str::to_owned))?;
-            let stand_in = (chair.name != table.name).then(|| table.name.clone());
-            Ok(ReviewerSpec { name: chair.name.clone(), stand_in, ..seat })
+            let spec = table.spec(model.filter(|_| table.value.agent.is_some()).map(str::to_owned))?;
+            let stand_in = (choice.name != table.name).then(|| table.name.clone());
+            Ok(ReviewerSpec { name: choice.name.clone(), stand_in, ..spec })
         };
-        Ok((chairs.iter().enumerate().map(seat).collect::<Result<_, UserError>>()?, warnings))
+        Ok((choices.iter().enumerate().map(spec).collect::<Result<_, UserError>>()?, warnings))
     }
 
     /// A mistyped name must not pass just because this loop has no use for it.
     fn check_reviewer_names(&self, keys: &LoopTable) -> Result<(), UserError> {
         for table in self.reviewers.iter() {
-            table.seat(None)?;
+            table.spec(None)?;
         }
         for model in keys.models.iter().flat_map(NameMap::iter) {
             self.reviewer_named(&model.name, model.place.as_deref())?;
@@ -96,11 +97,11 @@ impl Config {
     fn wanted(
         &self,
         keys: &LoopTable,
-        flags: &Flags,
+        reviewer_flags: &[String],
         installed: &dyn Fn(AgentKind) -> bool,
     ) -> Result<Vec<&Table>, UserError> {
         let mut wanted: Vec<&Table> = match &keys.reviewers {
-            _ if !flags.reviewers.is_empty() => (flags.reviewers.iter().flat_map(|names| names.split(',')))
+            _ if !reviewer_flags.is_empty() => (reviewer_flags.iter().flat_map(|names| names.split(',')))
                 .map(|name| self.reviewer_named(name.trim(), None))
                 .collect::<Result<_, _>>()?,
             Some(names) => (names.value.0.iter())
@@ -111,9 +112,9 @@ impl Config {
         if wanted.is_empty() {
             let Some(kind) = AgentKind::ALL.into_iter().find(|kind| installed(*kind)) else {
                 let (codex, claude) = (AgentKind::Codex.install_command(), AgentKind::Claude.install_command());
+                let agents = AgentKind::names();
                 refuse!(
-                    "there is no reviewer: none is configured, and \
-                     no agent (codex, claude, gemini, opencode) is installed",
+                    "there is no reviewer: none is configured, and no agent ({agents}) is installed",
                     "install one (",
                     codex,
                     " or ",
@@ -133,22 +134,22 @@ impl Config {
     }
 
     /// `claude-2`, or the next number that names nobody.
-    fn free_name(&self, name: &str, chairs: &[ReviewerChoice]) -> String {
+    fn free_name(&self, name: &str, choices: &[ReviewerChoice]) -> String {
         let is_free =
-            |name: &String| self.reviewers.get(name).is_none() && chairs.iter().all(|chair| chair.name != *name);
+            |name: &String| self.reviewers.get(name).is_none() && choices.iter().all(|choice| choice.name != *name);
         (2..u32::MAX).map(|number| format!("{name:.54}-{number}")).find(is_free).unwrap_or_default()
     }
 }
 
-/// The model that `--model` gives each chair.
-fn flagged_models<'a>(flag: &'a str, chairs: &[ReviewerChoice]) -> Result<Vec<Option<&'a str>>, UserError> {
-    let agents: Vec<&ReviewerChoice> = chairs.iter().filter(|chair| chair.filled_by.value.agent.is_some()).collect();
-    let names = agents.iter().map(|chair| chair.name.as_str()).collect::<Vec<_>>().join(", ");
+/// The model that `--model` gives each reviewer.
+fn flagged_models<'a>(flag: &'a str, choices: &[ReviewerChoice]) -> Result<Vec<Option<&'a str>>, UserError> {
+    let agents: Vec<&ReviewerChoice> = choices.iter().filter(|choice| choice.actual.value.agent.is_some()).collect();
+    let names = agents.iter().map(|choice| choice.name.as_str()).collect::<Vec<_>>().join(", ");
     let Some(first) = agents.first() else {
         refuse!("--model is for agents, and no reviewer of this loop is one", "leave out --model");
     };
     let example = &first.name;
-    let mut models = vec![None; chairs.len()];
+    let mut models = vec![None; choices.len()];
     for part in flag.split(',').map(str::trim) {
         let (name, model) = part.split_once('=').map_or((None, part), |(name, model)| (Some(name), model));
         if !Model::is_valid(model) {
@@ -159,27 +160,27 @@ fn flagged_models<'a>(flag: &'a str, chairs: &[ReviewerChoice]) -> Result<Vec<Op
         }
         match name {
             None if flag.contains(',')
-                || agents.iter().any(|chair| chair.filled_by.value.agent != first.filled_by.value.agent) =>
+                || agents.iter().any(|choice| choice.actual.value.agent != first.actual.value.agent) =>
             {
                 refuse!(
                     "--model {model} does not say which reviewer it is for: {names}",
                     "name the reviewer, as in `--model {example}={model}`, with commas between several",
                 );
             }
-            // The model of an agent that is missing goes with it, not to the one that fills its seat.
+            // A model for an agent that is not installed is accepted, but its fallback does not get it.
             Some(name)
                 if !agents
                     .iter()
-                    .any(|chair| chair.answers_to(name) || chair.wanted.name.eq_ignore_ascii_case(name)) =>
+                    .any(|choice| choice.answers_to(name) || choice.wanted.name.eq_ignore_ascii_case(name)) =>
             {
                 refuse!("--model names {name:?}, which is not an agent of this loop", "name one of {names}");
             }
             None | Some(_) => {}
         }
-        for (chair, slot) in chairs.iter().zip(&mut models) {
-            if name
-                .is_none_or(|name| chair.name.eq_ignore_ascii_case(name) || (slot.is_none() && chair.answers_to(name)))
-            {
+        for (choice, slot) in choices.iter().zip(&mut models) {
+            if name.is_none_or(|name| {
+                choice.name.eq_ignore_ascii_case(name) || (slot.is_none() && choice.answers_to(name))
+            }) {
                 *slot = Some(model);
             }
         }

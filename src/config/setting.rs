@@ -69,9 +69,9 @@ impl Key {
         self.children.get(&name.to_ascii_lowercase()).unwrap_or(self)
     }
 
-    /// Refuses this value. `fault` follows the name of its key.
-    pub fn refuse(&self, fault: impl AsRef<str>, hint: impl Into<Hint>) -> UserError {
-        UserError::new(format!("{}: `{}` {}", self.place, self.path, fault.as_ref()), hint.into())
+    /// Refuses this value. `problem` follows the name of its key.
+    pub fn refuse(&self, problem: impl AsRef<str>, hint: impl Into<Hint>) -> UserError {
+        UserError::new(format!("{}: `{}` {}", self.place, self.path, problem.as_ref()), hint.into())
     }
 
     /// Refuses this value for not being what its shape asks for.
@@ -190,8 +190,8 @@ impl Source<'_> {
                 continue;
             };
             if !table.iter_mut().nth(index).is_some_and(|(_, first)| add_up(first.get_mut(), value.into_inner())) {
-                let fault = format!("repeats `{}` of {}", first.path, first.place);
-                return Err(child.refuse(fault, "keep one of them: letter case does not tell keys apart"));
+                let problem = format!("repeats `{}` of {}", first.path, first.place);
+                return Err(child.refuse(problem, "keep one of them: letter case does not tell keys apart"));
             }
             first.children.extend(child.children);
         }
@@ -312,7 +312,7 @@ macro_rules! table {
 }
 pub(super) use table;
 
-// A value with its `file:line`, for faults that show only once all layers are known.
+// A value with its `file:line`, for errors that show only once all layers are known.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Placed<T> {

@@ -7,7 +7,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use toml::Value;
 
-use super::program::{AgentKind, Pipeline};
+use super::pipeline::Pipeline;
+use super::program::AgentKind;
 use super::setting::{Setting, Shape};
 use crate::model::{CandidateMode, ReplyForm, Rereview, Severity};
 use crate::util::Paths;

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::util::markdown::{Fences, strip_list_marker};
+
 const MAX_REASON: usize = 4000;
 const ID: &str = r"[\w.-]+-\d+[a-z]*";
 
@@ -29,10 +31,11 @@ pub struct FixerAnswers {
 /// `ids` are the findings that it was given. Fenced text is output that it quotes, such as a test's `FAILED`.
 pub fn read(reply: &str, ids: &[&str]) -> FixerAnswers {
     let mut answers = FixerAnswers::default();
-    let mut is_fenced = false;
+    let mut fences = Fences::default();
     let lines: Vec<&str> = reply.lines().collect();
-    for (at, (is_fence, line)) in lines.iter().copied().map(unadorned).enumerate() {
-        is_fenced ^= is_fence;
+    for (at, line) in lines.iter().enumerate() {
+        fences.scan(line);
+        let (is_fenced, line) = (fences.is_open(), strip_markdown(line));
         if let Some(found) = DECLINED.captures(line) {
             let (named, evidence) = (&found[1], evidence(&found[2], &lines[at + 1..], is_fenced));
             let is_named = |id: &str| {
@@ -61,27 +64,24 @@ fn failure(line: &str) -> Option<&str> {
 /// It runs to the end of its paragraph or to the next answer. `is_wrapped`: the answer itself stands in a fence.
 fn evidence(start: &str, below: &[&str], is_wrapped: bool) -> String {
     let mut text = reason(start);
-    let mut is_code = false;
+    let mut fences = Fences::default();
     for line in below {
-        let (is_fence, bare) = unadorned(line);
+        let (is_code, is_fence, bare) = (fences.is_open(), fences.scan(line).is_some(), strip_markdown(line));
         let is_paragraph_end = line.trim().is_empty() && !text.is_empty();
         let is_next = line.starts_with('#') || ANSWER.is_match(bare) || failure(bare).is_some();
         if text.len() > MAX_REASON || (is_fence && is_wrapped) || (!is_code && (is_paragraph_end || is_next)) {
             break;
         }
-        is_code ^= is_fence;
         text += if text.is_empty() { "" } else { "\n" };
-        text += if is_code { line.trim_end() } else { line.trim() };
+        text += if fences.is_open() { line.trim_end() } else { line.trim() };
     }
     text[..text.floor_char_boundary(MAX_REASON)].to_owned()
 }
 
-/// Whether the line is a fence, and the line without bullet, number, heading marks and emphasis.
-fn unadorned(line: &str) -> (bool, &str) {
-    let line = line.trim_start_matches('\u{feff}').trim();
-    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let item = after_number.strip_prefix(". ").or(after_number.strip_prefix(") ")).unwrap_or(line);
-    (line.starts_with("```") || line.starts_with("~~~"), item.trim_start_matches(['-', '*', '•', '#', '`', '[', ' ']))
+/// The line without bullet, number, heading marks and emphasis.
+fn strip_markdown(line: &str) -> &str {
+    let item = strip_list_marker(line, &[]).filter(|rest| rest.starts_with(' ')).unwrap_or(line);
+    item.trim().trim_start_matches(['-', '*', '•', '#', '`', '[', ' '])
 }
 
 fn reason(text: &str) -> String {
@@ -96,7 +96,8 @@ mod tests {
     use super::*;
 
     fn declined(reply: &str) -> Vec<String> {
-        read(reply, &["a-1", "a-2", "a-10"]).declined.into_iter().map(|(id, why)| format!("{id}={why}")).collect()
+        let reply = crate::util::decode_lossy(reply.as_bytes());
+        read(&reply, &["a-1", "a-2", "a-10"]).declined.into_iter().map(|(id, why)| format!("{id}={why}")).collect()
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What becomes of the fixer's edits: they are judged, checked, and staged or committed.
+//! Validates the fixer's edits, runs the checks on them, and stages or commits them.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -23,16 +23,16 @@ use crate::util::{Paths, join_truncated, redact, short};
 const STASH: &str = "refs/stash";
 
 pub struct FixEdits<'a> {
-    errand: &'a FixRequest,
+    request: &'a FixRequest,
     config: &'a Config,
     env: Vec<(String, OsString)>,
     before: WorktreeState,
     stash: Option<Oid>,
-    unsaved: ExcludedFiles,
+    excluded: ExcludedFiles,
     /// A commit of the working tree as the fixer found it.
-    kept: Oid,
+    backup: Oid,
     /// The user had work that is not the fixer's to commit.
-    is_mixed: bool,
+    has_other_work: bool,
     /// What the fixer changed, once that is known.
     pub size: DiffSize,
     pub commit: Option<Oid>,
@@ -43,25 +43,25 @@ impl<'a> FixEdits<'a> {
     /// Notes how things stand, and saves any work that the snapshot lacks: the fixer could overwrite it.
     pub fn before(
         current: &Loop<'_>,
-        errand: &'a FixRequest,
+        request: &'a FixRequest,
         snapshot: &Snapshot,
         config: &'a Config,
         env: Vec<(String, OsString)>,
     ) -> Result<Self> {
         let (repo, before) = (current.repo, worktree_state(current)?);
         let is_in_snapshot = before.files.tree == oid(&snapshot.change().tree)?;
-        let kept = if is_in_snapshot { oid(&snapshot.commit)? } else { staging::backup_worktree(repo, &before)? };
-        let is_mixed = !staging::uncommitted(repo, &before)?.is_empty();
-        let (stash, unsaved) = (repo.find_ref(STASH)?, excluded_files::watch(repo, &before.files.left_out)?);
+        let backup = if is_in_snapshot { oid(&snapshot.commit)? } else { staging::backup_worktree(repo, &before)? };
+        let has_other_work = !staging::uncommitted(repo, &before)?.is_empty();
+        let (stash, excluded) = (repo.find_ref(STASH)?, excluded_files::watch(repo, &before.files.left_out)?);
         Ok(Self {
-            errand,
+            request,
             config,
             env,
             before,
             stash,
-            unsaved,
-            kept,
-            is_mixed,
+            excluded,
+            backup,
+            has_other_work,
             size: DiffSize::default(),
             commit: None,
             warning: None,
@@ -101,7 +101,7 @@ impl<'a> FixEdits<'a> {
             return Ok(Some(stop));
         }
         if let Some((cause, hint)) = failure {
-            let what = if self.errand.check.is_some() { "the check" } else { "the findings" };
+            let what = if self.request.check.is_some() { "the check" } else { "the findings" };
             let hint = hint.unwrap_or_else(|| hint!("fix {what} yourself, or try again with ", tool!(Run, "--fix")));
             let edits = if changed.is_empty() { String::new() } else { format!("; {}", self.where_edits_are()) };
             return Ok(Some(FixFailure::new(cause, hint!(hint, edits))));
@@ -125,16 +125,16 @@ impl<'a> FixEdits<'a> {
     }
 
     pub fn where_edits_are(&self) -> String {
-        format!("its edits are in the working tree, and {} has the files as they were", short(&self.kept.to_string()))
+        format!("its edits are in the working tree, and {} has the files as they were", short(&self.backup.to_string()))
     }
 
     fn how_to_undo(&self, paths: &[String]) -> Hint {
-        let (kept, files) = (short(&self.kept.to_string()).to_owned(), join_truncated(paths));
+        let (backup, files) = (short(&self.backup.to_string()).to_owned(), join_truncated(paths));
         hint!(
             "its edits are in the working tree: compare {files} with ",
-            command!("git diff", kept),
+            command!("git diff", backup),
             ", and take a file back with ",
-            command!("git restore", format!("--source={kept}"), "PATH")
+            command!("git restore", format!("--source={backup}"), "PATH")
         )
     }
 
@@ -150,11 +150,11 @@ impl<'a> FixEdits<'a> {
         let (from, to) =
             (place(&current.branch, self.before.head), place(&branches::current(current.repo)?, after.head));
         let also = failure.map(|(cause, _)| format!("; and {cause}")).unwrap_or_default();
-        let kept = short(&self.kept.to_string()).to_owned();
+        let backup = short(&self.backup.to_string()).to_owned();
         Ok(FixFailure::new(
             format!("the fixer moved HEAD from {from} to {to}{also}"),
             hint!(
-                "nothing was undone, and {kept} has the files as they were: see ",
+                "nothing was undone, and {backup} has the files as they were: see ",
                 command!("git reflog"),
                 ", and have what you keep reviewed with ",
                 tool!(Round)
@@ -162,14 +162,14 @@ impl<'a> FixEdits<'a> {
         ))
     }
 
-    /// Work that went where no review would miss it.
+    /// Stops if the fixer changed the stash, or a file that no snapshot holds: no review would notice that loss.
     fn check_lost_work(&self, repo: &Repo) -> Result<Option<FixFailure>> {
         let edits = self.where_edits_are();
         if repo.find_ref(STASH)? != self.stash {
             let hint = hint!("look for your work in ", command!("git stash list"), "; {edits}");
             return Ok(Some(FixFailure::new("the fixer changed the stash", hint)));
         }
-        let touched = self.unsaved.differences(&excluded_files::watch(repo, &self.before.files.left_out)?);
+        let touched = self.excluded.differences(&excluded_files::watch(repo, &self.before.files.left_out)?);
         Ok((!touched.is_empty()).then(|| {
             FixFailure::new(
                 format!("the fixer changed {}, which no snapshot holds", join_truncated(&touched)),
@@ -194,25 +194,25 @@ impl<'a> FixEdits<'a> {
         let owned = Paths::owned(&current.ledger.contract.paths);
         let is_new = |left: &&LeftOut| left.why != Omission::Excluded && !self.before.files.left_out.contains(left);
         let left_out = after.files.left_out.iter().filter(is_new).map(|left| &left.path);
-        let strays: Vec<String> =
+        let outside: Vec<String> =
             changed.iter().chain(left_out).filter(|name| !owned.contains(name)).cloned().collect();
-        if !strays.is_empty() {
-            let cause = format!("the fixer edited {}, outside the owned paths", join_truncated(&strays));
-            return Some(FixFailure::new(cause, self.how_to_undo(&strays)));
+        if !outside.is_empty() {
+            let cause = format!("the fixer edited {}, outside the owned paths", join_truncated(&outside));
+            return Some(FixFailure::new(cause, self.how_to_undo(&outside)));
         }
         if changed.iter().any(|name| name == REPOSITORY_FILE) {
             let cause = format!("the fixer edited {REPOSITORY_FILE}, which says how its work is judged");
             return Some(FixFailure::new(cause, self.how_to_undo(&[REPOSITORY_FILE.to_owned()])));
         }
-        (trusted_config(current, &self.errand.work).ok().as_ref() != Some(self.config)).then(|| {
+        (trusted_config(current, &self.request.work).ok().as_ref() != Some(self.config)).then(|| {
             let hint = hint!("read .git/review-loop/config.toml and your own config, then run ", tool!(Round));
             FixFailure::new("the config, which says how the fixer's work is judged, changed during the run", hint)
         })
     }
 
     fn no_change_error(&self) -> FixFailure {
-        let (findings, ids) = (&self.errand.findings, self.errand.subject());
-        if let Some(run) = &self.errand.check {
+        let (findings, ids) = (&self.request.findings, self.request.subject());
+        if let Some(run) = &self.request.check {
             let cause = format!("the fixer changed nothing, and the check {} still fails", run.name);
             let stop = FixFailure::new(cause, hint!("make it pass yourself, and run ", tool!(Round)));
             return FixFailure { output: run.transcript(), is_check: true, ..stop };
@@ -236,7 +236,7 @@ impl<'a> FixEdits<'a> {
                 staging::restage(repo, after.index, staged)?;
             }
             // The checks come before the commit, so they get the tree that it will have.
-            CandidateMode::Commits if !self.is_mixed => {
+            CandidateMode::Commits if !self.has_other_work => {
                 let CurrentChange { base, head, mut taken, is_here, .. } = candidate::take(current)?;
                 (taken.tree, taken.is_whole_worktree) = (after.files.tree, false);
                 return candidate::candidate_with_replays(current, base, head, taken, is_here).map(Some);
@@ -252,9 +252,9 @@ impl<'a> FixEdits<'a> {
         fixed: &CurrentChange,
         observer: &mut dyn Observer,
     ) -> Result<Option<FixFailure>> {
-        let cast = ResolvedCommands::find(current, fixed, &[], false)?;
+        let commands = ResolvedCommands::find(current, fixed, &[], false)?;
         let snapshot = candidate::record_snapshot(current, fixed)?;
-        let has_finished = checks::run(current, fixed, &snapshot, &cast, observer)?;
+        let has_finished = checks::run(current, fixed, &snapshot, &commands, observer)?;
         if !has_finished || crate::process::interrupted() {
             return Ok(Some(FixFailure::new("the run was interrupted", self.where_edits_are())));
         }
@@ -269,7 +269,7 @@ impl<'a> FixEdits<'a> {
 
     fn commit(&mut self, current: &Loop<'_>, fixed: &CurrentChange) -> Result<Option<FixFailure>> {
         let (repo, now) = (current.repo, worktree_state(current)?);
-        if self.is_mixed || now.head != self.before.head {
+        if self.has_other_work || now.head != self.before.head {
             let hint =
                 hint!("commit what you keep, and go on with ", tool!(Run, "--fix"), "; ", self.where_edits_are());
             return Ok(Some(FixFailure::new(
@@ -278,9 +278,9 @@ impl<'a> FixEdits<'a> {
             )));
         }
         staging::restage(repo, now.index, fixed.taken.tree)?;
-        let message = match &self.errand.check {
-            Some(run) => format!("fix: make the check {} pass (pass {})", run.name, self.errand.pass),
-            None => format!("fix: address review findings (pass {})", self.errand.pass),
+        let message = match &self.request.check {
+            Some(run) => format!("fix: make the check {} pass (pass {})", run.name, self.request.pass),
+            None => format!("fix: address review findings (pass {})", self.request.pass),
         };
         let finished = staging::commit_index(repo, &message, self.env.clone())?;
         self.commit = repo.head()?.filter(|&head| Some(head) != self.before.head);

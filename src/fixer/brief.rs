@@ -10,9 +10,9 @@ use crate::model::{Finding, FindingText, Snapshot, Speaker};
 use crate::review::brief::conventions;
 use crate::util::{fenced, redact};
 
-pub fn write(current: &Loop<'_>, snapshot: &Snapshot, errand: &FixRequest) -> Result<String> {
+pub fn write(current: &Loop<'_>, snapshot: &Snapshot, request: &FixRequest) -> Result<String> {
     let contract = &current.ledger.contract;
-    let (rules, reply) = match errand.check {
+    let (rules, reply) = match request.check {
         Some(_) => (include_str!("check-rules.md"), include_str!("check-reply.md")),
         None => (include_str!("rules.md"), include_str!("reply.md")),
     };
@@ -28,12 +28,12 @@ pub fn write(current: &Loop<'_>, snapshot: &Snapshot, errand: &FixRequest) -> Re
     add("What must hold", &contract.acceptance.join("\n"));
     let intended = contract.plan.as_ref().and_then(|plan| plan.conventions.as_deref());
     add("Intentional conventions, which must stay", intended.unwrap_or_default());
-    let checks: Vec<String> = contract.checks.iter().map(|term| format!("{}: {}", term.name, term.runs)).collect();
+    let checks: Vec<String> = contract.checks.iter().map(|check| format!("{}: {}", check.name, check.runs)).collect();
     add("Checks that run on your work, and must pass", &redact(&checks.join("\n")));
-    if let Some(run) = &errand.check {
+    if let Some(run) = &request.check {
         add(&format!("The check {} fails", run.name), &run.transcript());
     }
-    add("Findings", &errand.findings.iter().map(in_full).collect::<Vec<_>>().join("\n"));
+    add("Findings", &request.findings.iter().map(in_full).collect::<Vec<_>>().join("\n"));
     Ok(text + &conventions(current, snapshot)? + reply)
 }
 

@@ -22,7 +22,7 @@ use crate::model::{
 };
 use crate::process::RunOptions;
 use crate::review::Observer;
-use crate::review::checks::sanitize_output;
+use crate::review::sanitize::sanitize_output;
 use crate::util::{join_truncated, redact};
 use crate::{agents, config};
 use apply_edits::FixEdits;
@@ -154,7 +154,7 @@ impl Fixer {
         Ok(has_work.then_some(FixRequest { pass, findings, check, work }))
     }
 
-    /// Why there is no errand though something is wrong, where no limit of the loop's is the reason.
+    /// Why there is no request though something is wrong, where no limit of the loop's is the reason.
     pub fn why_skipped(current: &Loop<'_>) -> Result<Option<String>> {
         let (ledger, Ok(work)) = (&current.ledger, candidate::to_review(current)) else { return Ok(None) };
         let (state, has_findings) = (ledger.state(&work.candidate), ledger.blocking().next().is_some());
@@ -176,70 +176,67 @@ impl Fixer {
     }
 
     /// Runs the fixer, judges its edits, and records the pass however it ends. The caller holds the loop's lock.
-    pub fn pass(&self, current: &mut Loop<'_>, errand: &FixRequest, observer: &mut dyn Observer) -> Result<FixResult> {
+    pub fn pass(&self, current: &mut Loop<'_>, request: &FixRequest, observer: &mut dyn Observer) -> Result<FixResult> {
         let top = current.repo.require_top()?;
-        let snapshot = candidate::record_snapshot(current, &errand.work)?;
+        let snapshot = candidate::record_snapshot(current, &request.work)?;
         current.commit("snapshot")?;
-        let findings: Vec<&Finding> = errand.findings.iter().collect();
-        let brief = brief::write(current, &snapshot, errand)?;
+        let findings: Vec<&Finding> = request.findings.iter().collect();
+        let brief = brief::write(current, &snapshot, request)?;
         let env = nesting::child_env(current, current.ledger.last_round_number(), &snapshot);
-        let mut landing = FixEdits::before(current, errand, &snapshot, &self.config, env.clone())?;
+        let mut edits = FixEdits::before(current, request, &snapshot, &self.config, env.clone())?;
 
-        let (setting, began) = (RunOptions { dir: top.to_owned(), env, timeout: self.runs.timeout }, Instant::now());
-        let answer = agents::ask(&self.runs.program, Role::Fixer, &brief, &setting);
+        let (options, began) = (RunOptions { dir: top.to_owned(), env, timeout: self.runs.timeout }, Instant::now());
+        let answer = agents::ask(&self.runs.program, Role::Fixer, &brief, &options);
         let seconds = began.elapsed().as_secs_f64();
-        let mut said = sanitize_output(answer.reply.as_ref().unwrap_or_else(|fault| &fault.output), top);
+        let mut output = sanitize_output(answer.reply.as_ref().unwrap_or_else(|error| &error.output), top);
         let ids: Vec<&str> = findings.iter().map(|finding| finding.id.as_str()).collect();
-        let answers = answers::read(if answer.reply.is_ok() { &said } else { "" }, &ids);
+        let answers = answers::read(if answer.reply.is_ok() { &output } else { "" }, &ids);
         if !answer.log.trim().is_empty() {
-            said = format!("{}\n{}", said.trim_end(), sanitize_output(&answer.log, top)).trim_start().to_owned();
+            output = format!("{}\n{}", output.trim_end(), sanitize_output(&answer.log, top)).trim_start().to_owned();
         }
         let failure = match (answer.reply, answers.failed) {
-            (Err(fault), _) => Some((format!("the fixer failed: {}", fault.cause), fault.hint)),
+            (Err(error), _) => Some((format!("the fixer failed: {}", error.cause), error.hint)),
             (Ok(_), Some(why)) if why.is_empty() => Some(("the fixer gave up".to_owned(), None)),
             (Ok(_), Some(why)) => Some((format!("the fixer gave up: {why}"), None)),
             (Ok(_), None) => None,
         };
 
-        let landed = landing.apply(current, failure, !answers.declined.is_empty(), observer);
-        let stop = landed.unwrap_or_else(|error| {
+        let applied = edits.apply(current, failure, !answers.declined.is_empty(), observer);
+        let stop = applied.unwrap_or_else(|error| {
             let hint = hint_of(&error).unwrap_or_else(|| hint!("see ", command!("git status")));
-            Some(FixFailure::new(
-                format!("after the fixer ran: {error:#}"),
-                format!("{hint}; {}", landing.where_edits_are()),
-            ))
+            Some(FixFailure::new(format!("after the fixer ran: {error:#}"), hint!(hint, "; ", edits.where_edits_are())))
         });
         let stop = stop.map(|stop| FixFailure { cause: sanitize_output(&stop.cause, top), ..stop });
 
         current.refresh()?;
         // The checks ran on a tree that was never committed, and the status must be of the candidate.
-        if current.ledger.contract.candidate == CandidateMode::Commits && stop.is_some() && landing.commit.is_none() {
-            candidate::record_snapshot(current, &errand.work)?;
+        if current.ledger.contract.candidate == CandidateMode::Commits && stop.is_some() && edits.commit.is_none() {
+            candidate::record_snapshot(current, &request.work)?;
         }
         let record = FixPass {
-            pass: errand.pass,
+            pass: request.pass,
             runs: self.runs(),
             model: answer.model,
             usage: answer.usage,
             seconds,
             findings: findings.iter().map(|finding| finding.key.clone()).collect(),
-            checks: errand.check.iter().map(|run| run.name.clone()).collect(),
-            size: landing.size,
-            commit: landing.commit.map(CommitId::new),
+            checks: request.check.iter().map(|run| run.name.clone()).collect(),
+            size: edits.size,
+            commit: edits.commit.map(CommitId::new),
             error: stop.as_ref().map(|stop| stop.cause.clone()),
-            exchange: Exchange { brief: current.store.stage_text(&brief)?, reply: current.store.stage_text(&said)? },
+            exchange: Exchange { brief: current.store.stage_text(&brief)?, reply: current.store.stage_text(&output)? },
         };
         current.stage_decision(Action::Fix(record.clone()), None, None)?;
         for (id, evidence) in &answers.declined {
             mark(current, &[id], FindingState::Declined, Some(evidence))?;
         }
         let declined: Vec<String> = answers.declined.into_iter().map(|(id, _)| id).collect();
-        if stop.is_none() && landing.size.files > 0 {
+        if stop.is_none() && edits.size.files > 0 {
             let fixed: Vec<&str> = ids.into_iter().filter(|id| declined.iter().all(|other| other != id)).collect();
             mark(current, &fixed, FindingState::FixApplied, None)?;
         }
-        current.commit(&format!("fixer pass {}", errand.pass))?;
-        Ok(FixResult { record, said, declined, warning: landing.warning, stop })
+        current.commit(&format!("fixer pass {}", request.pass))?;
+        Ok(FixResult { record, said: output, declined, warning: edits.warning, stop })
     }
 }
 

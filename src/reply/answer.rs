@@ -20,7 +20,7 @@ const LINKS: &str = "by in with via since because as at now and the thanks corre
 pub enum State {
     Resolved,
     /// Resolved with a condition, a question or a "but".
-    Hedged,
+    Qualified,
     Open,
 }
 
@@ -111,7 +111,7 @@ impl<'a> Answers<'a> {
                 break;
             }
             is_answer = true;
-            let state = if is_unclear || text::is_condition(next) { state.max(State::Hedged) } else { state };
+            let state = if is_unclear || text::is_condition(next) { state.max(State::Qualified) } else { state };
             for id in ids.into_iter().filter(|_| !is_quoted || state == State::Open) {
                 self.record(id, state, reason, grade);
             }
@@ -135,7 +135,7 @@ impl<'a> Answers<'a> {
                     clauses.push(&line[start..at]);
                     start = line.len() - next.len();
                 }
-                Some((_, State::Hedged | State::Open)) => break,
+                Some((_, State::Qualified | State::Open)) => break,
                 None => {}
             }
         }
@@ -175,7 +175,7 @@ impl<'a> Answers<'a> {
         if let Some((at, _)) = graver {
             return Some(format!("{} is called a blocker; if it is one, state it as a finding", self.earlier[*at].id));
         }
-        let id = self.material(State::Hedged)?;
+        let id = self.material(State::Qualified)?;
         Some(format!("the answer to {id} is unclear; say only that it is resolved, or that it is still open and why"))
     }
 
@@ -245,7 +245,7 @@ fn after_reworded_title(text: &str) -> Option<(&str, bool)> {
         let rest = &text[at + mark.len()..];
         let tail = after_resolved(rest)?;
         let is_last = words(tail).next().is_none() || tail.trim_start_matches(is_emphasis).starts_with(':');
-        (is_last || goes_on_to_explain(tail)).then(|| (rest, !is_last || qualified_answers::is_hearsay(&text[..at])))
+        (is_last || goes_on_to_explain(tail)).then(|| (rest, !is_last || qualified_answers::is_attributed(&text[..at])))
     })
 }
 
@@ -321,13 +321,13 @@ pub fn state(text: &str) -> Option<(State, &str)> {
     if let Some(tail) = after_resolved(text) {
         let is_plain = (ends_phrase(tail) || goes_on_to_explain(tail))
             && !is_hyphenated(tail)
-            && !qualified_answers::takes_back(tail);
-        return Some(if is_plain { (State::Resolved, reason(tail)) } else { (State::Hedged, text) });
+            && !qualified_answers::is_qualified(tail);
+        return Some(if is_plain { (State::Resolved, reason(tail)) } else { (State::Qualified, text) });
     }
     let opening: Vec<&str> = words(text).take(4).collect();
     let at = opening.iter().position(|word| is_one_of(word, "resolved fixed addressed unresolved"))?;
     if opening[..at].iter().any(|word| is_one_of(word, "not t never partly partially half incompletely still")) {
         return Some((State::Open, text));
     }
-    opening[at].to_lowercase().ends_with("resolved").then_some((State::Hedged, text))
+    opening[at].to_lowercase().ends_with("resolved").then_some((State::Qualified, text))
 }

@@ -17,7 +17,7 @@ enum Part {
 
 /// A finding that more lines may follow.
 pub struct Open {
-    draft: FindingBuilder,
+    builder: FindingBuilder,
     part: Part,
     pub is_markdown: bool,
     is_graded: bool,
@@ -91,8 +91,8 @@ impl Open {
         if !is_finding || (place.is_none() && is_nothing(rest)) {
             return None;
         }
-        let draft = FindingBuilder { category: grade.category, place, ..FindingBuilder::new(grade.severity) };
-        let mut open = Open { draft, part: Part::Title, is_markdown: false, is_graded: true };
+        let builder = FindingBuilder { category: grade.category, place, ..FindingBuilder::new(grade.severity) };
+        let mut open = Open { builder, part: Part::Title, is_markdown: false, is_graded: true };
         open.add(rest);
         Some(open)
     }
@@ -112,8 +112,8 @@ impl Open {
             .and_then(|inner| inner.strip_suffix(']'))
             .filter(|inner| !inner.contains(']'))
             .unwrap_or(title);
-        let draft = FindingBuilder { title: title.into(), ..FindingBuilder::new(Severity::Should) };
-        (!is_nothing(title)).then_some(Open { draft, part: Part::Detail, is_markdown: true, is_graded: false })
+        let builder = FindingBuilder { title: title.into(), ..FindingBuilder::new(Severity::Should) };
+        (!is_nothing(title)).then_some(Open { builder, part: Part::Detail, is_markdown: true, is_graded: false })
     }
 
     /// Takes the line if it is a field, such as `**File:** a.rs:3`, that this finding still lacks.
@@ -124,12 +124,12 @@ impl Open {
             // An explanation may follow the grade, and its words are not grades.
             let grade = value.split(['(', '—', '–', '.', ';']).next().unwrap_or(value);
             let grade = severity::grade(grade.split(" - ").next().unwrap_or(grade));
-            (self.draft.severity, self.is_graded) = (grade.severity, true);
+            (self.builder.severity, self.is_graded) = (grade.severity, true);
         } else if let Some(value) = field(&["category"]) {
-            self.draft.category = severity::category(value);
-        } else if let Some(value) = field(&["file", "files", "location"]).filter(|_| self.draft.place.is_none()) {
-            self.draft.place = location::whole(value);
-        } else if let Some((value, place)) = field(&["line", "lines"]).zip(self.draft.place.as_mut()) {
+            self.builder.category = severity::category(value);
+        } else if let Some(value) = field(&["file", "files", "location"]).filter(|_| self.builder.place.is_none()) {
+            self.builder.place = location::whole(value);
+        } else if let Some((value, place)) = field(&["line", "lines"]).zip(self.builder.place.as_mut()) {
             place.line = place.line.or(words(value).next().and_then(|line| line.parse().ok()));
         } else if let Some(value) = field(&["description"]) {
             self.part = Part::Detail;
@@ -146,10 +146,10 @@ impl Open {
     /// Adds a line of prose. It goes on the title while that sentence is unfinished.
     pub fn add(&mut self, line: &str) {
         let (text, fix) = if self.part == Part::Fix || self.is_markdown { (line, None) } else { split_fix(line) };
-        if self.part == Part::Title && list_item(line).is_none() && !self.draft.title.ends_with(['.', '!', '?', '。'])
+        if self.part == Part::Title && list_item(line).is_none() && !self.builder.title.ends_with(['.', '!', '?', '。'])
         {
-            self.draft.title.push(' ');
-            self.draft.title.push_str(text.trim().trim_end_matches("**"));
+            self.builder.title.push(' ');
+            self.builder.title.push_str(text.trim().trim_end_matches("**"));
         } else {
             self.add_verbatim(text);
         }
@@ -163,9 +163,9 @@ impl Open {
         let part = match self.part {
             Part::Title | Part::Detail => {
                 self.part = Part::Detail;
-                &mut self.draft.detail
+                &mut self.builder.detail
             }
-            Part::Fix => &mut self.draft.fix,
+            Part::Fix => &mut self.builder.fix,
         };
         if !part.is_empty() {
             part.push('\n');
@@ -174,6 +174,6 @@ impl Open {
     }
 
     pub fn finish(self) -> FindingText {
-        self.draft.finish()
+        self.builder.finish()
     }
 }

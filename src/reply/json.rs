@@ -17,7 +17,7 @@ use crate::model::{FindingText, Severity};
 type Object = Map<String, Value>;
 
 /// Reads every JSON review that stands on lines of its own, and returns the text around them.
-pub fn take(reply: &str, said: &mut ParsedReply) -> Result<String, Unreadable> {
+pub fn take(reply: &str, parsed: &mut ParsedReply) -> Result<String, Unreadable> {
     let mut around = String::new();
     let mut layout = Layout::default();
     let mut at = 0;
@@ -36,18 +36,18 @@ pub fn take(reply: &str, said: &mut ParsedReply) -> Result<String, Unreadable> {
                     Ok(UniqueKeyJson(Value::Object(object)))
                         if object.contains_key("verdict") && after.trim_matches(['`', ' ', '.']).is_empty() =>
                     {
-                        review(&object, said)?;
+                        review(&object, parsed)?;
                         at += length;
                         continue;
                     }
                     Ok(_) => {}
-                    Err(error) => said.doubt("the JSON is broken or cut off", &error.to_string()),
+                    Err(error) => parsed.doubt("the JSON is broken or cut off", &error.to_string()),
                 }
             }
         }
         let is_data = unquoted(line).starts_with(['{', '[', '"']);
         if is_data && ["verdict", "critical_issues", "findings"].iter().any(|key| has_key(line, key)) {
-            said.doubt("this JSON is not one whole review on lines of its own", line);
+            parsed.doubt("this JSON is not one whole review on lines of its own", line);
         }
         around.push_str(line);
         at += line.len();
@@ -70,7 +70,7 @@ fn extent(text: &str) -> (usize, Option<serde_json::Error>) {
     }
 }
 
-fn review(object: &Object, said: &mut ParsedReply) -> Result<(), Unreadable> {
+fn review(object: &Object, parsed: &mut ParsedReply) -> Result<(), Unreadable> {
     let stated = text(object, &["verdict"]);
     let verdict = match verdict::parse(stated) {
         Some(StatedVerdict::Unable(why)) => {
@@ -80,13 +80,13 @@ fn review(object: &Object, said: &mut ParsedReply) -> Result<(), Unreadable> {
         Some(verdict) => verdict,
         None => return malformed(format!("\"{}\" is not a verdict", super::text::excerpt(stated))),
     };
-    said.verdicts.push(verdict);
+    parsed.verdicts.push(verdict);
     if !["findings", "critical_issues"].iter().any(|key| object.get(*key).is_some_and(Value::is_array)) {
         return malformed(
             "the JSON lacks its list of findings (\"critical_issues\" or \"findings\"), even an empty one",
         );
     }
-    let first = said.claims.len();
+    let first = parsed.claims.len();
     for (key, usual, least) in [
         ("critical_issues", Severity::Blocker, Severity::Blocker),
         ("findings", Severity::Should, Severity::Nit),
@@ -94,26 +94,26 @@ fn review(object: &Object, said: &mut ParsedReply) -> Result<(), Unreadable> {
     ] {
         for item in list(object, key)? {
             let claim = claim(item, usual)?;
-            said.claims.extend(claim.map(|claim| FindingText { severity: claim.severity.max(least), ..claim }));
+            parsed.claims.extend(claim.map(|claim| FindingText { severity: claim.severity.max(least), ..claim }));
         }
     }
     for item in list(object, "previous")? {
-        previous(item, said);
+        previous(item, parsed);
     }
-    let is_explained = said.answers.keeps_material_open()
-        || said.claims[first..].iter().any(|claim| claim.severity >= Severity::Should);
+    let is_explained = parsed.answers.keeps_material_open()
+        || parsed.claims[first..].iter().any(|claim| claim.severity >= Severity::Should);
     for item in list(object, "checks")? {
-        let failure = failed_check(item, said);
-        said.claims.extend(failure.filter(|_| !is_explained));
+        let failure = failed_check(item, parsed);
+        parsed.claims.extend(failure.filter(|_| !is_explained));
     }
     const READ: &str = "verdict critical_issues findings suggestions previous checks";
     for (key, value) in object.iter().filter(|(key, _)| !is_one_of(key, READ)) {
         if holds_findings(key, value) {
-            said.doubt("this JSON field looks like findings, but is not one that was asked for", key);
+            parsed.doubt("this JSON field looks like findings, but is not one that was asked for", key);
             let objects = value.as_array().into_iter().flatten().filter_map(Value::as_object);
             for claim in objects.map(|object| described(object, Severity::Should).finish()) {
                 let line = format!("{} {} {}", claim.severity, claim.place().unwrap_or_default(), claim.title);
-                said.strays.extend(UnparsedFinding::new(claim.severity, &line, false));
+                parsed.unparsed.extend(UnparsedFinding::new(claim.severity, &line, false));
             }
         }
     }
@@ -173,16 +173,16 @@ fn described(object: &Object, usual: Severity) -> FindingBuilder {
         Value::Number(number) if *key == "priority" => Some(severity::grade(&format!("p{number}"))),
         Value::Number(_) | Value::Bool(_) | Value::Array(_) | Value::Object(_) => Some(severity::grade("")),
     });
-    let mut draft = sentence(&title, grade.as_ref().map_or(usual, |grade| grade.severity));
+    let mut builder = sentence(&title, grade.as_ref().map_or(usual, |grade| grade.severity));
     if let Some(place) = located(object).or_else(|| located(object.get("location")?.as_object()?)) {
-        (draft.place, draft.title) = (Some(place), split_fix(&title).0.to_owned());
+        (builder.place, builder.title) = (Some(place), split_fix(&title).0.to_owned());
     }
-    draft.category = severity::category(text(object, &["category"])).or(grade.and_then(|grade| grade.category));
-    draft.detail = texts.collect::<Vec<_>>().join("\n");
+    builder.category = severity::category(text(object, &["category"])).or(grade.and_then(|grade| grade.category));
+    builder.detail = texts.collect::<Vec<_>>().join("\n");
     if !fix.is_empty() && fix != title {
-        draft.fix = fix.into();
+        builder.fix = fix.into();
     }
-    draft
+    builder
 }
 
 fn located(object: &Object) -> Option<location::Location> {
@@ -196,19 +196,19 @@ fn located(object: &Object) -> Option<location::Location> {
     Some(place)
 }
 
-fn previous(item: &Value, said: &mut ParsedReply) {
+fn previous(item: &Value, parsed: &mut ParsedReply) {
     if let Some(object) = item.as_object() {
         let reason = text(object, &["reason"]);
-        let state = answer::state(text(object, &["state", "status"])).map_or(State::Hedged, |(state, _)| state);
-        let state = if qualified_answers::takes_back(reason) { state.max(State::Hedged) } else { state };
+        let state = answer::state(text(object, &["state", "status"])).map_or(State::Qualified, |(state, _)| state);
+        let state = if qualified_answers::is_qualified(reason) { state.max(State::Qualified) } else { state };
         let grade = severity::known(text(object, &["severity", "priority"]));
-        said.answers.record(text(object, &["id"]), state, reason, grade);
-    } else if !item.as_str().is_some_and(|line| said.answers.take_line(line, "", false)) {
-        said.doubt("this entry of \"previous\" cannot be read", &item.to_string());
+        parsed.answers.record(text(object, &["id"]), state, reason, grade);
+    } else if !item.as_str().is_some_and(|line| parsed.answers.take_line(line, "", false)) {
+        parsed.doubt("this entry of \"previous\" cannot be read", &item.to_string());
     }
 }
 
-fn failed_check(item: &Value, said: &mut ParsedReply) -> Option<FindingText> {
+fn failed_check(item: &Value, parsed: &mut ParsedReply) -> Option<FindingText> {
     let none = Object::new();
     let check = item.as_object().unwrap_or(&none);
     let result = match ["result", "status", "verdict", "passed", "pass"].iter().find_map(|key| check.get(*key)) {
@@ -220,20 +220,20 @@ fn failed_check(item: &Value, said: &mut ParsedReply) -> Option<FindingText> {
         Some(StatedVerdict::Approve) => None,
         Some(StatedVerdict::Fail | StatedVerdict::Changes) => {
             let detail = text(check, &["detail", "details", "evidence", "reason"]);
-            let mut draft = sentence(detail, Severity::Should);
+            let mut builder = sentence(detail, Severity::Should);
             let criterion = text(check, &["criterion", "name"]);
-            draft.category = severity::category(criterion);
-            draft.title = match (criterion, draft.title.as_str()) {
+            builder.category = severity::category(criterion);
+            builder.title = match (criterion, builder.title.as_str()) {
                 ("", "") => "A check failed".into(),
                 ("", title) => title.into(),
                 (criterion, "") => format!("{criterion} failed"),
                 (criterion, title) => format!("{criterion}: {title}"),
             };
-            Some(draft.finish())
+            Some(builder.finish())
         }
         Some(StatedVerdict::Unable(_)) | None => {
             if !is_one_of(&result.trim().replace(' ', "_"), "ok n/a na not_applicable skip skipped") {
-                said.doubt("this check is neither PASS nor FAIL", &item.to_string());
+                parsed.doubt("this check is neither PASS nor FAIL", &item.to_string());
             }
             None
         }

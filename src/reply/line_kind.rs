@@ -2,6 +2,7 @@
 
 use super::text::{is_one_of, unquoted};
 use super::{Unreadable, malformed};
+use crate::util::markdown::Fences;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -14,16 +15,12 @@ pub enum Kind {
     Quoted,
 }
 
-struct Fence {
-    mark: char,
-    length: usize,
-    holds: Kind,
-}
-
 /// Classifies the lines of a reply, one after another.
 #[derive(Default)]
 pub struct Layout {
-    fence: Option<Fence>,
+    fences: Fences,
+    /// The open fence may hold the reply itself, and not code.
+    is_wrapper: bool,
     in_hunk: bool,
     in_comment: bool,
     has_begun: bool,
@@ -38,32 +35,20 @@ impl Layout {
         if self.in_hunk {
             return Kind::Quoted;
         }
-        if let Some(open) = &self.fence {
-            if trimmed.len() < open.length || !trimmed.chars().all(|c| c == open.mark) {
-                return open.holds;
-            }
-            self.fence = None;
-            return Kind::Fence;
+        if self.fences.is_open() {
+            let inside = if self.is_wrapper { Kind::Wrapped } else { Kind::Quoted };
+            return self.fences.scan(line).map_or(inside, |_| Kind::Fence);
         }
         if self.in_comment || trimmed.starts_with("<!--") {
             self.in_comment = !trimmed.contains("-->");
             return Kind::Quoted;
         }
-        self.fence = opening(trimmed, is_first);
-        if self.fence.is_some() { Kind::Fence } else { Kind::Prose }
+        let Some(language) = self.fences.scan(line) else { return Kind::Prose };
+        self.is_wrapper = language.is_empty()
+            || is_one_of(language, "text txt plain plaintext markdown md json jsonc review")
+            || (is_first && !is_one_of(language, "diff patch"));
+        Kind::Fence
     }
-}
-
-fn opening(line: &str, is_first: bool) -> Option<Fence> {
-    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-    let info = line.trim_start_matches(mark);
-    let length = line.len() - info.len();
-    let language = info.trim();
-    let wraps = language.is_empty()
-        || is_one_of(language, "text txt plain plaintext markdown md json jsonc review")
-        || (is_first && !is_one_of(language, "diff patch"));
-    let holds = if wraps { Kind::Wrapped } else { Kind::Quoted };
-    (length >= 3 && !info.contains(mark)).then_some(Fence { mark, length, holds })
 }
 
 const THOUGHTS: [(&str, &str); 4] = [
@@ -81,7 +66,7 @@ pub fn without_thoughts(reply: &str) -> Result<String, Unreadable> {
     let mut at = 0;
     while at < reply.len() {
         let rest = lower[at..].trim_start_matches([' ', '\t']);
-        if let Some((_, close)) = THOUGHTS.iter().find(|(open, _)| layout.fence.is_none() && rest.starts_with(open)) {
+        if let Some((_, close)) = THOUGHTS.iter().find(|(open, _)| !layout.fences.is_open() && rest.starts_with(open)) {
             let Some(end) = lower[at..].find(close) else {
                 return malformed("the reply was cut off in the middle of a thought");
             };

@@ -1,6 +1,6 @@
 //! Reads a reviewer's reply: generous about decoration, strict about meaning.
 //!
-//! The readers of each form only note what was said. Whether that makes a review is decided here, once.
+//! The readers of each form only collect what the reply says. Whether that makes a review is decided here, once.
 
 mod answer;
 mod duplicate_keys;
@@ -21,13 +21,8 @@ mod verdict;
 use std::collections::HashSet;
 
 pub(super) use finding_builder::FindingBuilder;
-pub(super) use location::Location;
-pub(super) use location::MAX_PATH;
-pub(super) use location::number;
-pub(super) use text::clean;
-pub(super) use text::excerpt;
-pub(super) use text::is_one_of;
-pub(super) use text::one_line;
+pub(super) use location::{Location, MAX_PATH, number};
+pub(super) use text::{clean, excerpt, is_one_of, one_line};
 
 use crate::model::{FindingText, Reply, Severity};
 use answer::Answers;
@@ -76,7 +71,7 @@ struct ParsedReply<'a> {
     /// The first reason not to take this reply as an approval.
     doubt: Option<String>,
     /// What would be lost even from a reply that asks for changes, unless it repeats a finding that was read.
-    strays: Vec<UnparsedFinding>,
+    unparsed: Vec<UnparsedFinding>,
 }
 
 const MISFORMED: &str = "this looks like a finding, but is not in the format that was asked for";
@@ -93,9 +88,9 @@ impl ParsedReply<'_> {
     }
 
     /// Notes a line that looks like a finding and was not read as one.
-    fn stray(&mut self, severity: Severity, line: &str, explains: bool) {
+    fn note_unparsed(&mut self, severity: Severity, line: &str, explains: bool) {
         self.doubt_finding(severity, line);
-        self.strays.extend(UnparsedFinding::new(severity, line, explains));
+        self.unparsed.extend(UnparsedFinding::new(severity, line, explains));
     }
 }
 
@@ -113,34 +108,37 @@ pub fn read(reply: &str, asked: &ReplyContext) -> Result<Reply, Unreadable> {
     // Such a thought may object, but only what follows it can approve or resolve.
     if let Some(answer) = line_kind::after_unopened_thought(&reply) {
         let answer = read_forms(answer, asked)?;
-        whole.words.retain(|word| !word.resolved || answer.words.iter().any(|said| said.id == word.id));
+        whole.words.retain(|word| !word.resolved || answer.words.iter().any(|later| later.id == word.id));
     }
     Ok(whole)
 }
 
 fn read_forms(reply: &str, asked: &ReplyContext) -> Result<Reply, Unreadable> {
-    let mut said = ParsedReply {
+    let mut parsed = ParsedReply {
         blocking: asked.blocking,
         verdicts: Vec::new(),
         claims: Vec::new(),
         answers: Answers::new(asked.earlier),
         has_markdown_finding: false,
         doubt: None,
-        strays: Vec::new(),
+        unparsed: Vec::new(),
     };
-    let rest = json::take(reply, &mut said)?;
-    text_format::read(&rest, &mut said);
-    for (severity, text) in std::mem::take(&mut said.answers.asides) {
-        said.stray(severity, &text, false);
+    let rest = json::take(reply, &mut parsed)?;
+    text_format::read(&rest, &mut parsed);
+    for (severity, text) in std::mem::take(&mut parsed.answers.asides) {
+        parsed.note_unparsed(severity, &text, false);
     }
-    if said.verdicts.is_empty() && said.has_markdown_finding && !ends_whole(reply, said.claims.last()) {
+    if parsed.verdicts.is_empty() && parsed.has_markdown_finding && !ends_whole(reply, parsed.claims.last()) {
         let last = reply.trim_end().lines().next_back().unwrap_or_default();
-        said.doubt("the reply has no verdict, and seems cut off at", last);
+        parsed.doubt("the reply has no verdict, and seems cut off at", last);
     }
-    judge(said)
+    judge(parsed)
 }
 
 /// Whether the last finding has come to its fix, and the reply to the end of a sentence or of code.
+///
+/// This matters only for a reply with no verdict whose `markdown` findings are all below `blocking`. A cut right after
+/// a whole sentence of a fix is not noticed.
 fn ends_whole(reply: &str, last: Option<&FindingText>) -> bool {
     let end = reply.trim_end_matches(|c: char| c.is_whitespace() || "*_-)\"".contains(c));
     last.is_some_and(|claim| claim.fix.is_some())
@@ -148,9 +146,14 @@ fn ends_whole(reply: &str, last: Option<&FindingText>) -> bool {
         && reply.matches('`').count().is_multiple_of(2)
 }
 
-fn judge(said: ParsedReply) -> Result<Reply, Unreadable> {
+/// Decides whether what was parsed is a review.
+///
+/// A reply is unreadable when it has no verdict or verdicts that conflict, or asks for changes and names none; or when
+/// it approves beside something that looks like a finding, or without answering its material ids (which
+/// `review/run_reviewer.rs` checks). A `resolved` with a reservation resolves nothing, and makes an approval unreadable.
+fn judge(parsed: ParsedReply) -> Result<Reply, Unreadable> {
     let (mut approves, mut wants_changes, mut fails) = (false, false, false);
-    for verdict in said.verdicts {
+    for verdict in parsed.verdicts {
         match verdict {
             StatedVerdict::Approve => approves = true,
             StatedVerdict::Changes => wants_changes = true,
@@ -161,36 +164,36 @@ fn judge(said: ParsedReply) -> Result<Reply, Unreadable> {
     if approves && (wants_changes || fails) {
         return malformed("the reply has verdicts that conflict; give exactly one");
     }
-    let claims = distinct(said.claims.into_iter().chain(said.answers.regraded()).collect());
+    let claims = distinct(parsed.claims.into_iter().chain(parsed.answers.regraded()).collect());
     if claims.len() > MAX_FINDINGS {
         return malformed("the reply has more than 1,000 findings, the limit for one review");
     }
-    let keeps_material = said.answers.keeps_material_open();
-    if !(approves || wants_changes || fails || said.has_markdown_finding || keeps_material) {
-        return malformed(match said.doubt {
+    let keeps_material = parsed.answers.keeps_material_open();
+    if !(approves || wants_changes || fails || parsed.has_markdown_finding || keeps_material) {
+        return malformed(match parsed.doubt {
             Some(doubt) => format!("the reply has no verdict; {doubt}"),
             None => "the reply has no verdict standing alone on its line".into(),
         });
     }
-    if !keeps_material && claims.iter().all(|claim| claim.severity < said.blocking) {
-        if let Some(doubt) = said.doubt.or_else(|| said.answers.doubt()) {
+    if !keeps_material && claims.iter().all(|claim| claim.severity < parsed.blocking) {
+        if let Some(doubt) = parsed.doubt.or_else(|| parsed.answers.doubt()) {
             return malformed(doubt);
         }
         if fails {
             return malformed("the verdict is FAIL, but no finding is serious enough to fail the change");
         }
-        if wants_changes && claims.is_empty() && said.answers.kept_open().next().is_none() {
+        if wants_changes && claims.is_empty() && parsed.answers.kept_open().next().is_none() {
             return malformed("the verdict asks for changes, but no finding says which");
         }
     }
-    let read: Vec<&FindingText> = claims.iter().chain(said.answers.kept_open()).collect();
-    let is_lost = |stray: &&UnparsedFinding| {
-        stray.severity >= said.blocking && !said.answers.is_about_one(&stray.text) && !stray.repeats(&read)
+    let read: Vec<&FindingText> = claims.iter().chain(parsed.answers.kept_open()).collect();
+    let is_lost = |finding: &&UnparsedFinding| {
+        finding.severity >= parsed.blocking && !parsed.answers.is_about_one(&finding.text) && !finding.repeats(&read)
     };
-    if let Some(stray) = said.strays.iter().find(is_lost) {
-        return malformed(format!("{MISFORMED}: {}", stray.text));
+    if let Some(finding) = parsed.unparsed.iter().find(is_lost) {
+        return malformed(format!("{MISFORMED}: {}", finding.text));
     }
-    Ok(Reply { claims, words: said.answers.into_words() })
+    Ok(Reply { claims, words: parsed.answers.into_words() })
 }
 
 /// Each claim once, in order.

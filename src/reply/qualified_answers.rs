@@ -7,7 +7,7 @@ use super::text::{is_one_of, words};
 const MAX_REASON: usize = 8000;
 
 /// Whether what follows `resolved` takes it back.
-pub fn takes_back(tail: &str) -> bool {
+pub fn is_qualified(tail: &str) -> bool {
     const FIRST: &str = "if once when whenever after until provided pending only mostly maybe probably possibly \
                          perhaps apparently or false unverified subject conditionally somewhat yet";
     let all: Vec<&str> = words(tail).collect();
@@ -31,7 +31,7 @@ pub fn takes_back(tail: &str) -> bool {
 }
 
 /// Whether the text before a `resolved` makes it someone else's word, or less than whole.
-pub fn is_hearsay(text: &str) -> bool {
+pub fn is_attributed(text: &str) -> bool {
     words(text).any(|word| is_one_of(word, "author fixer says said claims claimed marked partly partially"))
 }
 

@@ -209,3 +209,13 @@ fn no_mutation_panics_or_hides_a_blocker_on_the_first_line() {
         }
     }
 }
+
+#[test]
+fn an_unfinished_escape_ends_with_its_line() {
+    for escape in ["\x1b]0;title", "\x1b]8;;file:///数", "\x1b[1;", "\x1bP", "\x1b"] {
+        for end in ["\n", "\r\n", "\r", "\u{2028}"] {
+            assert_eq!(super::clean(&format!("a{escape}{end}[blocker] b")), "a\n[blocker] b", "{escape:?}");
+        }
+    }
+    assert_eq!(super::clean("\x1b]8;;file:///a\x1b\\a.py\x1b]8;;\x07:1\t\x1b[31m数\x1b(B\x1b[m"), "a.py:1\t数");
+}

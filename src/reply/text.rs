@@ -1,32 +1,20 @@
 //! Takes terminal escapes and Markdown decoration off text.
 
+use crate::util::markdown::strip_list_marker;
+
 /// The text with `\n` line ends, and without terminal escapes, other controls or invisible characters.
 pub fn clean(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '\x1b' => match chars.next_if(|c| "[]()".contains(*c)) {
-                Some('[') => {
-                    while chars.next_if(|c| (' '..='?').contains(c)).is_some() {}
-                    chars.next_if(|c| ('@'..='~').contains(c));
-                }
-                // An unfinished title or link ends with its line, so that it cannot swallow a finding.
-                Some(']') => while chars.next_if(|c| !c.is_control()).is_some() {},
-                Some(_) => _ = chars.next_if(char::is_ascii_alphanumeric),
-                None => _ = chars.next_if_eq(&'\\'),
-            },
-            '\r' if chars.peek() == Some(&'\n') => {}
-            '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}' => out.push('\n'),
-            '\t' => out.push('\t'),
-            '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => {}
-            '\u{2010}' | '\u{2011}' => out.push('-'),
-            c if c.is_control() => {}
-            c if c.is_whitespace() => out.push(' '),
-            c => out.push(c),
-        }
-    }
-    out
+    let visible = |c: char| match c {
+        '\t' => Some(c),
+        '\u{feff}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => None,
+        '\u{2010}' | '\u{2011}' => Some('-'),
+        c if c.is_control() => None,
+        c => Some(if c.is_whitespace() { ' ' } else { c }),
+    };
+    // Each line is stripped alone, so that an unfinished escape cannot swallow a finding on the next.
+    let strip = |line: &str| anstream::adapter::strip_str(line).flat_map(str::chars).filter_map(visible).collect();
+    let text = text.replace("\r\n", "\n");
+    text.split(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']).map(strip).collect::<Vec<String>>().join("\n")
 }
 
 /// The start of a text on one line, for a message.
@@ -65,14 +53,7 @@ pub fn skip_gap(text: &str) -> &str {
 
 /// What follows the bullet or number, if the line is an item of a list.
 pub fn list_item(line: &str) -> Option<&str> {
-    let line = line.trim_start();
-    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = if after_digits.len() < line.len() {
-        after_digits.strip_prefix(['.', ')'])?
-    } else {
-        line.strip_prefix(['-', '*', '•', '◦', '●', '⏺', '–', '—'])?
-    };
-    rest.starts_with([' ', '\t']).then_some(rest)
+    strip_list_marker(line, &['-', '*', '•', '◦', '●', '⏺', '–', '—']).filter(|rest| rest.starts_with([' ', '\t']))
 }
 
 /// The line without leading heading marks, bullets, numbers, bold and emoji.

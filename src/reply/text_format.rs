@@ -15,7 +15,7 @@ struct Line<'a> {
     after: &'a str,
 }
 
-pub fn read(reply: &str, said: &mut ParsedReply) {
+pub fn read(reply: &str, parsed: &mut ParsedReply) {
     let mut open: Option<Open> = None;
     let mut follows_blank = false;
     // How far the finding or answer that this line may explain is indented.
@@ -31,22 +31,22 @@ pub fn read(reply: &str, said: &mut ParsedReply) {
         let is_own = !is_quoted && is_unquoted(line.text);
         let indent = line.text.len() - line.text.trim_start().len();
         if let Some((severity, rest)) = unparsed_findings::run_on(body) {
-            said.doubt_finding(severity, line.text);
-            said.strays.extend(UnparsedFinding::new(severity, rest, false).filter(|_| !is_quoted));
+            parsed.doubt_finding(severity, line.text);
+            parsed.unparsed.extend(UnparsedFinding::new(severity, rest, false).filter(|_| !is_quoted));
         }
-        let is_verdict = take_verdict(&line, is_own, said);
-        if is_verdict || said.answers.take_line(body, line.after, !is_own) {
+        let is_verdict = take_verdict(&line, is_own, parsed);
+        if is_verdict || parsed.answers.take_line(body, line.after, !is_own) {
             if !is_quoted {
                 above = (!is_verdict).then_some(indent);
-                said.claims.extend(open.take().map(Open::finish));
+                parsed.claims.extend(open.take().map(Open::finish));
             }
         } else if let Some(new) = Open::from_heading(line.text).or_else(|| Open::from_line(body)) {
             if is_quoted {
-                said.doubt_finding(new.finish().severity, line.text);
+                parsed.doubt_finding(new.finish().severity, line.text);
             } else {
                 above = Some(indent);
-                said.has_markdown_finding |= new.is_markdown;
-                said.claims.extend(open.replace(new).map(Open::finish));
+                parsed.has_markdown_finding |= new.is_markdown;
+                parsed.claims.extend(open.replace(new).map(Open::finish));
             }
         } else if is_quoted || !open.as_mut().is_some_and(|open| open.take_field(line.text)) {
             let is_indented = indent > 0;
@@ -56,10 +56,10 @@ pub fn read(reply: &str, said: &mut ParsedReply) {
             above = above
                 .filter(|&above| is_quoted || indent > above || (goes_on && !unparsed_findings::is_headed(line.text)));
             if let Some(severity) = unparsed_findings::severity(line.text, line.after).filter(|_| !is_quoted) {
-                said.stray(severity, line.text, above.is_some());
+                parsed.note_unparsed(severity, line.text, above.is_some());
                 // In the markdown form a second severity belongs to a finding whose heading was not read.
-                if said.has_markdown_finding && labelled(body, "severity").is_some() {
-                    said.strays.push(UnparsedFinding::certain(severity, line.text));
+                if parsed.has_markdown_finding && labelled(body, "severity").is_some() {
+                    parsed.unparsed.push(UnparsedFinding::certain(severity, line.text));
                 }
             }
             match &mut open {
@@ -68,12 +68,12 @@ pub fn read(reply: &str, said: &mut ParsedReply) {
                 Some(open) if is_indented || !(follows_blank || is_break || list_item(line.text).is_some()) => {
                     open.add(line.text.trim());
                 }
-                Some(_) | None => said.claims.extend(open.take().map(Open::finish)),
+                Some(_) | None => parsed.claims.extend(open.take().map(Open::finish)),
             }
         }
         follows_blank = false;
     }
-    said.claims.extend(open.map(Open::finish));
+    parsed.claims.extend(open.map(Open::finish));
 }
 
 fn lines(reply: &str) -> impl Iterator<Item = Line<'_>> {
@@ -99,7 +99,7 @@ fn is_unquoted(line: &str) -> bool {
     strip_markdown(body.strip_prefix('|').unwrap_or(body)).len() == unquoted(line).len()
 }
 
-fn take_verdict(line: &Line, is_own: bool, said: &mut ParsedReply) -> bool {
+fn take_verdict(line: &Line, is_own: bool, parsed: &mut ParsedReply) -> bool {
     let body = unquoted(line.text);
     let is_under_heading = verdict::value(strip_markdown(line.before)) == Some("");
     let (verdict, is_labelled) = match verdict::value(body) {
@@ -112,15 +112,15 @@ fn take_verdict(line: &Line, is_own: bool, said: &mut ParsedReply) -> bool {
     match verdict {
         Some(StatedVerdict::Approve) if !is_own => {}
         Some(StatedVerdict::Approve) if verdict::is_taken_back(line.before, line.after) => {
-            said.doubt("the text around this approval takes it back", line.text);
+            parsed.doubt("the text around this approval takes it back", line.text);
         }
-        Some(verdict) if is_own || line.text.contains(is_denial) => said.verdicts.push(verdict),
-        Some(_) => said.doubt("a second verdict is quoted", line.text),
-        None if is_labelled && is_own => said.doubt("this is not a plain verdict", line.text),
+        Some(verdict) if is_own || line.text.contains(is_denial) => parsed.verdicts.push(verdict),
+        Some(_) => parsed.doubt("a second verdict is quoted", line.text),
+        None if is_labelled && is_own => parsed.doubt("this is not a plain verdict", line.text),
         None => {
             let objects = |word| super::text::is_one_of(word, "changes fail reject rejected unable");
             if !is_labelled && words(body).next().is_some_and(objects) {
-                said.doubt("this is not a plain verdict", line.text);
+                parsed.doubt("this is not a plain verdict", line.text);
             }
             return false;
         }

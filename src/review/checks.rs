@@ -1,11 +1,11 @@
 //! Runs a loop's checks on a snapshot, and records their evidence.
 
-use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 
 use super::resolve_commands::ResolvedCommands;
+use super::sanitize::sanitize_output;
 use super::{Observer, ProgressEvent, workspace};
 use crate::config::Check;
 use crate::git::{diff, oid, scratch_index};
@@ -24,14 +24,14 @@ pub fn run(
     current: &mut Loop<'_>,
     work: &CurrentChange,
     snapshot: &Snapshot,
-    cast: &ResolvedCommands,
+    commands: &ResolvedCommands,
     observer: &mut dyn Observer,
 ) -> Result<bool> {
-    // Build caches make the user's own tree the quicker place, as long as it is the snapshot.
-    // A check that writes files there would change the candidate in every round, and none would ever be the last.
+    // Checks run in the working tree while it matches the snapshot, because its build caches make them quicker.
+    // The exception is a check that leaves files there: it would change the candidate in every round.
     let is_untidy = !current.ledger.left_by_checks(&work.taken.untracked).is_empty();
     let mut in_worktree = work.is_here && work.taken.is_whole_worktree && !is_untidy;
-    for (name, check) in &cast.checks {
+    for (name, check) in &commands.checks {
         let blank = CheckRun {
             snapshot: snapshot.id.clone(),
             name: name.clone(),
@@ -52,7 +52,7 @@ pub fn run(
             Some(run) => run,
             None => {
                 observer.see(ProgressEvent::CheckBegan { name });
-                let Some(run) = execute(current, snapshot, cast, check, blank, &mut in_worktree, observer)? else {
+                let Some(run) = execute(current, snapshot, commands, check, blank, &mut in_worktree, observer)? else {
                     return Ok(false);
                 };
                 run
@@ -111,21 +111,21 @@ fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Re
 fn execute(
     current: &Loop<'_>,
     snapshot: &Snapshot,
-    cast: &ResolvedCommands,
+    commands: &ResolvedCommands,
     check: &Check,
     blank: CheckRun,
     in_worktree: &mut bool,
     observer: &mut dyn Observer,
 ) -> Result<Option<CheckRun>> {
     let env = nesting::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot);
-    let run_with = |setting: RunOptions| {
+    let run_with = |options: RunOptions| {
         let began = Instant::now();
-        let finished = process::run(&check.command.os(), b"", &setting, CaptureMode::LastLines(EVIDENCE_LINES));
+        let finished = process::run(&check.command.os(), b"", &options, CaptureMode::LastLines(EVIDENCE_LINES));
         (finished.end != ExitReason::Interrupted).then(|| CheckRun {
             result: if finished.end.succeeded() { CheckResult::Passed } else { CheckResult::Failed },
             exit_code: if let ExitReason::Exited(code) = finished.end { Some(code) } else { None },
             end: finished.end.to_string(),
-            output: sanitize_output(&String::from_utf8_lossy(&finished.stdout), &setting.dir),
+            output: sanitize_output(&String::from_utf8_lossy(&finished.stdout), &options.dir),
             omitted_lines: finished.omitted_lines,
             seconds: began.elapsed().as_secs_f64(),
             ..blank.clone()
@@ -135,8 +135,8 @@ fn execute(
     *in_worktree = *in_worktree && !scratch_index::has_overlooked_edits(current.repo, oid(&snapshot.change().tree)?)?;
     if *in_worktree {
         let top = current.repo.require_top()?;
-        let setting = RunOptions { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };
-        let Some(run) = run_with(setting) else { return Ok(None) };
+        let options = RunOptions { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };
+        let Some(run) = run_with(options) else { return Ok(None) };
         let tree = oid(&snapshot.change().tree)?;
         let after = candidate::take(current).ok().filter(|after| after.is_here);
         *in_worktree = after.as_ref().is_some_and(|after| after.taken.is_whole_worktree && after.taken.tree == tree)
@@ -148,21 +148,11 @@ fn execute(
         disturbed = changed.into_iter().map(|changed| changed.name).take(DISTURBED_LISTED).collect();
         observer.see(ProgressEvent::CheckRepeats { name: &blank.name, changed: &disturbed });
     }
-    let workspace = match workspace::for_checks(current, snapshot, cast, observer) {
+    let workspace = match workspace::for_checks(current, snapshot, commands, observer) {
         Err(_) if process::interrupted() => return Ok(None),
         opened => opened?,
     };
-    Ok(run_with(workspace.setting(env, check.timeout)).map(|run| CheckRun { frozen: true, disturbed, ..run }))
-}
-
-/// A child's words without secrets, and without the path of the folder that it ran in.
-pub fn sanitize_output(text: &str, dir: &Path) -> String {
-    redact(&without_dir(text, dir))
-}
-
-pub fn without_dir(text: &str, dir: &Path) -> String {
-    let dir = dir.to_string_lossy();
-    if dir.len() < 2 { text.to_owned() } else { text.replace(&format!("{dir}/"), "").replace(&*dir, ".") }
+    Ok(run_with(workspace.run_options(env, check.timeout)).map(|run| CheckRun { frozen: true, disturbed, ..run }))
 }
 
 /// Extends the approval to the candidate, on the author's word and once the checks pass on it.
@@ -171,9 +161,9 @@ pub fn carry(current: &mut Loop<'_>, why: String, observer: &mut dyn Observer) -
     let _lock = lock::for_round(current)?;
     let work = candidate::to_review(current)?;
     let from = decisions::carry_source(current, &work)?;
-    let cast = ResolvedCommands::find(current, &work, &[], false)?;
+    let commands = ResolvedCommands::find(current, &work, &[], false)?;
     let snapshot = candidate::record_snapshot(current, &work)?;
-    if run(current, &work, &snapshot, &cast, observer)?
+    if run(current, &work, &snapshot, &commands, observer)?
         && check_results::failed(&current.ledger, &work.candidate).next().is_none()
     {
         current.stage_decision(Action::Carry { from }, Some(why), Some(&work.candidate))?;

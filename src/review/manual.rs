@@ -3,11 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::brief::{Brief, DiffPart};
-use super::record_review::Sitting;
 use super::resolve_commands::ResolvedCommands;
 use super::round::{Diffs, Prepared, RoundOptions};
-use super::run_reviewer::ReviewerRun;
-use super::{Observer, checks, record_review, round, run_reviewer};
+use super::run_reviewer::{ReviewJob, ReviewerRun};
+use super::sanitize::{sanitize_output, without_dir};
+use super::{Observer, record_review, round, run_reviewer};
 use crate::config::Reviewer;
 use crate::error::refuse;
 use crate::hint::{hint, tool};
@@ -22,13 +22,13 @@ pub struct BriefOutput {
 
 /// A manual reviewer's brief is recorded, which ties the reply to its snapshot. None if the checks failed.
 pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) -> Result<Option<BriefOutput>> {
-    let seat = current.ledger.require_reviewer(name)?.clone();
-    if !seat.manual {
-        return preview(current, &seat).map(Some);
+    let spec = current.ledger.require_reviewer(name)?.clone();
+    if !spec.manual {
+        return preview(current, &spec).map(Some);
     }
     decisions::require_live(current)?;
     let work = candidate::to_review(current)?;
-    let name = &seat.name;
+    let name = &spec.name;
     let is_asked = current.ledger.plan_round(&work.candidate).reviewers.contains(name);
     if let (state, RoundAction::Wait, _) | (state, _, false) =
         (current.ledger.state(&work.candidate), current.ledger.next_round_action(&work.candidate, false), is_asked)
@@ -44,16 +44,16 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
     let is_joining = current.ledger.missing(&work.candidate).contains(name) && lock::is_running(current);
     let _lock = if is_joining { None } else { Some(lock::for_round(current)?) };
     let options = RoundOptions { only: vec![name.clone()], adopt: false };
-    let Ok(Prepared { snapshot, call, seats, .. }) = round::prepare(current, Some(work), &options, observer)? else {
+    let Ok(Prepared { snapshot, plan, jobs, .. }) = round::prepare(current, Some(work), &options, observer)? else {
         return Ok(None);
     };
-    let Some(briefed) = seats.into_iter().next() else { return Ok(None) };
-    let text: String = briefed.briefs.into_iter().map(|brief| brief.text).collect();
-    let printed = IssuedBrief { brief: current.store.stage_text(&text)?, assignment: briefed.assignment };
+    let Some(job) = jobs.into_iter().next() else { return Ok(None) };
+    let text: String = job.briefs.into_iter().map(|brief| brief.text).collect();
+    let printed = IssuedBrief { brief: current.store.stage_text(&text)?, assignment: job.assignment };
     let start = RoundStart {
-        number: call.number,
+        number: plan.number,
         snapshot: snapshot.id.clone(),
-        asked: call.reviewers,
+        asked: plan.reviewers,
         printed: Some(printed),
     };
     let id = current.stage(Body::Round(start))?;
@@ -62,11 +62,11 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
 }
 
 /// What the next round would tell this reviewer, but for checks that have yet to run. Nothing is recorded.
-fn preview(current: &mut Loop<'_>, seat: &ReviewerSpec) -> Result<BriefOutput> {
+fn preview(current: &mut Loop<'_>, spec: &ReviewerSpec) -> Result<BriefOutput> {
     let work = candidate::to_review(current)?;
-    let reviewer = ResolvedCommands::reviewer(current, &work, seat)?;
+    let reviewer = ResolvedCommands::reviewer(current, &work, spec)?;
     let snapshot = candidate::build_snapshot(current, &work)?;
-    let assignment = round::assign(current, seat, &reviewer);
+    let assignment = round::assign(current, spec, &reviewer);
     let parts = Diffs::default().of(current, snapshot.change(), &assignment, &reviewer)?;
     let briefs = round::write_briefs(
         current,
@@ -86,7 +86,7 @@ pub struct PendingBrief {
     printed: IssuedBrief,
 }
 
-/// The brief that `id` starts the id of; without one, the only one that waits.
+/// Finds the unanswered brief whose id starts with `id`. Without an id, there must be no doubt which is meant.
 pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<PendingBrief> {
     decisions::require_live(current)?;
     let ReviewerSpec { name, manual, .. } = current.ledger.require_reviewer(name)?;
@@ -118,8 +118,8 @@ pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<Pendi
     Ok(PendingBrief { round: event.id.clone(), start: start.clone(), printed: printed.clone() })
 }
 
-pub fn submit(current: &mut Loop<'_>, awaited: &PendingBrief, reply: &str) -> Result<Review> {
-    let PendingBrief { round, start, printed: IssuedBrief { brief, assignment } } = awaited;
+pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, reply: &str) -> Result<Review> {
+    let PendingBrief { round, start, printed: IssuedBrief { brief, assignment } } = pending;
     let snapshot = current.ledger.snapshot(&start.snapshot).context("the brief's snapshot is missing")?.clone();
     let reviewer = Reviewer {
         program: None,
@@ -134,14 +134,8 @@ pub fn submit(current: &mut Loop<'_>, awaited: &PendingBrief, reply: &str) -> Re
         round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);
     let top = current.repo.top().unwrap_or(std::path::Path::new(""));
     let brief = Brief { text: text.clone(), ..asked };
-    let said = run_reviewer::read(&checks::without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
-    let heard = ReviewerRun {
-        said: said.map_err(Failure::from),
-        exchanges: vec![(text, checks::sanitize_output(reply, top))],
-        model: None,
-        usage: None,
-        seconds: None,
-        old_diagnostics: None,
-    };
-    record_review::record(current, &Sitting { round, snapshot: &snapshot, assignment, reviewer: &reviewer }, heard)
+    let parsed = run_reviewer::read(&without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
+    let run = ReviewerRun::new(parsed.map_err(Failure::from), vec![(text, sanitize_output(reply, top))]);
+    let job = ReviewJob { assignment: assignment.clone(), reviewer, briefs: vec![brief] };
+    record_review::record(current, round, &snapshot, &job, run)
 }

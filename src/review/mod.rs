@@ -1,4 +1,4 @@
-//! Briefs, reviewers, replies, checks, the round and the fixer.
+//! Runs a round: the checks, then the reviewers with their briefs. Start reading at `round.rs`.
 
 pub mod brief;
 pub mod checks;
@@ -10,11 +10,9 @@ mod record_review;
 pub mod resolve_commands;
 mod round;
 mod run_reviewer;
+pub mod sanitize;
 pub mod workspace;
 
 pub use checks::carry;
-pub use progress::Observer;
-pub use progress::ProgressEvent;
-pub use round::Ran;
-pub use round::RoundOptions;
-pub use round::round;
+pub use progress::{Observer, ProgressEvent};
+pub use round::{Ran, RoundOptions, round};

@@ -1,4 +1,4 @@
-//! What a round can tell the user while it runs. The command line words it.
+//! What a round can tell the user while it runs. `cli/progress.rs` prints it.
 
 use crate::config::Pipeline;
 use crate::model::{CheckRun, Review, Snapshot, Target};
@@ -42,5 +42,5 @@ pub enum ProgressEvent<'a> {
 }
 
 pub trait Observer {
-    fn see(&mut self, happening: ProgressEvent<'_>);
+    fn see(&mut self, event: ProgressEvent<'_>);
 }

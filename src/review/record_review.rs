@@ -1,12 +1,12 @@
-//! Turns what was heard from a reviewer into its recorded review.
+//! Turns a reviewer's reply into a review, and records it.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 
 use super::resolve_commands;
-use super::run_reviewer::ReviewerRun;
-use crate::config::{Program, Reviewer};
+use super::run_reviewer::{ReviewJob, ReviewerRun};
+use crate::config::Program;
 use crate::git::{Changed, Patch, patch};
 use crate::loops::{Loop, candidate, decisions};
 use crate::model::{
@@ -17,16 +17,14 @@ use crate::reply::MAX_FINDINGS;
 use crate::store::MAX_EVENT;
 use crate::util::redact;
 
-/// A reviewer's place in one round.
-pub struct Sitting<'a> {
-    pub round: &'a EventId,
-    pub snapshot: &'a Snapshot,
-    pub assignment: &'a Assignment,
-    pub reviewer: &'a Reviewer,
-}
-
-pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: ReviewerRun) -> Result<Review> {
-    // The reply was paid for, and is sound on the heads that were read.
+pub fn record(
+    current: &mut Loop<'_>,
+    round: &EventId,
+    snapshot: &Snapshot,
+    job: &ReviewJob,
+    run: ReviewerRun,
+) -> Result<Review> {
+    // A failed refresh must not lose a reply that was paid for. It is still valid on the events that were read before.
     _ = current.refresh();
     let too_much = |what: &str| {
         ReviewOutcome::Failed(Failure {
@@ -34,9 +32,9 @@ pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: ReviewerRun)
             ..Failure::default()
         })
     };
-    let outcome = match heard.said {
+    let outcome = match run.reply {
         Ok(reply) if reply.claims.len() > MAX_FINDINGS => too_much("1,000 findings"),
-        Ok(reply) => ReviewOutcome::Reviewed(judge(current, sitting, reply)?),
+        Ok(reply) => ReviewOutcome::Reviewed(result_of(current, snapshot, &job.assignment, reply)?),
         Err(failure) => ReviewOutcome::Failed(failure),
     };
     // The event's other fields need some room too.
@@ -47,25 +45,25 @@ pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: ReviewerRun)
     };
 
     let mut exchanges = Vec::new();
-    for (brief, reply) in &heard.exchanges {
+    for (brief, reply) in &run.exchanges {
         exchanges.push(Exchange { brief: current.store.stage_text(brief)?, reply: current.store.stage_text(reply)? });
     }
-    let name = &sitting.assignment.reviewer;
+    let name = &job.assignment.reviewer;
     let review = Review {
-        round: sitting.round.clone(),
+        round: round.clone(),
         reviewer: name.clone(),
-        runs: redact(&resolve_commands::runs(sitting.reviewer)),
-        model: heard.model,
-        requested_model: if let Some(Program::Agent(agent)) = &sitting.reviewer.program {
+        runs: redact(&resolve_commands::runs(&job.reviewer)),
+        model: run.model,
+        requested_model: if let Some(Program::Agent(agent)) = &job.reviewer.program {
             agent.model.clone()
         } else {
             None
         },
-        usage: heard.usage,
-        seconds: heard.seconds,
-        since: sitting.assignment.since.clone(),
+        usage: run.usage,
+        seconds: run.seconds,
+        since: job.assignment.since.clone(),
         exchanges,
-        old_diagnostics: heard.old_diagnostics,
+        old_diagnostics: run.old_diagnostics,
         outcome,
     };
     current.stage(Body::Review(review.clone()))?;
@@ -73,8 +71,14 @@ pub fn record(current: &mut Loop<'_>, sitting: &Sitting<'_>, heard: ReviewerRun)
     Ok(review)
 }
 
-fn judge(current: &Loop<'_>, sitting: &Sitting<'_>, mut reply: Reply) -> Result<ReviewResult> {
-    let (ledger, change) = (&current.ledger, sitting.snapshot.change());
+/// Finds out where each finding lies in the change, which the model needs to grade it.
+fn result_of(
+    current: &Loop<'_>,
+    snapshot: &Snapshot,
+    assignment: &Assignment,
+    mut reply: Reply,
+) -> Result<ReviewResult> {
+    let (ledger, change) = (&current.ledger, snapshot.change());
     for claim in &mut reply.claims {
         // A reviewer may copy the path from the diff's header.
         let bare = claim.file.as_ref().and_then(|file| file.strip_prefix("b/").or(file.strip_prefix("a/")));
@@ -92,7 +96,7 @@ fn judge(current: &Loop<'_>, sitting: &Sitting<'_>, mut reply: Reply) -> Result<
         .filter(|round| !round.left.is_empty())
         .map(|round| candidate::delta(current, round.snapshot.change(), change));
     let fix = patches_cited(current, &fix.transpose()?.unwrap_or_default(), &reply.claims)?;
-    Ok(review_result::from_reply(ledger, sitting.assignment, &reply, |claim| Placement {
+    Ok(review_result::from_reply(ledger, assignment, &reply, |claim| Placement {
         outside_snapshot: decisions::is_outside(current, &change.tree, claim),
         caused_by_fix: claim
             .file
@@ -103,7 +107,7 @@ fn judge(current: &Loop<'_>, sitting: &Sitting<'_>, mut reply: Reply) -> Result<
     }))
 }
 
-/// By file name, and without their text.
+/// The patches of the files that findings name, by file name.
 fn patches_cited(current: &Loop<'_>, changes: &[Changed], claims: &[FindingText]) -> Result<HashMap<String, Patch>> {
     let cited: std::collections::HashSet<&String> = claims.iter().filter_map(|claim| claim.file.as_ref()).collect();
     let mut patches = HashMap::new();

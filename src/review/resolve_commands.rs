@@ -21,30 +21,30 @@ impl ResolvedCommands {
     /// Refuses if one of `reviewers`, or a check that must run, is not defined here.
     pub fn find(current: &Loop<'_>, work: &CurrentChange, reviewers: &[String], adopt: bool) -> Result<Self> {
         let is_own = current.store.refs.is_own || adopt;
-        let (cast, lacking) = Self::from(current, work, reviewers, &config(current, work, is_own)?, is_own);
+        let (commands, lacking) = Self::from_config(current, work, reviewers, &config(current, work, is_own)?, is_own);
         if lacking.is_empty() {
-            return Ok(cast);
+            return Ok(commands);
         }
 
         let if_adopted = load_config::in_worktree(current.repo).ok().filter(|_| !is_own);
         if let Some((adopted, still_lacking)) =
-            if_adopted.map(|config| Self::from(current, work, reviewers, &config, true))
+            if_adopted.map(|config| Self::from_config(current, work, reviewers, &config, true))
             && still_lacking.is_empty()
         {
             let reviewers =
-                adopted.reviewers.iter().map(|(seat, reviewer)| format!("reviewer {}: {}", seat.name, runs(reviewer)));
+                adopted.reviewers.iter().map(|(spec, reviewer)| format!("reviewer {}: {}", spec.name, runs(reviewer)));
             let checks = adopted.checks.iter().map(|(name, check)| format!("check {name}: {}", check.command));
             let setup = adopted.checkout.setup.iter().map(|command| format!("setup: {command}"));
-            let commands = reviewers.chain(checks).chain(setup).collect::<Vec<_>>().join("\n  ");
+            let listed = reviewers.chain(checks).chain(setup).collect::<Vec<_>>().join("\n  ");
             refuse!(
-                "this loop is someone else's, and needs commands that only its change or its contract supplies:\n  {commands}",
+                "this loop is someone else's, and needs commands that only its change or its contract supplies:\n  {listed}",
                 "read them, and if you trust them run ",
                 tool!(Round, "--adopt")
             );
         }
         let listed = lacking.join("\n  ");
-        let others = cast.reviewers.first().map(|(seat, _)| seat.name.as_str());
-        let undefined = reviewers.iter().find(|name| cast.reviewers.iter().all(|(seat, _)| seat.name != **name));
+        let others = commands.reviewers.first().map(|(spec, _)| spec.name.as_str());
+        let undefined = reviewers.iter().find(|name| commands.reviewers.iter().all(|(spec, _)| spec.name != **name));
         let way_out = match (undefined, others) {
             (Some(_), Some(other)) => hint!("run just another with ", tool!(Round, "--only", other)),
             (Some(name), None) => {
@@ -59,9 +59,9 @@ impl ResolvedCommands {
         )
     }
 
-    pub fn reviewer(current: &Loop<'_>, work: &CurrentChange, seat: &ReviewerSpec) -> Result<Reviewer> {
-        let ReviewerSpec { name, runs, .. } = seat;
-        match config(current, work, current.store.refs.is_own)?.reviewer(seat) {
+    pub fn reviewer(current: &Loop<'_>, work: &CurrentChange, spec: &ReviewerSpec) -> Result<Reviewer> {
+        let ReviewerSpec { name, runs, .. } = spec;
+        match config(current, work, current.store.refs.is_own)?.reviewer(spec) {
             Some(reviewer) => Ok(reviewer),
             None => refuse!(
                 "this clone's config does not define {name}, recorded as: {runs}",
@@ -70,7 +70,8 @@ impl ResolvedCommands {
         }
     }
 
-    fn from(
+    /// Also returns a line for each reviewer or check that `config` does not define.
+    fn from_config(
         current: &Loop<'_>,
         work: &CurrentChange,
         reviewers: &[String],
@@ -78,12 +79,12 @@ impl ResolvedCommands {
         is_own: bool,
     ) -> (Self, Vec<String>) {
         let ledger = &current.ledger;
-        let (mut cast, mut lacking) =
+        let (mut commands, mut lacking) =
             (Self { reviewers: Vec::new(), checks: Vec::new(), checkout: config.checkout() }, Vec::new());
-        for seat in reviewers.iter().filter_map(|name| ledger.reviewer(name)) {
-            match config.reviewer(seat).filter(|_| is_own || !config.is_unnamed_linter(seat)) {
-                Some(reviewer) => cast.reviewers.push((seat.clone(), reviewer)),
-                None => lacking.push(format!("reviewer {}, recorded as: {}", seat.name, seat.runs)),
+        for spec in reviewers.iter().filter_map(|name| ledger.reviewer(name)) {
+            match config.reviewer(spec).filter(|_| is_own || !config.is_unnamed_linter(spec)) {
+                Some(reviewer) => commands.reviewers.push((spec.clone(), reviewer)),
+                None => lacking.push(format!("reviewer {}, recorded as: {}", spec.name, spec.runs)),
             }
         }
         for CheckSpec { name, runs, from_plan } in &ledger.contract.checks {
@@ -92,12 +93,12 @@ impl ResolvedCommands {
                 .rev()
                 .filter(|(snapshot, run)| run.name == *name && work.candidate.is(snapshot));
             match check {
-                Some(check) => cast.checks.push((name.clone(), check)),
+                Some(check) => commands.checks.push((name.clone(), check)),
                 None if runs_here.next().is_some_and(|(_, run)| !run.blocks()) => {}
                 None => lacking.push(format!("check {name}, recorded as: {runs}")),
             }
         }
-        (cast, lacking)
+        (commands, lacking)
     }
 }
 
@@ -114,7 +115,7 @@ pub fn form(policy: &Policy, reviewer: &Reviewer) -> ReplyForm {
     reviewer.reply.unwrap_or(policy.reply)
 }
 
-pub fn manner(policy: &Policy, reviewer: &Reviewer) -> ReviewMode {
+pub fn review_mode(policy: &Policy, reviewer: &Reviewer) -> ReviewMode {
     match (form(policy, reviewer), reviewer.rereview.unwrap_or(policy.rereview)) {
         (ReplyForm::Diagnostics, _) => ReviewMode::Linter,
         (_, Rereview::Delta) => ReviewMode::Delta,

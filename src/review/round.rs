@@ -8,9 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::brief::{Brief, BriefInput, DiffPart};
-use super::record_review::Sitting;
 use super::resolve_commands::ResolvedCommands;
-use super::run_reviewer::{ReviewJob, ReviewerProgress, ReviewerRun};
+use super::run_reviewer::{ReviewJob, ReviewRunner, ReviewerProgress, ReviewerRun};
 use super::workspace::Workspaces;
 use super::{Observer, ProgressEvent, brief, checks, record_review, resolve_commands, workspace};
 use crate::config::Reviewer;
@@ -19,7 +18,7 @@ use crate::git::{Changed, Patch};
 use crate::hint::tool;
 use crate::loops::{CurrentChange, Loop, candidate, decisions, shares};
 use crate::model::{
-    Action, Assignment, Body, Change, Exchange, PartReply, ReviewMode, ReviewerSpec, RoundAction, RoundPlan,
+    Action, Assignment, Body, Change, EventId, Exchange, PartReply, ReviewMode, ReviewerSpec, RoundAction, RoundPlan,
     RoundStart, Snapshot, coverage, review_result,
 };
 use crate::util::Paths;
@@ -33,9 +32,9 @@ pub struct RoundOptions {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ran {
-    /// The rules let nothing run.
+    /// The loop's state allows neither checks nor reviewers.
     Nothing,
-    /// At most checks.
+    /// Checks may have run, but no reviewer did.
     NoReviewer,
     Reviewers,
 }
@@ -43,15 +42,9 @@ pub enum Ran {
 /// A round whose checks have passed, and that is not recorded yet.
 pub(super) struct Prepared {
     pub snapshot: Rc<Snapshot>,
-    pub call: RoundPlan,
-    pub seats: Vec<Briefed>,
+    pub plan: RoundPlan,
+    pub jobs: Vec<ReviewJob>,
     pub workspaces: Workspaces,
-}
-
-pub(super) struct Briefed {
-    pub assignment: Assignment,
-    pub reviewer: Reviewer,
-    pub briefs: Vec<Brief>,
 }
 
 /// The caller holds the loop's lock. `work` is the candidate, if it was just taken.
@@ -61,37 +54,29 @@ pub fn round(
     options: &RoundOptions,
     observer: &mut dyn Observer,
 ) -> Result<Ran> {
-    let Prepared { snapshot, call, mut seats, workspaces } = match prepare(current, work, options, observer)? {
+    let Prepared { snapshot, plan, mut jobs, workspaces } = match prepare(current, work, options, observer)? {
         Ok(prepared) => prepared,
         Err(ran) => return Ok(ran),
     };
-    seats.retain(|seat| seat.reviewer.program.is_some());
-    let is_on_record = call.reviewers.iter().all(|name| current.ledger.missing(&snapshot.candidate).contains(name));
-    if seats.is_empty() && is_on_record {
+    jobs.retain(|job| job.reviewer.program.is_some());
+    let is_on_record = plan.reviewers.iter().all(|name| current.ledger.missing(&snapshot.candidate).contains(name));
+    if jobs.is_empty() && is_on_record {
         current.commit("snapshot")?;
         return Ok(Ran::NoReviewer);
     }
 
-    let mut hearings = Vec::new();
-    for seat in &seats {
-        hearings.extend(ReviewJob::new(current, seat, &snapshot, call.number, &workspaces)?);
-    }
-    let start = RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, printed: None };
+    let runner = |job| ReviewRunner::new(current, job, &snapshot, plan.number, &workspaces).transpose();
+    let runners = jobs.iter().filter_map(runner).collect::<Result<Vec<_>>>()?;
+    let start = RoundStart { number: plan.number, snapshot: snapshot.id.clone(), asked: plan.reviewers, printed: None };
     let round = current.stage(Body::Round(start))?;
-    current.commit(&format!("round {}", call.number))?;
-    if hearings.is_empty() {
+    current.commit(&format!("round {}", plan.number))?;
+    if runners.is_empty() {
         return Ok(Ran::NoReviewer);
     }
 
-    let names: Vec<String> = hearings.iter().map(|hearing| hearing.reviewer.clone()).collect();
-    observer.see(ProgressEvent::RoundBegan { number: call.number, reviewers: &names });
-    let sittings = seats.iter().map(|Briefed { assignment, reviewer, .. }| Sitting {
-        round: &round,
-        snapshot: &snapshot,
-        assignment,
-        reviewer,
-    });
-    run_reviewers(current, &hearings, &sittings.collect::<Vec<_>>(), observer)?;
+    let names: Vec<String> = jobs.iter().map(|job| job.assignment.reviewer.clone()).collect();
+    observer.see(ProgressEvent::RoundBegan { number: plan.number, reviewers: &names });
+    run_reviewers(current, &round, &snapshot, &runners, observer)?;
     Ok(Ran::Reviewers)
 }
 
@@ -116,10 +101,10 @@ pub(super) fn prepare(
     let work = work.map_or_else(|| candidate::to_review(current), Ok)?;
     shares::require_covered(current, &work.candidate)?;
     let runs_here = |name: &String| only.is_empty() || only.contains(name);
-    let owed = current.ledger.plan_round(&work.candidate).reviewers;
-    let names: Vec<String> = owed.iter().filter(|name| runs_here(name)).cloned().collect();
+    let due = current.ledger.plan_round(&work.candidate).reviewers;
+    let names: Vec<String> = due.iter().filter(|name| runs_here(name)).cloned().collect();
     if current.ledger.next_round_action(&work.candidate, false) == RoundAction::Wait
-        || (names.is_empty() && !owed.is_empty())
+        || (names.is_empty() && !due.is_empty())
     {
         if options.adopt {
             current.store.adopt()?;
@@ -128,14 +113,14 @@ pub(super) fn prepare(
         return Ok(Err(Ran::Nothing));
     }
 
-    let cast = ResolvedCommands::find(current, &work, &names, options.adopt)?;
+    let commands = ResolvedCommands::find(current, &work, &names, options.adopt)?;
     let mut diffs = Diffs::default();
-    for (seat, reviewer) in &cast.reviewers {
-        diffs.of(current, &work.candidate.change, &assign(current, seat, reviewer), reviewer)?;
+    for (spec, reviewer) in &commands.reviewers {
+        diffs.of(current, &work.candidate.change, &assign(current, spec, reviewer), reviewer)?;
     }
     current
         .store
-        .require_room(2 + cast.checks.len() + names.len() * current.ledger.contract.policy.max_parts.min(100))?;
+        .require_room(2 + commands.checks.len() + names.len() * current.ledger.contract.policy.max_parts.min(100))?;
     let snapshot = candidate::record_snapshot(current, &work)?;
     if options.adopt {
         current.store.adopt()?;
@@ -143,15 +128,15 @@ pub(super) fn prepare(
     current.commit("snapshot")?;
     observer.see(ProgressEvent::Frozen { snapshot: &snapshot, target: &current.ledger.contract.target });
 
-    if !checks::run(current, &work, &snapshot, &cast, observer)? {
+    if !checks::run(current, &work, &snapshot, &commands, observer)? {
         return Ok(Err(Ran::NoReviewer));
     }
     current.refresh()?;
     if !coverage::is_covered(&current.ledger, &snapshot.candidate) {
         refuse!("the reviewers were amended while the checks ran", "run ", tool!(Round), " again");
     }
-    let call = match current.ledger.next_round_action(&work.candidate, true) {
-        RoundAction::Ask(call) => call,
+    let plan = match current.ledger.next_round_action(&work.candidate, true) {
+        RoundAction::Ask(plan) => plan,
         RoundAction::Confirm => {
             current.stage_decision(Action::Confirm, None, Some(&work.candidate))?;
             current.commit("confirm")?;
@@ -159,22 +144,22 @@ pub(super) fn prepare(
         }
         RoundAction::Wait | RoundAction::Check => return Ok(Err(Ran::NoReviewer)),
     };
-    let workspaces = workspace::for_reviewers(current, &work, &snapshot, &cast, observer)?;
-    let mut seats = Vec::new();
-    for (seat, reviewer) in cast.reviewers.into_iter().filter(|(seat, _)| call.reviewers.contains(&seat.name)) {
-        let assignment = assign(current, &seat, &reviewer);
+    let workspaces = workspace::for_reviewers(current, &work, &snapshot, &commands, observer)?;
+    let mut jobs = Vec::new();
+    for (spec, reviewer) in commands.reviewers.into_iter().filter(|(spec, _)| plan.reviewers.contains(&spec.name)) {
+        let assignment = assign(current, &spec, &reviewer);
         let parts = diffs.of(current, snapshot.change(), &assignment, &reviewer)?;
-        let briefs = write_briefs(current, &snapshot, call.number, &assignment, &reviewer, &parts)?;
-        seats.push(Briefed { assignment, reviewer, briefs });
+        let briefs = write_briefs(current, &snapshot, plan.number, &assignment, &reviewer, &parts)?;
+        jobs.push(ReviewJob { assignment, reviewer, briefs });
     }
-    Ok(Ok(Prepared { snapshot, call, seats, workspaces }))
+    Ok(Ok(Prepared { snapshot, plan, jobs, workspaces }))
 }
 
-pub(super) fn assign(current: &Loop<'_>, seat: &ReviewerSpec, reviewer: &Reviewer) -> Assignment {
+pub(super) fn assign(current: &Loop<'_>, spec: &ReviewerSpec, reviewer: &Reviewer) -> Assignment {
     review_result::assign(
         &current.ledger,
-        &seat.name,
-        resolve_commands::manner(&current.ledger.contract.policy, reviewer),
+        &spec.name,
+        resolve_commands::review_mode(&current.ledger.contract.policy, reviewer),
     )
 }
 
@@ -190,12 +175,12 @@ pub(super) fn write_briefs(
     brief::write(current, &BriefInput { snapshot, round, assignment, focus: reviewer.focus.as_deref(), form }, parts)
 }
 
-/// The diffs of a round. Reviewers who have seen the same get the same one.
+/// The diffs of a round. Reviewers share one if they have the same paths and last read the same change.
 #[derive(Default)]
-pub(super) struct Diffs(HashMap<View, Rc<Vec<DiffPart>>>);
+pub(super) struct Diffs(HashMap<DiffKey, Rc<Vec<DiffPart>>>);
 
 #[derive(PartialEq, Eq, Hash)]
-struct View {
+struct DiffKey {
     /// What the reviewer has read before.
     seen: Option<Change>,
     paths: Vec<String>,
@@ -210,7 +195,7 @@ impl Diffs {
         assignment: &Assignment,
         reviewer: &Reviewer,
     ) -> Result<Rc<Vec<DiffPart>>> {
-        let paths = current.ledger.reviewer(&assignment.reviewer).map(|seat| seat.paths.clone()).unwrap_or_default();
+        let paths = current.ledger.reviewer(&assignment.reviewer).map(|spec| spec.paths.clone()).unwrap_or_default();
         let files = Paths::patterns_or_all(&paths);
         let shown = |mut changes: Vec<Changed>| {
             changes.retain(|changed| files.contains(&changed.name));
@@ -222,12 +207,12 @@ impl Diffs {
             return Ok(Rc::new(parts.unwrap_or_else(|_| vec![DiffPart::default()])));
         }
         let seen = review_result::delta_start(&current.ledger, assignment).map(|seen| seen.change().clone());
-        let view = View { seen, paths, is_manual: reviewer.program.is_none() };
-        if let Some(parts) = self.0.get(&view) {
+        let key = DiffKey { seen, paths, is_manual: reviewer.program.is_none() };
+        if let Some(parts) = self.0.get(&key) {
             return Ok(parts.clone());
         }
-        let changes = match &view.seen {
-            Some(seen) if view.paths.is_empty() || !shares::may_have_moved_in(current, seen, change, &files)? => {
+        let changes = match &key.seen {
+            Some(seen) if key.paths.is_empty() || !shares::may_have_moved_in(current, seen, change, &files)? => {
                 // A file that was summarized may have moved to where it must be read, and a rename would hide it.
                 let (delta, is_summarized) = (candidate::delta(current, seen, change)?, candidate::summarizer(current));
                 let was_unread = |changed: &Changed| {
@@ -237,97 +222,75 @@ impl Diffs {
             }
             Some(_) | None => candidate::under_review(current, change)?,
         };
-        let parts = Rc::new(brief::split(current, &shown(changes), view.is_manual)?);
-        self.0.insert(view, parts.clone());
+        let parts = Rc::new(brief::split(current, &shown(changes), key.is_manual)?);
+        self.0.insert(key, parts.clone());
         Ok(parts)
     }
 }
 
-/// The readable reply that a failed attempt on this snapshot got to the same brief.
-pub(super) fn earlier_reply(
-    current: &Loop<'_>,
-    reviewer: &str,
-    snapshot: &Snapshot,
-    brief: &Brief,
-) -> Result<Option<String>> {
-    let parts = current.ledger.parts_of_failed_attempts(reviewer, &snapshot.candidate);
-    if parts.is_empty() {
-        return Ok(None);
-    }
-    let id = current.store.text_id(&brief.text)?;
-    Ok(parts
-        .into_iter()
-        .find(|part| part.exchange.brief == id)
-        .map(|part| current.store.text(&part.exchange.reply))
-        .transpose()?
-        .flatten())
-}
-
 enum Message {
-    News(ReviewerProgress),
+    Progress(ReviewerProgress),
     Done(Box<ReviewerRun>),
 }
 
-/// Runs all at once, and records each review the moment it arrives.
+/// Runs all reviewers at once, and records each review the moment it arrives.
 fn run_reviewers(
     current: &mut Loop<'_>,
-    hearings: &[ReviewJob],
-    sittings: &[Sitting<'_>],
+    round: &EventId,
+    snapshot: &Snapshot,
+    runners: &[ReviewRunner<'_>],
     observer: &mut dyn Observer,
 ) -> Result<()> {
     let (sender, receiver) = mpsc::channel();
     std::thread::scope(|scope| {
-        for (index, hearing) in hearings.iter().enumerate() {
+        for runner in runners {
             let sender = sender.clone();
             scope.spawn(move || {
-                let heard = hearing.run(|news| _ = sender.send((index, Message::News(news))));
-                _ = sender.send((index, Message::Done(Box::new(heard))));
+                let run = runner.run(|progress| _ = sender.send((runner.job, Message::Progress(progress))));
+                _ = sender.send((runner.job, Message::Done(Box::new(run))));
             });
         }
         drop(sender);
         // What could not be written stays staged, and goes in with the next write that works.
-        let mut lost = None;
+        let mut first_error = None;
         loop {
-            let taken = match receiver.recv_timeout(Duration::from_millis(250)) {
-                Ok((index, message)) => take(current, &hearings[index], &sittings[index], message, observer),
+            let handled = match receiver.recv_timeout(Duration::from_millis(250)) {
+                Ok((job, message)) => handle_message(current, round, snapshot, job, message, observer),
                 Err(RecvTimeoutError::Timeout) => Ok(()),
                 Err(RecvTimeoutError::Disconnected) => break,
             };
-            lost = lost.or(taken.err().filter(|_| !current.store.has_staged()));
+            first_error = first_error.or(handled.err().filter(|_| !current.store.has_staged()));
             observer.see(ProgressEvent::Tick);
         }
         current.commit("reviews")?;
-        lost.map_or(Ok(()), Err)
+        first_error.map_or(Ok(()), Err)
     })
 }
 
-fn take(
+fn handle_message(
     current: &mut Loop<'_>,
-    hearing: &ReviewJob,
-    sitting: &Sitting<'_>,
+    round: &EventId,
+    snapshot: &Snapshot,
+    job: &ReviewJob,
     message: Message,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let reviewer = &hearing.reviewer;
+    let reviewer = &job.assignment.reviewer;
     match message {
-        Message::News(ReviewerProgress::PartBegan(index)) => {
-            observer.see(ProgressEvent::PartBegan { reviewer, part: index + 1, parts: hearing.briefs.len() })
+        Message::Progress(ReviewerProgress::PartBegan(index)) => {
+            observer.see(ProgressEvent::PartBegan { reviewer, part: index + 1, parts: job.briefs.len() })
         }
-        Message::News(ReviewerProgress::Retrying(reason)) => {
+        Message::Progress(ReviewerProgress::Retrying(reason)) => {
             observer.see(ProgressEvent::Retrying { reviewer, reason: &reason })
         }
-        Message::News(ReviewerProgress::PartAnswered(index, reply)) => {
-            let brief = current.store.stage_text(&hearing.briefs[index].0.text)?;
+        Message::Progress(ReviewerProgress::PartAnswered(index, reply)) => {
+            let brief = current.store.stage_text(&job.briefs[index].text)?;
             let exchange = Exchange { brief, reply: current.store.stage_text(&reply)? };
-            current.stage(Body::Part(PartReply {
-                round: sitting.round.clone(),
-                reviewer: reviewer.clone(),
-                exchange,
-            }))?;
+            current.stage(Body::Part(PartReply { round: round.clone(), reviewer: reviewer.clone(), exchange }))?;
             current.commit(&format!("part {} by {reviewer}", index + 1))?;
         }
-        Message::Done(heard) => {
-            observer.see(ProgressEvent::Reviewed(&record_review::record(current, sitting, *heard)?))
+        Message::Done(run) => {
+            observer.see(ProgressEvent::Reviewed(&record_review::record(current, round, snapshot, job, *run)?))
         }
     }
     Ok(())

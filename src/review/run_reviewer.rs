@@ -2,37 +2,45 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::brief::Brief;
-use super::checks::{sanitize_output, without_dir};
-use super::guards::{failure, redacted, require_untouched};
+use super::guards::{failure, require_untouched};
 use super::linter::Linter;
-use super::round::{Briefed, earlier_reply};
+use super::sanitize::{redacted, sanitize_output, without_dir};
 use super::workspace::{User, Workspace, Workspaces};
 use crate::agents::Role;
-use crate::config::Program;
+use crate::config::{Program, Reviewer};
 use crate::git::{Oid, oid};
+use crate::hint::{hint, tool};
 use crate::loops::{Loop, nesting};
-use crate::model::{Failure, FindingAnswer, FindingText, Reply, ReplyForm, Severity, Snapshot, Usage};
+use crate::model::{Assignment, Failure, FindingAnswer, FindingText, Reply, ReplyForm, Severity, Snapshot, Usage};
 use crate::reply::{ReplyContext, Unreadable};
 use crate::util::{join_truncated, redact};
 use crate::{agents, reply};
 
+/// What one reviewer is asked in one round.
 pub struct ReviewJob {
-    pub reviewer: String,
-    pub program: Program,
-    linter: Option<Linter>,
-    pub timeout: Duration,
-    pub blocking: Severity,
-    /// Each with the readable reply that an earlier attempt got to the same brief.
-    pub briefs: Vec<(Brief, Option<String>)>,
-    pub env: Vec<(String, OsString)>,
-    pub workspaces: Workspaces,
-    pub commit: Oid,
+    pub assignment: Assignment,
+    pub reviewer: Reviewer,
+    /// One for each part of the diff.
+    pub briefs: Vec<Brief>,
 }
 
-/// What a hearing says while it goes on.
+/// Runs a job's program. It holds all that this needs of the loop, so that it can go to another thread.
+pub struct ReviewRunner<'a> {
+    pub job: &'a ReviewJob,
+    program: &'a Program,
+    linter: Option<Linter>,
+    blocking: Severity,
+    /// For each brief, the readable reply that an earlier attempt got to it.
+    earlier_replies: Vec<Option<String>>,
+    env: Vec<(String, OsString)>,
+    workspaces: &'a Workspaces,
+    commit: Oid,
+}
+
+/// What a runner reports before it is done.
 pub enum ReviewerProgress {
     PartBegan(usize),
     Retrying(String),
@@ -41,7 +49,7 @@ pub enum ReviewerProgress {
 }
 
 pub struct ReviewerRun {
-    pub said: Result<Reply, Failure>,
+    pub reply: Result<Reply, Failure>,
     /// Briefs and their replies, redacted, unreadable ones too.
     pub exchanges: Vec<(String, String)>,
     pub model: Option<String>,
@@ -57,92 +65,79 @@ impl From<Unreadable> for Failure {
             Unreadable::Unable(why) => failure(format!("could not judge the change: {why}"), None),
             Unreadable::Malformed(why) => failure(
                 format!("its reply is unreadable: {why}"),
-                Some("`git review-loop show --round` prints the reply"),
+                Some(hint!(tool!(Show, "--round"), " prints the reply")),
             ),
         }
     }
 }
 
-impl ReviewJob {
+impl ReviewerRun {
+    pub fn new(reply: Result<Reply, Failure>, exchanges: Vec<(String, String)>) -> Self {
+        Self { reply, exchanges, model: None, usage: None, seconds: None, old_diagnostics: None }
+    }
+}
+
+impl<'a> ReviewRunner<'a> {
     /// None for a manual reviewer.
     pub fn new(
         current: &Loop<'_>,
-        Briefed { assignment, reviewer, briefs }: &Briefed,
+        job: &'a ReviewJob,
         snapshot: &Snapshot,
         round: u32,
-        workspaces: &Workspaces,
+        workspaces: &'a Workspaces,
     ) -> anyhow::Result<Option<Self>> {
-        let Some(program) = reviewer.program.clone() else { return Ok(None) };
-        let policy = &current.ledger.contract.policy;
-        let linter = match (&program, super::resolve_commands::form(policy, reviewer)) {
+        let Some(program) = &job.reviewer.program else { return Ok(None) };
+        let (name, policy) = (&job.assignment.reviewer, &current.ledger.contract.policy);
+        let linter = match (program, super::resolve_commands::form(policy, &job.reviewer)) {
             (Program::Command(command), ReplyForm::Diagnostics) => {
-                Some(Linter::new(current, &assignment.reviewer, command, reviewer, snapshot)?)
+                Some(Linter::new(current, name, command, &job.reviewer, snapshot)?)
             }
             (_, _) => None,
         };
-        let with_reply =
-            |brief: &Brief| Ok((brief.clone(), earlier_reply(current, &assignment.reviewer, snapshot, brief)?));
-        Ok(Some(Self {
-            reviewer: assignment.reviewer.clone(),
-            program,
-            linter,
-            timeout: reviewer.timeout,
-            blocking: policy.blocking,
-            briefs: briefs.iter().map(with_reply).collect::<anyhow::Result<_>>()?,
-            env: nesting::child_env(current, round, snapshot),
-            workspaces: workspaces.clone(),
-            commit: oid(&snapshot.commit)?,
-        }))
+        let earlier = job.briefs.iter().map(|brief| earlier_reply(current, name, snapshot, brief));
+        let earlier_replies = earlier.collect::<anyhow::Result<_>>()?;
+        let mut env = nesting::child_env(current, round, snapshot);
+        env.push(("REVIEW_LOOP_REVIEWER".to_owned(), name.into()));
+        let commit = oid(&snapshot.commit)?;
+        Ok(Some(Self { job, program, linter, blocking: policy.blocking, earlier_replies, env, workspaces, commit }))
     }
 
-    pub fn run(&self, tell: impl Fn(ReviewerProgress)) -> ReviewerRun {
+    pub fn run(&self, report: impl Fn(ReviewerProgress)) -> ReviewerRun {
         let began = Instant::now();
-        let mut heard = ReviewerRun {
-            said: Ok(Reply::default()),
-            exchanges: Vec::new(),
-            model: None,
-            usage: None,
-            seconds: None,
-            old_diagnostics: None,
-        };
+        let mut run = ReviewerRun::new(Ok(Reply::default()), Vec::new());
         if let Some(linter) = &self.linter {
-            let brief = self.briefs.first().map(|(brief, _)| brief.text.clone()).unwrap_or_default();
-            let linted = linter.review(&self.workspaces, &self.env(), &brief);
-            heard.exchanges.push((brief, linted.output));
-            (heard.said, heard.old_diagnostics) = (linted.reply, Some(linted.old));
+            let brief = self.job.briefs.first().map(|brief| brief.text.clone()).unwrap_or_default();
+            let linted = linter.review(self.workspaces, &self.env, &brief);
+            run.exchanges.push((brief, linted.output));
+            (run.reply, run.old_diagnostics) = (linted.reply, Some(linted.old));
         } else {
-            heard.said = match self.workspaces.open(User::Reviewer(&self.reviewer), self.commit) {
+            run.reply = match self.workspaces.open(User::Reviewer(&self.job.assignment.reviewer), self.commit) {
                 Ok(checkout) => self
-                    .ask_all(&checkout, &mut heard, &tell)
+                    .ask_all(&checkout, &mut run, &report)
                     .map_err(|failure| Failure { error: sanitize_output(&failure.error, &checkout.dir()), ..failure }),
                 Err(error) => Err(failure(self.workspaces.without_home(&format!("{error:#}")), None)),
             };
         }
-        ReviewerRun { seconds: Some(began.elapsed().as_secs_f64()), ..heard }
-    }
-
-    fn env(&self) -> Vec<(String, OsString)> {
-        let name = ("REVIEW_LOOP_REVIEWER".to_owned(), self.reviewer.clone().into());
-        self.env.iter().cloned().chain([name]).collect()
+        ReviewerRun { seconds: Some(began.elapsed().as_secs_f64()), ..run }
     }
 
     fn ask_all(
         &self,
         checkout: &Workspace,
-        heard: &mut ReviewerRun,
-        tell: &impl Fn(ReviewerProgress),
+        run: &mut ReviewerRun,
+        report: &impl Fn(ReviewerProgress),
     ) -> Result<Reply, Failure> {
         let mut all = Reply::default();
-        for (index, (brief, earlier)) in self.briefs.iter().enumerate() {
+        for (index, (brief, earlier)) in self.job.briefs.iter().zip(&self.earlier_replies).enumerate() {
             let reused = earlier.as_ref().and_then(|text| Some((read(text, brief, self.blocking).ok()?, text)));
             let reply = if let Some((reply, text)) = reused {
-                heard.exchanges.push((brief.text.clone(), text.clone()));
+                run.exchanges.push((brief.text.clone(), text.clone()));
                 reply
             } else {
-                tell(ReviewerProgress::PartBegan(index));
-                let reply = self.ask(brief, checkout, heard, tell)?;
-                if let Some((_, text)) = heard.exchanges.last().filter(|_| index + 1 < self.briefs.len()) {
-                    tell(ReviewerProgress::PartAnswered(index, text.clone()));
+                report(ReviewerProgress::PartBegan(index));
+                let reply = self.ask(brief, checkout, run, report)?;
+                if let Some((_, text)) = run.exchanges.last().filter(|_| index + 1 < self.job.briefs.len()) {
+                    report(ReviewerProgress::PartAnswered(index, text.clone()));
                 }
                 reply
             };
@@ -159,46 +154,62 @@ impl ReviewJob {
         &self,
         brief: &Brief,
         checkout: &Workspace,
-        heard: &mut ReviewerRun,
-        tell: &impl Fn(ReviewerProgress),
+        run: &mut ReviewerRun,
+        report: &impl Fn(ReviewerProgress),
     ) -> Result<Reply, Failure> {
-        let reason = match self.ask_once(brief, checkout, heard)? {
+        let reason = match self.ask_once(brief, checkout, run)? {
             Err(Unreadable::Malformed(reason)) => redact(&reason),
             read => return Ok(read?),
         };
-        tell(ReviewerProgress::Retrying(reason.clone()));
+        report(ReviewerProgress::Retrying(reason.clone()));
         let text = format!(
             "{}\nYour last reply to this brief could not be read: {reason}\nReply again in full, in the form above.\n",
             brief.text
         );
-        Ok(self.ask_once(&Brief { text, ..brief.clone() }, checkout, heard)??)
+        Ok(self.ask_once(&Brief { text, ..brief.clone() }, checkout, run)??)
     }
 
     fn ask_once(
         &self,
         brief: &Brief,
         checkout: &Workspace,
-        heard: &mut ReviewerRun,
+        run: &mut ReviewerRun,
     ) -> Result<Result<Reply, Unreadable>, Failure> {
         let dir = checkout.dir();
         let answer = agents::ask(
-            &self.program,
-            Role::Reviewer(&self.reviewer),
+            self.program,
+            Role::Reviewer(&self.job.assignment.reviewer),
             &brief.text,
-            &checkout.setting(self.env(), self.timeout),
+            &checkout.run_options(self.env.clone(), self.job.reviewer.timeout),
         );
-        heard.model = answer.model.or(heard.model.take());
-        heard.usage = Usage::total(heard.usage.iter().chain(&answer.usage));
-        let printed = answer.reply.as_ref().unwrap_or_else(|fault| &fault.output);
-        heard.exchanges.push((brief.text.clone(), sanitize_output(printed, &dir)));
-        let reply = answer.reply.map_err(|fault| Failure {
-            error: fault.cause,
-            hint: fault.hint.map(|hint| hint.to_string()),
-            output: String::new(),
-        })?;
+        run.model = answer.model.or(run.model.take());
+        run.usage = Usage::total(run.usage.iter().chain(&answer.usage));
+        let printed = answer.reply.as_ref().unwrap_or_else(|error| &error.output);
+        run.exchanges.push((brief.text.clone(), sanitize_output(printed, &dir)));
+        let reply = answer.reply.map_err(|error| failure(error.cause, error.hint))?;
         require_untouched(checkout)?;
         Ok(read(&without_dir(&reply, &dir), brief, self.blocking))
     }
+}
+
+/// The readable reply that a failed attempt on this snapshot got to the same brief.
+fn earlier_reply(
+    current: &Loop<'_>,
+    reviewer: &str,
+    snapshot: &Snapshot,
+    brief: &Brief,
+) -> anyhow::Result<Option<String>> {
+    let parts = current.ledger.parts_of_failed_attempts(reviewer, &snapshot.candidate);
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    let id = current.store.text_id(&brief.text)?;
+    Ok(parts
+        .into_iter()
+        .find(|part| part.exchange.brief == id)
+        .map(|part| current.store.text(&part.exchange.reply))
+        .transpose()?
+        .flatten())
 }
 
 /// Reads a reply to a brief. It is redacted after it is read, as redaction could change its meaning.
@@ -207,18 +218,18 @@ pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unre
         reply::read(text, &ReplyContext { blocking, earlier: &brief.earlier, brief: &brief.text })?;
     let is_material = |id: &String| brief.earlier.iter().any(|earlier| earlier.id == *id && earlier.is_material);
     let approves = claims.iter().all(|claim| claim.severity < blocking)
-        && words.iter().all(|word| word.resolved || !is_material(&word.id));
+        && words.iter().all(|answer| answer.resolved || !is_material(&answer.id));
     let unanswered: Vec<&String> =
-        brief.must_answer.iter().filter(|id| words.iter().all(|word| word.id != **id)).collect();
+        brief.must_answer.iter().filter(|id| words.iter().all(|answer| answer.id != **id)).collect();
     if approves && !unanswered.is_empty() {
         return Err(Unreadable::Malformed(format!("it approves, and does not answer {}", join_truncated(&unanswered))));
     }
     // In a split brief, only the part that was asked about a finding can resolve it.
-    let counts = |word: &FindingAnswer| !word.resolved || !brief.elsewhere.contains(&word.id);
+    let counts = |answer: &FindingAnswer| !answer.resolved || !brief.elsewhere.contains(&answer.id);
     let words = words
         .into_iter()
         .filter(counts)
-        .map(|word| FindingAnswer { reason: word.reason.as_deref().map(redact), ..word });
+        .map(|answer| FindingAnswer { reason: answer.reason.as_deref().map(redact), ..answer });
     Ok(Reply {
         claims: claims.into_iter().map(|claim| redacted(claim, Path::new(""))).collect(),
         words: words.collect(),

@@ -10,8 +10,8 @@ pub fn replace(path: &Path, text: &str) -> std::io::Result<()> {
         path.parent().map(fs::create_dir_all).transpose()?;
         return fs::write(path, text);
     };
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().set_permissions(path.metadata()?.permissions())?;
-    draft.persist(&path).map(drop).map_err(|failed| failed.error)
+    let mut temporary = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    temporary.write_all(text.as_bytes())?;
+    temporary.as_file().set_permissions(path.metadata()?.permissions())?;
+    temporary.persist(&path).map(drop).map_err(|failed| failed.error)
 }

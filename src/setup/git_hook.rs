@@ -101,7 +101,7 @@ impl GitHook {
         let mut outcome =
             HookChange { changed: text != self.script || !is_executable(&self.path), ..HookChange::default() };
         if outcome.changed {
-            let draft = self.draft()?;
+            let temporary = self.write_temporary()?;
             if text.contains(MARK) {
                 outcome.set_aside = self.set_aside_if_edited()?;
             } else if exists(&self.path) {
@@ -116,7 +116,7 @@ impl GitHook {
                 }
                 rename(&self.path, &kept)?;
             }
-            draft.persist(&self.path).with_context(|| format!("cannot write {}", self.path.display()))?;
+            temporary.persist(&self.path).with_context(|| format!("cannot write {}", self.path.display()))?;
         }
         Ok(HookChange { earlier_hook: exists(&kept).then_some(kept), ..outcome })
     }
@@ -144,7 +144,7 @@ impl GitHook {
     }
 
     /// The script, ready to be renamed into place.
-    fn draft(&self) -> Result<tempfile::NamedTempFile> {
+    fn write_temporary(&self) -> Result<tempfile::NamedTempFile> {
         let folder = self.path.parent().unwrap_or(&self.path);
         if exists(folder) && !folder.is_dir() {
             let folder = folder.display();
@@ -161,10 +161,10 @@ impl GitHook {
                 fs::create_dir_all(folder)?;
                 fs::write(self.beside(MADE), format!("{missing}\n"))?;
             }
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(self.script.as_bytes())?;
-            draft.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
-            std::io::Result::Ok(draft)
+            let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+            temporary.write_all(self.script.as_bytes())?;
+            temporary.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
+            std::io::Result::Ok(temporary)
         };
         write().with_context(|| format!("cannot write to {}", folder.display()))
     }

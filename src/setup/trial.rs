@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::config::{Check, Config, Linter, LoopSettings, Program, Reviewer};
 use crate::error::hint_of;
 use crate::git::{Commit, Oid, Repo, worktree};
+use crate::hint::{Hint, hint};
 use crate::loops::nesting;
 use crate::model::{CandidateMode, ReplyForm};
 use crate::process;
@@ -23,32 +24,31 @@ pub struct Trials {
     commit: Oid,
 }
 
-pub struct Fault {
+pub struct TrialError {
     pub detail: String,
-    pub fix: Option<String>,
+    pub fix: Option<Hint>,
 }
 
-impl Fault {
-    fn with_output(cause: &str, output: &str, fix: Option<String>) -> Self {
+impl TrialError {
+    fn with_output(cause: &str, output: &str, fix: Option<Hint>) -> Self {
         Self { detail: format!("{cause}\n{output}").trim_end().to_owned(), fix }
     }
 }
 
 impl Trials {
-    pub fn new(repo: &Repo, config: &Config, terms: &LoopSettings) -> Result<Self> {
+    pub fn new(repo: &Repo, config: &Config, settings: &LoopSettings) -> Result<Self> {
         nesting::refuse_inside_child(repo)?;
         process::catch_interrupts();
-        let (head, exclude) = (repo.head()?, Paths::patterns(&terms.policy.exclude));
+        let (head, exclude) = (repo.head()?, Paths::patterns(&settings.policy.exclude));
         let tree = worktree::capture_tree(repo, head, CandidateMode::Worktree, &Paths::owned(&[]), &exclude)?.tree;
         let commit = Commit { tree, parents: head.into_iter().collect(), message: "A test of the set-up\n".into() };
         Ok(Self { workspaces: Workspaces::own(repo, &config.checkout())?, commit: repo.write_commit(&commit)? })
     }
 
-    pub fn open(&self, user: User<'_>) -> Result<Workspace, Fault> {
-        self.workspaces.open(user, self.commit).map_err(|error| Fault {
-            detail: redact(&format!("{error:#}")),
-            fix: hint_of(&error).map(|hint| hint.to_string()),
-        })
+    pub fn open(&self, user: User<'_>) -> Result<Workspace, TrialError> {
+        self.workspaces
+            .open(user, self.commit)
+            .map_err(|error| TrialError { detail: redact(&format!("{error:#}")), fix: hint_of(&error) })
     }
 
     /// What a round would set, for a change that is empty.
@@ -60,30 +60,32 @@ impl Trials {
     }
 
     /// How many diagnostics it has for the code as it is. None if this reviewer is no linter.
-    pub fn linter(&self, name: &str, reviewer: &Reviewer) -> Option<Result<usize, Fault>> {
+    pub fn linter(&self, name: &str, reviewer: &Reviewer) -> Option<Result<usize, TrialError>> {
         let (Some(Program::Command(command)), Some(ReplyForm::Diagnostics)) = (&reviewer.program, reviewer.reply)
         else {
             return None;
         };
         Some(self.open(User::Linter(name)).and_then(|workspace| {
-            let trial = linter::try_once(command, &workspace, reviewer.timeout)
-                .map_err(|failure| Fault::with_output(&failure.error, &failure.output, failure.hint))?;
+            let options = workspace.run_options(self.env(Some(name)), reviewer.timeout);
+            let trial = linter::try_once(command, &workspace, &options).map_err(|failure| {
+                TrialError::with_output(&failure.error, &failure.output, failure.hint.map(Hint::from))
+            })?;
             if trial.end.succeeded() || reviewer.allow_old_errors {
                 return Ok(trial.diagnostics);
             }
-            let fix = format!(
+            let fix = hint!(
                 "fix the errors that it reports; or, only if it reads all the code in spite of them, set \
                  `allow_old_errors = true` under [reviewer.{name}]"
             );
             let runs = Linter::run_by(command).map_or("it".to_owned(), |linter| format!("`{}`", linter.summary));
-            Err(Fault { detail: format!("{runs} {} on the code as it is", trial.end), fix: Some(fix) })
+            Err(TrialError { detail: format!("{runs} {} on the code as it is", trial.end), fix: Some(fix) })
         }))
     }
 
-    pub fn check(&self, check: &Check) -> Result<(), Fault> {
+    pub fn check(&self, check: &Check) -> Result<(), TrialError> {
         let workspace = self.open(User::Checks)?;
-        let setting = workspace.setting(self.env(None), check.timeout);
-        let finished = process::run(&check.command.os(), b"", &setting, CaptureMode::LastLines(LINES_SHOWN));
+        let options = workspace.run_options(self.env(None), check.timeout);
+        let finished = process::run(&check.command.os(), b"", &options, CaptureMode::LastLines(LINES_SHOWN));
         if finished.end.succeeded() {
             return Ok(());
         }
@@ -94,6 +96,6 @@ impl Trials {
         };
         let cause = format!("`{}` {} in a frozen checkout", check.command, finished.end);
         let output = redact(&String::from_utf8_lossy(&finished.stdout));
-        Err(Fault::with_output(&cause, &output, Some(fix.to_owned())))
+        Err(TrialError::with_output(&cause, &output, Some(fix.into())))
     }
 }

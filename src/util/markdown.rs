@@ -40,53 +40,72 @@ impl<'a> Line<'a> {
     }
 }
 
+/// What follows a leading `1.`, `1)` or one of `bullets`.
+pub fn strip_list_marker<'a>(line: &'a str, bullets: &[char]) -> Option<&'a str> {
+    let line = line.trim_start();
+    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    if after_digits.len() < line.len() { after_digits.strip_prefix(['.', ')']) } else { line.strip_prefix(bullets) }
+}
+
 fn after_marker(text: &str) -> Option<&str> {
-    let text = text.trim();
-    let after_digits = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = if after_digits.len() < text.len() {
-        after_digits.strip_prefix(['.', ')'])?
-    } else {
-        text.strip_prefix(['-', '*', '+', '•'])?
-    };
+    let rest = strip_list_marker(text.trim_end(), &['-', '*', '+', '•'])?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace) || rest.starts_with('[')).then(|| rest.trim_start())
+}
+
+/// Follows fenced code through a text, one line at a time.
+#[derive(Default)]
+pub struct Fences {
+    /// The backticks or tildes of the fence that is open.
+    open: Option<String>,
+}
+
+impl Fences {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    /// If this line opens or closes a fence, the language that it names, which may be empty.
+    pub fn scan<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+        let line = line.trim();
+        let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+        let (fence, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+        self.open = match &self.open {
+            Some(open) if info.is_empty() && fence.starts_with(open) => None,
+            None if fence.len() >= 3 && !info.contains(mark) => Some(fence.to_owned()),
+            Some(_) | None => return None,
+        };
+        Some(info.trim())
+    }
 }
 
 /// Refuses a fence or comment that is never closed, for it would hide the rest of the file.
 pub fn lines<'a>(name: &str, text: &'a str) -> Result<Vec<Line<'a>>, UserError> {
     let mut lines: Vec<Line> = Vec::new();
-    let mut open: Option<(&str, usize)> = None;
+    let (mut fences, mut in_comment, mut opened_at) = (Fences::default(), false, 0);
     for (number, text) in (1..).zip(text.lines()) {
         let trimmed = text.trim();
         let mut line = Line { number, text, kind: Kind::Verbatim };
-        if let Some((end, _)) = open {
-            let closes = match end {
-                "-->" => trimmed.contains(end),
-                fence => trimmed.starts_with(fence) && trimmed.chars().all(|c| fence.starts_with(c)),
-            };
-            open = open.filter(|_| !closes);
-        } else if let Some(fence) = fence(after_marker(text).unwrap_or(trimmed)) {
-            open = Some((fence, number));
+        if in_comment {
+            in_comment = !trimmed.contains("-->");
+        } else if fences.is_open() {
+            fences.scan(text);
+        } else if fences.scan(after_marker(text).unwrap_or(text)).is_some() {
+            opened_at = number;
             if after_marker(text).is_some() {
                 line.kind = Kind::Text;
             }
         } else if trimmed.starts_with("<!--") && (trimmed.ends_with("-->") || !trimmed.contains("-->")) {
-            open = (!trimmed.ends_with("-->")).then_some(("-->", number));
+            (in_comment, opened_at) = (!trimmed.ends_with("-->"), number);
         } else {
             line.kind = kind(&line);
             underline(&mut lines, &mut line);
         }
         lines.push(line);
     }
-    if let Some((end, number)) = open {
-        refuse!("{name}:{number}: this code block or comment is never closed", "close it with {end}");
+    if let Some(end) = fences.open.as_deref().or(in_comment.then_some("-->")) {
+        refuse!("{name}:{opened_at}: this code block or comment is never closed", "close it with {end}");
     }
     Ok(lines)
-}
-
-fn fence(text: &str) -> Option<&str> {
-    let mark = text.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-    let (fence, info) = text.split_at(text.len() - text.trim_start_matches(mark).len());
-    (fence.len() >= 3 && !info.contains(mark)).then_some(fence)
 }
 
 fn kind(line: &Line) -> Kind {

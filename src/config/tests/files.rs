@@ -164,15 +164,15 @@ fn a_linter_is_always_fresh() {
 #[test]
 fn a_fetched_seat_supplies_no_flag_command_or_path() {
     let config = load(&[]).unwrap();
-    let seat = config.seat("codex").unwrap();
-    let program = |seat: ReviewerSpec| config.reviewer(&seat).map(|reviewer| reviewer.program.map(|it| it.to_string()));
+    let spec = config.seat("codex").unwrap();
+    let program = |spec: ReviewerSpec| config.reviewer(&spec).map(|reviewer| reviewer.program.map(|it| it.to_string()));
     for model in ["--yolo", "a b", "a;b", "$(a)", "a=b", "a\"", "a\n", ""] {
-        assert_eq!(program(ReviewerSpec { model: Some(model.into()), ..seat.clone() }), None, "{model}");
+        assert_eq!(program(ReviewerSpec { model: Some(model.into()), ..spec.clone() }), None, "{model}");
     }
-    assert_eq!(program(ReviewerSpec { name: "../a".into(), stand_in: Some("codex".into()), ..seat.clone() }), None);
-    assert_eq!(program(ReviewerSpec { name: "theirs".into(), ..seat.clone() }), None);
-    assert_eq!(program(ReviewerSpec { name: "lead".into(), manual: true, ..seat.clone() }), Some(None));
-    let fetched = ReviewerSpec { runs: "other".into(), model: Some("org/m:7b[1m]".into()), ..seat };
+    assert_eq!(program(ReviewerSpec { name: "../a".into(), stand_in: Some("codex".into()), ..spec.clone() }), None);
+    assert_eq!(program(ReviewerSpec { name: "theirs".into(), ..spec.clone() }), None);
+    assert_eq!(program(ReviewerSpec { name: "lead".into(), manual: true, ..spec.clone() }), Some(None));
+    let fetched = ReviewerSpec { runs: "other".into(), model: Some("org/m:7b[1m]".into()), ..spec };
     assert_eq!(program(fetched), Some(Some("codex (org/m:7b[1m])".into())));
 }
 

@@ -18,9 +18,9 @@ fn named(names: &[&str], flags: Flags) -> Flags {
 }
 
 /// `name: what runs` for each seat.
-fn seats(texts: &[&str], flags: &Flags, has: &[AgentKind]) -> Result<Vec<String>, UserError> {
+fn specs(texts: &[&str], flags: &Flags, has: &[AgentKind]) -> Result<Vec<String>, UserError> {
     let terms = load(texts)?.terms(flags, &|kind| has.contains(&kind))?;
-    Ok(terms.reviewers.iter().map(|seat| format!("{}: {}", seat.name, seat.runs)).collect())
+    Ok(terms.reviewers.iter().map(|spec| format!("{}: {}", spec.name, spec.runs)).collect())
 }
 
 fn budget(texts: &[&str], flags: &Flags) -> (u32, u32) {
@@ -84,16 +84,16 @@ fn users_adjust_presets_and_build_on_them() {
 #[test]
 fn reviewers_are_the_named_ones_else_those_in_files_else_the_first_installed() {
     let (none, file) = (Flags::default(), "reviewer.z.command = 'x'\nreviewer.a.manual = true");
-    assert_eq!(seats(&[], &none, &[Gemini, Claude]).unwrap(), ["claude: claude"]);
-    assert_eq!(seats(&[file], &none, &[Codex]).unwrap(), ["z: x", "a: manual"]);
-    assert_eq!(seats(&[file, "loop.reviewers = ['a', 'codex']"], &none, &[]).unwrap(), ["a: manual", "codex: codex"]);
+    assert_eq!(specs(&[], &none, &[Gemini, Claude]).unwrap(), ["claude: claude"]);
+    assert_eq!(specs(&[file], &none, &[Codex]).unwrap(), ["z: x", "a: manual"]);
+    assert_eq!(specs(&[file, "loop.reviewers = ['a', 'codex']"], &none, &[]).unwrap(), ["a: manual", "codex: codex"]);
     let flags = named(&["gemini,z", "Z"], Flags::default());
-    assert_eq!(seats(&[file, "loop.reviewers = 'a'"], &flags, &[]).unwrap(), ["gemini: gemini", "z: x"]);
-    let refusal = seats(&[], &none, &[]).unwrap_err();
+    assert_eq!(specs(&[file, "loop.reviewers = 'a'"], &flags, &[]).unwrap(), ["gemini: gemini", "z: x"]);
+    let refusal = specs(&[], &none, &[]).unwrap_err();
     assert_eq!(refusal.hint.commands().last(), Some(&tool!(Run, "--reviewer manual")));
     let hint = refusal.hint.to_string();
     let key = hint.split('`').find(|part| part.starts_with("reviewers")).unwrap();
-    assert_eq!(seats(&[&format!("[loop]\n{key}")], &none, &[]).unwrap(), ["manual: manual"]);
+    assert_eq!(specs(&[&format!("[loop]\n{key}")], &none, &[]).unwrap(), ["manual: manual"]);
 }
 
 #[test]
@@ -106,17 +106,17 @@ fn nice_from_one_reviewer_comes_with_a_warning() {
 #[test]
 fn a_second_opinion_is_codex_alone() {
     for text in ["loop.reviewers = 'claude'", "loop = { preset = 'sol', reviewers = 'claude' }"] {
-        assert_eq!(seats(&[text], &preset("sol"), &[Codex, Claude]).unwrap(), ["codex: codex (gpt-6.1-sol)"]);
+        assert_eq!(specs(&[text], &preset("sol"), &[Codex, Claude]).unwrap(), ["codex: codex (gpt-6.1-sol)"]);
     }
     for text in ["", "loop.fallback.codex = 'claude'", "loop = { preset = 'sol', fallback.codex = 'claude' }"] {
-        let refusal = seats(&[text], &preset("sol"), &[Claude, Gemini]).unwrap_err();
+        let refusal = specs(&[text], &preset("sol"), &[Claude, Gemini]).unwrap_err();
         assert_eq!(refusal.cause, "the second-opinion preset needs codex, which is not installed");
     }
 }
 
 #[test]
 fn dual_seats_a_second_claude_with_a_warning_and_needs_the_first() {
-    assert_eq!(seats(&[], &preset("dual"), &[Codex, Claude]).unwrap(), ["claude: claude (opus)", "codex: codex"]);
+    assert_eq!(specs(&[], &preset("dual"), &[Codex, Claude]).unwrap(), ["claude: claude (opus)", "codex: codex"]);
     assert!(terms(&[], &preset("dual")).unwrap().warnings.is_empty());
     let config = load(&[]).unwrap();
     let alone = config.terms(&model("codex=gpt", preset("dual")), &|kind| kind == Claude).unwrap();
@@ -125,25 +125,25 @@ fn dual_seats_a_second_claude_with_a_warning_and_needs_the_first() {
     assert_eq!(config.reviewer(second).unwrap().program.unwrap().to_string(), "claude (opus)");
     assert!(alone.warnings[0].contains("model diversity was lost"));
     assert!(
-        seats(&["reviewer.claude-2.manual = true"], &preset("dual"), &[Claude]).unwrap()[1].starts_with("claude-3")
+        specs(&["reviewer.claude-2.manual = true"], &preset("dual"), &[Claude]).unwrap()[1].starts_with("claude-3")
     );
-    assert!(seats(&[], &preset("dual"), &[Codex]).unwrap_err().cause.contains("needs claude"));
+    assert!(specs(&[], &preset("dual"), &[Codex]).unwrap_err().cause.contains("needs claude"));
 }
 
 #[test]
 fn the_model_is_the_flags_else_the_users_else_the_presets() {
     let own = "reviewer.codex.model = 'own'";
-    let seat = |texts: &[&str], flags| seats(texts, &flags, &[Codex, Claude]).unwrap().remove(0);
-    assert_eq!(seat(&[own], preset("sol")), "codex: codex (own)");
-    assert_eq!(seat(&[own, "preset.sol.models.codex = 'mine'"], preset("sol")), "codex: codex (mine)");
-    assert_eq!(seat(&[own], model("flag", preset("sol"))), "codex: codex (flag)");
-    assert_eq!(seat(&["reviewer.codex.command = 'wrapper'"], preset("sol")), "codex: wrapper");
-    assert_eq!(seat(&[], named(&["claude"], preset("sol"))), "claude: claude");
+    let spec = |texts: &[&str], flags| specs(texts, &flags, &[Codex, Claude]).unwrap().remove(0);
+    assert_eq!(spec(&[own], preset("sol")), "codex: codex (own)");
+    assert_eq!(spec(&[own, "preset.sol.models.codex = 'mine'"], preset("sol")), "codex: codex (mine)");
+    assert_eq!(spec(&[own], model("flag", preset("sol"))), "codex: codex (flag)");
+    assert_eq!(spec(&["reviewer.codex.command = 'wrapper'"], preset("sol")), "codex: wrapper");
+    assert_eq!(spec(&[], named(&["claude"], preset("sol"))), "claude: claude");
 }
 
 #[test]
 fn a_model_never_goes_to_another_provider() {
-    let with = |flag, flags| seats(&[], &model(flag, flags), &[Codex, Claude]);
+    let with = |flag, flags| specs(&[], &model(flag, flags), &[Codex, Claude]);
     assert!(with("opus", preset("dual")).unwrap_err().hint.to_string().contains("--model claude=opus"));
     assert_eq!(with("codex=a, Claude=b", preset("dual")).unwrap(), ["claude: claude (b)", "codex: codex (a)"]);
     assert_eq!(
@@ -170,16 +170,16 @@ fn the_rubric_has_five_rows_for_all_and_more_by_file() {
 
 /// What fills the only seat.
 fn only_reviewer(texts: &[&str]) -> Reviewer {
-    let [seat] = &terms(texts, &Flags::default()).unwrap().reviewers[..] else { panic!("not one seat") };
-    load(texts).unwrap().reviewer(seat).unwrap()
+    let [spec] = &terms(texts, &Flags::default()).unwrap().reviewers[..] else { panic!("not one seat") };
+    load(texts).unwrap().reviewer(spec).unwrap()
 }
 
 #[test]
 fn a_built_in_linter_reviews_only_where_it_is_named() {
-    assert!(seats(&[], &Flags::default(), &[]).unwrap_err().cause.starts_with("there is no reviewer"));
-    assert_eq!(seats(&["reviewer.z.command = 'x'"], &Flags::default(), &[]).unwrap(), ["z: x"]);
+    assert!(specs(&[], &Flags::default(), &[]).unwrap_err().cause.starts_with("there is no reviewer"));
+    assert_eq!(specs(&["reviewer.z.command = 'x'"], &Flags::default(), &[]).unwrap(), ["z: x"]);
     assert_eq!(
-        seats(&[], &named(&["Ruff,mypy,eslint,tsc,clippy,shellcheck"], Flags::default()), &[]).unwrap(),
+        specs(&[], &named(&["Ruff,mypy,eslint,tsc,clippy,shellcheck"], Flags::default()), &[]).unwrap(),
         [
             "ruff: ruff check (built in)",
             "mypy: mypy (built in)",
@@ -211,5 +211,5 @@ fn a_table_that_says_what_runs_owes_nothing_to_the_built_in_linter() {
         assert_eq!(of("ruff"), of("other"));
     }
     let file = "reviewer.z.command = 'x'\nreviewer.Ruff.command = 'y'";
-    assert_eq!(seats(&[file], &Flags::default(), &[]).unwrap(), ["z: x", "Ruff: y"]);
+    assert_eq!(specs(&[file], &Flags::default(), &[]).unwrap(), ["z: x", "Ruff: y"]);
 }

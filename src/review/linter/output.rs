@@ -18,8 +18,8 @@ pub fn read(stdout: &str, stderr: &str, files: &Files) -> Result<Report, String>
         unread.extend(lines::read(&rest, files, &mut report).into_iter().map(str::to_owned));
         foreign = foreign.or_else(|| foreign_format(&rest));
         // Copies in one stream count, but what both streams say was found once.
-        let said: HashSet<_> = earlier.iter().collect();
-        report.diagnostics.retain(|diagnostic| !said.contains(diagnostic));
+        let known: HashSet<_> = earlier.iter().collect();
+        report.diagnostics.retain(|diagnostic| !known.contains(diagnostic));
         earlier.append(&mut report.diagnostics);
         report.diagnostics = earlier;
     }
@@ -33,8 +33,8 @@ pub fn read(stdout: &str, stderr: &str, files: &Files) -> Result<Report, String>
     let quotes_source = !report.diagnostics.is_empty() && foreign.is_none();
     let named = |line: &String| if quotes_source { files.meant_by(line.trim()) } else { files.named_in(line) };
     let mut seen: HashSet<String> = report.diagnostics.iter().flat_map(|it| &it.files).cloned().collect();
-    let unheard = unread.iter().flat_map(named).filter(|file| seen.insert(file.clone()));
-    report.gaps.extend(unheard.map(|file| Gap::Unread { file }));
+    let unreported = unread.iter().flat_map(named).filter(|file| seen.insert(file.clone()));
+    report.gaps.extend(unreported.map(|file| Gap::Unread { file }));
     Ok(report)
 }
 

@@ -1,4 +1,4 @@
-//! A linter's review of a snapshot: its findings, and whether its exit and its silence can be trusted.
+//! A linter's review of a snapshot: its findings, and whether a run without any can count as an approval.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -11,6 +11,7 @@ use super::run;
 use super::run::Run;
 use crate::config::{Pipeline, Reviewer};
 use crate::git::{Oid, file_edits, oid};
+use crate::hint::{Hint, hint, tool};
 use crate::loops::{Loop, candidate};
 use crate::model::{Failure, FindingText, Reply, Severity, Snapshot};
 use crate::process;
@@ -58,7 +59,7 @@ impl Linter {
     ) -> anyhow::Result<Self> {
         let (contract, change) = (&current.ledger.contract, snapshot.change());
         let (base_tree, tree) = candidate::trees(current, change)?;
-        let own_paths = current.ledger.reviewer(name).map(|seat| &seat.paths[..]).filter(|paths| !paths.is_empty());
+        let own_paths = current.ledger.reviewer(name).map(|spec| &spec.paths[..]).filter(|paths| !paths.is_empty());
         let paths = own_paths.map(Paths::patterns).into_iter().chain([Paths::owned(&change.paths)]).collect();
         Ok(Self {
             name: name.to_owned(),
@@ -83,7 +84,8 @@ impl Linter {
             Err(failure) => return Linted { reply: Err(failure), output: String::new(), old: 0 },
         };
         let checked_out = SystemTime::now();
-        let (run, output) = run::run(&self.command, &workspace, &workspace.setting(env.to_vec(), self.timeout), brief);
+        let (run, output) =
+            run::run(&self.command, &workspace, &workspace.run_options(env.to_vec(), self.timeout), brief);
         // The base gets the same folder, with the build caches in it.
         drop(workspace);
         let mut old = 0;
@@ -151,7 +153,7 @@ impl Linter {
         wait_for_second_after(snapshot_checked_out);
         let workspace = self.open(workspaces, self.base)?;
         let env = env.iter().cloned().chain([("REVIEW_LOOP_SNAPSHOT".to_owned(), self.base.to_string().into())]);
-        let (run, _) = run::run(&self.command, &workspace, &workspace.setting(env.collect(), self.timeout), "");
+        let (run, _) = run::run(&self.command, &workspace, &workspace.run_options(env.collect(), self.timeout), "");
         let Run { code, report } = run?.require_diagnostic_for_error()?;
         let base = BaseRun { code, diagnostics: report.diagnostics };
         self.cache.write(&base);
@@ -174,19 +176,19 @@ impl Linter {
             return Ok(());
         }
         let hint = if old_explain {
-            format!(
+            Hint::from(format!(
                 "it fails on the base too. If it always runs to its end, set `allow_old_errors = true` under \
                  [reviewer.{}]; a command that stops early, as `a && b` does, would then approve code that it never read",
                 self.name
-            )
+            ))
         } else {
-            "the build may be broken; `git review-loop show --round` prints its output".to_owned()
+            hint!("the build may be broken; ", tool!(Show, "--round"), " prints its output")
         };
         let example = gravest_old.map(|old| format!(" (elsewhere: {} {})", old.place().unwrap_or_default(), old.title));
         let end = ExitReason::Exited(run.code);
         Err(failure(
             format!("{end}, and nothing on a changed line says why{}", example.unwrap_or_default()),
-            Some(&hint),
+            Some(hint),
         ))
     }
 }

@@ -1,19 +1,18 @@
 //! Runs a linter in a workspace, and reads what it printed.
 
-use std::time::Duration;
-
 use super::files::Files;
 use super::output;
 use super::report::{Gap, Report};
 use crate::agents::MAX_REPLY;
 use crate::config::Pipeline;
 use crate::git::paths_in_checkout;
+use crate::hint::Hint;
 use crate::model::Failure;
 use crate::process;
 use crate::process::{CaptureMode, ExitReason, RunOptions};
 use crate::reply::clean;
-use crate::review::checks::sanitize_output;
-use crate::review::guards::{failure, redacted, require_untouched};
+use crate::review::guards::{failure, require_untouched};
+use crate::review::sanitize::{redacted, sanitize_output};
 use crate::review::workspace::Workspace;
 use crate::util::redact;
 
@@ -48,7 +47,7 @@ impl Run {
 pub fn run(
     command: &Pipeline,
     workspace: &Workspace,
-    setting: &RunOptions,
+    options: &RunOptions,
     stdin: &str,
 ) -> (Result<Run, Failure>, String) {
     let dir = workspace.dir();
@@ -56,15 +55,15 @@ pub fn run(
         Ok(paths) => Files::new(&dir, &paths),
         Err(error) => return (Err(failure(sanitize_output(&format!("{error:#}"), &dir), None)), String::new()),
     };
-    let finished = process::run(&command.os(), stdin.as_bytes(), setting, CaptureMode::Both(MAX_REPLY));
+    let finished = process::run(&command.os(), stdin.as_bytes(), options, CaptureMode::Both(MAX_REPLY));
     let (stdout, stderr) = (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
     let read = || {
         let ExitReason::Exited(code @ ..126) = finished.end else {
-            return Err(failure(finished.end.to_string(), hint_for(&finished.end)));
+            return Err(failure(finished.end.to_string(), hint_for(&finished.end).map(Hint::from)));
         };
         require_untouched(workspace)?;
         let mut report = output::read(&stdout, &stderr, &files)
-            .map_err(|why| failure(format!("its output is unreadable: {why}"), Some(FORMAT_HINT)))?;
+            .map_err(|why| failure(format!("its output is unreadable: {why}"), Some(FORMAT_HINT.into())))?;
         for diagnostic in &mut report.diagnostics {
             diagnostic.claim = redacted(diagnostic.claim.clone(), &dir);
         }
@@ -96,16 +95,17 @@ fn hint_for(end: &ExitReason) -> Option<&'static str> {
 /// The failure that a gap is, if it can hide something of the files under review.
 pub fn failure_for(gap: &Gap, is_reviewed: impl Fn(&str) -> bool) -> Option<Failure> {
     match gap {
-        Gap::Unread { file } => is_reviewed(file)
-            .then(|| failure(format!("its output names {file} in a layout that cannot be read"), Some(FORMAT_HINT))),
+        Gap::Unread { file } => is_reviewed(file).then(|| {
+            failure(format!("its output names {file} in a layout that cannot be read"), Some(FORMAT_HINT.into()))
+        }),
         Gap::Notice { file, text } => is_reviewed(file).then(|| {
             let hint = "correct the file, or exclude it in the linter's own config";
-            failure(format!("it could not check {file}: {}", redact(text)), Some(hint))
+            failure(format!("it could not check {file}: {}", redact(text)), Some(hint.into()))
         }),
         Gap::ToolFailed => Some(failure("its SARIF says that the tool failed", None)),
         Gap::OutputLeftOpen => Some(failure(
             "it exited while a process that it started still held its output open, so some may be missing",
-            Some("have the command wait for that process, or start a daemon with `>/dev/null 2>&1`"),
+            Some("have the command wait for that process, or start a daemon with `>/dev/null 2>&1`".into()),
         )),
     }
 }
@@ -128,8 +128,8 @@ pub struct Trial {
 
 /// Runs a linter outside any loop. It has failed if it did not run, its output cannot be read, or it exited with an
 /// error and no diagnostic.
-pub fn try_once(command: &Pipeline, workspace: &Workspace, timeout: Duration) -> Result<Trial, Failure> {
-    let (run, output) = run(command, workspace, &workspace.setting(Vec::new(), timeout), "");
+pub fn try_once(command: &Pipeline, workspace: &Workspace, options: &RunOptions) -> Result<Trial, Failure> {
+    let (run, output) = run(command, workspace, options, "");
     let trial = run.and_then(Run::require_diagnostic_for_error).and_then(|Run { code, report }| {
         let diagnostics = report.diagnostics.len();
         let gap = report.gaps.iter().find_map(|gap| failure_for(gap, |_| diagnostics == 0));

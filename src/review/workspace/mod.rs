@@ -45,9 +45,9 @@ pub enum User<'a> {
 pub struct Workspaces {
     checkouts: Checkouts,
     settings: CheckoutSettings,
-    /// Starts the names of the tools' slots. Someone else's code gets its own, since what it builds is kept.
+    /// The prefix of the checkouts' folder names. Someone else's loop gets its own, since build output is kept there.
     slot_prefix: String,
-    /// What every child is told, `setup` too.
+    /// The variables that every child process gets, `setup` too.
     env: Vec<(String, OsString)>,
     /// None in a bare repository, and in a round with no tool to run.
     worktree: Option<Arc<Worktree>>,
@@ -72,19 +72,19 @@ pub(super) fn for_reviewers(
     current: &Loop<'_>,
     work: &CurrentChange,
     snapshot: &Snapshot,
-    cast: &ResolvedCommands,
+    commands: &ResolvedCommands,
     observer: &mut dyn Observer,
 ) -> Result<Workspaces> {
     let (policy, asked) = (&current.ledger.contract.policy, current.ledger.plan_round(&work.candidate).reviewers);
-    let mut linters: Vec<_> = cast.reviewers.iter().collect();
-    linters.retain(|(seat, it)| {
-        resolve_commands::form(policy, it) == ReplyForm::Diagnostics && asked.contains(&seat.name)
+    let mut linters: Vec<_> = commands.reviewers.iter().collect();
+    linters.retain(|(spec, it)| {
+        resolve_commands::form(policy, it) == ReplyForm::Diagnostics && asked.contains(&spec.name)
     });
-    let commands: Vec<String> = linters.iter().map(|(_, linter)| resolve_commands::runs(linter)).collect();
-    let workspaces = Workspaces::of_loop(current, snapshot, cast, &commands)?;
-    if cast.checkout.setup.is_some() || workspaces.has_fixed_installs() {
-        for (seat, _) in linters {
-            workspaces.open_snapshot(current.repo, User::Linter(&seat.name), snapshot, observer)?;
+    let command_lines: Vec<String> = linters.iter().map(|(_, linter)| resolve_commands::runs(linter)).collect();
+    let workspaces = Workspaces::of_loop(current, snapshot, commands, &command_lines)?;
+    if commands.checkout.setup.is_some() || workspaces.has_fixed_installs() {
+        for (spec, _) in linters {
+            workspaces.open_snapshot(current.repo, User::Linter(&spec.name), snapshot, observer)?;
         }
     }
     Ok(workspaces)
@@ -93,11 +93,11 @@ pub(super) fn for_reviewers(
 pub(super) fn for_checks(
     current: &Loop<'_>,
     snapshot: &Snapshot,
-    cast: &ResolvedCommands,
+    commands: &ResolvedCommands,
     observer: &mut dyn Observer,
 ) -> Result<Workspace> {
-    let commands: Vec<String> = cast.checks.iter().map(|(_, check)| check.command.to_string()).collect();
-    Workspaces::of_loop(current, snapshot, cast, &commands)?.open_snapshot(
+    let command_lines: Vec<String> = commands.checks.iter().map(|(_, check)| check.command.to_string()).collect();
+    Workspaces::of_loop(current, snapshot, commands, &command_lines)?.open_snapshot(
         current.repo,
         User::Checks,
         snapshot,
@@ -113,29 +113,34 @@ impl Workspaces {
             settings: settings.clone(),
             slot_prefix: String::new(),
             env: nesting::worktree_env(repo).into_iter().collect(),
-            worktree: Worktree::survey(repo, settings, &[])?,
+            worktree: Worktree::scan(repo, settings, &[])?,
         })
     }
 
-    /// `commands` are those of the tools that will run.
-    fn of_loop(current: &Loop<'_>, snapshot: &Snapshot, cast: &ResolvedCommands, commands: &[String]) -> Result<Self> {
+    /// `command_lines` are those of the tools that will run.
+    fn of_loop(
+        current: &Loop<'_>,
+        snapshot: &Snapshot,
+        commands: &ResolvedCommands,
+        command_lines: &[String],
+    ) -> Result<Self> {
         let is_own = current.store.refs.is_own && current.ledger.contract.pr.is_none();
         Ok(Self {
             checkouts: checkout::checkouts(current.repo)?,
-            settings: cast.checkout.clone(),
+            settings: commands.checkout.clone(),
             slot_prefix: if is_own { String::new() } else { format!("loop-{}-", current.id()) },
             env: nesting::child_env(current, current.ledger.plan_round(&snapshot.candidate).number, snapshot),
-            worktree: if commands.is_empty() {
+            worktree: if command_lines.is_empty() {
                 None
             } else {
-                Worktree::survey(current.repo, &cast.checkout, commands)?
+                Worktree::scan(current.repo, &commands.checkout, command_lines)?
             },
         })
     }
 
     /// The files of `commit`. Drop a user's workspace before opening its next one, and the folder is used again.
     pub fn open(&self, user: User<'_>, commit: Oid) -> Result<Workspace> {
-        self.open_telling(user, commit, &mut |_| {})
+        self.open_with_progress(user, commit, &mut |_| {})
     }
 
     /// A message without this machine's path to the checkouts, so that it can be recorded.
@@ -154,15 +159,20 @@ impl Workspaces {
             User::Checks => None,
             User::Linter(name) | User::Reviewer(name) => Some(name),
         };
-        let mut tell = |command: &Pipeline| observer.see(ProgressEvent::SetupBegan { linter, command });
-        let workspace = self.open_telling(user, oid(&snapshot.commit)?, &mut tell)?;
+        let mut on_setup = |command: &Pipeline| observer.see(ProgressEvent::SetupBegan { linter, command });
+        let workspace = self.open_with_progress(user, oid(&snapshot.commit)?, &mut on_setup)?;
         if self.has_fixed_installs() && self.own_venv(&workspace.checkout).is_none() {
             self.refuse_if_other_code_is_installed(repo, snapshot)?;
         }
         Ok(workspace)
     }
 
-    fn open_telling(&self, user: User<'_>, commit: Oid, tell: &mut dyn FnMut(&Pipeline)) -> Result<Workspace> {
+    fn open_with_progress(
+        &self,
+        user: User<'_>,
+        commit: Oid,
+        on_setup: &mut dyn FnMut(&Pipeline),
+    ) -> Result<Workspace> {
         let slot = match user {
             User::Checks => format!("{}checks", self.slot_prefix),
             User::Linter(name) => format!("{}linter-{name}", self.slot_prefix),
@@ -173,8 +183,8 @@ impl Workspaces {
         };
         let mut checkout = self.checkouts.freeze_for_tools(&slot, commit)?;
         let wanted = self.settings.setup.as_ref().map(|it| (it, setup::inputs(it, &self.settings, &checkout)));
-        let owed = wanted.filter(|(_, inputs)| !setup::is_done(*inputs, &checkout));
-        if owed.is_some() || (wanted.is_none() && checkout.installed().setup.is_some()) {
+        let pending_setup = wanted.filter(|(_, inputs)| !setup::is_done(*inputs, &checkout));
+        if pending_setup.is_some() || (wanted.is_none() && checkout.installed().setup.is_some()) {
             setup::undo(&mut checkout)?;
         }
         let mut variables = match &self.worktree {
@@ -183,10 +193,10 @@ impl Workspaces {
         };
         variables.separate_cargo_builds(&checkout.dir(), &checkout.build_dir());
         let env = |variables: &Variables| variables.0.clone().into_iter().chain(self.env.clone()).collect();
-        if let Some((command, inputs)) = owed {
-            tell(command);
-            let setting = RunOptions { dir: checkout.dir(), env: env(&variables), timeout: self.settings.timeout };
-            setup::run(command, inputs, &setting, &mut checkout)?;
+        if let Some((command, inputs)) = pending_setup {
+            on_setup(command);
+            let options = RunOptions { dir: checkout.dir(), env: env(&variables), timeout: self.settings.timeout };
+            setup::run(command, inputs, &options, &mut checkout)?;
             // An installer may have rewritten a lock file.
             self.checkouts.reset(&mut checkout, commit)?;
             checkout.set_installed(checkout.installed())?;
@@ -234,11 +244,11 @@ impl Workspaces {
 }
 
 impl Worktree {
-    fn survey(repo: &Repo, settings: &CheckoutSettings, commands: &[String]) -> Result<Option<Arc<Self>>> {
+    fn scan(repo: &Repo, settings: &CheckoutSettings, commands: &[String]) -> Result<Option<Arc<Self>>> {
         let Some(top) = repo.top() else { return Ok(None) };
         let ignored = ignored::all_ignored(repo)?;
         let shared = shared::find(top, &ignored, settings);
-        let installs = python::find(top, &shared, commands);
+        let installs = python::find(top, &shared.iter().map(|it| it.original.clone()).collect::<Vec<_>>(), commands);
         Ok(Some(Arc::new(Self { top: top.to_owned(), ignored, shared, installs })))
     }
 
@@ -290,7 +300,7 @@ impl Workspace {
     }
 
     /// How to run a child here, with `env` on top of the workspace's own variables.
-    pub fn setting(&self, env: Vec<(String, OsString)>, timeout: Duration) -> RunOptions {
+    pub fn run_options(&self, env: Vec<(String, OsString)>, timeout: Duration) -> RunOptions {
         RunOptions { dir: self.dir(), env: self.env.iter().cloned().chain(env).collect(), timeout }
     }
 

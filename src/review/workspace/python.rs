@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::relocate::{Relocation, is_python_hook};
-use super::shared::Shared;
 
 #[derive(Debug, Default)]
 pub struct Installs {
@@ -32,8 +31,9 @@ pub fn is_venv(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").is_file()
 }
 
+/// `copied` are the folders that checkouts get copies of.
 /// `commands` are the lines that will run, which may name an environment by its path.
-pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Installs {
+pub fn find(top: &Path, copied: &[PathBuf], commands: &[String]) -> Installs {
     let home = env::home_dir().unwrap_or_default();
     let search_path: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let variables = ["VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"].into_iter().filter_map(env::var_os);
@@ -47,7 +47,7 @@ pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Installs {
     // A link that git does not ignore is in the snapshot, and leads to the original.
     others.extend([".venv", "venv"].map(|name| top.join(name)).into_iter().filter(|link| link.is_symlink()));
     let mut others = canonical(others);
-    let is_copied = |prefix: &PathBuf| shared.iter().any(|shared| prefix.starts_with(&shared.original));
+    let is_copied = |prefix: &PathBuf| copied.iter().any(|folder| prefix.starts_with(folder));
     others.retain(|prefix| !is_copied(prefix));
     let words = commands.iter().flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\";&|()=:".contains(c)));
     let named = words.filter_map(|word| word.rsplit_once("/bin/")).filter_map(|(prefix, _)| {
@@ -65,7 +65,7 @@ pub fn find(top: &Path, shared: &[Shared], commands: &[String]) -> Installs {
             found.fixed.extend(editables);
         }
     }
-    let prefixes = active.union(&others).chain(shared.iter().map(|shared| &shared.original));
+    let prefixes = active.union(&others).chain(copied);
     found.fixed.extend(prefixes.flat_map(|prefix| copies_in(prefix, top)));
     found
 }

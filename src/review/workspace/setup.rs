@@ -12,7 +12,7 @@ use crate::git::{Checkout, Installed, remove, walk};
 use crate::hint::tool;
 use crate::process;
 use crate::process::{CaptureMode, RunOptions};
-use crate::review::checks::sanitize_output;
+use crate::review::sanitize::sanitize_output;
 use crate::util::{Paths, fingerprint, redact};
 
 const OUTPUT_LINES: usize = 50;
@@ -51,11 +51,11 @@ pub fn undo(checkout: &mut Checkout) -> Result<()> {
 }
 
 /// Runs the command, and records all that appears in the checkout as installed.
-pub fn run(command: &Pipeline, inputs: u64, setting: &RunOptions, checkout: &mut Checkout) -> Result<()> {
-    let finished = process::run(&command.os(), b"", setting, CaptureMode::LastLines(OUTPUT_LINES));
+pub fn run(command: &Pipeline, inputs: u64, options: &RunOptions, checkout: &mut Checkout) -> Result<()> {
+    let finished = process::run(&command.os(), b"", options, CaptureMode::LastLines(OUTPUT_LINES));
     if !finished.end.succeeded() {
         let (end, command) = (&finished.end, redact(&command.to_string()));
-        let output = sanitize_output(&String::from_utf8_lossy(&finished.stdout), &setting.dir);
+        let output = sanitize_output(&String::from_utf8_lossy(&finished.stdout), &options.dir);
         let output = output.trim_end();
         refuse!(
             "the checkout's setup {end}:\n$ {command}\n{output}",

@@ -32,7 +32,8 @@ impl Edit {
 
     pub(super) fn settings(path: PathBuf, change: impl FnOnce(&mut Settings) -> Result<(), String>) -> Result<Self> {
         let before = read(&path)?;
-        let refusal = |fault| UserError::new(format!("{} {fault}", path.display()), "correct it; nothing was changed");
+        let refusal =
+            |problem| UserError::new(format!("{} {problem}", path.display()), "correct it; nothing was changed");
         let mut settings = Settings::parse(before.as_deref().unwrap_or_default()).map_err(refusal)?;
         let was_empty = settings.is_empty();
         change(&mut settings).map_err(refusal)?;

@@ -22,7 +22,7 @@ struct Member {
     value: Range<usize>,
 }
 
-/// Errors are faults of the file, worded to follow its name.
+/// An error is worded to follow the file's name.
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, String> {
         match text.trim_start_matches(BOM) {

@@ -31,7 +31,7 @@ pub enum HostAgent {
 
 /// Where one agent looks, in one repository or for the user.
 pub struct InstallLocation {
-    driver: HostAgent,
+    host: HostAgent,
     /// Folders in here go once they are empty.
     root: PathBuf,
     config: PathBuf,
@@ -39,27 +39,27 @@ pub struct InstallLocation {
 }
 
 impl InstallLocation {
-    pub fn of_repository(driver: HostAgent, top: &Path) -> Self {
-        Self::new(driver, top, None)
+    pub fn of_repository(host: HostAgent, top: &Path) -> Self {
+        Self::new(host, top, None)
     }
 
-    pub fn of_user(driver: HostAgent) -> Result<Self> {
+    pub fn of_user(host: HostAgent) -> Result<Self> {
         let folder = |name| std::env::var_os(name).and_then(|path| std::path::absolute(path).ok());
         let Some(home) = folder("HOME") else { refuse!("HOME is not set", "set it, or leave out --user") };
-        let moved = folder(match driver {
+        let moved = folder(match host {
             HostAgent::Claude => "CLAUDE_CONFIG_DIR",
             HostAgent::Codex => "CODEX_HOME",
         });
-        Ok(Self::new(driver, &home, moved))
+        Ok(Self::new(host, &home, moved))
     }
 
-    fn new(driver: HostAgent, root: &Path, moved: Option<PathBuf>) -> Self {
+    fn new(host: HostAgent, root: &Path, moved: Option<PathBuf>) -> Self {
         let config = |name| moved.clone().unwrap_or_else(|| root.join(name));
-        let (config, skills) = match driver {
+        let (config, skills) = match host {
             HostAgent::Claude => (config(".claude"), config(".claude").join("skills")),
             HostAgent::Codex => (config(".codex"), root.join(".agents/skills")),
         };
-        Self { driver, root: root.to_owned(), config, skills }
+        Self { host, root: root.to_owned(), config, skills }
     }
 
     /// Every file is read before any is written, so a refusal changes nothing.
@@ -68,7 +68,7 @@ impl InstallLocation {
         for (path, text) in self.own_files() {
             edits.push(Edit::own(path, Some(text))?);
         }
-        if self.driver == HostAgent::Claude || stop_hook {
+        if self.host == HostAgent::Claude || stop_hook {
             edits.push(Edit::settings(self.settings_file(), |settings| {
                 for rule in self.ask_rules() {
                     if !items(&settings.get(&ASK)).any(|(_, other)| *other == rule) {
@@ -115,7 +115,7 @@ impl InstallLocation {
     fn own_files(&self) -> Vec<(PathBuf, String)> {
         let skill =
             |sandbox| (self.skills.join("review-loop/SKILL.md"), [include_str!("skill.md"), sandbox].join("\n"));
-        match self.driver {
+        match self.host {
             HostAgent::Claude => vec![skill(include_str!("skill-claude.md"))],
             HostAgent::Codex => {
                 let rules = include_str!("codex.rules").replace("{decisions}", &format!("{DECISIONS:?}"));
@@ -125,7 +125,7 @@ impl InstallLocation {
     }
 
     fn settings_file(&self) -> PathBuf {
-        self.config.join(match self.driver {
+        self.config.join(match self.host {
             HostAgent::Claude => "settings.json",
             HostAgent::Codex => "hooks.json",
         })
@@ -134,7 +134,7 @@ impl InstallLocation {
     fn ask_rules(&self) -> Vec<Value> {
         // These also catch `git-review-loop`, `git -C DIR`, and a global option before the command.
         let rules = |verb| ["", "-* "].map(|options| json!(format!("Bash(git*review-loop {options}{verb} *)")));
-        match self.driver {
+        match self.host {
             HostAgent::Claude => DECISIONS.into_iter().flat_map(rules).collect(),
             HostAgent::Codex => Vec::new(),
         }

@@ -60,7 +60,7 @@ fn reason(status: &Status) -> String {
     detail.extend(failed.filter_map(|check| Some(format!("{}\n", check.evidence.as_ref()?.trim_end()))));
     if detail.len() > MAX_DETAIL {
         detail.truncate(detail.floor_char_boundary(MAX_DETAIL));
-        detail += "…\n`git review-loop status` shows the rest.\n";
+        detail += &format!("…\n`{}` shows the rest.\n", crate::hint::tool!(Status));
     }
     let (branch, state, next) = (&status.branch, status.state, status.next.sentence());
     strip_controls(&format!(

@@ -69,15 +69,15 @@ pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
     };
     // A server runs only the gate.
     if let Some(top) = repo.top() {
-        match terms(repo) {
-            Ok((config, terms)) => {
-                all.push(describe(repo, top, &terms));
+        match load_settings(repo) {
+            Ok((config, settings)) => {
+                all.push(describe(repo, top, &settings));
                 all.extend(
-                    terms.warnings.iter().map(|warning| Diagnosis::note("config", warning, "install that agent")),
+                    settings.warnings.iter().map(|warning| Diagnosis::note("config", warning, "install that agent")),
                 );
-                all.extend(reviewers_and_checks(repo, top, &config, &terms, ping));
-                all.push(programs::fixer(&config, &terms, top));
-                all.extend(gate(repo, Some(&terms)));
+                all.extend(reviewers_and_checks(repo, top, &config, &settings, ping));
+                all.push(programs::fixer(&config, &settings, top));
+                all.extend(gate(repo, Some(&settings)));
             }
             Err(error) => all.push(Diagnosis::of_error("config", error)),
         }
@@ -89,11 +89,18 @@ pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
     all
 }
 
-fn reviewers_and_checks(repo: &Repo, top: &Path, config: &Config, terms: &LoopSettings, ping: bool) -> Vec<Diagnosis> {
-    let (mut reviewers, mut checks) = (programs::reviewers(config, terms, top), programs::checks(config, terms, top));
+fn reviewers_and_checks(
+    repo: &Repo,
+    top: &Path,
+    config: &Config,
+    settings: &LoopSettings,
+    ping: bool,
+) -> Vec<Diagnosis> {
+    let (mut reviewers, mut checks) =
+        (programs::reviewers(config, settings, top), programs::checks(config, settings, top));
     let mut all = Vec::new();
     if ping {
-        match Trials::new(repo, config, terms) {
+        match Trials::new(repo, config, settings) {
             Ok(trials) => {
                 ping::checks(&trials, &mut checks);
                 ping::reviewers(&trials, &mut reviewers);
@@ -103,7 +110,7 @@ fn reviewers_and_checks(repo: &Repo, top: &Path, config: &Config, terms: &LoopSe
     }
     all.extend(reviewers.into_iter().map(|(.., diagnosis)| diagnosis));
     if checks.is_empty() {
-        let fix = "add a [check.NAME] table with a `command`; `git review-loop init` finds one for a new config";
+        let fix = hint!("add a [check.NAME] table with a `command`; ", tool!(Init), " finds one for a new config");
         all.push(Diagnosis::note("checks", "none, so reviewers get no test results", fix));
     }
     all.extend(checks.into_iter().map(|(_, diagnosis)| diagnosis));
@@ -112,16 +119,16 @@ fn reviewers_and_checks(repo: &Repo, top: &Path, config: &Config, terms: &LoopSe
 
 fn git() -> Diagnosis {
     let fix = format!("install git {}.{} or newer", OLDEST_GIT.0, OLDEST_GIT.1);
-    let said = match Git::in_dir(Path::new("/")).args(["version"]).text() {
-        Ok(said) => said,
+    let output = match Git::in_dir(Path::new("/")).args(["version"]).text() {
+        Ok(output) => output,
         Err(error) => return Diagnosis::fault("git", format!("{error:#}"), fix),
     };
-    let version = said.trim_start_matches("git version ");
+    let version = output.trim_start_matches("git version ");
     let mut numbers = version.split('.').map(|number| number.parse::<u32>().ok());
     match numbers.next().flatten().zip(numbers.next().flatten()) {
         Some(found) if found >= OLDEST_GIT => Diagnosis::ok("git", version),
         Some(_) => Diagnosis::fault("git", format!("{version} is too old"), fix),
-        None => Diagnosis::fault("git", format!("cannot read a version in {said:?}"), fix),
+        None => Diagnosis::fault("git", format!("cannot read a version in {output:?}"), fix),
     }
 }
 
@@ -136,33 +143,33 @@ fn on_path() -> Diagnosis {
     }
 }
 
-fn terms(repo: &Repo) -> Result<(Config, LoopSettings)> {
+fn load_settings(repo: &Repo) -> Result<(Config, LoopSettings)> {
     let config = load_config::in_worktree(repo)?;
-    let terms = config.terms(&Flags::default(), &agents::installed)?;
-    Ok((config, terms))
+    let settings = config.terms(&Flags::default(), &agents::installed)?;
+    Ok((config, settings))
 }
 
-fn describe(repo: &Repo, top: &Path, terms: &LoopSettings) -> Diagnosis {
+fn describe(repo: &Repo, top: &Path, settings: &LoopSettings) -> Diagnosis {
     let files = [load_config::user_file(), Some(top.join(REPOSITORY_FILE)), Some(load_config::clone_file(repo))];
     let files = files.iter().flatten().filter(|file| file.exists());
     let names: Vec<String> = files.map(|file| file.strip_prefix(top).unwrap_or(file).display().to_string()).collect();
     let source = if names.is_empty() { "the defaults".to_owned() } else { names.join(", ") };
     Diagnosis::ok(
         "config",
-        format!("preset {}, {}, from {source}", terms.preset, pluralize(terms.policy.rounds, "round")),
+        format!("preset {}, {}, from {source}", settings.preset, pluralize(settings.policy.rounds, "round")),
     )
 }
 
 /// The gate has the default branch's rules, which a loop on this config may never meet.
-fn gate(repo: &Repo, terms: Option<&LoopSettings>) -> Option<Diagnosis> {
+fn gate(repo: &Repo, settings: Option<&LoopSettings>) -> Option<Diagnosis> {
     let rules = match branches::default(repo)
         .and_then(|default| load_config::at_commit(repo, default.map(|default| default.tip)))
     {
         Ok(config) => config.gate,
         Err(error) => return Some(Diagnosis::of_error("gate", error)),
     };
-    let LoopSettings { reviewers, checks, .. } = terms?;
-    let absent = rules.require_reviewers.iter().filter(|name| reviewers.iter().all(|seat| seat.name != **name));
+    let LoopSettings { reviewers, checks, .. } = settings?;
+    let absent = rules.require_reviewers.iter().filter(|name| reviewers.iter().all(|spec| spec.name != **name));
     let unrun = rules.require_checks.iter().filter(|name| checks.iter().all(|check| check.name != **name));
     let lacking: Vec<String> = (absent.map(|name| format!("the reviewer {name}")))
         .chain(unrun.map(|name| format!("the check {name}")))

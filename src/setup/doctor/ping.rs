@@ -14,12 +14,12 @@ use crate::reply::{ReplyContext, Unreadable};
 use crate::report::seconds;
 use crate::review::workspace::User;
 use crate::setup::lookup;
-use crate::setup::trial::{Fault, Trials};
+use crate::setup::trial::{TrialError, Trials};
 use crate::util::pluralize;
 use crate::{agents, reply};
 
 const BRIEF: &str = include_str!("ping.md");
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// As in a round: all at once, each in a frozen checkout.
 pub fn reviewers(trials: &Trials, examined: &mut [Examined]) {
@@ -42,10 +42,10 @@ fn try_reviewer(trials: &Trials, name: &str, reviewer: &Reviewer, found: &Diagno
             linted.map(|diagnostics| ran(found, &format!("gave {}", pluralize(diagnostics, "diagnostic")), began))
         }
         None => trials.open(User::Reviewer(name)).map(|workspace| {
-            ask(name, program, &workspace.setting(trials.env(Some(name)), reviewer.timeout.min(PATIENCE)), found)
+            ask(name, program, &workspace.run_options(trials.env(Some(name)), reviewer.timeout.min(TIMEOUT)), found)
         }),
     };
-    Some(tried.unwrap_or_else(|fault| failed(found, fault, program)))
+    Some(tried.unwrap_or_else(|error| failed(found, error, program)))
 }
 
 /// As in a round: one after the other.
@@ -54,9 +54,9 @@ pub fn checks(trials: &Trials, examined: &mut [(Check, Diagnosis)]) {
         let began = Instant::now();
         *diagnosis = match trials.check(check) {
             Ok(()) => ran(diagnosis, "passed", began),
-            Err(fault) => Diagnosis {
+            Err(error) => Diagnosis {
                 result: if check.optional { Health::Note } else { Health::Fault },
-                ..failed(diagnosis, fault, &check.command)
+                ..failed(diagnosis, error, &check.command)
             },
         };
     }
@@ -66,13 +66,13 @@ fn ran(found: &Diagnosis, result: &str, began: Instant) -> Diagnosis {
     Diagnosis::ok(&found.name, format!("{}; {result} in {}", found.detail, seconds(began.elapsed().as_secs_f64())))
 }
 
-fn failed(found: &Diagnosis, fault: Fault, runs: impl std::fmt::Display) -> Diagnosis {
-    Diagnosis::fault(&found.name, fault.detail, fault.fix.unwrap_or(format!("try it by hand: {runs}")))
+fn failed(found: &Diagnosis, error: TrialError, runs: impl std::fmt::Display) -> Diagnosis {
+    Diagnosis::fault(&found.name, error.detail, error.fix.unwrap_or(hint!("try it by hand: {runs}")))
 }
 
-fn ask(reviewer: &str, program: &Program, setting: &RunOptions, found: &Diagnosis) -> Diagnosis {
+fn ask(reviewer: &str, program: &Program, options: &RunOptions, found: &Diagnosis) -> Diagnosis {
     let (began, Diagnosis { name, .. }) = (Instant::now(), found);
-    let answer = agents::ask(program, Role::Reviewer(reviewer), BRIEF, setting);
+    let answer = agents::ask(program, Role::Reviewer(reviewer), BRIEF, options);
     let asked = ReplyContext { blocking: Severity::Should, earlier: &[], brief: BRIEF };
     match answer.reply.map(|text| reply::read(&text, &asked)) {
         // With no change to judge, that it cannot is a fair answer.
@@ -85,7 +85,7 @@ fn ask(reviewer: &str, program: &Program, setting: &RunOptions, found: &Diagnosi
             format!("its reply is unreadable: {why}"),
             "it must read the brief on stdin, and end its reply on stdout with a VERDICT line",
         ),
-        Err(fault) => Diagnosis::fault(name, fault.cause, fault.hint.unwrap_or(hint!("try it by hand: {program}"))),
+        Err(error) => Diagnosis::fault(name, error.cause, error.hint.unwrap_or(hint!("try it by hand: {program}"))),
     }
 }
 

@@ -10,10 +10,10 @@ use crate::model::ReplyForm;
 use crate::process::Finished;
 use crate::setup::lookup;
 
-/// A seat's name, what fills it, and what was found of that.
+/// A reviewer's name, what runs for it, and its diagnosis.
 pub type Examined = (String, Reviewer, Diagnosis);
 
-pub fn reviewers(config: &Config, terms: &LoopSettings, top: &Path) -> Vec<Examined> {
+pub fn reviewers(config: &Config, settings: &LoopSettings, top: &Path) -> Vec<Examined> {
     let examine = |(name, reviewer): (&String, Reviewer)| {
         let part = format!("reviewer {name}");
         let diagnosis = match &reviewer.program {
@@ -25,10 +25,10 @@ pub fn reviewers(config: &Config, terms: &LoopSettings, top: &Path) -> Vec<Exami
         };
         (name.clone(), reviewer, diagnosis)
     };
-    terms.reviewers.iter().filter_map(|seat| Some((&seat.name, config.reviewer(seat)?))).map(examine).collect()
+    settings.reviewers.iter().filter_map(|spec| Some((&spec.name, config.reviewer(spec)?))).map(examine).collect()
 }
 
-pub fn checks(config: &Config, terms: &LoopSettings, top: &Path) -> Vec<(Check, Diagnosis)> {
+pub fn checks(config: &Config, settings: &LoopSettings, top: &Path) -> Vec<(Check, Diagnosis)> {
     let examine = |name: &String| {
         let check = config.check(name)?;
         let part = format!("check {name}");
@@ -39,7 +39,7 @@ pub fn checks(config: &Config, terms: &LoopSettings, top: &Path) -> Vec<(Check, 
         };
         Some((check, diagnosis))
     };
-    terms.checks.iter().filter_map(|term| examine(&term.name)).collect()
+    settings.checks.iter().filter_map(|check| examine(&check.name)).collect()
 }
 
 /// What `[checkout] setup` installs for checks and linters is not in the working tree, so only `--ping` can find it.
@@ -48,12 +48,12 @@ fn is_set_up(config: &Config) -> bool {
 }
 
 /// Only `run --fix` needs one, unless the preset implies that.
-pub fn fixer(config: &Config, terms: &LoopSettings, top: &Path) -> Diagnosis {
+pub fn fixer(config: &Config, settings: &LoopSettings, top: &Path) -> Diagnosis {
     let mut diagnosis = match config.fixer(&agents::installed) {
         Ok(fixer) => program("fixer", &fixer.program, top),
         Err(refusal) => Diagnosis::of_error("fixer", refusal),
     };
-    if !terms.policy.fix {
+    if !settings.policy.fix {
         diagnosis.result = diagnosis.result.min(Health::Note);
     }
     diagnosis
@@ -85,8 +85,8 @@ fn version(kind: AgentKind) -> Result<String, String> {
     if !finished.end.succeeded() {
         return Err(format!("`{kind} --version` {}", failure(&finished)));
     }
-    let said = String::from_utf8_lossy(&finished.stdout);
-    let number = said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    let output = String::from_utf8_lossy(&finished.stdout);
+    let number = output.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
     Ok(number.unwrap_or("unknown").to_owned())
 }
 
@@ -107,7 +107,7 @@ fn command(part: &str, pipeline: &Pipeline, top: &Path) -> Diagnosis {
 
 pub fn failure(finished: &Finished) -> String {
     match String::from_utf8_lossy(&finished.stderr).lines().find(|line| !line.trim().is_empty()) {
-        Some(said) => format!("{}: {}", finished.end, said.trim()),
+        Some(line) => format!("{}: {}", finished.end, line.trim()),
         None => finished.end.to_string(),
     }
 }

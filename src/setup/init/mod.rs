@@ -52,10 +52,10 @@ impl InitialConfig {
     pub fn detect(repo: &Repo, trying: impl Fn(&str)) -> Result<Self> {
         let project = Project(repo.require_top()?);
         let agents = AgentKind::ALL.into_iter().filter(|kind| agents::installed(*kind)).collect();
-        let mut starter = Self { agents, linters: Vec::new(), checks: Vec::new(), left_out: Vec::new() };
-        starter.add_linters(repo, &project, trying)?;
-        starter.add_checks(&project);
-        Ok(starter)
+        let mut config = Self { agents, linters: Vec::new(), checks: Vec::new(), left_out: Vec::new() };
+        config.add_linters(repo, &project, trying)?;
+        config.add_checks(&project);
+        Ok(config)
     }
 
     fn add_linters(&mut self, repo: &Repo, project: &Project, trying: impl Fn(&str)) -> Result<()> {
@@ -66,10 +66,10 @@ impl InitialConfig {
         // The user's or the clone's config may define a linter in its own way, or say how checkouts are set up.
         let config = load_config::in_worktree(repo)?;
         let reviewers = linters.iter().map(|linter| linter.name.clone()).collect();
-        let terms = config.terms(&Flags { reviewers, ..Flags::default() }, &|_| true)?;
-        let trials = Trials::new(repo, &config, &terms)?;
-        for (linter, seat) in linters.iter().zip(&terms.reviewers) {
-            let Some(reviewer) = config.reviewer(seat) else { continue };
+        let settings = config.terms(&Flags { reviewers, ..Flags::default() }, &|_| true)?;
+        let trials = Trials::new(repo, &config, &settings)?;
+        for (linter, spec) in linters.iter().zip(&settings.reviewers) {
+            let Some(reviewer) = config.reviewer(spec) else { continue };
             let is_built_in = reviewer.program == Some(Program::Command(linter.command()));
             if is_built_in && config.checkout().setup.is_none() && !lookup::finds_linter(linter, project.0) {
                 let (cause, fix) = linter.missing();
@@ -77,9 +77,9 @@ impl InitialConfig {
                 continue;
             }
             trying(&linter.name);
-            match trials.linter(&seat.name, &reviewer) {
+            match trials.linter(&spec.name, &reviewer) {
                 Some(Ok(_)) => self.linters.push(&linter.name),
-                Some(Err(fault)) => self.left_out.push(LeftOut::new(&linter.name, fault.detail)),
+                Some(Err(error)) => self.left_out.push(LeftOut::new(&linter.name, error.detail)),
                 None => {
                     self.left_out.push(LeftOut::new(&linter.name, "your config gives that name to another reviewer"))
                 }

@@ -18,7 +18,7 @@ impl Project<'_> {
     /// Empty if there is no such file.
     pub fn read(&self, name: impl AsRef<Path>) -> String {
         let bytes = self.has(&name).then(|| fs::read(self.0.join(name)).ok()).flatten();
-        decode_lossy(&bytes.unwrap_or_default()).trim_start_matches('\u{feff}').to_owned()
+        decode_lossy(&bytes.unwrap_or_default())
     }
 
     pub fn configures(&self, linter: &Linter) -> bool {
