@@ -153,7 +153,7 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
     let Some(tip) = tip_of(repo, target, branch)? else {
         let amend = amend()?;
         if let Some(UserError { cause, hint }) = unfetched(repo, target)? {
-            refuse!("{cause}", hint, "; if it was deleted, give the loop another with  ", amend);
+            refuse!("{cause}", hint, "; if it was deleted, give the loop another with ", amend);
         }
         if let (Target::Branch { remote: None, name }, Some(last)) = (target, last)
             && is_at_work_elsewhere(repo, name)?
@@ -163,11 +163,11 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
                 "this loop is stacked on {target}, which only another clone has",
                 "make it here with ",
                 command!("git branch", name, last),
-                ", or review its commits too with  ",
+                ", or review its commits too with ",
                 amend
             );
         }
-        refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with  ", amend)
+        refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with ", amend)
     };
     if tip.is_empty_tree() {
         return Ok(tip);
@@ -177,7 +177,7 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
         Err(error) if repo.is_shallow() => return Err(error),
         Err(_) => {
             let amend = amend()?;
-            refuse!("the branch no longer shares any history with {target}", "give the loop another base with  ", amend)
+            refuse!("the branch no longer shares any history with {target}", "give the loop another base with ", amend)
         }
     };
     let (Target::Branch { remote, .. }, Some(head), Some(last)) = (target, head, last) else { return Ok(base) };

@@ -277,14 +277,14 @@ fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), UserError>
     match request.state {
         None if request.severity.is_none() && request.category.is_none() => refuse!(
             "no state was given for {id}",
-            "end with open, fix-applied, declined, out-of-scope or duplicate, as in  ",
+            "end with open, fix-applied, declined, out-of-scope or duplicate, as in ",
             dispute
         ),
         Some(FindingState::Resolved) if !finding.is_owners() => refuse!(
             "{id} is a {severity} of {reviewer}, and only its reviewer can resolve it",
             "fix it and run ",
             tool!(Round),
-            ", or dispute it with  ",
+            ", or dispute it with ",
             dispute
         ),
         Some(FindingState::AcceptedRisk) => {
