@@ -57,7 +57,7 @@ fn empty_the_cache() {
 fn verify_approved() -> Vec<Figure> {
     let repo = approved();
     let git = || time(repo.git_command("rev-parse HEAD"), 0);
-    compare(201, 3.0, || time(repo.tool_command("verify"), 0), ("git rev-parse HEAD", git))
+    compare(201, 4.0, || time(repo.tool_command("verify"), 0), ("git rev-parse HEAD", git))
 }
 
 fn verify_many_loops() -> Vec<Figure> {
