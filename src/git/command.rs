@@ -5,34 +5,28 @@ use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 
 use crate::process::GIT_REPOSITORY_VARIABLES;
+use crate::util::redact;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Git {
     dir: PathBuf,
     args: Vec<OsString>,
     env: Vec<(OsString, Option<OsString>)>,
     stdin: Vec<u8>,
-    held: Option<Arc<File>>,
-    shielded: bool,
+    lock: Option<Arc<File>>,
+    own_process_group: bool,
 }
 
 impl Git {
     pub fn in_dir(dir: &Path) -> Self {
-        let git = Self {
-            dir: dir.to_owned(),
-            args: Vec::new(),
-            env: Vec::new(),
-            stdin: Vec::new(),
-            held: None,
-            shielded: false,
-        };
-        // Some of its messages are recognised.
-        git.env("LANGUAGE", "en")
+        // Callers recognise some of git's messages, so these must be in English.
+        Self { dir: dir.to_owned(), ..Self::default() }.env("LANGUAGE", "en")
     }
 
     /// For another repository of the user's, such as a submodule: their config applies, but not their variables.
@@ -62,22 +56,22 @@ impl Git {
         self
     }
 
-    /// It keeps this file open, as its stdin, and with it any lock on the file.
+    /// Git keeps this file open, as its stdin, and with it any lock on the file.
     pub fn inherit_lock(mut self, file: File) -> Self {
-        self.held = Some(Arc::new(file));
+        self.lock = Some(Arc::new(file));
         self
     }
 
     /// In a process group of its own, so that whatever kills us lets it finish and take its locks away.
     pub fn in_own_process_group(mut self) -> Self {
-        self.shielded = true;
+        self.own_process_group = true;
         self
     }
 
-    /// Whatever its exit code.
+    /// Runs git. An exit code other than 0 is no error here.
     pub fn output(self) -> Result<std::process::Output> {
         let mut command = duct::cmd("git", &self.args).dir(&self.dir).stdout_capture().stderr_capture().unchecked();
-        command = match self.held {
+        command = match self.lock {
             Some(file) => command.stdin_file(file.try_clone()?),
             None if self.stdin.is_empty() => command.stdin_null(),
             None => command.stdin_bytes(self.stdin),
@@ -88,20 +82,23 @@ impl Git {
                 None => command.env_remove(name),
             };
         }
-        if self.shielded {
+        if self.own_process_group {
             command = command.before_spawn(|command| {
                 command.process_group(0);
                 Ok(())
             });
         }
-        command.run().context("cannot run git")
+        let started = Instant::now();
+        let output = command.run().context("cannot run git")?;
+        let args = || redact(&self.args.join(OsStr::new(" ")).to_string_lossy());
+        log::debug!("git {}: {} after {:.1?}", args(), output.status, started.elapsed());
+        Ok(output)
     }
 
-    /// Its stdout, or its own words on why it failed.
+    /// Runs git and gives its stdout. If it fails, the error holds its stderr.
     pub fn run(self) -> Result<Vec<u8>> {
-        let words = self.args.iter().map(|arg| arg.to_string_lossy());
-        let verb =
-            words.into_iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or_default().into_owned();
+        let mut words = self.args.iter().map(|arg| arg.to_string_lossy());
+        let verb = words.find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or_default().into_owned();
         let output = self.output()?;
         if !output.status.success() {
             bail!("git {verb} failed: {}", String::from_utf8_lossy(&output.stderr).trim());

@@ -19,16 +19,16 @@ pub struct ExcludedFiles(BTreeMap<PathBuf, Option<(u64, SystemTime)>>);
 
 /// Files that match `exclude` count as ignored, and are not watched.
 pub fn watch(repo: &Repo, left_out: &[LeftOut]) -> Result<ExcludedFiles> {
-    let (top, mut unsaved) = (repo.require_top()?, ExcludedFiles::default());
+    let (top, mut excluded) = (repo.require_top()?, ExcludedFiles::default());
     for left in left_out.iter().filter(|left| left.why != Omission::Excluded) {
-        unsaved.note(top, as_path(&path_bytes(&left.path)))?;
+        excluded.note(top, as_path(&path_bytes(&left.path)))?;
     }
     let index = repo.git().args(["ls-files", "--stage", "-z", "--full-name", "--", ":/"]).run()?;
     let submodules = index.split_str("\0").filter(|line| line.starts_with(b"160000 "));
     for (_, path) in submodules.filter_map(|line| line.split_once_str("\t")) {
-        unsaved.note(top, as_path(path))?;
+        excluded.note(top, as_path(path))?;
     }
-    Ok(unsaved)
+    Ok(excluded)
 }
 
 impl ExcludedFiles {
@@ -40,9 +40,12 @@ impl ExcludedFiles {
 
     fn note(&mut self, top: &Path, path: &Path) -> Result<()> {
         let place = top.join(path);
-        let about = place.symlink_metadata().ok();
-        if !about.as_ref().is_some_and(|about| about.is_dir()) {
-            self.0.insert(path.to_owned(), about.and_then(|about| Some((about.len(), about.modified().ok()?))));
+        let metadata = place.symlink_metadata().ok();
+        if !metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) {
+            self.0.insert(
+                path.to_owned(),
+                metadata.and_then(|metadata| Some((metadata.len(), metadata.modified().ok()?))),
+            );
         } else if place.join(".git").exists() {
             let status = ["--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames"];
             // One that git cannot read lists nothing.

@@ -33,7 +33,7 @@ fn ignored_in(dir: &Path, git: Git) -> Result<Vec<PathBuf>> {
     for (_, path) in submodules::listed(dir) {
         let inner = dir.join(&path);
         if inner.join(".git").exists() && inner.canonicalize().is_ok_and(|real| real == inner) {
-            // A submodule that git cannot read has nothing to offer.
+            // A submodule that git cannot read is left out.
             let inside = ignored_in(&inner, Git::in_dir(&inner).elsewhere()).unwrap_or_default();
             ignored.extend(inside.into_iter().map(|name| path.join(name)));
         }

@@ -27,27 +27,22 @@ pub mod worktree;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 pub use branches::Branch;
-pub use checkout::Checkout;
-pub use checkout::Checkouts;
-pub use checkout::Installed;
-pub use checkout::make_folder;
-pub use checkout::remove;
-pub use checkout::walk;
+pub use checkout::{Checkout, Checkouts};
+pub use checkout::{Installed, make_folder};
+pub use checkout::{remove, walk};
 pub use command::Git;
-
-pub use diff::Changed;
-pub use diff::path_name;
+pub use diff::{Changed, path_name};
 pub use excluded_files::ExcludedFiles;
-pub use file_edits::FileEdit;
-pub use file_edits::paths_in_checkout;
+pub use file_edits::{FileEdit, paths_in_checkout};
 pub use gix::ObjectId as Oid;
-pub use objects::Commit;
-pub use objects::TreeEntry;
+pub use objects::{Commit, TreeEntry};
 pub use patch::Patch;
 pub use reflog::Reflog;
 pub use refs::Ref;
@@ -57,8 +52,6 @@ pub use worktree::CapturedTree;
 
 use crate::error::refuse;
 use crate::hint::command;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 
 pub struct Repo {
     gix: gix::Repository,
@@ -79,11 +72,15 @@ pub struct Repo {
 impl Repo {
     /// Opens the repository that git would find from the current directory.
     pub fn discover() -> Result<Self> {
+        Self::open(&std::env::current_dir().context("cannot read the current directory")?)
+    }
+
+    /// Opens the repository that git would find from this directory.
+    pub fn open(here: &Path) -> Result<Self> {
         // A replaced object would let one clone approve content that no other sees.
         let options = |options: gix::open::Options, _| options.config_overrides(["core.useReplaceRefs=false"]);
-        let here = std::env::current_dir().context("cannot read the current directory")?;
         let found =
-            gix::ThreadSafeRepository::discover_with_environment_overrides_opts(&here, Default::default(), options);
+            gix::ThreadSafeRepository::discover_with_environment_overrides_opts(here, Default::default(), options);
         // gix misreads a `GIT_DIR` such as `.`, which is what a hook that receives a push is given.
         let found = found.or_else(|error| match lone_git_dir() {
             Some(dir) => gix::ThreadSafeRepository::open_opts(dir, options(Default::default(), gix::sec::Trust::Full))
@@ -93,16 +90,15 @@ impl Repo {
         let mut gix = match found {
             Ok(found) => found.to_thread_local(),
             Err(error) => {
-                let said = Git::in_dir(&here).args(["rev-parse", "--git-dir"]).run();
-                let cause = match said {
-                    Err(said) if said.to_string().contains("not a git repository") => {
+                let cause = match Git::in_dir(here).args(["rev-parse", "--git-dir"]).run() {
+                    Err(git_error) if git_error.to_string().contains("not a git repository") => {
                         refuse!(
                             "not a git repository",
                             "run this inside a repository, or make one with ",
                             command!("git init")
                         )
                     }
-                    Err(said) => said.to_string(),
+                    Err(git_error) => git_error.to_string(),
                     Ok(_) => error.to_string(),
                 };
                 refuse!("cannot open the repository: {cause}", "see what ", command!("git status"), " says of it")
@@ -122,7 +118,7 @@ impl Repo {
             scratch: RefCell::default(),
             promisors,
             may_fetch: Cell::new(true),
-            top: top_of(&gix, &here)?,
+            top: top_of(&gix, here)?,
             common_dir: canonical(gix.common_dir())?,
             gix,
         })
@@ -206,6 +202,30 @@ impl Repo {
             }
         }
     }
+
+    pub fn config(&self, key: &str) -> Option<String> {
+        passed_setting(key).or_else(|| self.gix.config_snapshot().string(key).map(|value| value.to_string()))
+    }
+
+    pub fn config_is_true(&self, key: &str) -> bool {
+        match passed_setting(key) {
+            // `-c key` and `-c key=` arrive alike here, and nobody types the second.
+            Some(value) => !["false", "no", "off", "0"].contains(&value.to_ascii_lowercase().as_str()),
+            None => self.gix.config_snapshot().boolean(key).unwrap_or(false),
+        }
+    }
+
+    /// The pager that git would start.
+    pub fn pager(&self) -> Result<Option<String>> {
+        self.git().args(["var", "GIT_PAGER"]).stdout_if_ok()
+    }
+
+    /// Through git, which knows `core.hooksPath` in all its forms.
+    pub fn hooks_dir(&self) -> Result<PathBuf> {
+        let mut path = self.git().args(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).run()?;
+        path.pop();
+        Ok(OsString::from_vec(path).into())
+    }
 }
 
 /// `GIT_DIR`, unless `GIT_WORK_TREE` comes with it.
@@ -238,25 +258,6 @@ pub fn oid(hex: &str) -> Result<Oid> {
     Oid::from_hex(hex.as_bytes()).ok().with_context(|| format!("{hex:?} is not an object id"))
 }
 
-impl Repo {
-    pub fn config(&self, key: &str) -> Option<String> {
-        passed_setting(key).or_else(|| self.gix.config_snapshot().string(key).map(|value| value.to_string()))
-    }
-
-    pub fn config_is_true(&self, key: &str) -> bool {
-        match passed_setting(key) {
-            // `-c key` and `-c key=` arrive alike here, and nobody types the second.
-            Some(value) => !["false", "no", "off", "0"].contains(&value.to_ascii_lowercase().as_str()),
-            None => self.gix.config_snapshot().boolean(key).unwrap_or(false),
-        }
-    }
-
-    /// The pager that git would start.
-    pub fn pager(&self) -> Result<Option<String>> {
-        self.git().args(["var", "GIT_PAGER"]).stdout_if_ok()
-    }
-}
-
 /// What `git -c` passed on, which gix does not read.
 pub fn passed_setting(key: &str) -> Option<String> {
     let pairs = shlex::split(&std::env::var("GIT_CONFIG_PARAMETERS").ok()?)?;
@@ -264,13 +265,4 @@ pub fn passed_setting(key: &str) -> Option<String> {
         let (name, value) = pair.split_once('=')?;
         name.eq_ignore_ascii_case(key).then(|| value.to_owned())
     })
-}
-
-impl Repo {
-    /// Through git, which knows `core.hooksPath` in all its forms.
-    pub fn hooks_dir(&self) -> Result<PathBuf> {
-        let mut path = self.git().args(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).run()?;
-        path.pop();
-        Ok(OsString::from_vec(path).into())
-    }
 }

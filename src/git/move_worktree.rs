@@ -51,8 +51,9 @@ pub fn in_the_way(repo: &Repo, changes: &[Changed]) -> Result<Vec<String>> {
             continue;
         };
         let folders = changed.path.find_iter("/").map(|end| &changed.path[..end]);
-        let about = |path: &[u8]| top.join(OsStr::from_bytes(path)).symlink_metadata();
-        match folders.chain([changed.path.as_slice()]).find(|path| about(path).is_ok_and(|about| !about.is_dir())) {
+        let stat = |path: &[u8]| top.join(OsStr::from_bytes(path)).symlink_metadata();
+        match folders.chain([changed.path.as_slice()]).find(|path| stat(path).is_ok_and(|metadata| !metadata.is_dir()))
+        {
             Some(file) => found.push(file.to_vec()),
             None if new.is_submodule() => {}
             None => files_under(top, &changed.path, &mut found),

@@ -33,7 +33,7 @@ impl TreeEntry {
         self.kind.as_octal_str()
     }
 
-    /// As git prints it. None for its mode of zeros.
+    /// Reads a mode and an id as git prints them. A mode of zeros means that there is no entry.
     pub(super) fn parse(mode: &[u8], id: &[u8]) -> Result<Option<Self>> {
         let mode = u32::from_str_radix(&mode.to_str_lossy(), 8).context("git printed a mode that is not one")?;
         let id = oid(&id.to_str_lossy())?;
@@ -87,7 +87,7 @@ impl FindHeader for Local<'_> {
     }
 }
 
-/// The same, and what a partial clone can fetch.
+/// Every object that is on this machine, or that a partial clone can fetch.
 pub(super) struct Fetching<'r>(pub &'r Repo);
 
 impl Find for Fetching<'_> {
@@ -177,10 +177,7 @@ impl Repo {
             match self.read(id)? {
                 (Kind::Commit, _) => return Ok(Some(id)),
                 (Kind::Tree | Kind::Blob, _) => return Ok(None),
-                (Kind::Tag, bytes) => {
-                    let first = bytes.lines().next().and_then(|line| line.strip_prefix(b"object "));
-                    id = oid(&first.unwrap_or_default().to_str_lossy())?;
-                }
+                (Kind::Tag, bytes) => id = gix::objs::TagRefIter::from_bytes(&bytes, id.kind()).target_id()?,
             }
         }
     }

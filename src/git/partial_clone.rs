@@ -12,13 +12,13 @@ pub struct PromisorRemotes {
     git: Git,
     remotes: Vec<String>,
     /// Reviewers start together, and need the same files.
-    turn: Arc<Mutex<()>>,
+    fetching: Arc<Mutex<()>>,
 }
 
 /// None for a whole clone, and where nothing may be fetched.
 pub(super) fn remotes_to_ask(repo: &Repo) -> Option<PromisorRemotes> {
     let may_fetch = !repo.promisors.is_empty() && repo.may_fetch.get();
-    may_fetch.then(|| PromisorRemotes { git: repo.git(), remotes: repo.promisors.clone(), turn: Arc::default() })
+    may_fetch.then(|| PromisorRemotes { git: repo.git(), remotes: repo.promisors.clone(), fetching: Arc::default() })
 }
 
 /// The reads that follow report whatever could not be had.
@@ -31,7 +31,7 @@ pub(super) fn prefetch(repo: &Repo, ids: impl Iterator<Item = Oid>) {
 impl PromisorRemotes {
     /// All trees and blobs of a commit. A frozen checkout has no remote to ask.
     pub fn fetch_files_of(&self, commit: Oid) -> Result<()> {
-        let _turn = self.turn.lock();
+        let _fetching = self.fetching.lock();
         let mut asked = Vec::new();
         // The trees that arrive can name more that is missing.
         loop {

@@ -28,8 +28,8 @@ pub fn read(repo: &Repo, branch: &str) -> Result<Reflog> {
     } else {
         let file = std::fs::read(repo.common_dir.join("logs").join(name)).unwrap_or_default();
         for line in String::from_utf8_lossy(&file).lines() {
-            let (about, message) = line.split_once('\t').unwrap_or((line, ""));
-            reflog.add(about.split(' ').nth(1).unwrap_or_default(), about.rsplit(' ').nth(1), message);
+            let (info, message) = line.split_once('\t').unwrap_or((line, ""));
+            reflog.add(info.split(' ').nth(1).unwrap_or_default(), info.rsplit(' ').nth(1), message);
         }
     }
     Ok(reflog)

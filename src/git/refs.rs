@@ -11,8 +11,8 @@ use crate::error::refuse;
 use crate::hint::command;
 
 /// How long a write waits for a lock that another program holds.
-const PATIENCE_MS: u32 = 3000;
-/// How often a write is tried while git's upkeep takes its folders away.
+const LOCK_TIMEOUT_MS: u32 = 3000;
+/// How often a write is tried while `git pack-refs` keeps removing its folder.
 const ATTEMPTS: u64 = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,15 +85,15 @@ impl Repo {
 
     /// Sets all of these, or none. Through git: it can write reftables, and can outlive a kill to drop its locks.
     pub fn set_refs(&self, refs: &[Ref]) -> Result<()> {
-        let orders = refs.iter().fold(String::new(), |mut orders, Ref { name, target }| {
-            _ = writeln!(orders, "update {name} {target}");
-            orders
+        let commands = refs.iter().fold(String::new(), |mut commands, Ref { name, target }| {
+            _ = writeln!(commands, "update {name} {target}");
+            commands
         });
-        self.update_refs(&orders, PATIENCE_MS)
+        self.update_refs(&commands, LOCK_TIMEOUT_MS)
     }
 
     pub fn delete_refs<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        self.update_refs(&deletions(names), PATIENCE_MS)
+        self.update_refs(&deletions(names), LOCK_TIMEOUT_MS)
     }
 
     /// For refs that may as well stay, so it hardly waits for a lock. Says whether they went.
@@ -101,15 +101,15 @@ impl Repo {
         self.update_refs(&deletions(names), 100).is_ok()
     }
 
-    fn update_refs(&self, orders: &str, patience_ms: u32) -> Result<()> {
-        if orders.is_empty() {
+    fn update_refs(&self, commands: &str, timeout_ms: u32) -> Result<()> {
+        if commands.is_empty() {
             return Ok(());
         }
         let mut git = self.git();
         for key in ["core.filesRefLockTimeout", "core.packedRefsTimeout", "reftable.lockTimeout"] {
-            git = git.args(["-c", &format!("{key}={patience_ms}")]);
+            git = git.args(["-c", &format!("{key}={timeout_ms}")]);
         }
-        let git = git.args(["update-ref", "--no-deref", "--stdin"]).stdin(format!("start\n{orders}commit\n"));
+        let git = git.args(["update-ref", "--no-deref", "--stdin"]).stdin(format!("start\n{commands}commit\n"));
         retry_ref_update(&git.in_own_process_group())
     }
 
@@ -146,17 +146,17 @@ impl Repo {
 }
 
 fn deletions<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    names.into_iter().fold(String::new(), |mut orders, name| {
-        _ = writeln!(orders, "delete {name}");
-        orders
+    names.into_iter().fold(String::new(), |mut commands, name| {
+        _ = writeln!(commands, "delete {name}");
+        commands
     })
 }
 
 /// Runs a `git update-ref`. `git pack-refs`, and any deletion of a ref, removes empty folders, even one that was just
 /// made for this write, and git itself gives up after three such losses. It has changed nothing by then.
 pub(super) fn retry_ref_update(update: &Git) -> Result<()> {
-    // A lock that exists has been waited for.
-    let lost_a_race = |said: String| said.contains("cannot lock ref '") && !said.contains("File exists");
+    // Git has already waited for a lock file that exists, so that failure is final.
+    let lost_a_race = |message: String| message.contains("cannot lock ref '") && !message.contains("File exists");
     let mut attempt = 1;
     loop {
         match update.clone().run() {

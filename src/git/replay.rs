@@ -4,8 +4,8 @@
 
 use anyhow::{Context, Result};
 use gix::bstr::BString;
+use gix::merge::plumbing as merge;
 use gix::merge::plumbing::tree::{self, TreatAsUnresolved};
-use gix::merge::plumbing::{self as merge};
 use gix::objs::Kind;
 use gix::worktree::stack::{State, state};
 

@@ -35,8 +35,8 @@ impl ScratchIndex {
 
     fn entries(self) -> Result<Files> {
         let listing = self.git.args(["ls-files", "--stage", "-z"]).run()?;
-        let entries = listing.split_str("\0").filter_map(|line| line.split_once_str("\t")).map(|(about, path)| {
-            let mut fields = about.split_str(" ");
+        let entries = listing.split_str("\0").filter_map(|line| line.split_once_str("\t")).map(|(info, path)| {
+            let mut fields = info.split_str(" ");
             Ok((path.into(), TreeEntry::parse(fields.next().unwrap_or_default(), fields.next().unwrap_or_default())?))
         });
         entries.collect()
@@ -63,8 +63,8 @@ pub(super) fn hash_files(repo: &Repo, files: &Files, staged: impl FnOnce() -> Re
 /// changes that it does see.
 pub fn has_overlooked_edits(repo: &Repo, tree: Oid) -> Result<bool> {
     let (top, listing) = (repo.require_top()?, index_listing(repo)?);
-    for (about, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
-        if about.get(2..).is_some_and(|about| about.starts_with(b"160000"))
+    for (info, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
+        if info.get(2..).is_some_and(|info| info.starts_with(b"160000"))
             && let Some(link) = repo.entry_at(tree, path)?.filter(TreeEntry::is_submodule)
             && submodules::has_edits(&top.join(OsStr::from_bytes(path)), link.id)?
         {
@@ -87,8 +87,8 @@ fn index_listing(repo: &Repo) -> Result<Vec<u8>> {
 
 fn overlooked_in(repo: &Repo, listing: &[u8]) -> Result<Files> {
     let (top, mut overlooked) = (repo.require_top()?, Vec::new());
-    for (about, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
-        let [tag @ (b"h" | b"s" | b"S"), mode, id, _] = about.split_str(" ").collect::<Vec<_>>()[..] else {
+    for (info, path) in listing.split_str("\0").filter_map(|line| line.split_once_str("\t")) {
+        let [tag @ (b"h" | b"s" | b"S"), mode, id, _] = info.split_str(" ").collect::<Vec<_>>()[..] else {
             continue;
         };
         let is_left_out =

@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::{CapturedTree, Changed, Commit, Oid, Repo, diff, worktree};
 use crate::model::CandidateMode;
-use crate::process;
-use crate::process::{CaptureMode, Finished, GIT_REPOSITORY_VARIABLES, RunOptions};
+use crate::process::{self, CaptureMode, Finished, GIT_REPOSITORY_VARIABLES, RunOptions};
 use crate::util::Paths;
 
 /// Its reflog holds uncommitted work that is in no snapshot, as it was before each pass. It is never pushed.
@@ -27,14 +26,14 @@ pub struct WorktreeState {
 /// `named` are the untracked files to take in even if they would be left out.
 pub fn worktree_state(repo: &Repo, named: &[String], exclude: &[String]) -> Result<WorktreeState> {
     let (head, all) = (repo.head()?, Paths::owned(&[named, &["*".to_owned()]].concat()));
-    let take = |mode| worktree::capture_tree(repo, head, mode, &all, &Paths::patterns(exclude));
-    Ok(WorktreeState { head, index: take(CandidateMode::Staged)?.tree, files: take(CandidateMode::Worktree)? })
+    let capture = |mode| worktree::capture_tree(repo, head, mode, &all, &Paths::patterns(exclude));
+    Ok(WorktreeState { head, index: capture(CandidateMode::Staged)?.tree, files: capture(CandidateMode::Worktree)? })
 }
 
 /// The paths in which the index or the working tree differs from HEAD.
-pub fn uncommitted(repo: &Repo, desk: &WorktreeState) -> Result<Vec<String>> {
-    let committed = repo.tree_of(desk.head.unwrap_or(repo.empty_tree()))?;
-    let changes = [diff::changes(repo, committed, desk.index)?, diff::changes(repo, committed, desk.files.tree)?];
+pub fn uncommitted(repo: &Repo, state: &WorktreeState) -> Result<Vec<String>> {
+    let committed = repo.tree_of(state.head.unwrap_or(repo.empty_tree()))?;
+    let changes = [diff::changes(repo, committed, state.index)?, diff::changes(repo, committed, state.files.tree)?];
     let mut names: Vec<String> = changes.into_iter().flatten().map(|changed| changed.name).collect();
     names.sort();
     names.dedup();
@@ -42,10 +41,10 @@ pub fn uncommitted(repo: &Repo, desk: &WorktreeState) -> Result<Vec<String>> {
 }
 
 /// A commit of the working tree's files, which `git gc` keeps for as long as it keeps a reflog.
-pub fn backup_worktree(repo: &Repo, desk: &WorktreeState) -> Result<Oid> {
+pub fn backup_worktree(repo: &Repo, state: &WorktreeState) -> Result<Oid> {
     let message = "Uncommitted work before a pass of the fixer";
-    let parents = desk.head.into_iter().collect();
-    let commit = repo.write_commit(&Commit { tree: desk.files.tree, parents, message: format!("{message}\n") })?;
+    let parents = state.head.into_iter().collect();
+    let commit = repo.write_commit(&Commit { tree: state.files.tree, parents, message: format!("{message}\n") })?;
     repo.git().args(["update-ref", "--create-reflog", "-m", message, BEFORE_FIX, &commit.to_string()]).run()?;
     Ok(commit)
 }
@@ -90,7 +89,7 @@ pub fn commit_index(repo: &Repo, message: &str, mut env: Vec<(String, OsString)>
         }
         env.push((name.to_owned(), value));
     }
-    let setting = RunOptions { dir: repo.require_top()?.to_owned(), env, timeout: COMMIT_TIMEOUT };
+    let options = RunOptions { dir: repo.require_top()?.to_owned(), env, timeout: COMMIT_TIMEOUT };
     let command = ["git", "commit", "--quiet", "--message", message].map(OsString::from).into();
-    Ok(process::run(&[command], b"", &setting, CaptureMode::LastLines(50)))
+    Ok(process::run(&[command], b"", &options, CaptureMode::LastLines(50)))
 }

@@ -11,7 +11,7 @@ const BATCH: usize = 400;
 
 pub enum Pushed {
     All,
-    /// The remote could not take a ref, as when another push has just made it. Git's words on it.
+    /// The remote could not take a ref, as when another push has just made it. This holds git's message.
     Raced(String),
 }
 
@@ -44,17 +44,17 @@ pub fn push_refs(repo: &Repo, remote: &str, refs: &[Ref]) -> Result<Pushed> {
             let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
             let rejected: Vec<&str> = stdout.lines().filter(|line| line.starts_with('!')).collect();
             let reason = rejected.first().and_then(|line| line.rsplit('\t').next()).unwrap_or_default();
-            let said = format!("git push failed: {}", format!("{reason}\n{stderr}").trim());
+            let message = format!("git push failed: {}", format!("{reason}\n{stderr}").trim());
             if rejected.is_empty() || reason.contains("declined") {
-                bail!(said);
+                bail!(message);
             }
-            return Ok(Pushed::Raced(said));
+            return Ok(Pushed::Raced(message));
         }
     }
     Ok(Pushed::All)
 }
 
-/// Gives the names of those that went.
+/// Gives the names of the refs that were deleted.
 pub fn delete_remote_refs(repo: &Repo, remote: &str, names: &[&str]) -> Result<Vec<String>> {
     let mut deleted = Vec::new();
     for batch in names.chunks(BATCH) {

@@ -77,11 +77,11 @@ pub fn capture_tree(
 ) -> Result<CapturedTree> {
     let top = repo.require_top()?;
     let tree = repo.tree_of(head.unwrap_or(repo.empty_tree()))?;
-    let mut taken = CapturedTree { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
+    let mut captured = CapturedTree { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
     let GitStatus { staged, unstaged } = status(repo)?;
-    let is_taken = |path: &[u8]| mode != CandidateMode::Commits && owned.contains(&path_name(path));
-    let (mut edits, not_taken): (Vec<_>, Vec<_>) = staged.iter().cloned().partition(|(path, _)| is_taken(path));
-    taken.is_whole_worktree = not_taken.is_empty();
+    let is_included = |path: &[u8]| mode != CandidateMode::Commits && owned.contains(&path_name(path));
+    let (mut edits, not_included): (Vec<_>, Vec<_>) = staged.iter().cloned().partition(|(path, _)| is_included(path));
+    captured.is_whole_worktree = not_included.is_empty();
 
     let paths: Vec<&BString> = unstaged.iter().map(|(path, _)| path).collect();
     let outside = scratch_index::outside_sparse_checkout(repo, &paths)?;
@@ -89,7 +89,7 @@ pub fn capture_tree(
     let (mut to_hash, mut replaced) = (Vec::new(), HashSet::new());
     for (path, in_worktree) in unstaged {
         let name = path_name(&path);
-        let is_taken = mode == CandidateMode::Worktree && is_taken(&path);
+        let is_included = mode == CandidateMode::Worktree && is_included(&path);
         let why = match in_worktree {
             _ if owned.names(&name) => None,
             InWorktree::Deleted | InWorktree::Changed(_) => None,
@@ -99,18 +99,18 @@ pub fn capture_tree(
             InWorktree::Untracked => omission(&secrets, &name, &top.join(OsStr::from_bytes(&path))),
         };
         if let Some(why) = why {
-            taken.left_out.extend(is_taken.then_some(LeftOut { path: name, why }));
+            captured.left_out.extend(is_included.then_some(LeftOut { path: name, why }));
             continue;
         }
-        if !is_taken || (outside.contains(&path) && !owned.names(&name)) {
-            taken.is_whole_worktree = false;
+        if !is_included || (outside.contains(&path) && !owned.names(&name)) {
+            captured.is_whole_worktree = false;
             continue;
         }
         match in_worktree {
             InWorktree::Deleted => {}
             InWorktree::Changed(in_index) => to_hash.push((path.clone(), in_index)),
             InWorktree::Untracked | InWorktree::Repository => {
-                taken.untracked.push(name);
+                captured.untracked.push(name);
                 to_hash.push((path.clone(), None));
             }
         }
@@ -120,9 +120,9 @@ pub fn capture_tree(
     edits.extend(replaced.into_iter().map(|path| (path, None)));
     edits.extend(scratch_index::hash_files(repo, &to_hash, || repo.edit_tree(tree, &staged))?);
     if !edits.is_empty() {
-        taken.tree = repo.edit_tree(tree, &edits)?;
+        captured.tree = repo.edit_tree(tree, &edits)?;
     }
-    Ok(taken)
+    Ok(captured)
 }
 
 fn status(repo: &Repo) -> Result<GitStatus> {
@@ -168,6 +168,6 @@ fn omission(secrets: &Paths, name: &str, file: &Path) -> Option<Omission> {
     if secrets.contains(&last) && !EXAMPLES.iter().any(|ending| last.ends_with(ending)) {
         Some(Omission::Secret)
     } else {
-        file.symlink_metadata().is_ok_and(|about| about.len() > LARGE).then_some(Omission::Large)
+        file.symlink_metadata().is_ok_and(|metadata| metadata.len() > LARGE).then_some(Omission::Large)
     }
 }

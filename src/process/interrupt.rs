@@ -1,4 +1,4 @@
-//! Turns Ctrl-C and its kin into a flag, so that a command can record what it has before it exits.
+//! Turns SIGINT, SIGTERM and SIGHUP into a flag, so that a command can record what it has before it exits.
 
 use std::io::{self, PipeReader, Write};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -12,12 +12,12 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// One Ctrl-C arrives twice, from the terminal and passed on by `git`. Signals this close together count as one.
-const ECHO: Duration = Duration::from_millis(250);
+const DUPLICATE_WINDOW: Duration = Duration::from_millis(250);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 static ALARM: OnceLock<Option<PipeReader>> = OnceLock::new();
 
-/// From now on SIGINT, SIGTERM and SIGHUP end every `run` with `End::Interrupted`. A second signal kills us.
+/// From now on SIGINT, SIGTERM and SIGHUP end every `run` with `ExitReason::Interrupted`. A second signal kills us.
 ///
 /// Call it before the first `run`.
 pub fn catch_interrupts() {
@@ -35,15 +35,15 @@ pub(super) fn alarm() -> Option<BorrowedFd<'static>> {
 }
 
 fn listen() -> io::Result<PipeReader> {
-    let (alarm, mut ring) = io::pipe()?;
+    let (alarm, mut writer) = io::pipe()?;
     let caught: &[i32] = if under_nohup() { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] };
     let mut signals = Signals::new(caught)?;
     thread::Builder::new().spawn(move || {
         let mut first = None;
         for signal in signals.forever() {
             INTERRUPTED.store(true, Ordering::SeqCst);
-            let _ = ring.write_all(b"!");
-            if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+            let _ = writer.write_all(b"!");
+            if first.get_or_insert_with(Instant::now).elapsed() > DUPLICATE_WINDOW {
                 let _ = signal_hook::low_level::emulate_default_handler(signal);
             }
         }

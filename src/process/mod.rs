@@ -18,10 +18,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use interrupt::catch_interrupts;
-pub use interrupt::interrupted;
-pub use reexec::detach;
-pub use reexec::supervise_if_asked;
+pub use interrupt::{catch_interrupts, interrupted};
+pub use reexec::{detach, supervise_if_asked};
 pub use runner::run;
 
 /// The variables that would point a child's git at our repository, wherever the child runs.

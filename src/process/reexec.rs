@@ -16,7 +16,7 @@ use super::supervisor;
 pub(super) const SUPERVISE: &str = "--internal-supervise";
 const DETACH: &str = "--internal-detach";
 
-/// Plays the role that this process was started for, if any. `main` calls it before anything else.
+/// Acts as a supervisor or detaches, if this process was started for that. `main` calls it before anything else.
 pub fn supervise_if_asked() -> Option<ExitCode> {
     let role = match env::args_os().nth(1)?.to_str()? {
         SUPERVISE => supervisor::serve,

@@ -1,6 +1,6 @@
 //! The parent's side of a run: hands the job to a supervisor, collects the output and says when to stop.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, PipeReader, Read};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
@@ -16,30 +16,43 @@ use rustix::process::Pid;
 use super::capture::Capture;
 use super::supervisor::{Job, Report};
 use super::{CaptureMode, ExitReason, Finished, RunOptions, interrupt, interrupted, reexec, tree};
+use crate::util::redact;
 
 const STDERR_LINES: usize = 50;
 /// How long a supervisor gets to take its job, or to end its tree, before it counts as stuck.
-const PATIENCE: Duration = Duration::from_secs(10);
+const SUPERVISOR_TIMEOUT: Duration = Duration::from_secs(10);
 const CHUNK_BYTES: usize = 64 * 1024;
 /// Enough chunks to empty the largest pipe, yet a bound if its writer never pauses.
 const CHUNKS_AT_ONCE: usize = 32;
 
 /// Runs `pipeline`, a command line per stage, to its end. On Linux, no process that it started is left afterwards.
-pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], setting: &RunOptions, keep: CaptureMode) -> Finished {
+pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], options: &RunOptions, mode: CaptureMode) -> Finished {
+    let command = || {
+        let stages: Vec<OsString> = pipeline.iter().map(|stage| stage.join(OsStr::new(" "))).collect();
+        redact(&stages.join(OsStr::new(" | ")).to_string_lossy())
+    };
+    log::debug!("starting `{}` in {}", command(), options.dir.display());
+    let started = Instant::now();
+    let finished = supervise(pipeline, stdin, options, mode);
+    log::info!("`{}` {} ({:.1?})", command(), redact(&finished.end.to_string()), started.elapsed());
+    finished
+}
+
+fn supervise(pipeline: &[Vec<OsString>], stdin: &[u8], options: &RunOptions, mode: CaptureMode) -> Finished {
     let without_output =
         |end| Finished { end, stdout: Vec::new(), stderr: Vec::new(), omitted_lines: 0, output_left_open: false };
     if interrupted() {
         return without_output(ExitReason::Interrupted);
     }
     let program = pipeline.first().and_then(|stage| stage.first());
-    let (mut supervised, job) = match Job::new(pipeline, stdin, setting, keep).and_then(|job| Ok((start(keep)?, job))) {
+    let (mut supervised, job) = match Job::new(pipeline, stdin, options, mode).and_then(|job| Ok((start(mode)?, job))) {
         Ok(started) => started,
         Err(error) => return without_output(ExitReason::not_started(program, error)),
     };
-    let watched = job.send(stdin, &supervised.socket).and_then(|()| supervised.watch(setting.timeout));
+    let watched = job.send(stdin, &supervised.socket).and_then(|()| supervised.watch(options.timeout));
     let output_left_open = watched.as_ref().is_ok_and(|report| report.output_left_open);
     let end = supervised
-        .conclude(watched.map(|report| report.end))
+        .finish(watched.map(|report| report.end))
         .unwrap_or_else(|error| ExitReason::not_started(program, error));
 
     let mut kept = supervised.streams.into_iter().map(|stream| stream.capture.finish());
@@ -48,8 +61,8 @@ pub fn run(pipeline: &[Vec<OsString>], stdin: &[u8], setting: &RunOptions, keep:
     Finished { end, stdout, stderr, omitted_lines, output_left_open }
 }
 
-fn start(keep: CaptureMode) -> io::Result<Supervised> {
-    let (stdout_capture, stderr_capture) = match keep {
+fn start(mode: CaptureMode) -> io::Result<Supervised> {
+    let (stdout_capture, stderr_capture) = match mode {
         CaptureMode::Stdout(limit) => (Capture::whole(limit), Some(Capture::last_lines(STDERR_LINES))),
         CaptureMode::Both(limit) => (Capture::whole(limit), Some(Capture::whole(limit))),
         CaptureMode::LastLines(limit) => (Capture::last_lines(limit), None),
@@ -67,7 +80,7 @@ fn start(keep: CaptureMode) -> io::Result<Supervised> {
         command.stdout(stdout).stderr(stderr);
     })?;
     // macOS refuses this once the other end is closed, which sending the job will report.
-    let _ = socket.set_write_timeout(Some(PATIENCE));
+    let _ = socket.set_write_timeout(Some(SUPERVISOR_TIMEOUT));
     Ok(Supervised { supervisor, socket, streams, stopped: None })
 }
 
@@ -87,7 +100,7 @@ impl Supervised {
         let mut deadline = Instant::now().checked_add(timeout);
         let mut report = Vec::new();
         loop {
-            self.sleep_until_news(deadline)?;
+            self.wait_for_input(deadline)?;
             let closed = match self.socket.read_to_end(&mut report) {
                 Ok(_) => true,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => false,
@@ -100,7 +113,7 @@ impl Supervised {
                 self.stopped = self.reason_to_stop().or(overdue.then_some(ExitReason::TimedOut(timeout)));
                 if self.stopped.is_some() {
                     let _ = self.socket.shutdown(Shutdown::Write);
-                    deadline = Some(Instant::now() + PATIENCE);
+                    deadline = Some(Instant::now() + SUPERVISOR_TIMEOUT);
                 }
             } else if !closed && deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 return Err(ErrorKind::TimedOut.into());
@@ -117,7 +130,7 @@ impl Supervised {
         interrupted().then_some(ExitReason::Interrupted).or(exceeded.map(ExitReason::TooMuchOutput))
     }
 
-    fn sleep_until_news(&self, deadline: Option<Instant>) -> io::Result<()> {
+    fn wait_for_input(&self, deadline: Option<Instant>) -> io::Result<()> {
         // macOS rejects a timeout of weeks.
         const LONGEST: Duration = Duration::from_secs(3600);
         let left = deadline.map_or(LONGEST, |deadline| deadline.saturating_duration_since(Instant::now()).min(LONGEST));
@@ -133,7 +146,7 @@ impl Supervised {
     }
 
     /// Waits for the supervisor, and does its cleaning up if it did not report.
-    fn conclude(&mut self, report: io::Result<ExitReason>) -> io::Result<ExitReason> {
+    fn finish(&mut self, report: io::Result<ExitReason>) -> io::Result<ExitReason> {
         if report.is_err() {
             let _ = self.supervisor.kill();
             tree::kill_session(Pid::from_child(&self.supervisor));

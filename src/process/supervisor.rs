@@ -46,10 +46,10 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(pipeline: &[Vec<OsString>], input: &[u8], setting: &RunOptions, keep: CaptureMode) -> io::Result<Job> {
-        let dir = std::path::absolute(&setting.dir)?.into();
-        let merges_output = matches!(keep, CaptureMode::LastLines(_));
-        Ok(Job { pipeline: pipeline.to_vec(), dir, env: setting.env.clone(), input_length: input.len(), merges_output })
+    pub fn new(pipeline: &[Vec<OsString>], input: &[u8], options: &RunOptions, mode: CaptureMode) -> io::Result<Job> {
+        let dir = std::path::absolute(&options.dir)?.into();
+        let merges_output = matches!(mode, CaptureMode::LastLines(_));
+        Ok(Job { pipeline: pipeline.to_vec(), dir, env: options.env.clone(), input_length: input.len(), merges_output })
     }
 
     pub fn send(&self, input: &[u8], mut socket: &UnixStream) -> io::Result<()> {

@@ -6,9 +6,8 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::read::{contract_blob, event_files, read_event, require_named_by_content};
-use super::write::{CONTRACT, LEDGER, Text, path_of};
-use super::{LoopRefs, compact, heads, read_contract, ref_names};
+use super::layout::{self, CONTRACT, LEDGER, Text, event_files, path_of, read_event, require_named_by_content};
+use super::{LoopRefs, heads, read_contract, ref_names};
 use crate::error::hint_of;
 use crate::git::{Oid, Repo, diff, oid};
 use crate::hint::{command, hint};
@@ -27,14 +26,14 @@ pub struct Corruption {
 
 /// Refs in our namespaces that no reader would look at.
 pub fn stray_refs(repo: &Repo) -> Result<Vec<Corruption>> {
-    let strays = ref_names::listing(repo, "")?.into_iter().filter(|found| ref_names::parse(&found.name).is_none());
+    let misnamed = ref_names::listing(repo, "")?.into_iter().filter(|found| ref_names::parse(&found.name).is_none());
     let fault = |name: String| Corruption {
         id: None,
         branch: None,
         error: format!("{name} is not named <branch>/<loop>/<head>"),
         hint: Some(hint!("delete it with ", command!("git update-ref -d", name)).to_string()),
     };
-    Ok(strays.map(|found| fault(found.name)).collect())
+    Ok(misnamed.map(|found| fault(found.name)).collect())
 }
 
 pub fn check(repo: &Repo, refs: &LoopRefs) -> Vec<Corruption> {
@@ -68,10 +67,10 @@ impl Inspection<'_> {
             if !found.name.ends_with(&format!("/{head}")) {
                 self.errors.push(anyhow::anyhow!("{} was moved: it points to {head}", found.name));
             }
-            let contract = contract_blob(repo, id, found.target).and_then(|blob| intact(repo, CONTRACT, blob));
+            let contract = layout::contract_blob(repo, id, found.target).and_then(|blob| intact(repo, CONTRACT, blob));
             sound.refs.extend(self.note(contract.with_context(|| format!("head {head}"))).map(|_| found.clone()));
         }
-        // A newer format's files are not ours to judge.
+        // This release cannot check the files of a newer format.
         let contract = if sound.refs.is_empty() { None } else { self.note(read_contract(repo, &sound)) };
         let Some(contract) = contract else { return };
 
@@ -93,7 +92,7 @@ impl Inspection<'_> {
                 );
             }
         }
-        let was_cut = history.iter().any(|(_, commit)| compact::replaced(commit).next().is_some());
+        let was_compacted = history.iter().any(|(_, commit)| layout::replaced(commit).next().is_some());
         for event in &events {
             if let Body::Snapshot(snapshot) = &event.body {
                 self.note(check_snapshot(repo, snapshot, &kept).with_context(|| format!("snapshot {}", event.id)));
@@ -102,7 +101,7 @@ impl Inspection<'_> {
                 self.note(heads::require_branch_name(branch));
             }
             for text in texts_of(event) {
-                self.note(check_text(repo, &heads, text, was_cut));
+                self.note(check_text(repo, &heads, text, was_compacted));
             }
         }
     }

@@ -4,36 +4,25 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::write::LEDGER;
-use super::{Store, compact, ref_names};
+use super::layout::{CONTRACT, LEDGER, depth, replaced};
+use super::{Store, ref_names, retention};
 use crate::git::{Commit, Oid, Ref, Repo, branches, diff};
 
-/// A state commit's message names its loop, and says how many state commits lie under it.
-pub fn message(summary: &str, id: &str, depth: u64) -> String {
-    format!("{summary}\n\nLoop: {id}\nDepth: {depth}\n")
-}
-
-/// None for a commit that is not state of this loop, such as a snapshot's.
-pub fn depth(commit: &Commit, id: &str) -> Option<u64> {
-    let trailer = |key| commit.message.lines().rev().find_map(|line| line.strip_prefix(key));
-    trailer("Depth: ").filter(|_| trailer("Loop: ") == Some(id))?.parse().ok()
-}
-
-/// Whether nothing is lost when `older` gives way to `newer`: neither a file, nor a commit and its signature,
-/// but for what `prune` dropped of an abandoned loop.
+/// Whether `newer` has every file and every commit of `older`, so that the ref of `older` can be deleted. A valid
+/// compaction also contains the commits that it replaces.
 pub fn contains(repo: &Repo, id: &str, newer: Oid, older: Oid) -> Result<bool> {
     if newer == older {
         return Ok(true);
     }
     let (top, bottom) = (repo.commit(newer)?, repo.commit(older)?);
-    let floor = depth(&bottom, id).unwrap_or(0);
+    let older_depth = depth(&bottom, id).unwrap_or(0);
     let (mut queue, mut seen) = (vec![top.clone()], HashSet::new());
     while let Some(commit) = queue.pop() {
-        if depth(&commit, id).is_none_or(|depth| depth <= floor) {
+        if depth(&commit, id).is_none_or(|depth| depth <= older_depth) {
             continue;
         }
-        if compact::replaced(&commit).any(|replaced| replaced == older) {
-            return compact::keeps_what_matters(repo, id, newer, older);
+        if replaced(&commit).any(|replaced| replaced == older) {
+            return retention::is_valid_compaction(repo, id, newer, older);
         }
         if commit.parents.contains(&older) {
             let changes = diff::changes(repo, bottom.tree, top.tree)?;
@@ -79,7 +68,7 @@ pub fn history(repo: &Repo, id: &str, heads: &[Oid]) -> Result<Vec<(Oid, Commit)
     Ok(history)
 }
 
-/// A stored name is about to become part of a ref's.
+/// A branch name from a stored event becomes part of a ref name, so it must be valid.
 pub fn require_branch_name(branch: &str) -> Result<()> {
     if !branches::is_valid_name(branch) {
         bail!("it was renamed to {branch:?}, which is no branch's name");
@@ -110,7 +99,7 @@ impl Store<'_> {
 
         let mut stale: BTreeSet<&str> = self.refs.refs.iter().map(|found| found.name.as_str()).collect();
         wanted.iter().for_each(|kept| _ = stale.remove(kept.name.as_str()));
-        // One that stays is harmless, and the next command tries again.
+        // A stale ref that stays is harmless, and the next command tries again.
         if self.repo.try_delete_refs(stale) {
             self.refs.refs = wanted;
         }
@@ -125,37 +114,33 @@ impl Store<'_> {
     }
 
     /// Each state commit, with the blobs that it has and none of its parents has. A commit at a shallow clone's
-    /// boundary introduces nothing, as nobody can tell what it inherited.
+    /// boundary is left out, as nobody can tell what it inherited.
     pub fn blobs_added_per_commit(&self) -> Result<Vec<(Oid, HashSet<Oid>)>> {
         let repo = self.repo;
         let (mut queue, mut seen) = (self.heads.clone(), HashSet::new());
-        let mut introductions = Vec::new();
+        let mut added = Vec::new();
         while let Some(id) = queue.pop() {
             let commit = repo.commit(id)?;
             if depth(&commit, &self.id).is_none() || !commit.parents.iter().all(|&parent| repo.has(parent)) {
                 continue;
             }
             let new_since = |tree| {
-                anyhow::Ok(
-                    diff::changes(repo, tree, commit.tree)?
-                        .into_iter()
-                        .filter_map(|change| Some(change.new?.id))
-                        .collect::<HashSet<Oid>>(),
-                )
+                let changes = diff::changes(repo, tree, commit.tree)?.into_iter();
+                anyhow::Ok(changes.filter_map(|change| Some(change.new?.id)).collect::<HashSet<Oid>>())
             };
             let mut new: Option<HashSet<Oid>> = None;
             for &parent in &commit.parents {
                 let parent_commit = repo.commit(parent)?;
                 // A snapshot's tree is large and holds no state, unless someone made it look like one.
-                if repo.file_at(parent_commit.tree, super::write::CONTRACT)?.is_some() {
+                if repo.file_at(parent_commit.tree, CONTRACT)?.is_some() {
                     let since = new_since(parent_commit.tree)?;
                     new = Some(new.map_or(since.clone(), |new| &new & &since));
                     queue.extend(seen.insert(parent).then_some(parent));
                 }
             }
-            introductions.push((id, new.map_or_else(|| new_since(repo.empty_tree()), Ok)?));
+            added.push((id, new.map_or_else(|| new_since(repo.empty_tree()), Ok)?));
         }
-        Ok(introductions)
+        Ok(added)
     }
 
     /// Files the loop under a branch's new name too, and says whether that name is new to it.

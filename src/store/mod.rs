@@ -7,10 +7,12 @@ pub mod cache;
 mod compact;
 mod fsck;
 mod heads;
+mod layout;
 mod pending_writes;
 mod read;
 mod ref_names;
 mod remote;
+mod retention;
 mod write;
 
 use std::collections::{BTreeSet, HashMap};
@@ -18,16 +20,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use compact::Compaction;
-pub use fsck::Corruption;
-pub use fsck::check;
-pub use fsck::stray_refs;
+pub use fsck::{Corruption, check, stray_refs};
 pub use heads::contains;
 pub use read::read_contract;
-pub use ref_names::LoopRefs;
-pub use ref_names::group;
-pub use ref_names::list;
-pub use remote::PushPlan;
-pub use remote::Remote;
+pub use ref_names::{LoopRefs, group, list};
+pub use remote::{PushPlan, Remote};
 
 use crate::git::{Oid, Repo};
 use crate::model::{Contract, Event};
@@ -52,15 +49,26 @@ pub struct Store<'r> {
     /// Files for the next commit, by path.
     staged: Vec<(String, Vec<u8>)>,
     /// Snapshot commits that the next commit keeps alive.
-    kept: Vec<Oid>,
+    snapshot_commits: Vec<Oid>,
     /// Folders that hold a copy of what is staged, since a write failed.
-    spools: Vec<PathBuf>,
+    pending_dirs: Vec<PathBuf>,
 }
 
 impl<'r> Store<'r> {
     fn new(repo: &'r Repo, contract: Contract, refs: LoopRefs) -> Self {
-        let (aliases, heads, events, staged, kept, spools) = Default::default();
-        Self { repo, id: refs.id.clone(), contract, refs, aliases, heads, events, staged, kept, spools }
+        let (aliases, heads, events, staged, snapshot_commits, pending_dirs) = Default::default();
+        Self {
+            repo,
+            id: refs.id.clone(),
+            contract,
+            refs,
+            aliases,
+            heads,
+            events,
+            staged,
+            snapshot_commits,
+            pending_dirs,
+        }
     }
 
     pub fn events(&self) -> Vec<Rc<Event>> {

@@ -10,8 +10,7 @@ use std::sync::{Arc, Once};
 use anyhow::{Result, anyhow};
 
 use super::Store;
-use super::read::require_named_by_content;
-use super::write::EVENT_FOLDERS;
+use super::layout::{EVENT_FOLDERS, require_named_by_content};
 use crate::error::UserError;
 use crate::git::{Oid, Repo, oid};
 use crate::hint::{hint, tool};
@@ -27,7 +26,7 @@ pub fn survive_size_limit() {
     CAUGHT.call_once(|| _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default()));
 }
 
-/// In the repository, and where a full disk or a sandbox may still leave room.
+/// The folders to try: in the repository, and then where a full disk or a sandbox may still leave room.
 fn places(repo: &Repo) -> impl Iterator<Item = PathBuf> {
     let state = crate::process::xdg_home("XDG_STATE_HOME", ".local/state");
     let name = format!("git-review-loop-spool-{}", repo.key());
@@ -38,10 +37,12 @@ fn places(repo: &Repo) -> impl Iterator<Item = PathBuf> {
 /// What is found there gets recorded, so nobody else may have put it there.
 fn is_private(place: &Path) -> bool {
     let user = rustix::process::geteuid().as_raw();
-    place.symlink_metadata().is_ok_and(|about| about.is_dir() && about.uid() == user && about.mode() & 0o022 == 0)
+    place
+        .symlink_metadata()
+        .is_ok_and(|metadata| metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o022 == 0)
 }
 
-/// In as many pieces as a limit on file size calls for. The folder gets its name once it is whole.
+/// Splits the bytes over as many files as a limit on file size requires. The folder is renamed once it is complete.
 fn save(place: &Path, id: &str, mut bytes: &[u8]) -> io::Result<PathBuf> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(place)?;
     if !is_private(place) {
@@ -75,7 +76,7 @@ fn was_paid_for(event: &Event) -> bool {
 
 impl Store<'_> {
     /// Saves what is staged, up to the last reply, and adds to the error what became of it.
-    pub(super) fn spool(&mut self, error: anyhow::Error) -> anyhow::Error {
+    pub(super) fn save_pending(&mut self, error: anyhow::Error) -> anyhow::Error {
         let is_reply = |(_, bytes): &(String, Vec<u8>)| {
             self.events.get(&self.repo.hash(bytes)).is_some_and(|event| was_paid_for(event))
         };
@@ -90,7 +91,7 @@ impl Store<'_> {
                 events.collect::<String>()
             );
         };
-        self.drop_spools();
+        self.remove_pending();
         let hint = hint!(
             "the reply is kept in ",
             folder.display().to_string(),
@@ -98,16 +99,17 @@ impl Store<'_> {
             tool!(Status),
             ", records it"
         );
-        self.spools.push(folder);
+        log::warn!("loop {}: the write failed, and is kept in {}", self.id, folder.display());
+        self.pending_dirs.push(folder);
         UserError::new(format!("{error:#}"), hint).into()
     }
 
-    pub(super) fn drop_spools(&mut self) {
-        // One that stays holds only events that the loop has.
-        self.spools.drain(..).for_each(|folder| _ = fs::remove_dir_all(folder));
+    pub(super) fn remove_pending(&mut self) {
+        // A folder that cannot be removed holds only events that the loop has.
+        self.pending_dirs.drain(..).for_each(|folder| _ = fs::remove_dir_all(folder));
     }
 
-    /// Stages what failed writes left, and gives the ledger with it. A spool that does not fit the loop is left alone.
+    /// Stages what failed writes left, and gives the ledger with it. Files that do not fit the loop are left alone.
     pub fn unspool(&mut self) -> Option<Ledger> {
         let entries = places(self.repo).filter(|place| is_private(place)).flat_map(fs::read_dir).flatten().flatten();
         let ours = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(self.id.as_bytes()));
@@ -115,11 +117,11 @@ impl Store<'_> {
         for folder in ours.map(|entry| entry.path()).collect::<Vec<_>>() {
             if let Ok(folded) = load(&folder).and_then(|files| self.restage(files)) {
                 ledger = folded.or(ledger);
-                self.spools.push(folder);
+                self.pending_dirs.push(folder);
             }
         }
         if ledger.is_none() {
-            self.drop_spools();
+            self.remove_pending();
         }
         ledger
     }
@@ -127,14 +129,14 @@ impl Store<'_> {
     /// None if the loop has all of it already.
     fn restage(&mut self, files: Files) -> Result<Option<Ledger>> {
         let mut new: Vec<(Oid, Rc<Event>)> = Vec::new();
-        let mut kept = Vec::new();
+        let mut snapshot_commits = Vec::new();
         for (path, content) in &files {
             let blob = self.repo.hash(content.as_bytes());
             require_named_by_content(path, blob)?;
             if EVENT_FOLDERS.iter().any(|folder| path.starts_with(folder)) && !self.events.contains_key(&blob) {
                 let event = Event { id: EventId::new(blob), ..serde_json::from_str(content)? };
                 if let Body::Snapshot(snapshot) = &event.body {
-                    kept.push(oid(&snapshot.commit)?);
+                    snapshot_commits.push(oid(&snapshot.commit)?);
                 }
                 new.push((blob, Rc::new(event)));
             }
@@ -145,7 +147,7 @@ impl Store<'_> {
         let events = self.events.values().chain(new.iter().map(|(_, event)| event)).cloned().collect();
         let ledger = apply::fold(self.contract.clone(), events)?;
         self.events.extend(new);
-        self.kept.extend(kept);
+        self.snapshot_commits.extend(snapshot_commits);
         self.staged.extend(files.into_iter().map(|(path, content)| (path, content.into_bytes())));
         Ok(Some(ledger))
     }

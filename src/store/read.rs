@@ -1,16 +1,15 @@
 //! Reads a loop: the union of the events of all its heads.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::write::{CONTRACT, EVENT_FOLDERS, Text, path_of};
-use super::{LoopRefs, MAX_EVENT, Store, heads, ref_names};
+use super::layout::{Text, bounded_blob, contract_blob, event_files, path_of, read_event, require_named_by_content};
+use super::{LoopRefs, Store, heads, ref_names};
 use crate::error::refuse;
 use crate::git::{Oid, Repo, branches, oid};
-use crate::model::{Contract, Event, EventId, FORMAT, TextId};
+use crate::model::{Contract, FORMAT, TextId};
 
 /// A loop's contract, without its events.
 pub fn read_contract(repo: &Repo, refs: &LoopRefs) -> Result<Contract> {
@@ -26,52 +25,11 @@ pub fn read_contract(repo: &Repo, refs: &LoopRefs) -> Result<Contract> {
         refuse!("it has format {format}, and this release reads up to {FORMAT}", "upgrade git-review-loop");
     }
     let contract: Contract = serde_json::from_slice(&bytes).context("its contract is unreadable")?;
-    // It is about to become part of a ref's name.
+    // The branch becomes part of a ref name.
     if format == 0 || !branches::is_valid_name(&contract.branch) {
         bail!("its contract is malformed");
     }
     Ok(contract)
-}
-
-/// The loop's id is the start of this hash, so nobody can swap the contract under it.
-pub(super) fn contract_blob(repo: &Repo, id: &str, head: Oid) -> Result<Oid> {
-    let blob = repo.file_at(repo.commit(head)?.tree, CONTRACT)?.context("it has no contract")?;
-    if !blob.to_string().starts_with(id) {
-        bail!("its contract is not the one that it started with");
-    }
-    Ok(blob)
-}
-
-fn bounded_blob(repo: &Repo, blob: Oid) -> Result<Vec<u8>> {
-    if repo.size(blob)? > MAX_EVENT as u64 {
-        bail!("{blob} is over the limit of 4 MB for an event");
-    }
-    repo.blob(blob)
-}
-
-/// The path and the blob of each event of a head, but for those in folders that were walked before.
-pub(super) fn event_files(repo: &Repo, head: Oid, walked: &mut HashSet<Oid>) -> Result<Vec<(String, Oid)>> {
-    let mut files = Vec::new();
-    let folders = repo.entries(repo.commit(head)?.tree)?.into_iter();
-    for (folder, entry) in folders.filter(|(name, _)| EVENT_FOLDERS.iter().any(|folder| name == folder)) {
-        for (fan_name, fan) in repo.entries(entry.id)?.into_iter().filter(|(_, fan)| walked.insert(fan.id)) {
-            let found = repo.entries(fan.id)?.into_iter();
-            files.extend(found.map(|(name, file)| (format!("{folder}/{fan_name}/{name}"), file.id)));
-        }
-    }
-    Ok(files)
-}
-
-pub(super) fn require_named_by_content(path: &str, blob: Oid) -> Result<()> {
-    if path != path_of(path.split('/').next().unwrap_or_default(), blob) {
-        bail!("{path} is not named by its content");
-    }
-    Ok(())
-}
-
-pub(super) fn read_event(repo: &Repo, path: &str, blob: Oid) -> Result<Rc<Event>> {
-    let read = || anyhow::Ok(serde_json::from_slice::<Event>(&bounded_blob(repo, blob)?)?);
-    Ok(Rc::new(Event { id: EventId::new(blob), ..read().with_context(|| format!("{path} is unreadable"))? }))
 }
 
 impl<'r> Store<'r> {
@@ -83,9 +41,9 @@ impl<'r> Store<'r> {
         Ok(store)
     }
 
-    /// Takes in what others wrote meanwhile, and says whether there was any.
+    /// Reads what other commands wrote meanwhile, and says whether there are new events.
     pub fn refresh(&mut self) -> Result<bool> {
-        // `tidy` deletes what `refs` names and no head is, so a head that could not be read must not stay in it.
+        // `tidy` deletes each ref in `refs` that is not a known head, so an unreadable head must not stay there.
         let known = self.refs.clone();
         self.relist().and_then(|()| self.read_heads()).inspect_err(|_| self.refs = known)
     }

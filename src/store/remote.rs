@@ -1,10 +1,10 @@
-//! Trades heads with a remote. Refs are only made and deleted, so there is nothing to merge and nothing to force.
+//! Exchanges heads with a remote. Refs are only made and deleted, so there is nothing to merge and nothing to force.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::write::path_of;
+use super::layout::path_of;
 use super::{LoopRefs, Store, heads, ref_names};
 use crate::git::{Oid, Ref, Repo, oid, transfer};
 use crate::model::EventId;
@@ -38,7 +38,7 @@ impl<'r> Remote<'r> {
     pub fn fetch(&self, ids: &BTreeSet<String>, local: &[LoopRefs]) -> Result<()> {
         let here: BTreeSet<&Ref> = local.iter().flat_map(|refs| &refs.refs).collect();
         let theirs = ids.iter().filter_map(|id| self.loops.get(id)).flat_map(|refs| &refs.refs);
-        // Named anew by their hashes, so that a ref which someone moved there overwrites none here.
+        // Local names come from the hashes, so a ref that someone moved on the remote overwrites no local ref.
         let named = |found: &Ref| {
             ref_names::parse(&found.name).map(|name| ref_names::head_ref(name.branch, name.id, found.target))
         };
@@ -61,7 +61,7 @@ impl<'r> Remote<'r> {
                 }
             }
         }
-        // A ref that someone moved there has taken the name, and holds another head.
+        // A head cannot be pushed if someone moved the remote's ref of that name to another commit.
         heads.retain(|head| theirs.refs.iter().all(|found| found.name != head.name || found.target == head.target));
         let new = heads.iter().filter(|head| !theirs.refs.contains(head)).count();
         if heads.len() < store.branches().len() * store.heads.len() {

@@ -4,45 +4,16 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::layout::{self, CONTRACT, LEDGER, Text, folder_of, json, path_of};
 use super::ref_names::ID_LENGTH;
-use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, heads, pending_writes, read, ref_names};
+use super::{LoopRefs, MAX_EVENT, MAX_EVENTS, Store, pending_writes, ref_names};
 use crate::error::refuse;
 use crate::git::{Commit, Oid, Ref, Repo, TreeEntry, diff, oid};
 use crate::hint::tool;
 use crate::model::{Action, Body, Contract, Decision, Event, EventId, TextId};
-
-pub const CONTRACT: &str = "contract.json";
-pub const LEDGER: &str = "ledger.json";
-pub const EVENT_FOLDERS: [&str; 5] = ["snapshots", "checks", "rounds", "reviews", "decisions"];
-
-/// Briefs and raw replies stand apart from events, so that reading a ledger does not read them.
-#[derive(Serialize, Deserialize)]
-pub struct Text {
-    pub text: String,
-}
-
-pub fn folder_of(body: &Body) -> &'static str {
-    match body {
-        Body::Snapshot(_) => "snapshots",
-        Body::Check(_) => "checks",
-        Body::Round(_) => "rounds",
-        Body::Part(_) | Body::Review(_) => "reviews",
-        Body::Decision(_) => "decisions",
-    }
-}
-
-/// Folders fan out, so that a write costs the same as the loop grows.
-pub fn path_of(folder: &str, id: Oid) -> String {
-    format!("{folder}/{}/{id}.json", id.to_hex_with_len(2))
-}
-
-pub fn json(value: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec_pretty(value)?;
-    bytes.push(b'\n');
-    Ok(bytes)
-}
+use crate::util::redact;
 
 fn bounded_json(value: &impl Serialize) -> Result<Vec<u8>> {
     let bytes = json(value)?;
@@ -83,7 +54,7 @@ impl<'r> Store<'r> {
         let bytes = bounded_json(&event)?;
         let id = self.repo.hash(&bytes);
         if let Body::Snapshot(snapshot) = &event.body {
-            self.kept.push(oid(&snapshot.commit)?);
+            self.snapshot_commits.push(oid(&snapshot.commit)?);
         }
         self.staged.push((path_of(folder_of(&event.body), id), bytes));
         let event = Rc::new(Event { id: EventId::new(id), ..event });
@@ -110,10 +81,10 @@ impl<'r> Store<'r> {
     /// `along` are other loops' [drafts](Self::draft), which are recorded with it or not at all.
     pub fn commit(&mut self, summary: &str, ledger: &impl Serialize, along: &[Ref]) -> Result<()> {
         let written = self.next_commit(summary, ledger).and_then(|commit| self.add_head(&commit, along));
-        written.map_err(|error| self.spool(error.context("cannot record to the loop")))?;
+        written.map_err(|error| self.save_pending(error.context("cannot record to the loop")))?;
         self.staged.clear();
-        self.kept.clear();
-        self.drop_spools();
+        self.snapshot_commits.clear();
+        self.remove_pending();
         Ok(())
     }
 
@@ -137,19 +108,19 @@ impl<'r> Store<'r> {
         }
 
         let mut parents = self.heads.clone();
-        for &kept in &self.kept {
-            if !parents.contains(&kept) {
-                parents.push(kept);
+        for &snapshot in &self.snapshot_commits {
+            if !parents.contains(&snapshot) {
+                parents.push(snapshot);
             }
         }
-        let message = heads::message(summary, &self.id, self.next_depth()?);
+        let message = layout::message(summary, &self.id, self.next_depth()?);
         Ok(Commit { tree: repo.edit_tree(first, &edits)?, parents, message })
     }
 
     pub(super) fn next_depth(&self) -> Result<u64> {
         let mut deepest = 0;
         for &head in &self.heads {
-            deepest = deepest.max(heads::depth(&self.repo.commit(head)?, &self.id).unwrap_or(0));
+            deepest = deepest.max(layout::depth(&self.repo.commit(head)?, &self.id).unwrap_or(0));
         }
         Ok(deepest.saturating_add(1))
     }
@@ -159,12 +130,13 @@ impl<'r> Store<'r> {
         if repo.config_is_true("commit.gpgSign") { repo.write_signed_commit(commit) } else { repo.write_commit(commit) }
     }
 
-    /// Makes a commit that contains every head the only one.
+    /// Writes a commit that contains every head, and makes it the only head.
     pub(super) fn add_head(&mut self, commit: &Commit, along: &[Ref]) -> Result<()> {
         let head = self.write_head(commit)?;
         let refs = self.refs_of(&[head]);
         let own = if self.is_recorded() || !self.refs.is_own { None } else { Some(self.own_ref(head)?) };
         self.repo.set_refs(&refs.iter().chain(along).cloned().chain(own).collect::<Vec<_>>())?;
+        log::info!("loop {}: wrote {head}: {}", self.id, redact(commit.message.lines().next().unwrap_or_default()));
         self.refs.refs.extend(refs);
         self.heads = vec![head];
         self.tidy()
@@ -180,6 +152,6 @@ impl<'r> Store<'r> {
     }
 
     fn own_ref(&self, head: Oid) -> Result<Ref> {
-        Ok(ref_names::own_ref(&self.contract.branch, &self.id, read::contract_blob(self.repo, &self.id, head)?))
+        Ok(ref_names::own_ref(&self.contract.branch, &self.id, layout::contract_blob(self.repo, &self.id, head)?))
     }
 }

@@ -27,7 +27,7 @@ pub struct Cache {
     limit: u64,
 }
 
-/// The place of one checkout. Giving it up trims the cache.
+/// The locked folder of one checkout. Dropping it trims the cache.
 pub struct Slot {
     pub path: PathBuf,
     pub lock: File,
@@ -51,10 +51,10 @@ impl Cache {
         for home in cache.map(|cache| cache.join("git-review-loop")).into_iter().chain([fallback]) {
             let root = home.join("checkouts");
             // A symlink, even one of our own, could lead the trimming to files that are not ours.
-            let is_ours = |about: fs::Metadata| about.uid() == user && about.is_dir();
+            let is_ours = |metadata: fs::Metadata| metadata.uid() == user && metadata.is_dir();
             if !repo.top().is_some_and(|top| home.starts_with(top))
                 && fs::DirBuilder::new().recursive(true).mode(0o700).create(&root).is_ok()
-                && home.symlink_metadata().is_ok_and(|about| about.uid() == user)
+                && home.symlink_metadata().is_ok_and(|metadata| metadata.uid() == user)
                 && root.symlink_metadata().is_ok_and(is_ours)
                 && rustix::fs::access(&root, rustix::fs::Access::WRITE_OK).is_ok()
             {
@@ -113,7 +113,7 @@ fn lock(folder: &Path) -> std::io::Result<Option<File>> {
     match lock.try_lock() {
         Ok(()) => {
             let locked = lock.metadata()?.ino();
-            Ok(folder.symlink_metadata().is_ok_and(|about| about.ino() == locked).then_some(lock))
+            Ok(folder.symlink_metadata().is_ok_and(|metadata| metadata.ino() == locked).then_some(lock))
         }
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error),
@@ -122,7 +122,7 @@ fn lock(folder: &Path) -> std::io::Result<Option<File>> {
 
 /// Leaves a real folder that we can read and write, whatever was there.
 pub fn make_folder(path: &Path) -> Result<()> {
-    if !path.symlink_metadata().is_ok_and(|about| is_usable(&about)) {
+    if !path.symlink_metadata().is_ok_and(|metadata| is_usable(&metadata)) {
         remove_if_not_folder(path)?;
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
@@ -141,18 +141,18 @@ pub fn clear_but(folder: &Path, kept: &[&str]) -> Result<()> {
 }
 
 /// A real folder that we can read and write.
-pub fn is_usable(about: &fs::Metadata) -> bool {
-    about.is_dir() && about.mode() & 0o700 == 0o700
+pub fn is_usable(metadata: &fs::Metadata) -> bool {
+    metadata.is_dir() && metadata.mode() & 0o700 == 0o700
 }
 
 fn remove_if_not_folder(path: &Path) -> std::io::Result<()> {
-    if path.symlink_metadata().is_ok_and(|about| !about.is_dir()) { fs::remove_file(path) } else { Ok(()) }
+    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()) { fs::remove_file(path) } else { Ok(()) }
 }
 
-/// Whatever is there, read-only folders too. It follows no symlink.
+/// Removes whatever is there, read-only folders too. It follows no symlink.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
-        Ok(about) if about.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
             make_writable(path);
             fs::remove_dir_all(path)
         }),

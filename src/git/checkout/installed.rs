@@ -71,7 +71,7 @@ impl Checkout {
 
     /// Whether writing at this path from the top changes no tracked file, and passes through no symlink.
     pub fn is_free(&self, path: &Path) -> bool {
-        let is_no_folder = |parent: PathBuf| parent.symlink_metadata().is_ok_and(|about| !about.is_dir());
+        let is_no_folder = |parent: PathBuf| parent.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir());
         path.components().all(|part| matches!(part, std::path::Component::Normal(_)))
             && !self.has_folder(path)
             && !self.trees.iter().any(|tree| tree.has_file(&self.dir().join(path)))

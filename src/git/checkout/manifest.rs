@@ -1,5 +1,5 @@
-//! What a checkout holds: a git index, with each file's times as it was written, and a seal that ties the index to
-//! a commit. Git itself does not notice a damaged index.
+//! What a checkout holds: a git index, with each file's times as it was written, and a checksum that ties the index
+//! to a commit. Git itself does not notice a damaged index.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -17,8 +17,8 @@ use crate::git::{Oid, TreeEntry, oid};
 use crate::util::fingerprint;
 
 const INDEX: &str = "index";
-const SEAL: &str = "seal.json";
-pub const FILES: &[&str] = &[INDEX, SEAL];
+const CHECKSUM: &str = "seal.json";
+pub const FILES: &[&str] = &[INDEX, CHECKSUM];
 /// The unit in which disks commonly hand out space.
 const BLOCK: u64 = 4096;
 
@@ -41,21 +41,24 @@ struct Checksum {
 
 /// When the checkout in a slot was last used, and its size.
 pub fn last_use(slot: &Path) -> Option<(SystemTime, u64)> {
-    let seal = read_seal(slot).ok()?;
-    Some((slot.join(SEAL).metadata().ok()?.modified().ok()?, seal.bytes))
+    let checksum = read_checksum(slot).ok()?;
+    Some((slot.join(CHECKSUM).metadata().ok()?.modified().ok()?, checksum.bytes))
 }
 
 /// Adds to the size of the checkout in a slot, until its manifest is next written.
 pub fn count_untracked(slot: &Path, bytes: u64) -> Result<()> {
-    let seal = read_seal(slot)?;
-    write_seal(slot, &Checksum { bytes: seal.bytes.saturating_add(bytes), ..seal })
+    let checksum = read_checksum(slot)?;
+    write_checksum(slot, &Checksum { bytes: checksum.bytes.saturating_add(bytes), ..checksum })
 }
 
 impl Manifest {
     pub fn load(slot: &Path, hash: gix::hash::Kind) -> Result<Self> {
-        let (seal, bytes) = (read_seal(slot)?, read(&slot.join(INDEX), u32::MAX.into())?);
-        let (commit, index_digest) = (oid(&seal.commit)?, fingerprint(&bytes));
-        ensure!(commit.kind() == hash && seal.digest == fingerprint((commit, index_digest)), "the manifest is damaged");
+        let (checksum, bytes) = (read_checksum(slot)?, read(&slot.join(INDEX), u32::MAX.into())?);
+        let (commit, index_digest) = (oid(&checksum.commit)?, fingerprint(&bytes));
+        ensure!(
+            commit.kind() == hash && checksum.digest == fingerprint((commit, index_digest)),
+            "the manifest is damaged"
+        );
         Ok(Self { commit, index: decode(&bytes, hash)?, written: written(slot)?, index_digest })
     }
 
@@ -64,7 +67,7 @@ impl Manifest {
         let bytes = fs::read(index)?;
         fs::rename(index, slot.join(INDEX))?;
         let index = decode(&bytes, commit.kind())?;
-        Self { commit, index, written: written(slot)?, index_digest: fingerprint(&bytes) }.seal(slot)
+        Self { commit, index, written: written(slot)?, index_digest: fingerprint(&bytes) }.save_checksum(slot)
     }
 
     /// After these edits, of which git wrote the new files with the index `scratch`.
@@ -77,7 +80,7 @@ impl Manifest {
     ) -> Result<Self> {
         self.commit = commit;
         if edits.is_empty() {
-            return self.seal(slot);
+            return self.save_checksum(slot);
         }
         self.index.remove_entries(|_, path, _| edits.contains_key(path));
         if let Some(scratch) = scratch {
@@ -95,20 +98,21 @@ impl Manifest {
         file.write_to(&mut bytes, options)?;
         fs::remove_file(slot.join(INDEX))?;
         fs::write(slot.join(INDEX), &bytes)?;
-        Self { commit, index: file.into(), written: written(slot)?, index_digest: fingerprint(&bytes) }.seal(slot)
+        Self { commit, index: file.into(), written: written(slot)?, index_digest: fingerprint(&bytes) }
+            .save_checksum(slot)
     }
 
-    fn seal(self, slot: &Path) -> Result<Self> {
+    fn save_checksum(self, slot: &Path) -> Result<Self> {
         let files = self.index.entries();
         let folder = |file: &index::Entry| file.path(&self.index).rsplit_once_str("/").map(|(folder, _)| folder);
         let folders = files.chunk_by(|one, other| folder(one) == folder(other)).count() as u64;
         let blocks: u64 = files.iter().map(|file| u64::from(file.stat.size).div_ceil(BLOCK)).sum();
-        let seal = Checksum {
+        let checksum = Checksum {
             commit: self.commit.to_string(),
             digest: fingerprint((self.commit, self.index_digest)),
             bytes: (blocks + folders) * BLOCK + slot.join(INDEX).metadata()?.len(),
         };
-        write_seal(slot, &seal)?;
+        write_checksum(slot, &checksum)?;
         Ok(self)
     }
 
@@ -133,24 +137,24 @@ fn decode(bytes: &[u8], hash: gix::hash::Kind) -> Result<State> {
 }
 
 fn written(slot: &Path) -> Result<Time> {
-    let about = slot.join(INDEX).metadata()?;
-    Ok(Time { secs: about.mtime() as u32, nsecs: about.mtime_nsec() as u32 })
+    let metadata = slot.join(INDEX).metadata()?;
+    Ok(Time { secs: metadata.mtime() as u32, nsecs: metadata.mtime_nsec() as u32 })
 }
 
 /// Replaces it whole, so that whoever trims the cache does not find it empty.
-fn write_seal(slot: &Path, seal: &Checksum) -> Result<()> {
+fn write_checksum(slot: &Path, checksum: &Checksum) -> Result<()> {
     let draft = slot.join("seal.new");
-    fs::write(&draft, serde_json::to_vec(seal)?)?;
-    Ok(fs::rename(draft, slot.join(SEAL))?)
+    fs::write(&draft, serde_json::to_vec(checksum)?)?;
+    Ok(fs::rename(draft, slot.join(CHECKSUM))?)
 }
 
-fn read_seal(slot: &Path) -> Result<Checksum> {
-    Ok(serde_json::from_slice(&read(&slot.join(SEAL), BLOCK)?)?)
+fn read_checksum(slot: &Path) -> Result<Checksum> {
+    Ok(serde_json::from_slice(&read(&slot.join(CHECKSUM), BLOCK)?)?)
 }
 
 /// Only a plain file: opening a pipe would never end.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let about = path.symlink_metadata()?;
-    ensure!(about.is_file() && about.len() <= limit, "{} is not what was written there", path.display());
+    let metadata = path.symlink_metadata()?;
+    ensure!(metadata.is_file() && metadata.len() <= limit, "{} is not what was written there", path.display());
     Ok(fs::read(path)?)
 }

@@ -1,7 +1,7 @@
 //! Frozen checkouts: a snapshot's files outside the user's repository, kept between rounds as a cache.
 //!
-//! Each use starts with a survey of the files against their manifest, removes whatever the snapshot does not hold,
-//! and makes a new git directory, which borrows the user's objects and none of their refs. Git writes the files, as it
+//! Each use compares the files with their manifest, removes whatever the snapshot does not hold, and
+//! makes a new git directory, which borrows the user's objects and none of their refs. Git writes the files, as it
 //! knows which paths are unsafe. A checkout for tools also has submodules, and keeps dependencies and build output.
 
 mod cache;
@@ -23,21 +23,17 @@ use gix::index::entry::Mode;
 use super::partial_clone::PromisorRemotes;
 use super::{Oid, Repo, ignored, partial_clone, path_name, submodules};
 use crate::util::fingerprint;
-use cache::Cache;
-use cache::Slot;
-use cache::clear_but;
-pub use cache::make_folder;
-pub use cache::remove;
+use cache::{Cache, Slot, clear_but};
+pub use cache::{make_folder, remove};
 pub use installed::Installed;
 use leftovers::Keep;
-use tree::Place;
-use tree::Tree;
+use tree::{Location, Tree};
 
 pub(super) const FROZEN_KEY: &str = "reviewLoop.frozen";
 /// In a slot, beside the manifest.
 const FILES: &str = "tree";
 /// In a slot for tools: records, and whatever else they keep outside the tree.
-const ANNEX: &str = "annex";
+const TOOL_DIR: &str = "annex";
 
 /// Makes the checkouts of one repository. Unlike [`Repo`], it can go to another thread.
 #[derive(Debug, Clone)]
@@ -50,15 +46,15 @@ pub struct Checkouts {
     promisor: Option<PromisorRemotes>,
 }
 
-/// Ours alone until it is dropped.
+/// A checkout that is locked against other commands until it is dropped.
 pub struct Checkout {
     slot: Slot,
     /// The snapshot's, and then those of its submodules.
     trees: Vec<Tree>,
     /// None unless it is for tools.
     installed: Option<Installed>,
-    /// What the last survey for touched files found beside them.
-    strays: RefCell<Option<Vec<PathBuf>>>,
+    /// The untracked paths that the last call of `touched` found, so that `drop` need not look again.
+    untracked: RefCell<Option<Vec<PathBuf>>>,
 }
 
 pub fn checkouts(repo: &Repo) -> Result<Checkouts> {
@@ -94,8 +90,8 @@ impl Checkouts {
             promisor.fetch_files_of(commit)?;
         }
         let slot = self.cache.reserve(&self.key, user)?;
-        let installed = for_tools.then(|| Installed::load(&slot.path.join(ANNEX)));
-        let mut checkout = Checkout { slot, trees: Vec::new(), installed, strays: RefCell::default() };
+        let installed = for_tools.then(|| Installed::load(&slot.path.join(TOOL_DIR)));
+        let mut checkout = Checkout { slot, trees: Vec::new(), installed, untracked: RefCell::default() };
         self.reset(&mut checkout, commit)?;
         Ok(checkout)
     }
@@ -103,21 +99,23 @@ impl Checkouts {
     /// Makes the tracked files those of `commit`.
     pub fn reset(&self, checkout: &mut Checkout, commit: Oid) -> Result<()> {
         let (dir, annex) = (checkout.dir(), checkout.annex());
-        let Checkout { slot, trees, installed, strays } = checkout;
+        let Checkout { slot, trees, installed, untracked } = checkout;
         trees.clear();
-        strays.take();
+        untracked.take();
         let paths: Option<HashSet<PathBuf>> =
             installed.as_ref().map(|installed| installed.paths().map(|path| dir.join(path)).collect());
         let keep = paths.as_ref().map(|installed| Keep { installed, excludes: &self.excludes });
 
-        let place = Place { dir: dir.clone(), records: slot.path.clone(), common_dir: self.common_dir.clone() };
-        let annexed: &[&str] = if keep.is_some() { &[ANNEX] } else { &[] };
-        clear_but(&slot.path, &[&[FILES], manifest::FILES, annexed].concat())?;
-        let manifest = place.update(slot, commit, keep.as_ref()).or_else(|_| {
+        let location = Location { dir: dir.clone(), records: slot.path.clone(), common_dir: self.common_dir.clone() };
+        let tool_dirs: &[&str] = if keep.is_some() { &[TOOL_DIR] } else { &[] };
+        clear_but(&slot.path, &[&[FILES], manifest::FILES, tool_dirs].concat())?;
+        let updated = location.update(slot, commit, keep.as_ref());
+        let manifest = updated.inspect(|_| log::debug!("reused {} for {commit}", dir.display())).or_else(|error| {
+            log::debug!("making {} anew for {commit}: {error:#}", dir.display());
             installed.iter_mut().for_each(|installed| *installed = Installed::default());
-            place.create(slot, commit)
+            location.create(slot, commit)
         })?;
-        trees.push(place.holding(manifest)?);
+        trees.push(location.holding(manifest)?);
         let Some(keep) = keep else { return Ok(()) };
 
         make_folder(&annex)?;
@@ -125,7 +123,7 @@ impl Checkouts {
         while let Some(parent) = trees.get(next) {
             let mut children = Vec::new();
             for link in parent.manifest.index.entries().iter().filter(|file| file.mode == Mode::COMMIT) {
-                let (path, outer) = (parent.path_of(link), &parent.place);
+                let (path, outer) = (parent.path_of(link), &parent.location);
                 let folder = outer.dir.join(path);
                 let from_top = folder.strip_prefix(&dir)?;
                 let original = self.top.as_ref().map(|top| top.join(from_top));
@@ -135,10 +133,10 @@ impl Checkouts {
                 };
                 let records = annex.join(format!("submodule-{:x}", fingerprint(from_top)));
                 make_folder(&records)?;
-                let place = Place { dir: folder.clone(), records, common_dir };
-                let manifest = place.update(slot, link.id, Some(&keep)).or_else(|_| place.create(slot, link.id));
+                let location = Location { dir: folder.clone(), records, common_dir };
+                let manifest = location.update(slot, link.id, Some(&keep)).or_else(|_| location.create(slot, link.id));
                 match manifest {
-                    Ok(manifest) => children.push(place.holding(manifest)?),
+                    Ok(manifest) => children.push(location.holding(manifest)?),
                     // A partial clone can have the commit and lack its files.
                     Err(_) => clear_but(&folder, &[])?,
                 }
@@ -157,7 +155,7 @@ impl Checkout {
 
     /// A folder outside the tree that lasts as long as a checkout for tools does.
     pub fn annex(&self) -> PathBuf {
-        self.slot.path.join(ANNEX)
+        self.slot.path.join(TOOL_DIR)
     }
 
     /// A folder for build output that belongs outside the tree. It counts toward the cache's limit.
@@ -179,29 +177,29 @@ impl Checkout {
 
     /// The tracked files that are no longer as the snapshot has them.
     pub fn touched(&self) -> Result<Vec<String>> {
-        let (mut names, mut strays) = (Vec::new(), Vec::new());
+        let (mut names, mut untracked) = (Vec::new(), Vec::new());
         for tree in &self.trees {
-            let found = tree.survey(self.installed.is_some())?;
-            let is_touched = |file: &&&gix::index::Entry| !status::is_intact(&tree.place.dir, &tree.manifest, file);
-            names.extend(found.suspects.iter().filter(is_touched).map(|file| self.name(tree, file)));
-            strays.extend(found.strays);
+            let found = tree.status(self.installed.is_some())?;
+            let is_touched = |file: &&&gix::index::Entry| !status::is_intact(&tree.location.dir, &tree.manifest, file);
+            names.extend(found.maybe_modified.iter().filter(is_touched).map(|file| self.name(tree, file)));
+            untracked.extend(found.untracked);
         }
-        self.strays.replace(Some(strays));
+        self.untracked.replace(Some(untracked));
         names.sort();
         Ok(names)
     }
 
     /// The outermost untracked files and folders, as absolute paths.
     pub fn untracked(&self) -> Result<Vec<PathBuf>> {
-        let mut strays = Vec::new();
+        let mut untracked = Vec::new();
         for tree in &self.trees {
-            strays.extend(tree.survey(self.installed.is_some())?.strays);
+            untracked.extend(tree.status(self.installed.is_some())?.untracked);
         }
-        Ok(strays)
+        Ok(untracked)
     }
 
     fn name(&self, tree: &Tree, file: &gix::index::Entry) -> String {
-        let submodule = tree.place.dir.strip_prefix(self.dir()).unwrap_or(Path::new(""));
+        let submodule = tree.location.dir.strip_prefix(self.dir()).unwrap_or(Path::new(""));
         path_name(submodule.join(tree.path_of(file)).as_os_str().as_bytes())
     }
 }
@@ -210,22 +208,23 @@ impl Drop for Checkout {
     /// What a child built is counted or removed, or it would escape the cache's limit. The next use deals with
     /// whatever fails here.
     fn drop(&mut self) {
-        let mut strays = self.strays.take().or_else(|| self.untracked().ok()).unwrap_or_default();
+        let mut untracked = self.untracked.take().or_else(|| self.untracked().ok()).unwrap_or_default();
         match &self.installed {
-            None => strays.iter().for_each(|stray| _ = remove(stray)),
+            None => untracked.iter().for_each(|path| _ = remove(path)),
             Some(installed) => {
                 let measured: HashSet<PathBuf> = installed.paths().map(|path| self.dir().join(path)).collect();
-                strays.retain(|stray| !measured.contains(stray));
-                let built = walk::disk_usage(strays.into_iter().chain([self.build_dir()]));
-                let submodules = self.trees.iter().skip(1).filter_map(|tree| manifest::last_use(&tree.place.records));
+                untracked.retain(|path| !measured.contains(path));
+                let built = walk::disk_usage(untracked.into_iter().chain([self.build_dir()]));
+                let submodules =
+                    self.trees.iter().skip(1).filter_map(|tree| manifest::last_use(&tree.location.records));
                 let submodules: u64 = submodules.map(|(_, bytes)| bytes).sum();
                 _ = manifest::count_untracked(&self.slot.path, installed.bytes + built + submodules);
             }
         }
         // A child may have put a symlink in the place of a folder.
-        for Tree { place, .. } in &self.trees {
-            if place.dir.canonicalize().is_ok_and(|real| real == place.dir) {
-                _ = remove(&place.dir.join(".git"));
+        for Tree { location, .. } in &self.trees {
+            if location.dir.canonicalize().is_ok_and(|real| real == location.dir) {
+                _ = remove(&location.dir.join(".git"));
             }
         }
     }

@@ -21,11 +21,11 @@ use crate::git::{Git, Oid, TreeEntry};
 pub type Edits = BTreeMap<BString, Option<TreeEntry>>;
 
 pub struct Tree {
-    pub place: Place,
+    pub location: Location,
     pub manifest: Manifest,
 }
 
-pub struct Place {
+pub struct Location {
     pub dir: PathBuf,
     /// The folder that holds the manifest.
     pub records: PathBuf,
@@ -33,7 +33,7 @@ pub struct Place {
     pub common_dir: PathBuf,
 }
 
-impl Place {
+impl Location {
     pub fn create(&self, slot: &Slot, commit: Oid) -> Result<Manifest> {
         clear_but(&self.records, &[])?;
         remove(&self.dir)?;
@@ -44,20 +44,20 @@ impl Place {
 
     /// Writes only the files that differ, and git never reads the whole index.
     pub fn update(&self, slot: &Slot, commit: Oid, keep: Option<&Keep<'_>>) -> Result<Manifest> {
-        // One at a time: each holds a manifest twice over for a moment, and its survey uses every core anyway.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock();
+        // One at a time: each holds a manifest twice over for a moment, and comparing the files uses every core anyway.
+        static UPDATING: Mutex<()> = Mutex::new(());
+        let _updating = UPDATING.lock();
         let manifest = Manifest::load(&self.records, commit.kind())?;
-        let found = status::survey(&self.dir, &manifest, keep.is_some())?;
+        let found = status::compare(&self.dir, &manifest, keep.is_some())?;
         self.write_git_dir(commit)?;
-        let mut edits: Edits = found.suspects.iter().map(|file| manifest.describe(file)).collect();
+        let mut edits: Edits = found.maybe_modified.iter().map(|file| manifest.describe(file)).collect();
         edits.extend(self.differences(manifest.commit, commit)?);
 
-        // Strays go first: one may be a symlink in the place of a folder.
+        // Untracked paths go first: one may be a symlink in the place of a folder.
         let mut output = Vec::new();
         match keep {
-            Some(keep) => output = leftovers::sort_out(&self.dir, found.strays, &edits, keep)?,
-            None => found.strays.iter().try_for_each(|stray| remove(stray))?,
+            Some(keep) => output = leftovers::sort_out(&self.dir, found.untracked, &edits, keep)?,
+            None => found.untracked.iter().try_for_each(|path| remove(path))?,
         }
         let mut wanted = Vec::new();
         for (path, entry) in &edits {
@@ -102,7 +102,7 @@ impl Place {
 
     pub fn holding(self, manifest: Manifest) -> Result<Tree> {
         manifest.lend_index(&self.records, &self.dir.join(".git/index"))?;
-        Ok(Tree { place: self, manifest })
+        Ok(Tree { location: self, manifest })
     }
 
     fn scratch_index(&self) -> PathBuf {
@@ -138,8 +138,8 @@ impl Place {
 }
 
 impl Tree {
-    pub fn survey(&self, for_tools: bool) -> Result<CheckoutStatus<'_>> {
-        status::survey(&self.place.dir, &self.manifest, for_tools)
+    pub fn status(&self, for_tools: bool) -> Result<CheckoutStatus<'_>> {
+        status::compare(&self.location.dir, &self.manifest, for_tools)
     }
 
     pub fn path_of(&self, file: &gix::index::Entry) -> &Path {
@@ -148,11 +148,11 @@ impl Tree {
 
     /// Whether the commit has a file or a submodule at this absolute path.
     pub fn has_file(&self, path: &Path) -> bool {
-        path.strip_prefix(&self.place.dir).is_ok_and(|name| self.manifest.holds(&name.as_os_str().as_bytes().into()))
+        path.strip_prefix(&self.location.dir).is_ok_and(|name| self.manifest.holds(&name.as_os_str().as_bytes().into()))
     }
 
     pub fn has_folder(&self, path: &Path) -> bool {
-        path.strip_prefix(&self.place.dir).is_ok_and(|name| {
+        path.strip_prefix(&self.location.dir).is_ok_and(|name| {
             let prefix = [name.as_os_str().as_bytes(), b"/"].concat();
             prefix == b"/" || self.manifest.index.prefixed_entries(prefix.as_bstr()).is_some()
         })

@@ -45,22 +45,22 @@ pub fn descend<Folder: Send + Sync, Share: Default + Send>(
 pub fn disk_usage(paths: impl IntoIterator<Item = PathBuf>) -> u64 {
     let (mut folders, mut bytes) = (Vec::new(), 0);
     for path in paths {
-        if let Ok(about) = path.symlink_metadata() {
-            bytes += on_disk(&about);
-            folders.extend(about.is_dir().then_some(path));
+        if let Ok(metadata) = path.symlink_metadata() {
+            bytes += on_disk(&metadata);
+            folders.extend(metadata.is_dir().then_some(path));
         }
     }
     let inside = descend(folders, |folder, bytes: &mut u64, deeper| {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            if let Ok(about) = entry.metadata() {
-                *bytes += on_disk(&about);
-                deeper.extend(about.is_dir().then(|| entry.path()));
+            if let Ok(metadata) = entry.metadata() {
+                *bytes += on_disk(&metadata);
+                deeper.extend(metadata.is_dir().then(|| entry.path()));
             }
         }
     });
     bytes + inside.iter().sum::<u64>()
 }
 
-pub fn on_disk(about: &fs::Metadata) -> u64 {
-    about.blocks() * 512
+pub fn on_disk(metadata: &fs::Metadata) -> u64 {
+    metadata.blocks() * 512
 }
