@@ -90,7 +90,8 @@ fn reviewers_are_the_named_ones_else_those_in_files_else_the_first_installed() {
     let flags = named(&["gemini,z", "Z"], Flags::default());
     assert_eq!(specs(&[file, "loop.reviewers = 'a'"], &flags, &[]).unwrap(), ["gemini: gemini", "z: x"]);
     let refusal = specs(&[], &none, &[]).unwrap_err();
-    assert_eq!(refusal.hint.commands().last(), Some(&tool!(Run, "--reviewer manual")));
+    let first_of_ours = refusal.hint.commands().find(|command| command.verb().is_some());
+    assert_eq!(first_of_ours, Some(&tool!(Run, "--reviewer manual")));
     let hint = refusal.hint.to_string();
     let key = hint.split('`').find(|part| part.starts_with("reviewers")).unwrap();
     assert_eq!(specs(&[&format!("[loop]\n{key}")], &none, &[]).unwrap(), ["manual: manual"]);

@@ -152,6 +152,15 @@ fn a_ping_runs_each_check_and_linter_in_a_frozen_checkout() {
 }
 
 #[test]
+fn a_ping_gives_a_linter_the_variables_of_a_round() {
+    let repo = World::new().project();
+    let script = r#"set -u; : "$REVIEW_LOOP_ID $REVIEW_LOOP_ROUND $REVIEW_LOOP_BASE $REVIEW_LOOP_SNAPSHOT"
+        test "$REVIEW_LOOP_REVIEWER" = lint"#;
+    repo.configure(&format!("[reviewer.lint]\ncommand = '''{script}'''\nreply = 'diagnostics'"));
+    assert_says(&repo.run("doctor --ping --json").exits(0), "reviewer lint", &["ok: ", "gave 0 diagnostics"]);
+}
+
+#[test]
 fn a_built_in_linter_without_its_program_names_the_fix() {
     let repo = World::new().project();
     repo.configure("[loop]\nreviewers = ['ruff']");
