@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Context, Exit, words};
+use super::{Context, Exit, non_blank};
 use crate::model::{Action, validate};
 
 /// End the review without approval
@@ -10,7 +10,7 @@ use crate::model::{Action, validate};
 #[derive(clap::Args)]
 pub struct Args {
     /// Why
-    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    #[arg(short, long, value_name = "WHY", value_parser = non_blank)]
     message: String,
 }
 

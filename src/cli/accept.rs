@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Context, Exit, words};
+use super::{Context, Exit, non_blank};
 use crate::loops::decisions;
 use crate::model::validate;
 
@@ -13,7 +13,7 @@ pub struct Args {
     #[arg(value_name = "ID", required = true)]
     ids: Vec<String>,
     /// Why the risk is worth taking
-    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    #[arg(short, long, value_name = "WHY", value_parser = non_blank)]
     message: String,
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Context, Exit, start, words};
+use super::{Context, Exit, non_blank, start};
 use crate::loops::{TargetRequest, base, decisions, load_config};
 use crate::model::{Amendment, Replacement, ReviewerSpec};
 use crate::util::redact;
@@ -14,7 +14,7 @@ use crate::util::redact;
 #[derive(clap::Args)]
 pub struct Args {
     /// Why
-    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    #[arg(short, long, value_name = "WHY", value_parser = non_blank)]
     message: String,
     /// Measure the change against REV
     #[arg(long, value_name = "REV")]
@@ -35,21 +35,21 @@ pub struct Args {
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (old, new) = text.split_once('=').ok_or("expected OLD=NEW, as in codex=claude")?;
-    Ok((words(old)?, words(new)?))
+    Ok((non_blank(old)?, non_blank(new)?))
 }
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    let seat = |name: &String| {
-        let seat = load_config::in_worktree(current.repo)?.seat(name)?;
-        anyhow::Ok(ReviewerSpec { runs: redact(&seat.runs), ..seat })
+    let spec = |name: &String| {
+        let spec = load_config::in_worktree(current.repo)?.seat(name)?;
+        anyhow::Ok(ReviewerSpec { runs: redact(&spec.runs), ..spec })
     };
-    let replacement = |(old, new): &(String, String)| Ok(Replacement { old: old.clone(), new: seat(new)? });
+    let replacement = |(old, new): &(String, String)| Ok(Replacement { old: old.clone(), new: spec(new)? });
     let target = Some(start::target(args.base, args.root)).filter(|target| *target != TargetRequest::Nearest);
     let amendment = Amendment {
         target: target.map(|target| base::target_for(&current, &target)).transpose()?,
         paths: cx.owned_paths(&args.paths)?,
-        add: args.add.iter().map(seat).collect::<Result<_>>()?,
+        add: args.add.iter().map(spec).collect::<Result<_>>()?,
         replace: args.replace.iter().map(replacement).collect::<Result<_>>()?,
     };
     decisions::amend(&mut current, amendment, args.message)?;

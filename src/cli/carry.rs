@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::progress::Progress;
-use super::{Context, Exit, words};
+use super::{Context, Exit, non_blank};
 use crate::{process, review};
 
 /// Keep an approval after editing only comments, docs or layout
@@ -11,7 +11,7 @@ use crate::{process, review};
 #[derive(clap::Args)]
 pub struct Args {
     /// What changed
-    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    #[arg(short, long, value_name = "WHY", value_parser = non_blank)]
     message: String,
 }
 

@@ -59,7 +59,7 @@ fn values(cx: &Context, command: &str, arg: &Arg) -> Result<Vec<Candidate>> {
             .contract
             .reviewers
             .iter()
-            .map(|seat| (seat.name.clone(), seat.runs.clone()))
+            .map(|spec| (spec.name.clone(), spec.runs.clone()))
             .collect(),
         (_, None | Some("of"), "ID") => {
             use FindingState::{Declined, Duplicate, FixApplied, Open, OutOfScope};

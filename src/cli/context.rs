@@ -62,7 +62,8 @@ impl Context {
 
     pub fn print_status(&self, status: &Status) -> Result<Exit> {
         status.warnings.iter().for_each(|warning| self.warn(warning));
-        self.report_painted(status, |look| status.text_in(look))?;
+        self.print_config_error(status.config_error.as_ref());
+        self.report_painted(status, |styler| status.text_in(styler))?;
         Ok(status.state.into())
     }
 

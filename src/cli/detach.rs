@@ -74,7 +74,7 @@ pub fn under_lock<'r>(
     std::process::exit(0)
 }
 
-/// How the last detached round ended, where its state does not say. It is told once.
+/// How the last detached round ended, where its state does not say. It is given to one caller only.
 pub fn take_ending(current: &Loop<'_>) -> Option<Exit> {
     let code = fs::read_to_string(lock::run_file(current, "exit")).ok()?.parse().ok();
     _ = fs::remove_file(lock::run_file(current, "exit"));

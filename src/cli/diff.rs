@@ -33,9 +33,9 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
             files.push(
                 json!({ "path": patch.name, "added": patch.added, "removed": patch.removed, "binary": patch.binary }),
             );
-            text += &String::from_utf8_lossy(&patch.text);
+            text += &String::from_utf8_lossy(&patch.to_bytes());
         } else {
-            cx.print_patch(&patch.text)?;
+            cx.print_patch(&patch)?;
         }
     }
     cx.report_versioned(

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::report::{strip_controls, table};
+use crate::report::{Rounds, strip_controls, table};
 use crate::util::{pluralize, short};
 use crate::{loops, status};
 
@@ -15,26 +15,31 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     for found in loops::all_loops(cx.repo()?)? {
         let current = match found {
             Ok(current) => current,
-            Err(fault) => {
-                cx.warn(fault.refusal().cause);
-                damaged.push(json!({ "loop": fault.id, "branch": fault.branch, "error": fault.cause }));
+            Err(unreadable) => {
+                cx.warn(unreadable.refusal().cause);
+                damaged.push(json!({ "loop": unreadable.id, "branch": unreadable.branch, "error": unreadable.cause }));
                 continue;
             }
         };
         let (ledger, state) = (&current.ledger, status::state_for_list(&current));
-        let (used, budget, open) = (ledger.rounds_used(), ledger.rounds_allowed(), ledger.blocking().count());
+        let (running, open) = (loops::lock::is_running(&current), ledger.blocking().count());
+        let rounds = Rounds::new(ledger, state, running);
+        let (state_cell, round) = match rounds.waiting {
+            Some(_) => ("waiting".to_owned(), rounds.to_string()),
+            None => (state.to_string(), format!("{} of {}", rounds.used, rounds.budget)),
+        };
         let intent = ledger.contract.intent.lines().next().unwrap_or_default();
         let row = vec![
             short(current.id()).to_owned(),
             current.branch.clone(),
-            state.to_string(),
-            format!("round {used} of {budget}"),
+            if running { "running".to_owned() } else { state_cell },
+            format!("round {round}"),
             if open > 0 { pluralize(open, "finding") } else { String::new() },
             intent.to_owned(),
         ];
         let value = json!({
             "loop": current.id(), "branch": current.branch, "state": state, "preset": ledger.contract.preset,
-            "rounds": { "used": used, "budget": budget }, "unresolved": open, "started": ledger.contract.at, "intent": intent,
+            "rounds": rounds, "unresolved": open, "started": ledger.contract.at, "intent": intent, "running": running,
         });
         loops.push((std::cmp::Reverse((ledger.contract.at.clone(), ledger.followed_by.is_empty())), row, value));
     }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Context, Exit, words};
+use super::{Context, Exit, non_blank};
 use crate::error::refuse;
 use crate::hint::tool;
 use crate::loops::decisions;
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(value_name = "ID", required = true)]
     words: Vec<String>,
     /// Why; needed for a dispute
-    #[arg(short, long, value_name = "WHY", value_parser = words)]
+    #[arg(short, long, value_name = "WHY", value_parser = non_blank)]
     message: Option<String>,
     /// The finding that a duplicate repeats
     #[arg(long, value_name = "ID")]
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long)]
     severity: Option<Severity>,
     /// Regrade, as in security or data-loss
-    #[arg(long, value_parser = words)]
+    #[arg(long, value_parser = non_blank)]
     category: Option<String>,
 }
 

@@ -227,6 +227,6 @@ fn parse_and_run() -> Exit {
 }
 
 /// For `-m`: a reason that says nothing is none.
-fn words(text: &str) -> Result<String, &'static str> {
+fn non_blank(text: &str) -> Result<String, &'static str> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("it must not be empty")
 }

@@ -1,13 +1,13 @@
 use anyhow::Result;
 
-use super::{Context, Exit, words};
+use super::{Context, Exit, non_blank};
 use crate::model::Action;
 
 /// Leave a note for whoever continues the review
 #[derive(clap::Args)]
 pub struct Args {
     /// The note
-    #[arg(short, long, value_name = "TEXT", value_parser = words)]
+    #[arg(short, long, value_name = "TEXT", value_parser = non_blank)]
     message: String,
 }
 

@@ -8,9 +8,10 @@ use serde_json::json;
 
 use super::{Context, Exit, terminal};
 use crate::error::hint_of;
+use crate::git::patch::{Line, Patch};
 use crate::hint::Hint;
 use crate::report;
-use crate::report::{SCHEMA, Styler, Tone, escape_controls, strip_controls};
+use crate::report::{ConfigError, SCHEMA, Styler, Tone, escape_controls, strip_controls};
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -20,7 +21,7 @@ struct Versioned<'a, T> {
 }
 
 impl Context {
-    /// Into a file or a pipe, these very bytes. On a terminal, nothing that it would act on.
+    /// A file or a pipe gets the bytes unchanged. On a terminal, control characters are escaped.
     pub fn print(&self, bytes: impl AsRef<[u8]>) -> Result<()> {
         if terminal::shows_stdout() {
             self.write(escape_controls(&String::from_utf8_lossy(bytes.as_ref())).as_bytes())
@@ -29,15 +30,28 @@ impl Context {
         }
     }
 
-    /// Text whose only escapes are those that the look gave it.
+    /// Prints text as it is, so its only escapes must come from the styler.
     pub fn print_painted(&self, text: impl FnOnce(&Styler) -> String) -> Result<()> {
-        self.write(text(&self.look("color.review-loop")).as_bytes())
+        self.write(text(&self.styler("color.review-loop")).as_bytes())
     }
 
     /// One file's diff. Without colour, a pipe gets what `git apply` needs.
-    pub fn print_patch(&self, patch: &[u8]) -> Result<()> {
-        let look = self.look("color.diff");
-        if look.colour { self.write(look.patch(patch).as_bytes()) } else { self.print(patch) }
+    pub fn print_patch(&self, patch: &Patch) -> Result<()> {
+        let styler = self.styler("color.diff");
+        if !styler.colour {
+            return self.print(patch.to_bytes());
+        }
+        let paint = |line: Line<'_>| {
+            let tone = match line {
+                Line::Header(_) => Tone::Strong,
+                Line::Hunk { .. } => Tone::Place,
+                Line::Content { old: None, .. } => Tone::Good,
+                Line::Content { new: None, .. } => Tone::Bad,
+                Line::Content { .. } | Line::NoNewline => Tone::Plain,
+            };
+            styler.paint(tone, escape_controls(&String::from_utf8_lossy(&line.to_bytes()))).to_string() + "\n"
+        };
+        self.write(patch.lines().map(paint).collect::<String>().as_bytes())
     }
 
     /// A closed pipe ends the output quietly, and leaves the exit code what it would have been.
@@ -92,12 +106,20 @@ impl Context {
         Exit::Error
     }
 
+    /// Reports a config that cannot be read, in a command that can finish without it.
+    pub fn print_config_error(&self, error: Option<&ConfigError>) {
+        if let Some(ConfigError { error, hint }) = error {
+            self.announce(Tone::Bad, "error:", error);
+            hint.iter().for_each(|hint| self.announce(Tone::Doubtful, "hint:", hint));
+        }
+    }
+
     fn announce(&self, tone: Tone, label: &str, text: &str) {
-        _ = writeln!(std::io::stderr(), "{} {}", self.look_of_stderr().paint(tone, label), strip_controls(text));
+        _ = writeln!(std::io::stderr(), "{} {}", self.stderr_styler().paint(tone, label), strip_controls(text));
     }
 }
 
-/// The next step for a fault of the machine.
+/// The hint for an error of the operating system, which may come from the stderr of git.
 fn hint_for(cause: &str) -> Option<Hint> {
     let hint = if ["Read-only file system", "Permission denied", "Operation not permitted"]
         .iter()
@@ -118,6 +140,6 @@ fn hint_for(cause: &str) -> Option<Hint> {
 }
 
 pub fn to_stderr(line: &str) {
-    // Nobody is left to tell if this fails.
+    // A failure to write to stderr cannot be reported anywhere.
     _ = writeln!(std::io::stderr(), "{}", strip_controls(line));
 }

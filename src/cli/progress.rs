@@ -3,6 +3,8 @@
 use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::{Context, detach, terminal};
 use crate::loops::{Loop, lock};
 use crate::model::{CheckResult, Snapshot, Target};
@@ -26,15 +28,15 @@ impl<'a> Progress<'a> {
         Self { cx, log: lock::run_file(current, "log"), is_live, began: Instant::now(), working: Vec::new(), drawn: 0 }
     }
 
-    fn say(&mut self, line: String) {
+    fn print(&mut self, line: String) {
         self.erase();
         self.cx.info(line);
     }
 
     /// With `-v`.
-    fn say_command(&mut self, command: &str) {
+    fn print_command(&mut self, command: &str) {
         if self.cx.globals.verbose {
-            self.say(format!("    ran: {command}"));
+            self.print(format!("    ran: {command}"));
         }
     }
 
@@ -51,10 +53,10 @@ impl<'a> Progress<'a> {
             let columns = rustix::termios::tcgetwinsize(std::io::stderr()).map_or(0, |size| usize::from(size.ws_col));
             for (name, doing) in &self.working {
                 // A line that wrapped could not be erased by counting lines.
-                let line: String = strip_controls(&format!("  {name}: {doing}, {elapsed}"))
-                    .chars()
-                    .take(columns.checked_sub(1).unwrap_or(79))
-                    .collect();
+                let mut line = strip_controls(&format!("  {name}: {doing}, {elapsed}"));
+                while line.width() > columns.checked_sub(1).unwrap_or(79) {
+                    line.pop();
+                }
                 _ = writeln!(std::io::stderr(), "{line}");
             }
             self.drawn = self.working.len();
@@ -89,20 +91,20 @@ pub fn describe(snapshot: &Snapshot, target: &Target) -> String {
 }
 
 impl Observer for Progress<'_> {
-    fn see(&mut self, happening: ProgressEvent<'_>) {
-        match happening {
+    fn see(&mut self, event: ProgressEvent<'_>) {
+        match event {
             ProgressEvent::Frozen { snapshot, target } => {
-                self.say(describe(snapshot, target));
+                self.print(describe(snapshot, target));
                 detach::announce_start(self.cx, &self.log);
             }
             ProgressEvent::SetupBegan { linter, command } => {
                 let command = redact(&command.to_string());
-                self.say(format!("Setting up the checkout for {}: {command}", linter.unwrap_or("the checks")));
+                self.print(format!("Setting up the checkout for {}: {command}", linter.unwrap_or("the checks")));
             }
-            ProgressEvent::CheckBegan { name } => self.say(format!("Running the check {name}")),
+            ProgressEvent::CheckBegan { name } => self.print(format!("Running the check {name}")),
             ProgressEvent::CheckRepeats { name, changed } => {
                 let changed = if changed.is_empty() { "The working tree".to_owned() } else { join_truncated(changed) };
-                self.say(format!("{changed} changed while {name} ran, so it runs again in a frozen checkout"));
+                self.print(format!("{changed} changed while {name} ran, so it runs again in a frozen checkout"));
             }
             ProgressEvent::CheckEnded(run) => {
                 let how = match run.result {
@@ -110,13 +112,13 @@ impl Observer for Progress<'_> {
                     CheckResult::Passed | CheckResult::Failed if run.reused => "reused".to_owned(),
                     CheckResult::Passed | CheckResult::Failed => seconds(run.seconds),
                 };
-                self.say(format!("  check {}: {} ({how})", run.name, run.result));
+                self.print(format!("  check {}: {} ({how})", run.name, run.result));
                 if run.result != CheckResult::Skipped && !run.reused {
-                    self.say_command(&run.command);
+                    self.print_command(&run.command);
                 }
             }
             ProgressEvent::RoundBegan { number, reviewers } => {
-                self.say(format!("Round {number}: asking {}", reviewers.join(", ")));
+                self.print(format!("Round {number}: asking {}", reviewers.join(", ")));
                 self.began = Instant::now();
                 self.working = reviewers.iter().map(|name| (name.clone(), "reviewing".to_owned())).collect();
             }
@@ -126,19 +128,19 @@ impl Observer for Progress<'_> {
                 }
             }
             ProgressEvent::Retrying { reviewer, reason } => {
-                self.say(format!("  {reviewer}: unreadable reply ({reason}); asking once more"))
+                self.print(format!("  {reviewer}: unreadable reply ({reason}); asking once more"))
             }
             ProgressEvent::Reviewed(review) => {
                 self.working.retain(|(name, _)| *name != review.reviewer);
                 let new = review.judgement().map(|judgement| judgement.findings.len()).filter(|&new| new > 0);
                 let new = new.map(|new| format!(", {}", pluralize(new, "new finding"))).unwrap_or_default();
-                self.say(format!(
+                self.print(format!(
                     "  {}: {}{new} ({})",
                     review.reviewer,
                     review.summary(),
                     seconds(review.seconds.unwrap_or(0.0))
                 ));
-                self.say_command(&review.runs);
+                self.print_command(&review.runs);
             }
             ProgressEvent::Tick => self.draw(),
         }

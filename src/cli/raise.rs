@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Context, Exit, words};
+use super::{Context, Exit, non_blank};
 use crate::loops::decisions;
 use crate::model::{FindingText, Severity, validate};
 
@@ -15,13 +15,13 @@ pub struct Args {
     #[arg(value_name = "FILE:LINE")]
     place: Option<String>,
     /// What is wrong
-    #[arg(short, long, value_name = "CLAIM", value_parser = words)]
+    #[arg(short, long, value_name = "CLAIM", value_parser = non_blank)]
     message: String,
     /// blocker, should or nit
     #[arg(long, default_value = "should")]
     severity: Severity,
     /// As in security or data-loss
-    #[arg(long, value_parser = words)]
+    #[arg(long, value_parser = non_blank)]
     category: Option<String>,
 }
 
@@ -40,7 +40,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         file: file.map(|file| cx.path(Path::new(file))).transpose()?,
         line: with_line.map(|(_, line)| line),
         title: title.trim().to_owned(),
-        detail: words(detail).ok(),
+        detail: non_blank(detail).ok(),
         fix: None,
     };
     let is_outside = decisions::is_outside(&current, &current.ledger.newest_snapshot().change().tree, &claim);

@@ -32,14 +32,15 @@ pub fn print_text(cx: &Context, current: &Loop<'_>) -> Result<()> {
 
 fn print(cx: &Context, current: &Loop<'_>, format: Format) -> Result<()> {
     let report = report_facts::gather(current)?;
+    cx.print_config_error(report.config_error.as_ref());
     match format {
-        Format::Text => cx.print_painted(|look| report.text(look)),
+        Format::Text => cx.print_painted(|styler| report.text(styler)),
         Format::Markdown => cx.print(report.markdown()),
         Format::Json => cx.print(report::json(&report)?),
         Format::Sarif => cx.print(report::json(&report.sarif())?),
         Format::Rdjson => cx.print(report::json(&report.rdjson())?),
         Format::Html => cx.print(report.html(&report_facts::shown_change(current))),
-        Format::Quickfix => cx.print_painted(|look| report.quickfix(look)),
+        Format::Quickfix => cx.print_painted(|styler| report.quickfix(styler)),
         Format::PrLine => cx.print(report.pr_line()),
     }
 }

@@ -45,7 +45,7 @@ pub fn run_round(
     let mut progress = Progress::new(cx, current);
     let ran = review::round(current, work, options, &mut progress)?;
     let configured = load_config::in_worktree(current.repo).map(|config| config.check_names()).unwrap_or_default();
-    let is_late = |name: &&String| current.ledger.contract.checks.iter().all(|term| term.name != **name);
+    let is_late = |name: &&String| current.ledger.contract.checks.iter().all(|spec| spec.name != **name);
     for name in configured.iter().filter(is_late).filter(|_| current.store.refs.is_own) {
         let start = if current.ledger.settled().is_some() { tool!(Start) } else { tool!(Abandon, "-m WHY") };
         cx.warn(format!("the check {name} is not in this loop's contract, and runs from the next loop on: `{start}`"));

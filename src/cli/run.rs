@@ -66,17 +66,17 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
 fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result<Option<Exit>> {
     let mut has_warned = !current.ledger.contract.checks.is_empty();
     let mut is_first = true;
-    while let Some(errand) =
+    while let Some(request) =
         Fixer::next_request(current, std::mem::take(&mut is_first))?.filter(|_| !process::interrupted())
     {
         detach::announce_start(cx, &lock::run_file(current, "log"));
-        cx.info(format!("Pass {}: fixing {} with {}", errand.pass, errand.subject(), fixer.runs()));
+        cx.info(format!("Pass {}: fixing {} with {}", request.pass, request.subject(), fixer.runs()));
         let mut progress = Progress::new(cx, current);
-        let passed = fixer.pass(current, &errand, &mut progress)?;
-        if let Some(exit) = tell(cx, &passed) {
+        let result = fixer.pass(current, &request, &mut progress)?;
+        if let Some(exit) = print_pass(cx, &result) {
             return Ok(Some(exit));
         }
-        if passed.record.size.files > 0 && !std::mem::replace(&mut has_warned, true) {
+        if result.record.size.files > 0 && !std::mem::replace(&mut has_warned, true) {
             cx.warn("no check is configured, so nothing has run on the fixer's work; add a [check.NAME] to the config");
         }
         if process::interrupted() || round::run_round(cx, current, None, &RoundOptions::default())? != Ran::Reviewers {
@@ -92,7 +92,7 @@ fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result
 }
 
 /// A line for a pass that went well. For one that stopped the run, its output, its cause and its exit code.
-fn tell(cx: &Context, FixResult { record, said, declined, warning, stop }: &FixResult) -> Option<Exit> {
+fn print_pass(cx: &Context, FixResult { record, said, declined, warning, stop }: &FixResult) -> Option<Exit> {
     let Some(stop) = stop else {
         let mut parts = vec![if record.size.files > 0 { record.size.to_string() } else { "no edit".to_owned() }];
         parts.extend((!declined.is_empty()).then(|| format!("declined {}", join_truncated(declined))));
@@ -126,10 +126,10 @@ pub fn show_ending(cx: &Context, current: &Loop<'_>) -> Result<Exit> {
     if cx.globals.json {
         return cx.show_status(current);
     }
-    let situation = status::of_loop(current)?;
-    let exit = Exit::from(situation.state);
+    let loop_status = status::of_loop(current)?;
+    let exit = Exit::from(loop_status.state);
     if current.ledger.contract.preset == "standard" && matches!(exit, Exit::WorkRemains | Exit::Incomplete) {
-        return cx.print_status(&Status::new(current.id(), &current.ledger, &situation));
+        return cx.print_status(&Status::new(current.id(), &current.ledger, &loop_status));
     }
     report::print_text(cx, current).map(|()| exit)
 }

@@ -26,7 +26,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
             .as_ref()
             .and_then(|file| decisions::lines_of(&current, &finding.cites.change().tree, file).ok().flatten());
         let detail = FindingDetail::new(&current.ledger, finding, &file.unwrap_or_default());
-        cx.report_versioned_painted(&detail, |look| detail.text_in(look))?;
+        cx.report_versioned_painted(&detail, |styler| detail.text_in(styler))?;
     } else {
         let detail = RoundDetail::new(&current.ledger, args.round.flatten(), |id| current.store.text(id))?;
         cx.report_versioned(&detail, || detail.text())?;

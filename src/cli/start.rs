@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Context, Exit, progress, words};
+use super::{Context, Exit, non_blank, progress};
 use crate::config::Flags;
 use crate::error::refuse;
 use crate::loops::{StartRequest, TargetRequest, load_config, pull_request};
@@ -16,7 +16,7 @@ use crate::{agents, loops};
 #[derive(clap::Args)]
 pub struct Args {
     /// What the change is for [default: the commit subjects]
-    #[arg(short, long = "message", value_name = "INTENT", value_parser = words)]
+    #[arg(short, long = "message", value_name = "INTENT", value_parser = non_blank)]
     message: Option<String>,
     /// Measure the change against REV [default: the nearest of the default branch, `targets` and a stack's parent]
     #[arg(long, value_name = "REV", group = "target")]
@@ -40,13 +40,13 @@ pub struct Args {
     #[arg(long)]
     whole: bool,
     /// What reviewers should leave alone (repeatable)
-    #[arg(long, value_name = "TEXT", value_parser = words)]
+    #[arg(long, value_name = "TEXT", value_parser = non_blank)]
     out_of_scope: Vec<String>,
     /// What must hold for the change to be done (repeatable)
-    #[arg(long, value_name = "TEXT", value_parser = words)]
+    #[arg(long, value_name = "TEXT", value_parser = non_blank)]
     acceptance: Vec<String>,
     /// What reviewers should look at most
-    #[arg(long, value_name = "TEXT", value_parser = words)]
+    #[arg(long, value_name = "TEXT", value_parser = non_blank)]
     focus: Option<String>,
     /// The same, from a file
     #[arg(long, value_name = "FILE", conflicts_with = "focus")]

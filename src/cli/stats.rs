@@ -29,6 +29,6 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     if stats.reviewers.is_empty() {
         cx.info("No reviews here yet. Start with `git review-loop run`.");
     }
-    cx.report_versioned_painted(&stats, |look| stats.text(look))?;
+    cx.report_versioned_painted(&stats, |styler| stats.text(styler))?;
     Ok(Exit::Done)
 }

@@ -18,7 +18,7 @@ pub fn is_capable() -> bool {
 
 impl Context {
     /// For stdout. `key` is the config key that overrides `color.ui`.
-    pub(super) fn look(&self, key: &str) -> Styler {
+    pub(super) fn styler(&self, key: &str) -> Styler {
         let (is_terminal, repo) = (shows_stdout(), self.repo_if_open());
         let colour = self.wants_colour(key, is_terminal);
         let top = repo.and_then(|repo| repo.top()).filter(|_| colour && is_terminal);
@@ -31,7 +31,7 @@ impl Context {
     }
 
     /// Never coloured off a terminal: a detached round's stderr is a log that is printed again.
-    pub(super) fn look_of_stderr(&self) -> Styler {
+    pub(super) fn stderr_styler(&self) -> Styler {
         Styler {
             colour: std::io::stderr().is_terminal() && self.wants_colour("color.review-loop", true),
             ..Styler::default()

@@ -1,5 +1,3 @@
-use std::mem::ManuallyDrop;
-
 use anyhow::Result;
 use serde_json::json;
 
@@ -32,16 +30,14 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         branches::named(repo, revision)?
     };
     let branch = named.map_or_else(|| branches::current(repo), |branch| Ok(branch.name))?;
-    // The process is about to end, and freeing thousands of loops one by one would only delay that.
-    let checkpoint =
-        ManuallyDrop::new(Gate::to_default(repo, &branch, args.base.as_deref().map(|base| (base, commit)))?);
-    if checkpoint.allows(commit)? {
+    let gate = Gate::to_default(repo, &branch, args.base.as_deref().map(|base| (base, commit)))?;
+    if gate.allows(commit)? {
         cx.report_versioned(&json!({ "commit": commit.to_string(), "verified": true }), || {
             format!("{revision} is verified.\n")
         })?;
         return Ok(Exit::Done);
     }
-    let Denial { refusal, files } = checkpoint.explain(commit)?;
+    let Denial { refusal, files } = gate.explain(commit)?;
     let value = json!({
         "commit": commit.to_string(), "verified": false, "cause": refusal.cause, "files": files,
         "next": refusal.hint.as_next_json(),

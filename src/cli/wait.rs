@@ -36,13 +36,13 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         std::thread::sleep(Duration::from_millis(25));
     };
     current.refresh()?;
-    let mut situation = status::of_loop(&current)?;
+    let mut loop_status = status::of_loop(&current)?;
     // The round may have ended since, but this answer must agree with its exit code.
-    situation.running |= is_running;
-    let exit = if situation.running || current.ledger.contract.preset == "standard" {
-        cx.print_status(&crate::report::Status::new(current.id(), &current.ledger, &situation))?
+    loop_status.running |= is_running;
+    let exit = if loop_status.running || current.ledger.contract.preset == "standard" {
+        cx.print_status(&crate::report::Status::new(current.id(), &current.ledger, &loop_status))?
     } else {
         super::run::show_ending(cx, &current)?
     };
-    Ok(if situation.running { Exit::WorkRemains } else { detach::take_ending(&current).unwrap_or(exit) })
+    Ok(if loop_status.running { Exit::WorkRemains } else { detach::take_ending(&current).unwrap_or(exit) })
 }

@@ -16,7 +16,7 @@ const MAX_TEXT: u64 = 32 << 20;
 /// With more pairs of a deleted and an added file, only those of the same base name are compared.
 const MAX_PAIRS: usize = 100_000;
 
-/// How a file came to be as it is.
+/// The edits between a file's old version and its new one.
 #[derive(Debug, Clone)]
 pub struct FileEdit {
     /// None for a new file.
@@ -76,19 +76,19 @@ fn content(repo: &Repo, entry: Option<TreeEntry>) -> Result<Option<Vec<u8>>> {
 fn renames<'c>(repo: &Repo, changes: &'c [Changed]) -> Result<HashMap<&'c str, &'c Changed>> {
     let deleted: Vec<&Changed> = changes.iter().filter(|changed| changed.new.is_none()).collect();
     let added: Vec<&Changed> = changes.iter().filter(|it| it.old.is_none() && !deleted.is_empty()).collect();
-    let is_crowded = deleted.len() * added.len() > MAX_PAIRS;
+    let has_too_many_pairs = deleted.len() * added.len() > MAX_PAIRS;
     let base_name = |changed: &'c Changed| changed.name.rsplit('/').next();
     let lines = |entry| -> Result<HashSet<u64>> {
         Ok(content(repo, entry)?.unwrap_or_default().lines_with_terminator().map(fingerprint).collect())
     };
     let mut sources: HashMap<_, Vec<_>> = HashMap::new();
     for source in deleted.into_iter().filter(|_| !added.is_empty()) {
-        sources.entry(base_name(source).filter(|_| is_crowded)).or_default().push((source, lines(source.old)?));
+        sources.entry(base_name(source).filter(|_| has_too_many_pairs)).or_default().push((source, lines(source.old)?));
     }
     let mut pairs = Vec::new();
     for target in added {
         let after = lines(target.new)?;
-        for (source, before) in sources.get(&base_name(target).filter(|_| is_crowded)).into_iter().flatten() {
+        for (source, before) in sources.get(&base_name(target).filter(|_| has_too_many_pairs)).into_iter().flatten() {
             let percent = 100 * before.intersection(&after).count() / before.len().max(after.len()).max(1);
             let is_same = source.old == target.new;
             if is_same || percent >= 50 {

@@ -1,11 +1,12 @@
 //! The unified diff of one file, the same on every machine.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::fmt;
 use std::ops::Range;
 
 use anyhow::Result;
-use gix::diff::blob::{Algorithm, Hunk, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
+use gix::diff::blob::unified_diff::{ConsumeHunk, ContextSize, DiffLineKind, HunkHeader};
+use gix::diff::blob::{Algorithm, InternedInput, UnifiedDiff, diff_with_slider_heuristics, sources::byte_lines};
 
 use super::{Changed, Oid, Repo, TreeEntry, partial_clone};
 
@@ -16,10 +17,12 @@ const MAX_TEXT: u64 = 32 << 20;
 #[derive(Debug, Clone, Default)]
 pub struct Patch {
     pub name: String,
+    pub items: Vec<Item>,
+    /// The content of the hunks, which each [`Item::Lines`] points into. [`Patch::lines`] gives the diff.
     pub text: Vec<u8>,
     pub added: u64,
     pub removed: u64,
-    /// The new side of each hunk, in lines from 1. Empty where lines were only removed.
+    /// The added lines, counted from 1.
     pub written: Vec<Range<u32>>,
     /// Its content is not in `text`.
     pub binary: bool,
@@ -30,10 +33,178 @@ pub struct Patch {
     pub renamed_from: Option<String>,
 }
 
+#[derive(Debug, Clone)]
+pub enum Item {
+    Header(Header),
+    Hunk {
+        old: Span,
+        new: Span,
+    },
+    /// Consecutive lines of one kind, with the number of the first on each side that has them.
+    Lines {
+        old: Option<u32>,
+        new: Option<u32>,
+        text: Range<usize>,
+    },
+}
+
+/// A line above a file's hunks. A name is None on the side where the file does not exist.
+#[derive(Debug, Clone)]
+pub enum Header {
+    Diff { old: String, new: String },
+    NewFile(TreeEntry),
+    DeletedFile(TreeEntry),
+    OldMode(TreeEntry),
+    NewMode(TreeEntry),
+    Identical,
+    RenameFrom(String),
+    RenameTo(String),
+    Index { old: Oid, new: Oid },
+    Binary { old: Option<String>, new: Option<String> },
+    OldName(Option<String>),
+    NewName(Option<String>),
+}
+
+/// One side of a hunk. As in git, an empty side starts at the line before it.
+#[derive(Debug, Clone, Copy)]
+pub struct Span {
+    pub start: u32,
+    length: u32,
+}
+
+/// One line of a unified diff.
+#[derive(Debug, Clone, Copy)]
+pub enum Line<'a> {
+    Header(&'a Header),
+    Hunk {
+        old: Span,
+        new: Span,
+    },
+    /// An added line has no old number, and a removed line no new one. `text` lacks the final `\n`.
+    Content {
+        old: Option<u32>,
+        new: Option<u32>,
+        text: &'a [u8],
+    },
+    NoNewline,
+}
+
 impl Patch {
     pub fn wrote(&self, line: u32) -> bool {
         self.written.iter().any(|range| range.contains(&line))
     }
+
+    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+        self.items.iter().flat_map(|item| {
+            let (first, old, new, text) = match item {
+                Item::Header(header) => (Some(Line::Header(header)), None, None, &[][..]),
+                &Item::Hunk { old, new } => (Some(Line::Hunk { old, new }), None, None, &[][..]),
+                Item::Lines { old, new, text } => (None, *old, *new, &self.text[text.clone()]),
+            };
+            let content = (0..).zip(byte_lines(text)).map(move |(offset, text)| Line::Content {
+                old: old.map(|first| first + offset),
+                new: new.map(|first| first + offset),
+                text: text.strip_suffix(b"\n").unwrap_or(text),
+            });
+            let lacks_newline = text.last().is_some_and(|&byte| byte != b'\n');
+            first.into_iter().chain(content).chain(lacks_newline.then_some(Line::NoNewline))
+        })
+    }
+
+    /// The headers above the `---` line. They say that the file is new, deleted or renamed, or has another mode.
+    pub fn headers(&self) -> impl Iterator<Item = &Header> {
+        self.items.iter().map_while(|item| match item {
+            Item::Header(Header::OldName(_)) | Item::Hunk { .. } | Item::Lines { .. } => None,
+            Item::Header(header) => Some(header),
+        })
+    }
+
+    /// The diff as `git apply` reads it.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.text.len());
+        for line in self.lines() {
+            bytes.extend(line.to_bytes());
+            bytes.push(b'\n');
+        }
+        bytes
+    }
+
+    fn add_headers(&mut self, headers: impl IntoIterator<Item = Header>) {
+        self.items.extend(headers.into_iter().map(Item::Header));
+    }
+}
+
+impl Line<'_> {
+    /// The line as git prints it, without the final `\n`.
+    pub fn to_bytes(self) -> Vec<u8> {
+        match self {
+            Self::Header(header) => header.to_string().into(),
+            Self::Hunk { old, new } => format!("@@ -{old} +{new} @@").into(),
+            Self::Content { old: None, text, .. } => [b"+", text].concat(),
+            Self::Content { new: None, text, .. } => [b"-", text].concat(),
+            Self::Content { text, .. } => [b" ", text].concat(),
+            Self::NoNewline => br"\ No newline at end of file".into(),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.length == 1 { write!(f, "{}", self.start) } else { write!(f, "{},{}", self.start, self.length) }
+    }
+}
+
+impl fmt::Display for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let label = |prefix, name: &Option<String>| name.as_ref().map_or("/dev/null".into(), |it| quoted(prefix, it));
+        // Git ends an unquoted name that holds a space with a tab, and `git apply` expects it.
+        let tabbed = |label: String| if label.contains(' ') && !label.ends_with('"') { label + "\t" } else { label };
+        match self {
+            Self::Diff { old, new } => write!(f, "diff --git {} {}", quoted("a/", old), quoted("b/", new)),
+            Self::NewFile(entry) => write!(f, "new file mode {}", entry.mode()),
+            Self::DeletedFile(entry) => write!(f, "deleted file mode {}", entry.mode()),
+            Self::OldMode(entry) => write!(f, "old mode {}", entry.mode()),
+            Self::NewMode(entry) => write!(f, "new mode {}", entry.mode()),
+            Self::Identical => f.write_str("similarity index 100%"),
+            Self::RenameFrom(name) => write!(f, "rename from {}", quoted("", name)),
+            Self::RenameTo(name) => write!(f, "rename to {}", quoted("", name)),
+            Self::Index { old, new } => write!(f, "index {old}..{new}"),
+            Self::Binary { old, new } => write!(f, "Binary files {} and {} differ", label("a/", old), label("b/", new)),
+            Self::OldName(name) => write!(f, "--- {}", tabbed(label("a/", name))),
+            Self::NewName(name) => write!(f, "+++ {}", tabbed(label("b/", name))),
+        }
+    }
+}
+
+impl ConsumeHunk for &mut Patch {
+    type Out = ();
+
+    fn consume_hunk(&mut self, header: HunkHeader, lines: &[(DiffLineKind, &[u8])]) -> std::io::Result<()> {
+        let (mut old, mut new) = (header.before_hunk_start, header.after_hunk_start);
+        let span = |start: u32, length| Span { start: start - u32::from(length == 0), length };
+        self.items.push(Item::Hunk { old: span(old, header.before_hunk_len), new: span(new, header.after_hunk_len) });
+        for run in lines.chunk_by(|a, b| a.0 == b.0) {
+            let (start, count) = (self.text.len(), run.len() as u32);
+            run.iter().for_each(|(_, line)| self.text.extend_from_slice(line));
+            let advance = |number: &mut u32| Some(std::mem::replace(number, *number + count));
+            let (old, new) = match run[0].0 {
+                DiffLineKind::Context => (advance(&mut old), advance(&mut new)),
+                DiffLineKind::Remove => {
+                    self.removed += u64::from(count);
+                    (advance(&mut old), None)
+                }
+                DiffLineKind::Add => {
+                    self.added += u64::from(count);
+                    self.written.push(new..new + count);
+                    (None, advance(&mut new))
+                }
+            };
+            self.items.push(Item::Lines { old, new, text: start..self.text.len() });
+        }
+        Ok(())
+    }
+
+    fn finish(self) {}
 }
 
 /// One at a time, so that a huge change is never in memory whole. A file that moved unchanged is a rename.
@@ -67,7 +238,7 @@ pub fn of_file(repo: &Repo, change: &Changed) -> Result<Patch> {
     let changes_type =
         old.zip(*new).is_some_and(|(old, new)| old.kind != new.kind && !(is_file(&old) && is_file(&new)));
     if !changes_type && old.map(|entry| entry.id) == new.map(|entry| entry.id) {
-        write_header(&mut patch, *old, *new)?;
+        add_modes(&mut patch, *old, *new);
         return Ok(patch);
     }
 
@@ -75,16 +246,16 @@ pub fn of_file(repo: &Repo, change: &Changed) -> Result<Patch> {
     let before = if after.is_some() || changes_type { text_of(repo, *old)? } else { None };
     let (before, after) = (before.as_deref(), after.as_deref());
     patch.binary = after.is_none() || (new.is_none() && before.is_none());
-    // Git shows a change of type as a removal and an addition. So is a binary file that became text shown
-    // here, so that its lines are reviewed.
+    // Git shows a change of type as a removal and an addition. A binary file that became text is shown in the same
+    // way, so that its lines are reviewed.
     if changes_type || (before.is_none() && !patch.binary) {
-        write_file(&mut patch, (*old, before), (None, Some(b"")))?;
-        write_file(&mut patch, (None, Some(b"")), (*new, after))?;
+        add_file(&mut patch, (*old, before), (None, Some(b"")))?;
+        add_file(&mut patch, (None, Some(b"")), (*new, after))?;
     } else {
         patch.only_lines = !patch.binary
             && old.iter().chain(new).all(is_file)
             && old.zip(*new).is_none_or(|(old, new)| old.kind == new.kind);
-        write_file(&mut patch, (*old, before), (*new, after))?;
+        add_file(&mut patch, (*old, before), (*new, after))?;
     }
     Ok(patch)
 }
@@ -106,35 +277,33 @@ fn is_file(entry: &TreeEntry) -> bool {
 /// An entry, if the file exists on that side, and its text, unless it is binary.
 type Side<'a> = (Option<TreeEntry>, Option<&'a [u8]>);
 
-fn write_header(patch: &mut Patch, old: Option<TreeEntry>, new: Option<TreeEntry>) -> Result<()> {
-    writeln!(patch.text, "diff --git {} {}", quoted("a/", &patch.name), quoted("b/", &patch.name))?;
+fn add_modes(patch: &mut Patch, old: Option<TreeEntry>, new: Option<TreeEntry>) {
+    patch.add_headers([Header::Diff { old: patch.name.clone(), new: patch.name.clone() }]);
     match (old, new) {
-        (None, Some(new)) => writeln!(patch.text, "new file mode {}", new.mode())?,
-        (Some(old), None) => writeln!(patch.text, "deleted file mode {}", old.mode())?,
+        (None, Some(new)) => patch.add_headers([Header::NewFile(new)]),
+        (Some(old), None) => patch.add_headers([Header::DeletedFile(old)]),
         (Some(old), Some(new)) if old.kind != new.kind => {
-            writeln!(patch.text, "old mode {}\nnew mode {}", old.mode(), new.mode())?;
+            patch.add_headers([Header::OldMode(old), Header::NewMode(new)])
         }
         (Some(_), Some(_)) | (None, None) => {}
     }
-    Ok(())
 }
 
-fn write_file(patch: &mut Patch, (old, before): Side<'_>, (new, after): Side<'_>) -> Result<()> {
-    write_header(patch, old, new)?;
-    let label =
-        |entry: Option<TreeEntry>, prefix| entry.map_or("/dev/null".to_owned(), |_| quoted(prefix, &patch.name));
-    let (a, b) = (label(old, "a/"), label(new, "b/"));
+fn add_file(patch: &mut Patch, (old, before): Side<'_>, (new, after): Side<'_>) -> Result<()> {
+    add_modes(patch, old, new);
+    let [old_name, new_name] = [old, new].map(|entry| entry.map(|_| patch.name.clone()));
     match (before.zip(after), old.or(new)) {
         (Some((before, after)), _) if before != after => {
-            // Git ends a name that holds a space with a tab, and `git apply` expects it.
-            let tab = |name: &str| if name.contains(' ') && !name.ends_with('"') { "\t" } else { "" };
-            writeln!(patch.text, "--- {a}{}\n+++ {b}{}", tab(&a), tab(&b))?;
-            write_hunks(patch, before, after)?;
+            patch.add_headers([Header::OldName(old_name), Header::NewName(new_name)]);
+            // These lines keep their ends, so that a change of line ends alone shows.
+            let input = InternedInput::new(byte_lines(before), byte_lines(after));
+            let diff = diff_with_slider_heuristics(Algorithm::Histogram, &input);
+            UnifiedDiff::new(&diff, &input, patch, ContextSize::symmetrical(CONTEXT)).consume()?;
         }
         (None, Some(either)) => {
             // With the full ids, `git apply` takes the content from the repository.
             let [old, new] = [old, new].map(|entry| entry.map_or(Oid::null(either.id.kind()), |entry| entry.id));
-            writeln!(patch.text, "index {old}..{new}\nBinary files {a} and {b} differ")?;
+            patch.add_headers([Header::Index { old, new }, Header::Binary { old: old_name, new: new_name }]);
         }
         (Some(_), _) | (None, None) => {}
     }
@@ -142,10 +311,10 @@ fn write_file(patch: &mut Patch, (old, before): Side<'_>, (new, after): Side<'_>
 }
 
 fn rename(from: &str, to: &str) -> Patch {
-    let header = format!("diff --git {} {}", quoted("a/", from), quoted("b/", to));
-    let text =
-        format!("{header}\nsimilarity index 100%\nrename from {}\nrename to {}\n", quoted("", from), quoted("", to));
-    Patch { name: to.to_owned(), text: text.into_bytes(), renamed_from: Some(from.to_owned()), ..Patch::default() }
+    let mut patch = Patch { name: to.into(), renamed_from: Some(from.into()), ..Patch::default() };
+    patch.add_headers([Header::Diff { old: from.into(), new: to.into() }, Header::Identical]);
+    patch.add_headers([Header::RenameFrom(from.into()), Header::RenameTo(to.into())]);
+    patch
 }
 
 fn quoted(prefix: &str, name: &str) -> String {
@@ -154,50 +323,4 @@ fn quoted(prefix: &str, name: &str) -> String {
     } else {
         format!("{prefix}{name}")
     }
-}
-
-/// By hand, because gix's writer drops the line ends, and a change of line ends alone must show.
-fn write_hunks(patch: &mut Patch, before: &[u8], after: &[u8]) -> Result<()> {
-    let input = InternedInput::new(byte_lines(before), byte_lines(after));
-    let hunks: Vec<Hunk> = diff_with_slider_heuristics(Algorithm::Histogram, &input).hunks().collect();
-    let write_lines = |text: &mut Vec<u8>, sign: u8, range: Range<u32>| {
-        let side = if sign == b'+' { &input.after } else { &input.before };
-        for &token in &side[range.start as usize..range.end as usize] {
-            let line: &[u8] = input.interner[token];
-            text.push(sign);
-            text.extend(line);
-            if !line.ends_with(b"\n") {
-                text.extend(b"\n\\ No newline at end of file\n");
-            }
-        }
-    };
-    let span = |range: Range<u32>| match range.len() {
-        0 => format!("{},0", range.start),
-        1 => format!("{}", range.start + 1),
-        length => format!("{},{length}", range.start + 1),
-    };
-    for group in hunks.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let lead = first.before.start.min(CONTEXT);
-        let trail = (input.before.len() as u32 - last.before.end).min(CONTEXT);
-        let old = first.before.start - lead..last.before.end + trail;
-        writeln!(
-            patch.text,
-            "@@ -{} +{} @@",
-            span(old.clone()),
-            span(first.after.start - lead..last.after.end + trail)
-        )?;
-        let mut at = old.start;
-        for hunk in group {
-            write_lines(&mut patch.text, b' ', at..hunk.before.start);
-            write_lines(&mut patch.text, b'-', hunk.before.clone());
-            write_lines(&mut patch.text, b'+', hunk.after.clone());
-            patch.removed += hunk.before.len() as u64;
-            patch.added += hunk.after.len() as u64;
-            patch.written.push(hunk.after.start + 1..hunk.after.end + 1);
-            at = hunk.before.end;
-        }
-        write_lines(&mut patch.text, b' ', at..old.end);
-    }
-    Ok(())
 }

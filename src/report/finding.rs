@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::style::StyledText;
 use super::text::{indented, strip_controls};
-use super::{Styler, Tone};
+use super::{CurrentLocation, Styler, Tone};
 use crate::model::matching::across_reviewers;
 use crate::model::{Candidate, Finding, FindingState, FindingText, FindingUpdate, Ledger, Severity, Speaker};
 
@@ -40,6 +40,11 @@ pub struct FindingView {
     pub outside_snapshot: bool,
     /// It is on a line that the last fix wrote.
     pub caused_by_fix: bool,
+    /// A round is waiting for its reviewer, who will judge it again.
+    pub awaits_reviewer: bool,
+    /// Where its code is now, if that was worked out.
+    #[serde(skip)]
+    pub(super) location: Option<CurrentLocation>,
 }
 
 /// Both positions.
@@ -95,6 +100,8 @@ impl FindingView {
             agrees_with: agreeing.iter().map(|other| other.id.clone()).collect(),
             outside_snapshot: finding.outside_snapshot,
             caused_by_fix: finding.caused_by_fix,
+            awaits_reviewer: false,
+            location: None,
         }
     }
 
@@ -133,13 +140,20 @@ impl FindingView {
         if flags.is_empty() { self.title.clone() } else { format!("{} ({})", self.title, flags.join(", ")) }
     }
 
-    pub(super) fn row(&self, look: &Styler, lead: &str) -> Vec<StyledText> {
+    pub(super) fn row(&self, styler: &Styler, prefix: &str) -> Vec<StyledText> {
+        let state = match (self.awaits_reviewer, self.state) {
+            (false, state) => state.to_string(),
+            (true, FindingState::Open) => format!("awaits {}", self.reviewer),
+            (true, state) => format!("{state}, awaits {}", self.reviewer),
+        };
+        let now = self.location.as_ref();
+        let file = now.map(|now| now.file.as_str()).or(self.file.as_deref());
         vec![
-            look.paint(Tone::Strong, format!("{lead}{}", self.id)),
-            look.paint(self.severity.into(), self.severity),
-            look.plain(self.state),
-            look.place(self.file.as_deref(), self.line, !self.outside_snapshot),
-            look.plain(self.headline()),
+            styler.paint(Tone::Strong, format!("{prefix}{}", self.id)),
+            styler.paint(self.severity.into(), self.severity),
+            styler.plain(state),
+            styler.place(file, now.and_then(|now| now.line).or(self.line), !self.outside_snapshot),
+            styler.plain(self.headline()),
         ]
     }
 }
@@ -209,7 +223,7 @@ impl FindingDetail {
         }
     }
 
-    pub fn text_in(&self, look: &Styler) -> String {
+    pub fn text_in(&self, styler: &Styler) -> String {
         let (finding, mut text) = (&self.finding, String::new());
         text.extend(finding.detail.iter().map(|detail| format!("\n{}", indented("  ", detail))));
         text.extend(finding.fix.iter().map(|fix| format!("\n{}", indented("  ", &format!("Fix: {fix}")))));
@@ -228,6 +242,6 @@ impl FindingDetail {
             _ = writeln!(text, "  round {round}, {at}, {role} {by}: {did}");
             text.extend(why.iter().map(|why| indented("    ", why)));
         }
-        look.table("", &[finding.row(look, "")]) + &strip_controls(&text)
+        styler.table("", &[finding.row(styler, "")]) + &strip_controls(&text)
     }
 }

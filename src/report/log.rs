@@ -93,7 +93,7 @@ fn action_summary(ledger: &Ledger, action: &Action) -> String {
             words.extend(paths.iter().map(|paths| {
                 if paths.is_empty() { "all paths".to_owned() } else { format!("paths {}", paths.join(" ")) }
             }));
-            words.extend(add.iter().map(|seat| format!("add {}", seat.name)));
+            words.extend(add.iter().map(|spec| format!("add {}", spec.name)));
             words.extend(replace.iter().map(|Replacement { old, new }| format!("replace {old} with {}", new.name)));
             format!("amend ({})", words.join("; "))
         }

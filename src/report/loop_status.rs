@@ -1,7 +1,13 @@
 //! What a report needs to know beside the ledger.
 
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::CurrentLocation;
 use crate::hint::{Next, tool};
-use crate::model::{Candidate, CandidateMode, DiffSize, Omission, State};
+use crate::model::{Candidate, CandidateMode, DiffSize, FindingKey, Omission, State};
 use crate::util::join_truncated;
 
 /// A loop as it stands in this clone, at this moment.
@@ -22,6 +28,16 @@ pub struct LoopStatus {
     /// Loops that other clones started on this branch at the same time.
     pub twins: Vec<String>,
     pub warnings: Vec<Warning>,
+    pub config_error: Option<ConfigError>,
+    /// Where the findings' code is in the candidate. It is worked out only while a round waits for a review.
+    pub locations: HashMap<FindingKey, CurrentLocation>,
+}
+
+/// Why the config cannot be read.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct ConfigError {
+    pub error: String,
+    pub hint: Option<String>,
 }
 
 /// Something that the user should know, and that stops nothing.

@@ -1,4 +1,4 @@
-//! A loop's ledger and situation, in every form that they are shown in.
+//! A loop's ledger and status, in every form that they are shown in.
 
 mod data;
 mod diff;
@@ -24,10 +24,10 @@ pub use finding::FindingView;
 pub use formats::Format;
 pub use log::log;
 pub use log::log_text;
-pub use loop_status::{LoopStatus, Warning};
+pub use loop_status::{ConfigError, LoopStatus, Warning};
 pub use round::RoundDetail;
 pub use stats::Stats;
-pub use status::Status;
+pub use status::{Rounds, Status};
 pub use style::Styler;
 pub use style::Tone;
 pub use text::escape_controls;

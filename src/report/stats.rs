@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::data::{Resolution, Spending};
-use super::text::model;
+use super::text::{abbreviated, model};
 use super::{Styler, Tone};
 use crate::model::matching::across_reviewers;
 use crate::model::{Body, Ledger, RecordedReview, Review, Round};
@@ -99,27 +99,29 @@ impl Stats {
         &mut self.reviewers[index]
     }
 
-    pub fn text(&self, look: &Styler) -> String {
+    pub fn text(&self, styler: &Styler) -> String {
         if self.reviewers.is_empty() {
             return String::new();
         }
         let head = "reviewer model loops reviews failed raised fixed declined alone rounds time tokens cost";
-        let mut rows = vec![head.split(' ').map(|title| look.paint(Tone::Strong, title)).collect()];
+        let mut rows = vec![head.split(' ').map(|title| styler.paint(Tone::Strong, title)).collect()];
         for record in &self.reviewers {
             let Record { loops, reviews, failed, raised, fixed, declined, spending, .. } = record;
             let rounds = &record.rounds_to_converge;
-            let mut cells =
-                vec![Some(record.reviewer.clone()), model(record.model.as_deref(), record.requested_model.as_deref())];
+            let mut cells = vec![
+                Some(record.reviewer.clone()),
+                model(record.model.as_deref(), record.requested_model.as_deref()).map(|it| it.to_string()),
+            ];
             cells.extend([loops, reviews, failed, raised, fixed, declined].map(|number| Some(number.to_string())));
             cells.extend([
                 (record.compared > 0).then(|| format!("{} of {}", record.found_by_nobody_else, record.compared)),
                 (!rounds.is_empty())
                     .then(|| format!("{:.1}", f64::from(rounds.iter().sum::<u32>()) / rounds.len() as f64)),
                 spending.time(),
-                spending.tokens().map(|tokens| tokens.replace(" tokens", "")),
+                spending.tokens(abbreviated),
                 spending.cost(),
             ]);
-            rows.push(cells.into_iter().map(|cell| look.plain(cell.as_deref().unwrap_or("-"))).collect());
+            rows.push(cells.into_iter().map(|cell| styler.plain(cell.as_deref().unwrap_or("-"))).collect());
         }
         let legend = [
             format!("Over {}. A dash: not reported, or nothing to count.", pluralize(self.loops, "loop")),
@@ -128,8 +130,8 @@ impl Stats {
         ];
         format!(
             "{}\n{}\n",
-            look.table("", &rows),
-            legend.map(|line| look.paint(Tone::Faint, line).to_string()).join("\n")
+            styler.table("", &rows),
+            legend.map(|line| styler.paint(Tone::Faint, line).to_string()).join("\n")
         )
     }
 }

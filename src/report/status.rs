@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{FindingView, LoopStatus, SCHEMA, Tone};
+use super::{ConfigError, FindingView, LoopStatus, SCHEMA, Tone};
 use crate::hint::Next;
 use crate::model::ledger::check_results;
 use crate::model::{
@@ -37,6 +37,8 @@ pub struct Status {
     /// Loops that other clones started on this branch at the same time.
     pub twins: Vec<String>,
     pub warnings: Vec<String>,
+    /// Null if the config can be read.
+    pub config_error: Option<ConfigError>,
     #[schemars(with = "crate::hint::NextJson")]
     pub next: Next,
 }
@@ -45,22 +47,51 @@ pub struct Status {
 pub struct Rounds {
     pub used: u32,
     pub budget: u32,
+    /// The number of the round that is running, or that waits for manual reviewers only.
+    pub waiting: Option<u32>,
     /// The number of the last round that counted. It runs on when the budget starts again.
     #[serde(skip)]
     last: u32,
 }
 
 impl Rounds {
-    pub fn of(ledger: &Ledger) -> Self {
-        Self { used: ledger.rounds_used(), budget: ledger.rounds_allowed(), last: ledger.last_round_number() }
+    pub fn new(ledger: &Ledger, state: State, running: bool) -> Self {
+        // A running round reviews the newest snapshot, whatever has been edited since.
+        let reviewed = &ledger.newest_snapshot().candidate;
+        let is_manual = |name: &String| ledger.reviewer(name).is_some_and(|spec| spec.manual);
+        let is_open = state == State::Incomplete || (running && state == State::NeedsReview);
+        let waiting = is_open
+            .then(|| ledger.plan_round(reviewed))
+            .filter(|round| !round.reviewers.is_empty() && (running || round.reviewers.iter().all(is_manual)));
+        Self {
+            used: ledger.rounds_used(),
+            budget: ledger.rounds_allowed(),
+            waiting: waiting.map(|round| round.number),
+            last: ledger.last_round_number(),
+        }
+    }
+
+    /// The state in words. A round that waits is `incomplete` like one that failed, but must not read like it.
+    pub(super) fn state_in_words(&self, state: State) -> (Tone, String) {
+        match self.waiting {
+            Some(_) => (Tone::Doubtful, "waiting for a review".to_owned()),
+            None => (state.into(), state.to_string().replace('-', " ")),
+        }
     }
 }
 
 /// What follows the word "round".
 impl std::fmt::Display for Rounds {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { used, budget, last } = self;
-        if last > used { write!(f, "{last}, {used} of {budget} used") } else { write!(f, "{used} of {budget}") }
+        let Self { used, budget, waiting, last } = self;
+        let number = waiting.unwrap_or(*last);
+        // A round is spent only once it has a review.
+        let counted = used + u32::from(number > *last);
+        if number > counted {
+            write!(f, "{number}, {used} of {budget} used")
+        } else {
+            write!(f, "{counted} of {budget}")
+        }
     }
 }
 
@@ -91,7 +122,7 @@ string_enum! {
     }
 }
 
-/// A reviewer's word on the newest snapshot.
+/// A reviewer's verdict on the newest snapshot.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct ReviewerView {
     pub name: String,
@@ -129,42 +160,52 @@ pub struct CheckView {
 }
 
 impl Status {
-    pub fn without_loop(situation: &LoopStatus) -> Self {
+    pub fn without_loop(loop_status: &LoopStatus) -> Self {
         Self {
             schema: SCHEMA,
             id: None,
-            branch: situation.branch.clone(),
+            branch: loop_status.branch.clone(),
             preset: None,
-            state: situation.state,
-            running: situation.running,
-            verified: situation.verified,
+            state: loop_status.state,
+            running: loop_status.running,
+            verified: loop_status.verified,
             rounds: None,
             target: None,
             snapshot: None,
             reviewers: Vec::new(),
             checks: Vec::new(),
             findings: Vec::new(),
-            twins: situation.twins.clone(),
+            twins: loop_status.twins.clone(),
             warnings: Vec::new(),
-            next: situation.next.clone(),
+            config_error: loop_status.config_error.clone(),
+            next: loop_status.next.clone(),
         }
     }
 
-    pub fn new(id: &str, ledger: &Ledger, situation: &LoopStatus) -> Self {
-        if situation.state == State::None {
-            return Self::without_loop(situation);
+    pub fn new(id: &str, ledger: &Ledger, loop_status: &LoopStatus) -> Self {
+        if loop_status.state == State::None {
+            return Self::without_loop(loop_status);
         }
         let (contract, newest) = (&ledger.contract, ledger.newest_snapshot());
         let is = |test: fn(&Candidate, &Snapshot) -> bool| {
-            situation.candidate.as_ref().is_some_and(|candidate| test(candidate, newest))
+            loop_status.candidate.as_ref().is_some_and(|candidate| test(candidate, newest))
         };
         // After an edit was undone, the reviews that count are those of an older snapshot.
-        let is_judged = matches!(situation.state, State::Converged | State::Accepted | State::ChecksFailed);
-        let judged = situation.candidate.as_ref().filter(|_| is_judged).unwrap_or(&newest.candidate);
+        let is_judged = matches!(loop_status.state, State::Converged | State::Accepted | State::ChecksFailed);
+        let judged = loop_status.candidate.as_ref().filter(|_| is_judged).unwrap_or(&newest.candidate);
+        let rounds = Rounds::new(ledger, loop_status.state, loop_status.running);
+        let mut findings = FindingView::all(ledger, loop_status.candidate.as_ref());
+        if rounds.waiting.is_some() {
+            let asked = ledger.plan_round(&newest.candidate).reviewers;
+            for (view, finding) in findings.iter_mut().zip(&ledger.findings) {
+                view.awaits_reviewer = view.unresolved && asked.contains(&view.reviewer);
+                view.location = loop_status.locations.get(&finding.key).cloned();
+            }
+        }
         Self {
             id: Some(id.to_owned()),
             preset: Some(contract.preset.clone()),
-            rounds: Some(Rounds::of(ledger)),
+            rounds: Some(rounds),
             target: Some(contract.target.to_string()),
             snapshot: Some(SnapshotView {
                 base: newest.change().base.to_string(),
@@ -178,19 +219,19 @@ impl Status {
                 left_out: newest.left_out.clone(),
                 summarized: newest.summarized.clone(),
             }),
-            reviewers: contract.reviewers.iter().map(|seat| ReviewerView::new(ledger, seat, judged)).collect(),
-            checks: contract.checks.iter().map(|term| CheckView::new(ledger, &term.name, judged)).collect(),
-            findings: FindingView::all(ledger, situation.candidate.as_ref()),
-            warnings: situation.warnings.iter().map(ToString::to_string).collect(),
-            ..Self::without_loop(situation)
+            reviewers: contract.reviewers.iter().map(|spec| ReviewerView::new(ledger, spec, judged)).collect(),
+            checks: contract.checks.iter().map(|spec| CheckView::new(ledger, &spec.name, judged)).collect(),
+            findings,
+            warnings: loop_status.warnings.iter().map(ToString::to_string).collect(),
+            ..Self::without_loop(loop_status)
         }
     }
 }
 
 impl ReviewerView {
-    fn new(ledger: &Ledger, seat: &ReviewerSpec, candidate: &Candidate) -> Self {
-        let needed = !coverage::is_spared(ledger, &seat.name, candidate);
-        Self { needed, ..Self::of(&seat.name, Some(seat), ledger.latest_review(&seat.name, candidate)) }
+    fn new(ledger: &Ledger, spec: &ReviewerSpec, candidate: &Candidate) -> Self {
+        let needed = !coverage::is_spared(ledger, &spec.name, candidate);
+        Self { needed, ..Self::of(&spec.name, Some(spec), ledger.latest_review(&spec.name, candidate)) }
     }
 
     pub(super) fn verdict_in_words(&self) -> (Tone, String) {
@@ -210,7 +251,7 @@ impl ReviewerView {
         matches!(self.verdict, ReviewerStatus::Approve | ReviewerStatus::Changes)
     }
 
-    pub(super) fn of(name: &str, seat: Option<&ReviewerSpec>, review: Option<&RecordedReview>) -> Self {
+    pub(super) fn of(name: &str, spec: Option<&ReviewerSpec>, review: Option<&RecordedReview>) -> Self {
         let verdict = match review.map(RecordedReview::verdict) {
             Some(Some(Verdict::Approve)) => ReviewerStatus::Approve,
             Some(Some(Verdict::Changes)) => ReviewerStatus::Changes,
@@ -226,13 +267,13 @@ impl ReviewerView {
             hint: failure.and_then(|failure| failure.hint.clone()),
             output: failure.map(|failure| failure.output.clone()).filter(|output| !output.is_empty()),
             old_diagnostics: review.and_then(|review| review.old_diagnostics),
-            paths: seat.map(|seat| seat.paths.clone()).unwrap_or_default(),
+            paths: spec.map(|spec| spec.paths.clone()).unwrap_or_default(),
             needed: true,
             model: review.and_then(|review| review.model.clone()),
-            requested_model: review.map_or_else(|| seat?.model.clone(), |review| review.requested_model.clone()),
+            requested_model: review.map_or_else(|| spec?.model.clone(), |review| review.requested_model.clone()),
             usage: review.and_then(|review| review.usage.clone()),
             seconds: review.and_then(|review| review.seconds),
-            manual: seat.is_some_and(|seat| seat.manual),
+            manual: spec.is_some_and(|spec| spec.manual),
         }
     }
 }

@@ -10,20 +10,20 @@ use crate::model::State;
 use crate::util::short;
 
 impl Status {
-    pub fn text_in(&self, look: &Styler) -> String {
+    pub fn text_in(&self, styler: &Styler) -> String {
         let mut sections = vec![
-            self.headline(look) + &self.reviewers_and_checks(look),
-            self.unresolved(look),
+            self.headline(styler) + &self.reviewers_and_checks(styler),
+            self.unresolved(styler),
             strip_controls(&self.failures()),
-            strip_controls(&self.deadlocks()),
+            strip_controls(&self.disputes()),
         ];
         sections.retain(|section| !section.is_empty());
-        sections.push(format!("Next: {}.\n", look.sentence(&self.next.sentence())));
+        sections.push(format!("Next: {}.\n", styler.sentence(&self.next.sentence())));
         sections.join("\n")
     }
 
-    fn headline(&self, look: &Styler) -> String {
-        let branch = look.plain(&self.branch);
+    fn headline(&self, styler: &Styler) -> String {
+        let branch = styler.plain(&self.branch);
         let (Some(id), Some(rounds)) = (&self.id, &self.rounds) else {
             let verified = if self.verified { " HEAD passes the gate." } else { "" };
             return format!("No loop on {branch}.{verified}\n");
@@ -35,19 +35,20 @@ impl Status {
         {
             notes.extend((!snapshot.replayed).then(|| "edited since the last snapshot".to_owned()));
         }
-        let state = look.paint(self.state.into(), self.state.to_string().replace('-', " "));
+        let (tone, state) = rounds.state_in_words(self.state);
+        let state = styler.paint(tone, state);
         format!("Loop {} on {branch}: {state} ({})\n", short(id), notes.join(", "))
     }
 
-    fn reviewers_and_checks(&self, look: &Styler) -> String {
-        let faint = |text: Option<String>| look.paint(Tone::Faint, text.unwrap_or_default());
+    fn reviewers_and_checks(&self, styler: &Styler) -> String {
+        let faint = |text: Option<String>| styler.paint(Tone::Faint, text.unwrap_or_default());
         let reviewers = self.reviewers.iter().map(|reviewer| {
             let (tone, verdict) = reviewer.verdict_in_words();
             let model = model(reviewer.model.as_deref(), reviewer.requested_model.as_deref());
             vec![
-                look.plain(&reviewer.name),
-                look.paint(tone, verdict),
-                faint(model.or(reviewer.old_diagnostics_in_words())),
+                styler.plain(&reviewer.name),
+                styler.paint(tone, verdict),
+                faint(model.map(|model| model.to_string()).or(reviewer.old_diagnostics_in_words())),
                 faint(reviewer.seconds.map(seconds)),
                 faint(reviewer.usage.as_ref().map(|usage| tokens(usage.total_tokens))),
             ]
@@ -58,17 +59,17 @@ impl Status {
                 check.tree_in_words().filter(|_| check.on_earlier_tree),
             ];
             vec![
-                look.plain(format!("check {}", check.name)),
-                look.paint(check.result.into(), check.result),
+                styler.plain(format!("check {}", check.name)),
+                styler.paint(check.result.into(), check.result),
                 faint(Some(notes.into_iter().flatten().collect::<Vec<_>>().join(", "))),
             ]
         });
-        look.table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
+        styler.table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
     }
 
     /// Findings about the same thing stand together.
-    fn unresolved(&self, look: &Styler) -> String {
-        let is_shown = |finding: &&FindingView| look.verbose || finding.unresolved || finding.is_risk_taken();
+    fn unresolved(&self, styler: &Styler) -> String {
+        let is_shown = |finding: &&FindingView| styler.verbose || finding.unresolved || finding.is_risk_taken();
         let mut shown: Vec<&FindingView> = self.findings.iter().filter(is_shown).collect();
         shown.sort_by_key(|finding| (finding.duplicate_of.is_some(), std::cmp::Reverse(finding.severity)));
         let (mut rows, mut placed) = (Vec::new(), HashSet::new());
@@ -76,17 +77,17 @@ impl Status {
         let linked: Vec<&FindingView> = shown.iter().filter(is_linked).copied().collect();
         for finding in &shown {
             if placed.insert(&finding.id) {
-                rows.push(finding.row(look, ""));
+                rows.push(finding.row(styler, ""));
             }
             for other in &linked {
                 let belongs =
                     other.duplicate_of.as_ref() == Some(&finding.id) || finding.agrees_with.contains(&other.id);
                 if belongs && placed.insert(&other.id) {
-                    rows.push(other.row(look, "= "));
+                    rows.push(other.row(styler, "= "));
                 }
             }
         }
-        look.table("  ", &rows)
+        styler.table("  ", &rows)
     }
 
     fn failures(&self) -> String {
@@ -102,18 +103,19 @@ impl Status {
     }
 
     /// Both positions, for the person who must decide.
-    fn deadlocks(&self) -> String {
+    fn disputes(&self) -> String {
         let mut text = String::new();
         let needs_a_person = matches!(self.state, State::Stuck | State::Plateau | State::Exhausted);
         for finding in self.findings.iter().filter(|_| needs_a_person) {
             if let Some(dispute) = &finding.dispute {
                 let is_linter = |it: &ReviewerView| it.name == finding.reviewer && it.old_diagnostics.is_some();
-                let silence = if self.reviewers.iter().any(is_linter) { "cannot answer" } else { "has yet to answer" };
+                let no_answer =
+                    if self.reviewers.iter().any(is_linter) { "cannot answer" } else { "has yet to answer" };
                 _ = writeln!(text, "  {} is in dispute:", finding.id);
                 text += &indented("    ", &format!("author: {}", dispute.author));
                 text += &indented(
                     "    ",
-                    &format!("{}: {}", finding.reviewer, dispute.reviewer.as_deref().unwrap_or(silence)),
+                    &format!("{}: {}", finding.reviewer, dispute.reviewer.as_deref().unwrap_or(no_answer)),
                 );
             }
         }

@@ -1,6 +1,4 @@
-//! Colour and links. Text is made harmless before it is painted, so the only escapes in it are ours.
-
-use std::fmt::Write;
+//! Colour and links. Control characters are stripped from text first, so the only escapes in it are ours.
 
 use anstyle::{AnsiColor, Style};
 
@@ -101,23 +99,6 @@ impl Styler {
         };
         hint.0.iter().map(piece).collect()
     }
-
-    /// One file's unified diff, in git's colours.
-    pub fn patch(&self, patch: &[u8]) -> String {
-        let (mut text, mut in_hunks) = (String::new(), false);
-        for line in String::from_utf8_lossy(patch).split_terminator('\n') {
-            in_hunks |= line.starts_with("@@");
-            let tone = match line.chars().next() {
-                _ if !in_hunks => Tone::Strong,
-                Some('@') => Tone::Place,
-                Some('+') => Tone::Good,
-                Some('-') => Tone::Bad,
-                _ => Tone::Plain,
-            };
-            _ = writeln!(text, "{}", self.paint(tone, super::escape_controls(line)));
-        }
-        text
-    }
 }
 
 impl From<State> for Tone {
@@ -156,9 +137,9 @@ impl From<CheckResult> for Tone {
 }
 
 impl From<super::status::ReviewerStatus> for Tone {
-    fn from(standing: super::status::ReviewerStatus) -> Self {
+    fn from(verdict: super::status::ReviewerStatus) -> Self {
         use super::status::ReviewerStatus;
-        match standing {
+        match verdict {
             ReviewerStatus::Approve => Self::Good,
             ReviewerStatus::Changes => Self::Doubtful,
             ReviewerStatus::Failed => Self::Bad,
@@ -183,16 +164,16 @@ mod tests {
 
     #[test]
     fn columns_line_up_around_wide_characters_colours_and_links() {
-        let look = Styler { colour: true, top: Some("/top".into()), ..Styler::default() };
-        let rows = ["日本.rs", "e\u{301}.rs"].map(|file| vec![look.place(Some(file), None, true), look.plain("x")]);
-        let shown = anstream::adapter::strip_str(&look.table("", &rows)).to_string();
+        let styler = Styler { colour: true, top: Some("/top".into()), ..Styler::default() };
+        let rows = ["日本.rs", "e\u{301}.rs"].map(|file| vec![styler.place(Some(file), None, true), styler.plain("x")]);
+        let shown = anstream::adapter::strip_str(&styler.table("", &rows)).to_string();
         assert_eq!(shown, "日本.rs  x\ne\u{301}.rs     x\n");
     }
 
     #[test]
     fn a_file_name_cannot_end_its_link_or_point_it_outside() {
-        let look = Styler { top: Some("/my repo".into()), ..Styler::default() };
-        let link = |file| look.place(Some(file), Some(3), true).text;
+        let styler = Styler { top: Some("/my repo".into()), ..Styler::default() };
+        let link = |file| styler.place(Some(file), Some(3), true).text;
         assert_eq!(link("a\x07b"), "\x1b]8;;file:///my%20repo/a%07b\x1b\\a\u{fffd}b:3\x1b]8;;\x1b\\");
         assert_eq!(link("../secret"), "../secret:3");
     }

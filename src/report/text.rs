@@ -4,13 +4,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use unicode_width::UnicodeWidthStr;
 
 /// A terminal would act on it, or it would reorder the text around it.
-fn is_active(c: char) -> bool {
+fn is_unsafe_to_print(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text from a reviewer or another clone, with nothing left that a terminal would act on.
 pub fn strip_controls(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(is_active, "\u{fffd}")
+    text.replace("\r\n", "\n").replace(is_unsafe_to_print, "\u{fffd}")
 }
 
 /// The same, on one line.
@@ -20,7 +20,7 @@ pub fn one_line(text: &str) -> String {
 
 /// The same for code, where it matters which character it was: `^[`, `^M`, `<U+202E>`.
 pub fn escape_controls(text: &str) -> String {
-    respelled(text, |c| match u8::try_from(c) {
+    replace_controls(text, |c| match u8::try_from(c) {
         Ok(byte) if byte.is_ascii() => format!("^{}", char::from(byte ^ 0x40)),
         Ok(_) | Err(_) => format!("<U+{:04X}>", u32::from(c)),
     })
@@ -28,12 +28,12 @@ pub fn escape_controls(text: &str) -> String {
 
 /// JSON that is safe to print. serde leaves the controls from DEL upwards as they are.
 pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
-    Ok(respelled(&serde_json::to_string_pretty(value)?, |c| format!("\\u{:04x}", u32::from(c))) + "\n")
+    Ok(replace_controls(&serde_json::to_string_pretty(value)?, |c| format!("\\u{:04x}", u32::from(c))) + "\n")
 }
 
-fn respelled(text: &str, spell: impl Fn(char) -> String) -> String {
+fn replace_controls(text: &str, spell: impl Fn(char) -> String) -> String {
     let mut safe = String::with_capacity(text.len());
-    text.chars().for_each(|c| if is_active(c) { safe += &spell(c) } else { safe.push(c) });
+    text.chars().for_each(|c| if is_unsafe_to_print(c) { safe += &spell(c) } else { safe.push(c) });
     safe
 }
 
@@ -45,6 +45,10 @@ pub fn url_path(path: &str) -> String {
 
 /// Rows as aligned columns. A column that is empty throughout takes no room, and neither do colours and links.
 pub fn table<C: ToString>(indent: &str, rows: &[Vec<C>]) -> String {
+    table_lines(indent, rows).concat()
+}
+
+pub fn table_lines<C: ToString>(indent: &str, rows: &[Vec<C>]) -> Vec<String> {
     const WIDEST: usize = 60;
     let show = |cell: &C| {
         let text = cell.to_string().replace('\n', " ");
@@ -85,14 +89,39 @@ pub fn seconds(seconds: f64) -> String {
 }
 
 pub fn tokens(count: u64) -> String {
+    abbreviated(count) + " tokens"
+}
+
+pub fn abbreviated(count: u64) -> String {
     match count {
-        0..1000 => format!("{count} tokens"),
-        1000..1_000_000 => format!("{:.1}k tokens", count as f64 / 1e3),
-        _ => format!("{:.1}M tokens", count as f64 / 1e6),
+        0..1000 => count.to_string(),
+        1000..1_000_000 => format!("{:.1}k", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Model {
+    Reported(String),
+    Requested(String),
+}
+
+impl std::fmt::Display for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Reported(name) => f.write_str(name),
+            Self::Requested(name) => write!(f, "{name} (requested)"),
+        }
+    }
+}
+
+impl serde::Serialize for Model {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 
 /// What an agent reported, or else what it was asked to use.
-pub fn model(reported: Option<&str>, requested: Option<&str>) -> Option<String> {
-    reported.map(str::to_owned).or_else(|| Some(format!("{} (requested)", requested?)))
+pub fn model(reported: Option<&str>, requested: Option<&str>) -> Option<Model> {
+    reported.map(|name| Model::Reported(name.into())).or_else(|| Some(Model::Requested(requested?.into())))
 }

@@ -2,19 +2,21 @@
 
 pub mod report_facts;
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
 use crate::git::{Oid, Repo, branches, history, remotes};
 use crate::hint::{Next, command, hint, tool};
-use crate::loops::{CurrentChange, Loop, base, candidate, lock, next};
+use crate::loops::{CurrentChange, Loop, base, candidate, load_config, lock, next};
 
-use crate::error::UserError;
+use crate::error::{UserError, hint_of};
 use crate::gate;
 use crate::model::{CandidateMode, Omission, State, Target};
-use crate::report::{LoopStatus, Warning};
+use crate::report::{ConfigError, LoopStatus, Rounds, Warning};
 use crate::util::short;
 
-/// The situation of a branch that has no loop.
+/// The status of a branch that has no loop.
 pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
     Ok(LoopStatus {
         branch: branches::current(repo)?,
@@ -27,12 +29,21 @@ pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
         pushed: false,
         twins: Vec::new(),
         warnings: Vec::new(),
+        config_error: config_error(repo),
+        locations: HashMap::new(),
     })
 }
 
-fn from_refusal(refusal: &UserError) -> Next {
-    let command = refusal.hint.command().cloned().unwrap_or_else(|| tool!(Status));
-    Next::new(command, hint!(refusal.cause.clone(), "; ", refusal.hint.clone()))
+/// A round reads the repository's file from the working tree, and the gate reads it from the default branch.
+fn config_error(repo: &Repo) -> Option<ConfigError> {
+    let default = branches::default(repo).ok().flatten().map(|default| default.tip);
+    let error = load_config::in_worktree(repo).and_then(|_| load_config::at_commit(repo, default)).err()?;
+    Some(ConfigError { error: format!("{error:#}"), hint: hint_of(&error).map(|hint| hint.to_string()) })
+}
+
+fn next_after_error(error: &UserError) -> Next {
+    let command = error.hint.command().cloned().unwrap_or_else(|| tool!(Status));
+    Next::new(command, hint!(error.cause.clone(), "; ", error.hint.clone()))
 }
 
 /// The state alone, for a list. A loop that another follows is left as it was at its last snapshot.
@@ -66,7 +77,7 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         Err(_) => (false, false),
     };
 
-    let running = lock::is_running(current);
+    let (running, config_error) = (lock::is_running(current), config_error(current.repo));
     let mut next = match (state, &work) {
         _ if running => Next::new(tool!(Wait), "a round is running"),
         (State::None, _) => {
@@ -75,19 +86,28 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         (State::Abandoned, _) => Next::new(tool!(Run), "this loop was abandoned; start a new one"),
         (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
         _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
-        (_, Err(refusal)) => from_refusal(refusal),
+        (_, Err(error)) => next_after_error(error),
         (_, Ok(work)) if work.is_here && candidate::needs_restore(current, work.head, work.taken.tree)? => {
             Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")
         }
         (_, Ok(work)) => match next::in_loop(ledger, &work.candidate) {
             Some(next) => next,
+            None if config_error.is_some() && work.is_here && committed && !verified => {
+                Next::new(tool!(Verify), "see whether the approved commit passes the gate")
+            }
             None => after_approval(current, work, verified, committed, pushed)?,
         },
     };
     if current.is_named {
         next = next.on_loop(short(current.id()));
     }
+    let locations = match (&work, Rounds::new(ledger, state, running).waiting) {
+        (Ok(work), Some(_)) => report_facts::places_in(current, &work.candidate.change.tree),
+        (Ok(_), None) | (Err(_), _) => HashMap::new(),
+    };
     Ok(LoopStatus {
+        config_error,
+        locations,
         branch: current.branch.clone(),
         state,
         warnings: warnings(current, work.as_ref().ok()),
@@ -136,8 +156,8 @@ fn after_approval(
     if let Some(head) = work.head.filter(|_| !verified && !remotes::list(repo).is_empty())
         && !may_go_to_another_target(current, head)?
     {
-        let denial = gate::Gate::to_default(repo, branch, None).and_then(|checkpoint| checkpoint.explain(head));
-        return Ok(from_refusal(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.refusal))?));
+        let denial = gate::Gate::to_default(repo, branch, None).and_then(|gate| gate.explain(head));
+        return Ok(next_after_error(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.refusal))?));
     }
     Ok(match remotes::for_push(repo, branch).filter(|_| !pushed && branch != "HEAD") {
         Some(_) if repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}")) => {

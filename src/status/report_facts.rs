@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
+use crate::git::patch::Line;
 use crate::git::{Patch, diff, oid, patch};
 use crate::loops::{Loop, candidate, decisions};
 use crate::model::{Finding, FindingKey, State, TreeId};
@@ -14,20 +15,20 @@ use crate::status;
 const MAX_DIFF_LINES: usize = 20_000;
 
 pub fn gather(current: &Loop<'_>) -> Result<Report> {
-    let mut situation = status::of_loop(current)?;
+    let mut loop_status = status::of_loop(current)?;
     // The report is of this loop, though the branch has gone on to work that has none.
-    if situation.state == State::None {
-        situation.state = State::Delivered;
+    if loop_status.state == State::None {
+        loop_status.state = State::Delivered;
     }
-    let now = situation.candidate.as_ref().unwrap_or(&current.ledger.newest_snapshot().candidate);
-    Ok(Report::new(current.id(), &current.ledger, &situation, &places_in(current, &now.change.tree)))
+    let now = loop_status.candidate.as_ref().unwrap_or(&current.ledger.newest_snapshot().candidate);
+    Ok(Report::new(current.id(), &current.ledger, &loop_status, &places_in(current, &now.change.tree)))
 }
 
 /// The newest snapshot's diff. A report is still worth having where the objects for that are gone.
 pub fn shown_change(current: &Loop<'_>) -> ShownChange {
     let tree = &current.ledger.newest_snapshot().change().tree;
     let places = places_in(current, tree);
-    let (files, fault) = match file_diffs(current, places.values().map(|place| place.file.as_str()).collect()) {
+    let (files, error) = match file_diffs(current, places.values().map(|place| place.file.as_str()).collect()) {
         Ok(files) => (files, None),
         Err(error) => (Vec::new(), Some(format!("{error:#}"))),
     };
@@ -37,7 +38,7 @@ pub fn shown_change(current: &Loop<'_>) -> ShownChange {
         let line = place.line.filter(|&line| !shown.contains(&(&*place.file, line)))?;
         Some((key.clone(), excerpt(current, tree, &place.file, line)?))
     });
-    ShownChange { excerpts: excerpts.collect(), files, places, fault }
+    ShownChange { excerpts: excerpts.collect(), files, places, error }
 }
 
 fn file_diffs(current: &Loop<'_>, cited: HashSet<&str>) -> Result<Vec<FileDiff>> {
@@ -46,7 +47,7 @@ fn file_diffs(current: &Loop<'_>, cited: HashSet<&str>) -> Result<Vec<FileDiff>>
     let mut files = Vec::new();
     for patch in patch::of_files(current.repo, &changes) {
         let patch = patch?;
-        let length = patch.text.iter().filter(|&&byte| byte == b'\n').count();
+        let length = patch.lines().count();
         let allowed = if cited.contains(patch.name.as_str()) { room.max(MAX_DIFF_LINES / 10) } else { room };
         let (lines, note) = if is_summarized(&patch) {
             (Vec::new(), Some(format!("Reviewers saw its name and size only ({} bytes).", patch.bytes)))
@@ -54,7 +55,7 @@ fn file_diffs(current: &Loop<'_>, cited: HashSet<&str>) -> Result<Vec<FileDiff>>
             (Vec::new(), Some("Too long for this page; `git review-loop diff` shows it.".to_owned()))
         } else {
             room = room.saturating_sub(length);
-            (DiffLine::read(&patch.text), header_note(&patch))
+            (hunk_lines(&patch), header_note(&patch))
         };
         files.push(FileDiff { name: patch.name, added: patch.added, removed: patch.removed, lines, note });
     }
@@ -68,7 +69,7 @@ fn excerpt(current: &Loop<'_>, tree: &TreeId, file: &str, line: u32) -> Option<E
 }
 
 /// Follows each finding from the snapshot that it cites into `tree`. One whose file is not there has no place.
-fn places_in(current: &Loop<'_>, tree: &TreeId) -> HashMap<FindingKey, CurrentLocation> {
+pub(super) fn places_in(current: &Loop<'_>, tree: &TreeId) -> HashMap<FindingKey, CurrentLocation> {
     let mut by_tree: BTreeMap<&TreeId, Vec<&Finding>> = BTreeMap::new();
     for finding in &current.ledger.findings {
         by_tree.entry(&finding.cites.change().tree).or_default().push(finding);
@@ -95,8 +96,9 @@ fn follow(
     changes.retain(|changed| files.contains(&*changed.name) || (changed.old.is_none() && gone.contains(&changed.new)));
     let mut edits = HashMap::new();
     for patch in patch::of_files(current.repo, &changes) {
-        let Patch { name, renamed_from, text, .. } = patch?;
-        edits.insert(renamed_from.unwrap_or(name.clone()), (name, DiffLine::read(&text)));
+        let patch = patch?;
+        let lines = hunk_lines(&patch);
+        edits.insert(patch.renamed_from.unwrap_or(patch.name.clone()), (patch.name, lines));
     }
     let place = |finding: &&Finding| {
         let file = finding.claim.file.as_ref()?;
@@ -109,9 +111,17 @@ fn follow(
     Ok(findings.iter().filter_map(place).collect())
 }
 
-/// What a patch says above its hunks: that the file is new, deleted or renamed, or has another mode.
+fn hunk_lines(patch: &Patch) -> Vec<DiffLine> {
+    let numbered = |old, new, text: &[u8]| Some(DiffLine { old, new, text: String::from_utf8_lossy(text).into() });
+    let lines = patch.lines().filter_map(|line| match line {
+        Line::Hunk { .. } => numbered(None, None, &line.to_bytes()),
+        Line::Content { old, new, text } => numbered(old, new, text),
+        Line::Header(_) | Line::NoNewline => None,
+    });
+    lines.collect()
+}
+
 fn header_note(patch: &Patch) -> Option<String> {
-    let text = String::from_utf8_lossy(&patch.text);
-    let header: Vec<&str> = text.lines().skip(1).take_while(|line| !line.starts_with("--- ")).collect();
-    (!header.is_empty()).then(|| header.join(", "))
+    let headers: Vec<String> = patch.headers().skip(1).map(ToString::to_string).collect();
+    (!headers.is_empty()).then(|| headers.join(", "))
 }

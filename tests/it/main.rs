@@ -28,4 +28,5 @@ mod sharing;
 mod snapshots;
 mod support;
 mod untouched;
+mod waiting;
 mod workspace;

@@ -20,7 +20,7 @@ string_enum! {
         Accepted = "accepted",
         /// Unresolved, but not material.
         Deferred = "deferred",
-        /// The author declined it, and its reviewer agreed or had no say.
+        /// The author declined it, and its reviewer agreed or was not asked.
         Declined = "declined",
         /// Its reviewer dropped it though the code had not changed.
         Withdrawn = "withdrawn",
@@ -78,7 +78,8 @@ pub struct ReportedFinding {
     pub key: FindingKey,
     #[serde(flatten)]
     pub view: FindingView,
-    pub fate: Resolution,
+    #[serde(rename = "fate")]
+    pub resolution: Resolution,
     /// Where its code is in the work as it stands. Null if it names no file, or one that is not there.
     pub now: Option<CurrentLocation>,
     /// The author held a position against its reviewer at some time.
@@ -91,7 +92,7 @@ impl ReportedFinding {
         let report = |(finding, view): (&Finding, FindingView)| Self {
             key: finding.key.clone(),
             view,
-            fate: Resolution::of(finding),
+            resolution: Resolution::of(finding),
             now: places.get(&finding.key).cloned(),
             disputed: !finding.is_owners()
                 && finding.history.iter().any(FindingUpdate::disputes)
@@ -123,7 +124,8 @@ impl ReportedFinding {
         } else {
             format!(" (same as {})", join_truncated(&Vec::from_iter(same)))
         };
-        self.view.headline() + &same
+        let awaits = self.view.awaits_reviewer.then(|| format!(" (awaits {})", self.view.reviewer));
+        self.view.headline() + &same + &awaits.unwrap_or_default()
     }
 
     /// What was said about it since it was raised, each as who did what, and why.
@@ -143,7 +145,7 @@ impl ReportedFinding {
     }
 
     /// The same as lines.
-    pub fn said(&self) -> Vec<String> {
+    pub fn exchange_lines(&self) -> Vec<String> {
         let line = |(entry, what): (&EntryView, String)| {
             entry.why.as_ref().map_or(what.clone(), |why| format!("{what}: {why}"))
         };
@@ -157,17 +159,17 @@ impl ReportedFinding {
     /// All that a comment at its line should say.
     pub fn paragraphs(&self) -> Vec<String> {
         let view = &self.view;
-        let mut paragraphs = vec![format!("{} ({}, {}): {}", view.id, view.severity, self.fate, self.headline())];
+        let mut paragraphs = vec![format!("{} ({}, {}): {}", view.id, view.severity, self.resolution, self.headline())];
         paragraphs.extend((self.now.is_none() && view.file.is_some()).then(|| format!("It cites {}.", self.place())));
         paragraphs.extend(view.detail.clone());
         paragraphs.extend(view.fix.iter().map(|fix| format!("Fix: {fix}")));
-        paragraphs.extend(self.said());
+        paragraphs.extend(self.exchange_lines());
         paragraphs
     }
 
-    /// The reason for its fate, if anyone gave one.
+    /// The reason for its resolution, if anyone gave one.
     pub fn reason(&self) -> Option<&str> {
-        let is_decisive = |entry: &&EntryView| match self.fate {
+        let is_decisive = |entry: &&EntryView| match self.resolution {
             Resolution::Declined => entry.role != Speaker::Reviewer,
             Resolution::Accepted => entry.state == FindingState::AcceptedRisk,
             Resolution::Open | Resolution::Deferred | Resolution::Withdrawn | Resolution::Fixed => {

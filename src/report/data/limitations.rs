@@ -29,11 +29,11 @@ pub struct Limitation {
     pub files: Vec<String>,
 }
 
-pub fn all(ledger: &Ledger, situation: &LoopStatus) -> Vec<Limitation> {
+pub fn all(ledger: &Ledger, loop_status: &LoopStatus) -> Vec<Limitation> {
     let (mut all, newest) = (Vec::new(), ledger.newest_snapshot());
     let mut add = |kind, text: String, files: Vec<String>| all.push(Limitation { kind, text, files });
     // Left-out files are listed in full below.
-    for warning in situation.warnings.iter().filter(|warning| !matches!(warning, Warning::LeftOut { .. })) {
+    for warning in loop_status.warnings.iter().filter(|warning| !matches!(warning, Warning::LeftOut { .. })) {
         add(LimitationKind::Warning, warning.to_string(), Vec::new());
     }
     for RecordedReview { review, round, .. } in &ledger.reviews {
@@ -55,7 +55,7 @@ pub fn all(ledger: &Ledger, situation: &LoopStatus) -> Vec<Limitation> {
         }
     }
     // After an edit was undone, the approval is that of an older snapshot.
-    let approved = super::outcome::approval(ledger, situation).map(|approval| &approval.snapshot);
+    let approved = super::outcome::approval(ledger, loop_status).map(|approval| &approval.snapshot);
     let snapshots = || approved.into_iter().chain([newest]);
     let summarized: BTreeSet<String> = snapshots().flat_map(|snapshot| snapshot.summarized.clone()).collect();
     if !summarized.is_empty() {

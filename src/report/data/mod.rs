@@ -1,4 +1,4 @@
-//! The whole of a loop, as `report` tells it. Every format words these same facts.
+//! The whole of a loop, as `report` tells it. Every format shows these same facts.
 
 mod findings;
 mod limitations;
@@ -24,7 +24,7 @@ pub use timeline::StepKind;
 
 use super::status::{CheckView, Rounds, SnapshotView};
 use super::text::person;
-use super::{CurrentLocation, LoopStatus, SCHEMA, Status};
+use super::{ConfigError, CurrentLocation, LoopStatus, SCHEMA, Status};
 use crate::hint::{Next, Verb};
 use crate::model::ledger::check_results;
 use crate::model::{Action, CheckSpec, Decision, DiffSize, Event, FindingKey, Ledger, State};
@@ -66,6 +66,8 @@ pub struct Report {
     pub notes: Vec<Note>,
     pub next: Next,
     #[serde(skip)]
+    pub config_error: Option<ConfigError>,
+    #[serde(skip)]
     delivery: String,
 }
 
@@ -93,24 +95,26 @@ pub struct Note {
 
 impl Report {
     /// The next step in words, unless it is to read this very report.
-    pub(super) fn next_step(&self, word: impl FnOnce(&Next) -> String) -> String {
-        if self.next.command.verb() == Some(Verb::Report) { String::new() } else { word(&self.next) }
+    pub(super) fn next_step(&self, render: impl FnOnce(&Next) -> String) -> String {
+        if self.next.command.verb() == Some(Verb::Report) { String::new() } else { render(&self.next) }
     }
 
     /// `places` says where the findings' code is now.
     pub fn new(
         id: &str,
         ledger: &Ledger,
-        situation: &LoopStatus,
+        loop_status: &LoopStatus,
         places: &HashMap<FindingKey, CurrentLocation>,
     ) -> Self {
-        let (status, contract) = (Status::new(id, ledger, situation), &ledger.contract);
-        let approval = outcome::approval(ledger, situation);
-        let consensus = situation.state != State::Accepted && approval.is_some_and(|approval| !approval.accepted_risk);
+        let (status, contract) = (Status::new(id, ledger, loop_status), &ledger.contract);
+        let approval = outcome::approval(ledger, loop_status);
+        let consensus =
+            loop_status.state != State::Accepted && approval.is_some_and(|approval| !approval.accepted_risk);
+        let rounds = Rounds::new(ledger, loop_status.state, loop_status.running);
         let after = ledger.newest_snapshot().size;
-        let check = |(view, term): (CheckView, &CheckSpec)| {
-            let last_run = check_results::runs(ledger).rfind(|(_, run)| run.name == term.name);
-            ReportedCheck { view, command: last_run.map_or(&term.runs, |(_, run)| &run.command).clone() }
+        let check = |(view, spec): (CheckView, &CheckSpec)| {
+            let last_run = check_results::runs(ledger).rfind(|(_, run)| run.name == spec.name);
+            ReportedCheck { view, command: last_run.map_or(&spec.runs, |(_, run)| &run.command).clone() }
         };
         let notes = ledger.decisions().filter(|(_, decision)| decision.action == Action::Note);
         let note = |(event, decision): (&std::rc::Rc<Event>, &Decision)| Note {
@@ -126,16 +130,16 @@ impl Report {
             target: contract.target.to_string(),
             preset: contract.preset.clone(),
             intent: contract.intent.clone(),
-            state: situation.state,
+            state: loop_status.state,
             approved: approval.is_some(),
             consensus,
-            why: outcome::why(ledger, situation),
+            why: outcome::why(ledger, loop_status, rounds.waiting),
             nice_or_naughty: contract.policy.nice_or_naughty.then_some(judged),
-            running: situation.running,
-            verified: situation.verified,
-            committed: situation.committed,
-            pushed: situation.pushed,
-            rounds: Rounds::of(ledger),
+            running: loop_status.running,
+            verified: loop_status.verified,
+            committed: loop_status.committed,
+            pushed: loop_status.pushed,
+            rounds,
             snapshot: status.snapshot,
             size: Growth { before: ledger.rounds.first().map_or(after, |round| round.snapshot.size), after },
             reviewers: ReportedReviewer::all(ledger, status.reviewers),
@@ -143,10 +147,11 @@ impl Report {
             agreement: Agreement::of(ledger),
             findings: ReportedFinding::all(ledger, status.findings, places),
             checks: status.checks.into_iter().zip(&contract.checks).map(check).collect(),
-            limitations: limitations::all(ledger, situation),
+            limitations: limitations::all(ledger, loop_status),
             notes: notes.map(note).collect(),
             next: status.next,
-            delivery: outcome::delivery(ledger, situation),
+            config_error: status.config_error,
+            delivery: outcome::delivery(ledger, loop_status),
         }
     }
 
@@ -154,12 +159,12 @@ impl Report {
     pub fn outcome(&self) -> String {
         // `accepted` says so itself.
         let risk = if self.state == State::Delivered && !self.consensus { " with a risk taken" } else { "" };
-        let state = self.state.to_string().replace('-', " ") + risk;
+        let state = self.rounds.state_in_words(self.state).1 + risk;
         self.nice_or_naughty.map_or(state.clone(), |judged| format!("{judged}, {state}"))
     }
 
     pub fn tone(&self) -> super::Tone {
-        if self.approved && !self.consensus { super::Tone::Doubtful } else { self.state.into() }
+        if self.approved && !self.consensus { super::Tone::Doubtful } else { self.rounds.state_in_words(self.state).0 }
     }
 
     /// Whether the approved tree is committed and pushed, as a sentence.
@@ -175,30 +180,39 @@ impl Report {
         })
     }
 
-    /// The fates that some finding met, each with its findings, the gravest first.
-    pub fn by_fate(&self) -> Vec<(Resolution, Vec<&ReportedFinding>)> {
+    /// The findings grouped by resolution, the most severe first in each group.
+    pub fn by_resolution(&self) -> Vec<(Resolution, Vec<&ReportedFinding>)> {
         let mut findings: Vec<&ReportedFinding> = self.findings.iter().collect();
-        findings.sort_by_key(|finding| (finding.fate, std::cmp::Reverse(finding.view.severity)));
-        findings.chunk_by(|a, b| a.fate == b.fate).map(|group| (group[0].fate, group.to_vec())).collect()
+        findings.sort_by_key(|finding| (finding.resolution, std::cmp::Reverse(finding.view.severity)));
+        findings
+            .chunk_by(|a, b| a.resolution == b.resolution)
+            .map(|group| (group[0].resolution, group.to_vec()))
+            .collect()
     }
 
     /// The findings that are still in the code, and that nobody has argued away.
     pub fn outstanding(&self) -> impl Iterator<Item = &ReportedFinding> {
-        let groups = self.by_fate().into_iter();
-        groups.filter(|(fate, _)| fate.is_outstanding()).flat_map(|(_, findings)| findings)
+        let groups = self.by_resolution().into_iter();
+        groups.filter(|(resolution, _)| resolution.is_outstanding()).flat_map(|(_, findings)| findings)
     }
 
     pub fn disputes(&self) -> impl Iterator<Item = &ReportedFinding> {
         self.findings.iter().filter(|finding| finding.disputed)
     }
 
+    /// `1 open, 2 fixed`, or `no findings`.
+    pub fn counts(&self) -> String {
+        let groups = self.by_resolution();
+        let counts: Vec<String> =
+            groups.iter().map(|(resolution, findings)| format!("{} {resolution}", findings.len())).collect();
+        if counts.is_empty() { "no findings".to_owned() } else { counts.join(", ") }
+    }
+
     /// `3 findings: 1 open, 2 fixed`.
     pub fn tally(&self) -> String {
-        let groups = self.by_fate();
-        let counts: Vec<String> = groups.iter().map(|(fate, findings)| format!("{} {fate}", findings.len())).collect();
         match self.findings.len() {
-            0 => "no findings".to_owned(),
-            all => format!("{}: {}", pluralize(all, "finding"), counts.join(", ")),
+            0 => self.counts(),
+            all => format!("{}: {}", pluralize(all, "finding"), self.counts()),
         }
     }
 }

@@ -14,9 +14,9 @@ string_enum! {
 }
 
 /// The approval that covers the work. An older one, for other content, is none.
-pub fn approval<'a>(ledger: &'a Ledger, situation: &LoopStatus) -> Option<&'a Approval> {
-    match situation.state {
-        State::Converged | State::Accepted => ledger.approval_of(situation.candidate.as_ref()?),
+pub fn approval<'a>(ledger: &'a Ledger, loop_status: &LoopStatus) -> Option<&'a Approval> {
+    match loop_status.state {
+        State::Converged | State::Accepted => ledger.approval_of(loop_status.candidate.as_ref()?),
         State::Delivered => ledger.settled(),
         State::None
         | State::Abandoned
@@ -30,13 +30,17 @@ pub fn approval<'a>(ledger: &'a Ledger, situation: &LoopStatus) -> Option<&'a Ap
     }
 }
 
-pub fn why(ledger: &Ledger, situation: &LoopStatus) -> String {
-    let candidate = situation.candidate.as_ref().unwrap_or(&ledger.newest_snapshot().candidate);
+pub fn why(ledger: &Ledger, loop_status: &LoopStatus, waiting_round: Option<u32>) -> String {
+    if let Some(number) = waiting_round {
+        let reviewers = ledger.plan_round(&ledger.newest_snapshot().candidate).reviewers;
+        return format!("Round {number} waits for a review by {}.", listed(&reviewers));
+    }
+    let candidate = loop_status.candidate.as_ref().unwrap_or(&ledger.newest_snapshot().candidate);
     let ids = |findings: Vec<&Finding>| join_truncated(&findings.iter().map(|finding| &finding.id).collect::<Vec<_>>());
     let blocking = ids(ledger.blocking().collect());
     let approved = || {
         let risks: Vec<&Finding> = ledger.findings.iter().filter(|finding| finding.is_risk_taken()).collect();
-        let approval = approval(ledger, situation);
+        let approval = approval(ledger, loop_status);
         let reviewers = listed(approval.map_or(&[], |approval| &approval.reviewers));
         if !risks.is_empty() {
             format!("A person took the risk of {}, and no other material finding is unresolved.", ids(risks))
@@ -46,7 +50,7 @@ pub fn why(ledger: &Ledger, situation: &LoopStatus) -> String {
             format!("Approved by {reviewers}, and no material finding is unresolved.")
         }
     };
-    match situation.state {
+    match loop_status.state {
         State::Converged | State::Accepted => approved(),
         State::Delivered | State::None => format!("{} has this change. {}", ledger.contract.target, approved()),
         State::Abandoned => {
@@ -75,9 +79,9 @@ pub fn why(ledger: &Ledger, situation: &LoopStatus) -> String {
             format!("The budget of {} is spent; {left}.", pluralize(ledger.rounds_allowed(), "round"))
         }
         State::NeedsFixes => format!("Material findings are unresolved: {blocking}."),
-        State::NeedsReview if situation.candidate.is_none() => "The work cannot be reviewed as it is.".to_owned(),
+        State::NeedsReview if loop_status.candidate.is_none() => "The work cannot be reviewed as it is.".to_owned(),
         State::NeedsReview if ledger.last_round_number() == 0 => "Nobody has reviewed the work yet.".to_owned(),
-        State::NeedsReview if !ledger.contract.reviewers.iter().all(|seat| ledger.has_seen(&seat.name, candidate)) => {
+        State::NeedsReview if !ledger.contract.reviewers.iter().all(|spec| ledger.has_seen(&spec.name, candidate)) => {
             "Not every reviewer has seen the work as it is now; the verdicts are on a snapshot of it.".to_owned()
         }
         State::NeedsReview if ledger.reviewers_due(candidate).is_empty() => {
@@ -87,12 +91,12 @@ pub fn why(ledger: &Ledger, situation: &LoopStatus) -> String {
     }
 }
 
-pub fn delivery(ledger: &Ledger, situation: &LoopStatus) -> String {
-    let Some(approval) = approval(ledger, situation) else { return "No approval covers the work.".to_owned() };
-    let is_replayed = situation.candidate.as_ref().is_some_and(|candidate| !candidate.is(&approval.snapshot));
-    let replayed = if is_replayed && situation.state != State::Delivered { ", replayed on a new base," } else { "" };
-    let whereabouts = match (situation.committed, situation.pushed) {
-        _ if situation.state == State::Delivered => format!("was delivered to {}", ledger.contract.target),
+pub fn delivery(ledger: &Ledger, loop_status: &LoopStatus) -> String {
+    let Some(approval) = approval(ledger, loop_status) else { return "No approval covers the work.".to_owned() };
+    let is_replayed = loop_status.candidate.as_ref().is_some_and(|candidate| !candidate.is(&approval.snapshot));
+    let replayed = if is_replayed && loop_status.state != State::Delivered { ", replayed on a new base," } else { "" };
+    let whereabouts = match (loop_status.committed, loop_status.pushed) {
+        _ if loop_status.state == State::Delivered => format!("was delivered to {}", ledger.contract.target),
         (true, true) => "is committed and pushed".to_owned(),
         (true, false) => "is committed, and not pushed".to_owned(),
         (false, _) => "is not committed".to_owned(),

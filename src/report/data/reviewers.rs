@@ -5,19 +5,19 @@ use serde::Serialize;
 use crate::model::{Ledger, RecordedReview, Review, Usage};
 use crate::report::Tone;
 use crate::report::status::ReviewerView;
-use crate::report::text::{model, seconds, tokens};
+use crate::report::text::{Model, model, seconds, tokens};
 
 const NOT_REPORTED: &str = "not reported";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct ReportedReviewer {
-    /// Its word on the newest snapshot.
+    /// Its verdict on the newest snapshot.
     #[serde(flatten)]
     pub view: ReviewerView,
-    /// `amend` gave its seat to another.
+    /// `amend` replaced it with another reviewer.
     pub replaced: bool,
     /// Every model that it reported, or else was asked to use.
-    pub models: Vec<String>,
+    pub models: Vec<Model>,
     /// What ran, in words.
     pub runs: String,
     /// Over the whole loop.
@@ -50,23 +50,23 @@ impl Spending {
         self.seconds.map(|sum| self.qualified(seconds(sum), self.attempts_timed))
     }
 
-    pub fn tokens(&self) -> Option<String> {
-        self.usage.as_ref().map(|usage| self.qualified(tokens(usage.total_tokens), self.attempts_with_usage))
+    pub fn tokens(&self, show: fn(u64) -> String) -> Option<String> {
+        self.usage.as_ref().map(|usage| self.qualified(show(usage.total_tokens), self.attempts_with_usage))
     }
 
     pub fn cost(&self) -> Option<String> {
         self.usage.as_ref()?.cost_usd.map(|cost| self.qualified(format!("${cost:.2}"), self.attempts_with_cost))
     }
 
-    /// A sum with gaps must not pass for the whole.
+    /// Says so if some attempts are missing from a sum.
     fn qualified(&self, sum: String, covered: u32) -> String {
         if covered == self.attempts { sum } else { format!("{sum} ({covered} of {} attempts)", self.attempts) }
     }
 }
 
-/// Those with a seat, then those who had one.
+/// The contract's reviewers, then those that were replaced.
 pub fn names(ledger: &Ledger) -> Vec<String> {
-    let mut names: Vec<String> = ledger.contract.reviewers.iter().map(|seat| seat.name.clone()).collect();
+    let mut names: Vec<String> = ledger.contract.reviewers.iter().map(|spec| spec.name.clone()).collect();
     for RecordedReview { review, .. } in &ledger.reviews {
         if !names.contains(&review.reviewer) {
             names.push(review.reviewer.clone());
@@ -76,25 +76,25 @@ pub fn names(ledger: &Ledger) -> Vec<String> {
 }
 
 impl ReportedReviewer {
-    pub fn all(ledger: &Ledger, seated: Vec<ReviewerView>) -> Vec<Self> {
-        let mut seated = seated.into_iter();
+    pub fn all(ledger: &Ledger, current: Vec<ReviewerView>) -> Vec<Self> {
+        let mut current = current.into_iter();
         let report = |name: String| {
             let reviews: Vec<&RecordedReview> =
                 ledger.reviews.iter().filter(|done| done.review.reviewer == name).collect();
-            let seat = ledger.reviewer(&name);
-            let view = seated.next().unwrap_or_else(|| ReviewerView::of(&name, None, reviews.last().copied()));
+            let spec = ledger.reviewer(&name);
+            let view = current.next().unwrap_or_else(|| ReviewerView::of(&name, None, reviews.last().copied()));
             let (mut total, mut models) = (Spending::default(), Vec::new());
             for RecordedReview { review, .. } in &reviews {
                 total.add(review);
-                // An attempt that failed before it named a model reviewed nothing with the one that was asked for.
+                // A failed attempt does not show that the requested model was used.
                 let requested = review.judgement().and(review.requested_model.as_deref());
                 models.extend(model(review.model.as_deref(), requested).filter(|model| !models.contains(model)));
             }
             if models.is_empty() {
                 models.extend(model(None, view.requested_model.as_deref()));
             }
-            let runs = reviews.last().map(|done| &done.review.runs).or(seat.map(|seat| &seat.runs));
-            Self { view, replaced: seat.is_none(), models, runs: runs.cloned().unwrap_or_default(), total }
+            let runs = reviews.last().map(|done| &done.review.runs).or(spec.map(|spec| &spec.runs));
+            Self { view, replaced: spec.is_none(), models, runs: runs.cloned().unwrap_or_default(), total }
         };
         names(ledger).into_iter().map(report).collect()
     }
@@ -104,11 +104,16 @@ impl ReportedReviewer {
     }
 
     pub fn model(&self) -> String {
-        if self.models.is_empty() { format!("model {NOT_REPORTED}") } else { self.models.join(", ") }
+        self.models_as(Model::to_string)
+    }
+
+    pub fn models_as(&self, show: fn(&Model) -> String) -> String {
+        let models: Vec<String> = self.models.iter().map(show).collect();
+        if models.is_empty() { format!("model {NOT_REPORTED}") } else { models.join(", ") }
     }
 
     pub fn usage(&self) -> String {
-        let reported: Vec<String> = self.total.tokens().into_iter().chain(self.total.cost()).collect();
+        let reported: Vec<String> = self.total.tokens(tokens).into_iter().chain(self.total.cost()).collect();
         if reported.is_empty() { format!("usage {NOT_REPORTED}") } else { reported.join(", ") }
     }
 }

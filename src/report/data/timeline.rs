@@ -63,7 +63,7 @@ pub fn steps(ledger: &Ledger) -> Vec<Step> {
                 (format!("Round {}", round.number), round.summary(), StepKind::Round(round))
             }
             Body::Decision(Decision { action: Action::Fix(pass), .. }) => fix(ledger, pass),
-            Body::Decision(decision) if is_turning_point(&decision.action) => {
+            Body::Decision(decision) if is_in_timeline(&decision.action) => {
                 let kind = StepKind::Decision { by: event.by.clone() };
                 (person(&event.by).to_owned(), log::summary(ledger, &event.body), kind)
             }
@@ -74,8 +74,8 @@ pub fn steps(ledger: &Ledger) -> Vec<Step> {
     ledger.events.iter().filter_map(step).collect()
 }
 
-/// Decisions about single findings are told with those.
-fn is_turning_point(action: &Action) -> bool {
+/// A decision about a single finding is shown with that finding instead.
+fn is_in_timeline(action: &Action) -> bool {
     match action {
         Action::Accept { .. } | Action::Extend { .. } | Action::Amend(_) | Action::Carry { .. } | Action::Abandon => {
             true
@@ -119,36 +119,41 @@ impl RoundStep {
     fn new(ledger: &Ledger, index: usize, round: &Round) -> Self {
         let reviews: Vec<&RecordedReview> = ledger.reviews.iter().filter(|review| review.round == index).collect();
         let judgements = || reviews.iter().filter_map(|reviewed| reviewed.review.judgement());
-        let word = |name: &String| {
+        let view = |name: &String| {
             let own = reviews.iter().copied().filter(|reviewed| reviewed.review.reviewer == *name);
-            // A readable review outranks a failed attempt, and an objection an approval.
+            // A readable review is shown rather than a failed attempt, and an objection rather than an approval.
             ReviewerView::of(name, ledger.reviewer(name), own.max_by_key(|reviewed| reviewed.verdict()))
         };
         Self {
             number: round.number,
             snapshot: round.snapshot.commit.to_string(),
             size: round.snapshot.size,
-            reviewers: round.asked.union(&round.answered).map(word).collect(),
+            reviewers: round.asked.union(&round.answered).map(view).collect(),
             raised: judgements().map(|judgement| judgement.findings.len()).sum(),
             resolved: judgements().flat_map(|judgement| &judgement.answers).filter(|answer| answer.resolved).count(),
             open: (!round.answered.is_empty()).then_some(round.left.len()),
         }
     }
 
+    pub fn has_failure(&self) -> bool {
+        self.reviewers.iter().any(|view| view.verdict == ReviewerStatus::Failed)
+    }
+
     /// What it did to the findings.
-    pub fn balance(&self) -> String {
+    pub fn finding_counts(&self) -> String {
         match self.open {
             Some(open) => format!("{} raised, {} resolved, {open} left open", self.raised, self.resolved),
+            None if !self.has_failure() => "no review yet".to_owned(),
             None => "no readable review".to_owned(),
         }
     }
 
     pub fn verdicts(&self) -> impl Iterator<Item = (ReviewerStatus, String)> {
-        self.reviewers.iter().map(|word| (word.verdict, format!("{} {}", word.name, word.verdict)))
+        self.reviewers.iter().map(|view| (view.verdict, format!("{} {}", view.name, view.verdict)))
     }
 
     fn summary(&self) -> String {
         let verdicts: Vec<String> = self.verdicts().map(|(_, verdict)| verdict).collect();
-        format!("{}; {} ({})", verdicts.join(", "), self.balance(), self.size)
+        format!("{}; {} ({})", verdicts.join(", "), self.finding_counts(), self.size)
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::NO_CHECKS;
+use crate::hint::Piece;
 use crate::report::Report;
 use crate::report::data::{ReportedFinding, Resolution};
 use crate::report::text::{one_line, strip_controls};
@@ -45,6 +46,13 @@ fn fenced(text: &str) -> String {
     crate::util::fenced("text", strip_controls(text).trim_end())
 }
 
+fn unquoted(piece: &Piece) -> String {
+    match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Command(command) => command.to_string(),
+    }
+}
+
 fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let mut text = format!("| {} |\n|{}\n", head.join(" | "), "---|".repeat(N));
     rows.for_each(|row| _ = writeln!(text, "| {} |", row.map(|cell| escaped(&cell)).join(" | ")));
@@ -82,12 +90,15 @@ impl Report {
             section("Linters", self.markdown_linters()),
             section("Rounds", bullets("", steps)),
         ];
-        for (fate, findings) in self.by_fate() {
-            sections
-                .push(section(&format!("{} ({})", fate.heading(), findings.len()), findings_table(fate, &findings)));
+        for (resolution, findings) in self.by_resolution() {
+            sections.push(section(
+                &format!("{} ({})", resolution.heading(), findings.len()),
+                findings_table(resolution, &findings),
+            ));
         }
         let dispute = |finding: &ReportedFinding| {
-            bullets("", [format!("{}: {}", finding.view.id, finding.view.title)]) + &bullets("  ", finding.said())
+            bullets("", [format!("{}: {}", finding.view.id, finding.view.title)])
+                + &bullets("  ", finding.exchange_lines())
         };
         sections.extend([
             section("Disputes", self.disputes().map(dispute).collect()),
@@ -97,7 +108,7 @@ impl Report {
             self.next_step(|next| {
                 format!(
                     "Next: {}.\n\n{}",
-                    escaped(&next.reason.to_string().replace('`', "")),
+                    escaped(&next.reason.0.iter().map(unquoted).collect::<String>()),
                     fenced(&next.command.to_string())
                 )
             }),
@@ -132,8 +143,8 @@ impl Report {
     }
 }
 
-fn findings_table(fate: Resolution, findings: &[&ReportedFinding]) -> String {
-    let wants_fix = matches!(fate, Resolution::Open | Resolution::Deferred);
+fn findings_table(resolution: Resolution, findings: &[&ReportedFinding]) -> String {
+    let wants_fix = matches!(resolution, Resolution::Open | Resolution::Deferred);
     let rows = findings.iter().map(|finding| {
         let view = &finding.view;
         let last = if wants_fix { view.fix.as_deref() } else { finding.reason() };

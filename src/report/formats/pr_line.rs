@@ -3,22 +3,23 @@
 use super::markdown::escaped;
 use crate::report::Report;
 use crate::report::data::LimitationKind;
-use crate::report::text::listed;
+use crate::report::text::{Model, listed};
 use crate::util::pluralize;
 
 impl Report {
     pub fn pr_line(&self) -> String {
         let rounds = self.counted_rounds().count();
         let has_reviewed = |name: &String| {
-            let mut words = self.counted_rounds().flat_map(|round| &round.reviewers);
-            words.any(|word| word.name == *name && word.has_judged())
+            let mut views = self.counted_rounds().flat_map(|round| &round.reviewers);
+            views.any(|view| view.name == *name && view.has_judged())
+        };
+        let model = |model: &Model| match model {
+            Model::Reported(name) => name.clone(),
+            Model::Requested(name) => format!("{name}, requested"),
         };
         let reviewers = self.reviewers.iter().filter(|reviewer| has_reviewed(&reviewer.view.name));
-        let reviewers: Vec<String> = reviewers
-            .map(|reviewer| {
-                format!("{} ({})", reviewer.view.name, reviewer.model().replace(" (requested)", ", requested"))
-            })
-            .collect();
+        let reviewers: Vec<String> =
+            reviewers.map(|reviewer| format!("{} ({})", reviewer.view.name, reviewer.models_as(model))).collect();
         let opening = match rounds {
             0 => "Not reviewed".to_owned(),
             _ => format!("Reviewed in {} by {}", pluralize(rounds, "round"), listed(&reviewers)),

@@ -6,10 +6,10 @@ use crate::report::text::{one_line, strip_controls};
 use crate::report::{Report, Styler};
 
 impl Report {
-    pub fn quickfix(&self, look: &Styler) -> String {
+    pub fn quickfix(&self, styler: &Styler) -> String {
         let findings: Vec<&ReportedFinding> =
-            if look.verbose { self.findings.iter().collect() } else { self.outstanding().collect() };
-        let mut lines: Vec<String> = findings.into_iter().map(|finding| entry(look, finding)).collect();
+            if styler.verbose { self.findings.iter().collect() } else { self.outstanding().collect() };
+        let mut lines: Vec<String> = findings.into_iter().map(|finding| entry(styler, finding)).collect();
         // An empty list must not pass for an approval.
         lines.extend((!self.approved).then(|| placeless(&format!("not approved ({}): {}", self.outcome(), self.why))));
         lines.extend(self.limitations.iter().map(|limit| placeless(&format!("note: {}", limit.text))));
@@ -17,18 +17,19 @@ impl Report {
     }
 }
 
-fn entry(look: &Styler, finding: &ReportedFinding) -> String {
+fn entry(styler: &Styler, finding: &ReportedFinding) -> String {
     let view = &finding.view;
     let level = match view.severity {
-        Severity::Blocker if finding.fate == Resolution::Open => "error",
-        _ if finding.fate == Resolution::Open => "warning",
+        Severity::Blocker if finding.resolution == Resolution::Open => "error",
+        _ if finding.resolution == Resolution::Open => "warning",
         Severity::Blocker | Severity::Should | Severity::Nit => "note",
     };
     let fix = view.fix.as_ref().map(|fix| format!(" Fix: {fix}")).unwrap_or_default();
-    let message = format!("{level}: {} [{}, {}] {}{fix}", view.id, view.severity, finding.fate, finding.headline());
+    let message =
+        format!("{level}: {} [{}, {}] {}{fix}", view.id, view.severity, finding.resolution, finding.headline());
     match &finding.now {
         Some(now) => {
-            format!("{}:{}:1: {}", strip_controls(&look.path(&now.file)), now.line.unwrap_or(1), unquoted(&message))
+            format!("{}:{}:1: {}", strip_controls(&styler.path(&now.file)), now.line.unwrap_or(1), unquoted(&message))
         }
         None if view.file.is_some() => placeless(&format!("{message} (cites {})", finding.place())),
         None => placeless(&message),

@@ -14,7 +14,7 @@ impl Report {
         let mut diagnostics: Vec<Value> = self.outstanding().map(diagnostic).collect();
         let general = |severity: &str, code: String, text: &str| json!({ "message": escaped(text), "severity": severity, "code": { "value": code }, "location": {} });
         // An empty list must not pass for an approval.
-        if !self.approved && !self.findings.iter().any(|finding| finding.fate == Resolution::Open) {
+        if !self.approved && !self.findings.iter().any(|finding| finding.resolution == Resolution::Open) {
             diagnostics.push(general("ERROR", self.state.to_string(), &format!("Not approved. {}", self.why)));
         }
         diagnostics.extend(self.limitations.iter().map(|limit| general("INFO", limit.kind.to_string(), &limit.text)));
@@ -25,8 +25,8 @@ impl Report {
 fn diagnostic(finding: &ReportedFinding) -> Value {
     let view = &finding.view;
     let severity = match view.severity {
-        Severity::Blocker if finding.fate == Resolution::Open => "ERROR",
-        _ if finding.fate == Resolution::Open => "WARNING",
+        Severity::Blocker if finding.resolution == Resolution::Open => "ERROR",
+        _ if finding.resolution == Resolution::Open => "WARNING",
         Severity::Blocker | Severity::Should | Severity::Nit => "INFO",
     };
     let paragraphs: Vec<String> = finding.paragraphs().iter().map(|text| escaped(text)).collect();

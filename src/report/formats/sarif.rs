@@ -15,13 +15,13 @@ impl Report {
     pub fn sarif(&self) -> Value {
         let severities: BTreeSet<Severity> = self.outstanding().map(|finding| finding.view.severity).collect();
         let notification = |level: &str, text: &str| json!({ "level": level, "message": message(&[text.to_owned()]) });
-        let refusal = (!self.approved).then(|| notification("error", &format!("Not approved. {}", self.why)));
+        let not_approved = (!self.approved).then(|| notification("error", &format!("Not approved. {}", self.why)));
         let limitations = self.limitations.iter().map(|limit| notification("note", &limit.text));
         // No results mean a clean review only if there was a review.
         let was_reviewed = match self.state {
             State::Converged | State::Accepted | State::Delivered => true,
             State::NeedsFixes | State::Stuck | State::Plateau => true,
-            State::Exhausted => self.findings.iter().any(|finding| finding.fate == Resolution::Open),
+            State::Exhausted => self.findings.iter().any(|finding| finding.resolution == Resolution::Open),
             State::None | State::Abandoned | State::ChecksFailed | State::Incomplete | State::NeedsReview => false,
         };
         json!({
@@ -35,7 +35,7 @@ impl Report {
                 } },
                 "invocations": [{
                     "executionSuccessful": was_reviewed,
-                    "toolExecutionNotifications": refusal.into_iter().chain(limitations).collect::<Vec<_>>(),
+                    "toolExecutionNotifications": not_approved.into_iter().chain(limitations).collect::<Vec<_>>(),
                 }],
                 "results": self.outstanding().map(|finding| self.sarif_result(finding)).collect::<Vec<_>>(),
                 "properties": { "loop": self.id, "state": self.state, "approved": self.approved },
@@ -50,7 +50,7 @@ impl Report {
             "level": level(view.severity),
             "message": message(&finding.paragraphs()),
             "partialFingerprints": { "reviewLoopFinding/v1": format!("{}/{}", self.id, finding.key) },
-            "properties": { "id": view.id, "reviewer": view.raised_by, "state": view.state, "fate": finding.fate },
+            "properties": { "id": view.id, "reviewer": view.raised_by, "state": view.state, "fate": finding.resolution },
         });
         if let Some(now) = &finding.now {
             let mut location = json!({ "artifactLocation": { "uri": url_path(&now.file), "uriBaseId": "%SRCROOT%" } });
@@ -59,7 +59,7 @@ impl Report {
             }
             result["locations"] = json!([{ "physicalLocation": location }]);
         }
-        if finding.fate == Resolution::Accepted {
+        if finding.resolution == Resolution::Accepted {
             let justification = strip_controls(finding.reason().unwrap_or_default());
             result["suppressions"] = json!([{ "kind": "external", "justification": justification }]);
         }

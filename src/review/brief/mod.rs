@@ -173,7 +173,7 @@ fn evidence(ledger: &Ledger, snapshot: &Snapshot) -> String {
         .contract
         .checks
         .iter()
-        .filter_map(|term| check_results::run_for(ledger, &term.name, &snapshot.candidate))
+        .filter_map(|spec| check_results::run_for(ledger, &spec.name, &snapshot.candidate))
         .collect();
     if runs.is_empty() {
         return "\nNo checks were run.\n".to_owned();

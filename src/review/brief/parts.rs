@@ -5,6 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use crate::error::refuse;
+use crate::git::patch::{Header, Line};
 use crate::git::{Changed, Patch, patch};
 use crate::hint::tool;
 use crate::loops::{Loop, candidate};
@@ -16,21 +17,36 @@ pub struct DiffPart {
     pub files: Vec<String>,
 }
 
-/// At least one part. `whole` keeps them as one, for a reader who can turn pages.
+/// One line of the diff as a brief shows it.
+struct BriefLine {
+    text: String,
+    /// The line of the new file that the diff has reached. A part that begins here says so.
+    number: u32,
+    starts_file: bool,
+}
+
+/// Gives at least one part. With `whole`, as for a manual reviewer, the diff stays in one part.
 pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec<DiffPart>> {
     let policy = &current.ledger.contract.policy;
     let (limit, max_parts) = (policy.brief_limit.max(1), policy.max_parts.max(1));
-    let is_summarized = candidate::summarizer(current);
+    let (is_summarized, capacity) = (candidate::summarizer(current), limit.saturating_mul(max_parts));
     let (mut files, mut sizes, mut total) = (Vec::new(), Vec::new(), 0);
     for patch in patch::of_files(current.repo, changes) {
         let patch = patch?;
-        let text = if is_summarized(&patch) { summary(&patch) } else { readable(&patch.text) };
-        total += text.len();
-        sizes.push((text.len(), patch.name.clone()));
-        // Past the limit only the sizes are needed.
-        if total <= limit.saturating_mul(max_parts) {
-            files.push((patch.name, text));
+        let (mut lines, mut size) = (Vec::new(), 0);
+        let mut add = |line: BriefLine| {
+            size += line.text.len();
+            // Past the limit only the sizes are needed.
+            lines.extend((total + size <= capacity).then_some(line));
+        };
+        if is_summarized(&patch) {
+            summary(&patch).for_each(&mut add)
+        } else {
+            in_full(&patch).for_each(&mut add)
         }
+        total += size;
+        sizes.push((size, patch.name.clone()));
+        files.extend((total <= capacity).then_some((patch.name, lines)));
     }
     if files.len() == sizes.len() {
         let limit = if whole { usize::MAX } else { limit };
@@ -56,16 +72,26 @@ fn kilobytes(bytes: usize) -> String {
     format!("{} KB", bytes.div_ceil(1000))
 }
 
-fn summary(patch: &Patch) -> String {
-    let text = readable(&patch.text);
-    let header = text.lines().take_while(|line| !line.starts_with("--- ") && !line.starts_with("Binary files "));
+fn in_full(patch: &Patch) -> impl Iterator<Item = BriefLine> {
+    let mut next = 0;
+    patch.lines().map(move |line| {
+        let number = next;
+        next = match line {
+            Line::Header(Header::NewName(_)) => 1,
+            Line::Hunk { new, .. } => new.start,
+            Line::Content { new, .. } => new.map_or(next, |new| new + 1),
+            Line::Header(_) | Line::NoNewline => next,
+        };
+        let starts_file = matches!(line, Line::Header(Header::Diff { .. }));
+        BriefLine { text: readable(&line.to_bytes()) + "\n", number, starts_file }
+    })
+}
+
+fn summary(patch: &Patch) -> impl Iterator<Item = BriefLine> {
+    let headers = patch.headers().take_while(|header| !matches!(header, Header::Binary { .. })).count();
     let lines = if patch.binary { "binary".to_owned() } else { format!("+{} -{}", patch.added, patch.removed) };
-    format!(
-        "{}\nSummarized, not shown: {} ({lines}, {} bytes)\n",
-        header.collect::<Vec<_>>().join("\n"),
-        patch.name,
-        patch.bytes
-    )
+    let text = format!("Summarized, not shown: {} ({lines}, {} bytes)\n", patch.name, patch.bytes);
+    in_full(patch).take(headers).chain([BriefLine { text, number: 0, starts_file: false }])
 }
 
 /// Bytes that are not UTF-8, and NUL, as `\xNN`, so that a change to one shows.
@@ -79,22 +105,21 @@ fn readable(bytes: &[u8]) -> String {
 }
 
 /// A file that fits a part is kept whole, unless `tight`.
-fn pack(files: &[(String, String)], limit: usize, tight: bool) -> Vec<DiffPart> {
+fn pack(files: &[(String, Vec<BriefLine>)], limit: usize, tight: bool) -> Vec<DiffPart> {
     let mut parts = Vec::new();
     let mut part = DiffPart::default();
-    for (name, text) in files {
-        if !tight && !part.text.is_empty() && part.text.len().saturating_add(text.len()) > limit {
+    for (name, lines) in files {
+        let size = lines.iter().map(|line| line.text.len()).sum();
+        if !tight && !part.text.is_empty() && part.text.len().saturating_add(size) > limit {
             parts.push(std::mem::take(&mut part));
         }
-        let header = text.lines().next().unwrap_or_default();
-        let mut next_line = 0;
-        for line in text.split_inclusive('\n') {
-            for (index, piece) in pieces(line, limit).enumerate() {
+        for line in lines {
+            for (index, piece) in pieces(&line.text, limit).enumerate() {
                 if !part.text.is_empty() && part.text.len().saturating_add(piece.len()) > limit {
                     parts.push(std::mem::take(&mut part));
-                    if !line.starts_with(header) {
+                    if !line.starts_file {
                         let within = if index > 0 { "within" } else { "at" };
-                        part.text = format!("{header}\n@@ continued {within} line {next_line} @@\n");
+                        part.text = format!("{}@@ continued {within} line {} @@\n", lines[0].text, line.number);
                     }
                 }
                 if part.files.last() != Some(name) {
@@ -102,10 +127,6 @@ fn pack(files: &[(String, String)], limit: usize, tight: bool) -> Vec<DiffPart> 
                 }
                 part.text += piece;
             }
-            let hunk_start = line
-                .strip_prefix("@@ -")
-                .and_then(|rest| rest.split_once(" +")?.1.split([',', ' ']).next()?.parse().ok());
-            next_line = hunk_start.unwrap_or(next_line + u64::from(line.starts_with([' ', '+'])));
         }
     }
     parts.push(part);
@@ -125,16 +146,21 @@ fn pieces(mut line: &str, limit: usize) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
 
-    fn file(name: &str, lines: usize) -> (String, String) {
-        let body: Vec<String> = (1..=lines).map(|n| format!("+{name} {n}\n")).collect();
-        (name.to_owned(), format!("diff --git a/{name} b/{name}\n@@ -0,0 +1,{lines} @@\n{}", body.concat()))
+    fn added(name: &str, text: String) -> (String, Vec<BriefLine>) {
+        let header = patch::Item::Header(Header::Diff { old: name.into(), new: name.into() });
+        let items = vec![header, patch::Item::Lines { old: None, new: Some(1), text: 0..text.len() }];
+        (name.to_owned(), in_full(&Patch { items, text: text.into(), ..Patch::default() }).collect())
+    }
+
+    fn file(name: &str, lines: usize) -> (String, Vec<BriefLine>) {
+        added(name, (1..=lines).map(|n| format!("{name} {n}\n")).collect())
     }
 
     #[test]
     fn files_that_fit_are_cut_between_files() {
         let files = [file("a", 10), file("b", 10)];
-        let parts = pack(&files, 150, false);
-        assert_eq!(parts.iter().map(|part| &part.text).collect::<Vec<_>>(), [&files[0].1, &files[1].1]);
+        let parts: Vec<String> = pack(&files, 120, false).into_iter().map(|part| part.text).collect();
+        assert_eq!(parts, files.map(|(_, lines)| lines.into_iter().map(|line| line.text).collect::<String>()));
     }
 
     #[test]
@@ -149,7 +175,7 @@ mod tests {
 
     #[test]
     fn no_byte_of_a_long_line_is_lost() {
-        let parts = pack(&[("a".to_owned(), format!("diff --git a/a b/a\n+{}\n", "é".repeat(500)))], 101, true);
+        let parts = pack(&[added("a", "é".repeat(500) + "\n")], 101, true);
         assert_eq!(parts.iter().map(|part| part.text.matches('é').count()).sum::<usize>(), 500);
     }
 }

@@ -37,7 +37,7 @@ pub fn section(ledger: &Ledger, task: &BriefInput<'_>, is_asked_here: impl Fn(&F
         }
         ReviewMode::Delta => {
             // What the others say in this very round must not sway this reviewer.
-            let is_earlier = |finding: &&Finding| finding.history.iter().any(|entry| is_settled_by_now(entry, task));
+            let is_earlier = |finding: &&Finding| finding.history.iter().any(|entry| is_visible(entry, task));
             let mut closed = ledger.findings.iter().filter(|finding| is_closed(finding, task)).count();
             let is_recent = |finding: &&Finding| {
                 closed -= usize::from(is_closed(finding, task));
@@ -60,16 +60,16 @@ pub fn section(ledger: &Ledger, task: &BriefInput<'_>, is_asked_here: impl Fn(&F
     }
 }
 
-fn is_settled_by_now(entry: &FindingUpdate, task: &BriefInput<'_>) -> bool {
+fn is_visible(entry: &FindingUpdate, task: &BriefInput<'_>) -> bool {
     entry.speaker != Speaker::Reviewer || entry.round < task.round || entry.by == task.assignment.reviewer
 }
 
 fn is_closed(finding: &Finding, task: &BriefInput<'_>) -> bool {
-    !task.assignment.unresolved.contains(&finding.key) && state_by_now(finding, task) == FindingState::Resolved
+    !task.assignment.unresolved.contains(&finding.key) && visible_state(finding, task) == FindingState::Resolved
 }
 
-fn state_by_now(finding: &Finding, task: &BriefInput<'_>) -> FindingState {
-    let last = finding.history.iter().rfind(|entry| is_settled_by_now(entry, task));
+fn visible_state(finding: &Finding, task: &BriefInput<'_>) -> FindingState {
+    let last = finding.history.iter().rfind(|entry| is_visible(entry, task));
     last.filter(|_| finding.reviewer != task.assignment.reviewer).map_or(finding.state(), |entry| entry.state)
 }
 
@@ -78,13 +78,12 @@ fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String 
     for finding in findings {
         let FindingText { severity, title, detail, fix, .. } = &finding.claim;
         let place = finding.claim.place().map(|place| format!("{place} ")).unwrap_or_default();
-        _ = writeln!(text, "{} ({severity}, {}) {place}{title}", finding.id, state_by_now(finding, task));
+        _ = writeln!(text, "{} ({severity}, {}) {place}{title}", finding.id, visible_state(finding, task));
         let is_to_answer = task.assignment.unresolved.contains(&finding.key);
-        for (label, words) in [("detail", detail), ("suggested", fix)].into_iter().filter(|_| is_to_answer) {
-            text.extend(words.iter().map(|words| indented(label, words)));
+        for (label, body) in [("detail", detail), ("suggested", fix)].into_iter().filter(|_| is_to_answer) {
+            text.extend(body.iter().map(|body| indented(label, body)));
         }
-        for entry in
-            finding.history.iter().skip(1).filter(|entry| is_settled_by_now(entry, task) && !is_closed(finding, task))
+        for entry in finding.history.iter().skip(1).filter(|entry| is_visible(entry, task) && !is_closed(finding, task))
         {
             let who = if entry.speaker == Speaker::Reviewer { entry.by.clone() } else { entry.speaker.to_string() };
             let what =
@@ -97,6 +96,6 @@ fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String 
     if text.is_empty() { text } else { format!("{intro}{}", fenced("", &text)) }
 }
 
-fn indented(label: &str, words: &str) -> String {
-    format!("  {label}: {}\n", words.replace('\n', "\n    "))
+fn indented(label: &str, body: &str) -> String {
+    format!("  {label}: {}\n", body.replace('\n', "\n    "))
 }

@@ -20,7 +20,7 @@ pub fn diff(change: &ShownChange, findings: &[ReportedFinding]) -> Markup {
         }
     }
     html! {
-        @if let Some(fault) = &change.fault { p.box.note { "The diff cannot be shown: " (fault) } }
+        @if let Some(error) = &change.error { p.box.note { "The diff cannot be shown: " (error) } }
         @for file in &change.files { (file_diff(change, file, &mut waiting)) }
         @for finding in findings { (outside_diff(change, finding, &mut waiting)) }
     }
@@ -91,7 +91,7 @@ fn card(change: &ShownChange, finding: &ReportedFinding) -> Markup {
     let is_rewritten = change.places.get(&finding.key).is_some_and(|place| place.rewritten);
     html! { article.finding.(class(tone(finding))) id=(anchor(finding)) {
         h3 {
-            (view.id) " " (fate(finding)) " " (pill(view.severity.into(), view.severity)) " "
+            (view.id) " " (resolution(finding)) " " (pill(view.severity.into(), view.severity)) " "
             span.faint {
                 "round " (view.round)
                 @if is_rewritten { " · cited " (view.place()) ", which has been rewritten" }
@@ -100,7 +100,7 @@ fn card(change: &ShownChange, finding: &ReportedFinding) -> Markup {
         p.said.claim { (finding.headline()) }
         @if let Some(detail) = &view.detail { p.said { (detail) } }
         @if let Some(fix) = &view.fix { p.said { b { "Fix:" } " " (fix) } }
-        @for said in finding.said() { p.said.faint { (said) } }
+        @for line in finding.exchange_lines() { p.said.faint { (line) } }
     } }
 }
 
@@ -124,12 +124,12 @@ pub fn link(finding: &ReportedFinding) -> Markup {
     html! { a href={ "#" (anchor(finding)) } { (finding.view.id) } }
 }
 
-pub fn fate(finding: &ReportedFinding) -> Markup {
-    pill(tone(finding), finding.fate)
+pub fn resolution(finding: &ReportedFinding) -> Markup {
+    pill(tone(finding), finding.resolution)
 }
 
 fn tone(finding: &ReportedFinding) -> Tone {
-    match finding.fate {
+    match finding.resolution {
         Resolution::Open => Tone::Bad,
         Resolution::Accepted => Tone::Doubtful,
         Resolution::Deferred | Resolution::Declined | Resolution::Withdrawn => Tone::Plain,

@@ -89,7 +89,7 @@ impl Report {
 
     fn html_head(&self) -> Markup {
         let (title, more) = self.intent.split_once('\n').unwrap_or((&self.intent, ""));
-        let (before, after, tally) = (self.size.before, self.size.after, self.tally());
+        let (before, after) = (self.size.before, self.size.after);
         let tile =
             |name: &str, figure: String, note: &str| html! { div.box { dt { (name) } dd { b { (figure) } (note) } } };
         let used = format!("{} of {} used", self.rounds.used, self.rounds.budget);
@@ -109,7 +109,7 @@ impl Report {
             } "\n"
             dl.tiles {
                 (tile("Rounds", self.counted_rounds().count().to_string(), &used))
-                (tile("Findings", self.findings.len().to_string(), tally.split(": ").last().unwrap_or_default()))
+                (tile("Findings", self.findings.len().to_string(), &self.counts()))
                 (tile("Change", format!("+{} \u{2212}{}", after.added, after.removed), &at_first))
                 @if let Some(agreement) = &self.agreement {
                     (tile("Agreement", format!("{} shared", agreement.shared), &agreement.to_string()))
@@ -122,7 +122,11 @@ impl Report {
         let check = |ReportedCheck { view, command }: &ReportedCheck| {
             html! {
                 b { (view.name) } " " (pill(view.result.into(), view.result)) " "
-                span.faint { code { (command) } @if view.optional { " (optional)" } }
+                span.faint {
+                    code { (command) }
+                    @if view.optional { " (optional)" }
+                    @if let Some(tree) = view.tree_in_words() { " " (tree) }
+                }
                 @if let Some(evidence) = &view.evidence { pre { (evidence) } }
             }
         };
@@ -131,10 +135,10 @@ impl Report {
 
     fn html_index(&self) -> Markup {
         html! { @if !self.findings.is_empty() { div.box.scroll { table.index {
-            @for finding in self.by_fate().into_iter().flat_map(|(_, findings)| findings) {
+            @for finding in self.by_resolution().into_iter().flat_map(|(_, findings)| findings) {
                 tr {
                     td { (change::link(finding)) }
-                    td { (change::fate(finding)) }
+                    td { (change::resolution(finding)) }
                     td { (pill(finding.view.severity.into(), finding.view.severity)) }
                     td { (finding.headline()) @if let Some(reason) = finding.reason() { div.faint { (reason) } } }
                     td { code { (finding.place()) } }
@@ -146,22 +150,26 @@ impl Report {
 
 fn reviewer(reviewer: &ReportedReviewer) -> Markup {
     let (tone, verdict) = reviewer.verdict();
-    let facts: Vec<String> =
-        [Some(reviewer.model()), reviewer.total.time(), Some(reviewer.usage())].into_iter().flatten().collect();
-    html! { b { (reviewer.view.name) } " " (pill(tone, verdict)) " " span.faint { (facts.join(" · ")) } }
+    let view = &reviewer.view;
+    let facts =
+        [Some(reviewer.model()), reviewer.total.time(), Some(reviewer.usage()), view.old_diagnostics_in_words()];
+    let facts: Vec<String> = facts.into_iter().flatten().collect();
+    html! {
+        b { (view.name) } " " (pill(tone, verdict)) " " span.faint { (facts.join(" · ")) }
+        @if let Some(output) = &view.output { pre { @if let Some(error) = &view.error { (error) "\n" } (output) } }
+    }
 }
 
 fn step(step: &Step) -> Markup {
     let (tone, verdicts, summary) = match &step.kind {
         StepKind::Round(round) => {
             let tone = match round.open {
-                _ if !round.reviewers.iter().all(|word| word.has_judged()) => Tone::Bad,
-                Some(0) => Tone::Good,
+                _ if round.has_failure() => Tone::Bad,
+                Some(0) if round.reviewers.iter().all(|view| view.has_judged()) => Tone::Good,
                 Some(_) | None => Tone::Doubtful,
             };
-            let verdicts =
-                html! { @for (standing, verdict) in round.verdicts() { (pill(standing.into(), verdict)) " " } };
-            (tone, verdicts, format!("{} · {}", round.balance(), round.size))
+            let verdicts = html! { @for (status, verdict) in round.verdicts() { (pill(status.into(), verdict)) " " } };
+            (tone, verdicts, format!("{} · {}", round.finding_counts(), round.size))
         }
         StepKind::Fix { error: Some(_), .. } => (Tone::Bad, html! {}, step.summary.clone()),
         StepKind::Fix { .. } | StepKind::Decision { .. } => (Tone::Plain, html! {}, step.summary.clone()),
@@ -176,7 +184,7 @@ fn dispute(finding: &ReportedFinding) -> Markup {
     let claim = [Some(&view.title), view.detail.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join("\n");
     html! {
         article.box.dispute {
-            h3 { (change::link(finding)) " " (change::fate(finding)) " " code.faint { (finding.place()) } }
+            h3 { (change::link(finding)) " " (change::resolution(finding)) " " code.faint { (finding.place()) } }
             (change::turn(true, &format!("{}, round {}, raised", view.raised_by, view.round), Some(&claim)))
             (change::exchange(finding))
         } "\n"
