@@ -43,6 +43,9 @@ impl Context {
         if found.as_ref().is_some_and(|found| found.store.has_staged()) {
             self.warn("a review is not recorded yet, so the gate cannot see it; `git review-loop sync` says why");
         }
+        if let Some(cause) = found.as_ref().and_then(|found| found.repair_failure.as_ref()) {
+            self.warn(format!("cannot repair the loop's refs: {cause}"));
+        }
         Ok(found)
     }
 

@@ -180,7 +180,7 @@ impl Config {
     pub(super) fn check_specs(&self) -> Result<Vec<CheckSpec>, UserError> {
         let spec = |entry: &NamedEntry<_>| {
             let (name, place) = (&entry.name, entry.place.as_deref().unwrap_or_default());
-            if crate::loops::start::plan::is_check_name(name) {
+            if crate::model::Plan::is_check_name(name) {
                 refuse!("{place}: the name of [check.{name}] is reserved for a plan's checks", "choose another name");
             }
             let Some(check) = self.check(name) else {

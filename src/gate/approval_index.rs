@@ -1,6 +1,7 @@
-//! What each loop might approve, remembered so that a loop which cannot matter is not read.
+//! A cache of what each loop might approve, so that the gate reads only the loops that can matter.
 //!
-//! A lead approves nothing: it only names a loop to read. Leads are filed by the loop's commits, so none goes stale.
+//! An entry approves nothing: it only names a loop to read. Entries are keyed by the loop's head commits, so a loop
+//! that has changed misses the cache.
 
 use std::collections::HashMap;
 
@@ -15,7 +16,7 @@ use crate::util::fingerprint;
 
 const FILE: &str = "leads.cache";
 
-/// An approval that stands as far as its own loop knows.
+/// An approval that its own loop holds to be valid. Another loop may have ended it.
 #[derive(Serialize, Deserialize)]
 pub struct ApprovalIndexEntry {
     pub base: CommitId,
@@ -37,7 +38,7 @@ impl ApprovalIndexEntry {
         self.paths.len()
     }
 
-    /// Never false for a path that it changes.
+    /// May be true for a path that the approval does not change, but is never false for one that it does.
     pub fn may_change(&self, name: &str) -> bool {
         self.paths.binary_search(&(fingerprint(name) as u32)).is_ok()
     }
@@ -47,47 +48,39 @@ fn key(refs: &LoopRefs) -> u64 {
     fingerprint((&refs.id, refs.commits()))
 }
 
-/// The leads of a loop, and whether they are all that these commits can ever give.
+/// The entries of a loop, and whether they are complete and so may be cached.
 fn read(repo: &Repo, refs: &LoopRefs) -> (Vec<ApprovalIndexEntry>, bool) {
     // What is missing now may be fetched later.
     let Ok(found) = Loop::read(repo, refs.clone()) else { return (Vec::new(), false) };
-    let standing: Vec<&Approval> = found.ledger.approvals.iter().filter(|approval| approval.stands).collect();
-    let leads: Vec<ApprovalIndexEntry> =
-        standing.iter().filter_map(|approval| ApprovalIndexEntry::of(repo, approval).ok()).collect();
-    let is_final = leads.len() == standing.len() && key(&found.store.refs) == key(refs);
-    (leads, is_final)
+    let valid: Vec<&Approval> = found.ledger.approvals.iter().filter(|approval| approval.stands).collect();
+    let entries: Vec<ApprovalIndexEntry> =
+        valid.iter().filter_map(|approval| ApprovalIndexEntry::of(repo, approval).ok()).collect();
+    let is_final = entries.len() == valid.len() && key(&found.store.refs) == key(refs);
+    (entries, is_final)
 }
 
-/// The leads of each loop that `list` gives, in order. The cache is left with those of no other.
-pub fn of_each<'l>(repo: &Repo, list: impl FnOnce() -> Result<&'l [LoopRefs]>) -> Result<Vec<Vec<ApprovalIndexEntry>>> {
+/// The entries of each loop, in order. Entries of any other loop are dropped from the cache.
+pub fn of_each(repo: &Repo, loops: &[LoopRefs]) -> Result<Vec<Vec<ApprovalIndexEntry>>> {
     let path = repo.own_dir().join(FILE);
-    let load = || {
-        cache::read::<Vec<(u64, Vec<ApprovalIndexEntry>)>>(&path)
-            .map(HashMap::<u64, Vec<ApprovalIndexEntry>>::from_iter)
-    };
-    let (loops, mut cached) = std::thread::scope(|scope| {
-        let loading = std::thread::Builder::new().spawn_scoped(scope, load);
-        let loops = list();
-        (loops, loading.ok().and_then(|loading| loading.join().ok()?).unwrap_or_default())
-    });
-    let loops = loops?;
-    let (mut all, mut to_keep, mut has_news) = (Vec::with_capacity(loops.len()), Vec::new(), false);
+    let cached: Vec<(u64, Vec<ApprovalIndexEntry>)> = cache::read(&path).unwrap_or_default();
+    let mut cached: HashMap<_, _> = cached.into_iter().collect();
+    let (mut all, mut to_keep, mut has_new_entries) = (Vec::with_capacity(loops.len()), Vec::new(), false);
     for refs in loops {
         let key = key(refs);
-        let (leads, is_final) = match cached.remove(&key) {
-            Some(leads) => (leads, true),
+        let (entries, is_final) = match cached.remove(&key) {
+            Some(entries) => (entries, true),
             None => {
-                let (leads, is_final) = read(repo, refs);
-                has_news |= is_final;
-                (leads, is_final)
+                let (entries, is_final) = read(repo, refs);
+                has_new_entries |= is_final;
+                (entries, is_final)
             }
         };
         to_keep.extend(is_final.then_some((key, all.len())));
-        all.push(leads);
+        all.push(entries);
     }
-    if has_news || !cached.is_empty() {
+    if has_new_entries || !cached.is_empty() {
         // The gate works in a repository that cannot be written to.
-        _ = cache::write(&path, &to_keep.iter().map(|&(key, place)| (key, &all[place])).collect::<Vec<_>>());
+        _ = cache::write(&path, &to_keep.iter().map(|&(key, position)| (key, &all[position])).collect::<Vec<_>>());
     }
     Ok(all)
 }

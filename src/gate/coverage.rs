@@ -1,5 +1,9 @@
-//! Whether a commit is covered: trusted, the replay of an approval on a covered ancestor, or a clean merge of
-//! covered parents. Only its content is judged, never the commits on the way to it.
+//! Decides whether a commit is covered, which is what the gate requires of it.
+//!
+//! A commit is covered if the destination already trusts it, if its tree is an approved change replayed on a covered
+//! ancestor, or if it is a clean merge of covered parents. The search is recursive: in a stack, the top commit is
+//! covered by its own loop's approval once its base is covered by the loop below. Only trees are compared, so squashing
+//! or rewording commits keeps an approval.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -16,9 +20,9 @@ use crate::model::{Approval, TreeId};
 use crate::store::LoopRefs;
 use crate::util::Paths;
 
-/// Coverage that rests on a longer chain than this is not looked for.
+/// The search gives up on a chain of approvals and merges that is longer than this.
 const MAX_DEPTH: usize = 400;
-/// Nor is an approval's base among more commits than this, unless it is the very one that was reviewed.
+/// How many ancestors are tried as the new base of a rebased approval.
 const MAX_ANCESTORS: usize = 2000;
 
 /// An approval that the gate may use.
@@ -32,7 +36,7 @@ struct UsableApproval {
 }
 
 impl UsableApproval {
-    /// Those that it changes; none if they cannot be read. The very tree that was reviewed whole has no need of them.
+    /// The paths that the approval changes, or None if they cannot be read. They are computed only when needed.
     fn paths(&self, repo: &Repo) -> Option<&HashSet<String>> {
         let names = |changes: Vec<Changed>| changes.into_iter().map(|changed| changed.name).collect();
         self.paths.get_or_init(|| diff::changes(repo, self.base_tree, self.tree).ok().map(names)).as_ref()
@@ -40,36 +44,37 @@ impl UsableApproval {
 }
 
 pub struct CoverageSearch<'a, 'r> {
-    checkpoint: &'a Gate<'r>,
+    gate: &'a Gate<'r>,
     /// The tree that is being judged. A loop that knows a check to have failed on it approves nothing in this search.
     goal: Option<Oid>,
     /// The failure for which a loop was set aside.
     pub failure: Option<Failure>,
     usable: Vec<UsableApproval>,
-    /// The loops that have not been read, by place, with what each might approve.
+    /// The loops that have not been read, each with its position in the loader and what it might approve.
     unread: Vec<(usize, &'a [ApprovalIndexEntry])>,
     known: HashMap<Oid, bool>,
     depth: usize,
 }
 
 impl<'a, 'r> CoverageSearch<'a, 'r> {
-    /// Among the approvals of `loops`, and of the loops that `leads` point to.
+    /// Searches the approvals of `loops`, and loads further loops when their index `entries` look promising.
     pub fn new(
-        checkpoint: &'a Gate<'r>,
+        gate: &'a Gate<'r>,
         goal: Option<Oid>,
         loops: &[LoopSummary],
-        leads: &'a [Vec<ApprovalIndexEntry>],
+        entries: &'a [Vec<ApprovalIndexEntry>],
     ) -> Self {
-        let unread = leads.iter().map(Vec::as_slice).enumerate().filter(|(_, leads)| !leads.is_empty()).collect();
+        let unread = entries.iter().map(Vec::as_slice).enumerate().filter(|(_, entries)| !entries.is_empty()).collect();
         let mut search =
-            Self { checkpoint, goal, failure: None, usable: Vec::new(), unread, known: HashMap::new(), depth: 0 };
-        loops.iter().for_each(|digest| search.add(digest));
+            Self { gate, goal, failure: None, usable: Vec::new(), unread, known: HashMap::new(), depth: 0 };
+        loops.iter().for_each(|summary| search.add(summary));
         search
     }
 
-    fn add(&mut self, digest: &LoopSummary) {
-        let (checkpoint, repo) = (self.checkpoint, self.checkpoint.repo);
-        if let Some(failure) = self.goal.and_then(|tree| digest.failures.iter().find(|failure| failure.is_on(tree))) {
+    fn add(&mut self, summary: &LoopSummary) {
+        let gate = self.gate;
+        let repo = gate.repo;
+        if let Some(failure) = self.goal.and_then(|tree| summary.failures.iter().find(|failure| failure.is_on(tree))) {
             self.failure = Some(failure.clone());
             return;
         }
@@ -77,45 +82,47 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             let change = approval.snapshot.change();
             let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
             let base_tree = repo.tree_of(base)?;
-            let (refs, approval) = (digest.refs.clone(), approval.clone());
+            let (refs, approval) = (summary.refs.clone(), approval.clone());
             let usable = UsableApproval { refs, approval, base, base_tree, tree, paths: OnceCell::new() };
             let owned = Paths::owned(&change.paths);
             let stays_inside = change.paths.is_empty()
                 || usable.paths(repo).is_some_and(|paths| paths.iter().all(|path| owned.contains(path)));
-            let files = match checkpoint.judges_by_file(&usable.approval) {
+            let files = match gate.judges_by_file(&usable.approval) {
                 true => usable.paths(repo).map(|paths| paths.iter().map(String::as_str).collect()),
                 false => Some(Vec::new()),
             };
-            let meets_terms = files.is_some_and(|files| checkpoint.shortfall(&usable.approval, &files).is_none());
-            anyhow::Ok((stays_inside && meets_terms).then_some(usable))
+            let meets_requirements =
+                files.is_some_and(|files| gate.unmet_requirement(&usable.approval, &files).is_none());
+            anyhow::Ok((stays_inside && meets_requirements).then_some(usable))
         };
-        // One whose objects cannot be read approves nothing, and does not disturb the others.
-        self.usable.extend(digest.approvals.iter().filter_map(|approval| usable(approval).ok().flatten()));
+        // An approval whose objects cannot be read is skipped, and the others still count.
+        self.usable.extend(summary.approvals.iter().filter_map(|approval| usable(approval).ok().flatten()));
     }
 
-    /// Reads the loops that have such a lead, and adds the approvals of theirs that stand.
-    fn follow(&mut self, mut is_promising: impl FnMut(&'a ApprovalIndexEntry) -> bool) -> Result<()> {
-        let promising: Vec<_> = self.unread.extract_if(.., |(_, leads)| leads.iter().any(&mut is_promising)).collect();
-        for (place, _) in promising {
-            if let Some(digest) = self.checkpoint.loops.standing_at(place)? {
-                self.add(&digest);
+    /// Loads the loops that have a promising index entry, and adds their valid approvals.
+    fn load_matching(&mut self, mut is_promising: impl FnMut(&'a ApprovalIndexEntry) -> bool) -> Result<()> {
+        let promising: Vec<_> =
+            self.unread.extract_if(.., |(_, entries)| entries.iter().any(&mut is_promising)).collect();
+        for (position, _) in promising {
+            if let Some(summary) = self.gate.loops.valid_summary_at(position)? {
+                self.add(&summary);
             }
         }
         Ok(())
     }
 
-    /// Follows every lead whose approval could satisfy [`replays_to`](Self::replays_to).
-    fn follow_replays(&mut self, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<()> {
-        let repo = self.checkpoint.repo;
+    /// Loads every loop whose approval could satisfy [`replays_to`](Self::replays_to).
+    fn load_possible_replays(&mut self, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<()> {
+        let repo = self.gate.repo;
         let tree_of = |base: &str| repo.tree_of(oid(base)?);
         let mut renamed: HashMap<(&str, &str), bool> = HashMap::new();
-        self.follow(|lead| {
-            let mut new_to_it = changes.iter().filter(|changed| !lead.may_change(&changed.name));
-            let replay = || replay::cleanly(repo, tree_of(&lead.base)?, oid(&lead.tree)?, onto);
-            (1..=lead.files()).contains(&changes.len())
+        self.load_matching(|entry| {
+            let mut new_to_it = changes.iter().filter(|changed| !entry.may_change(&changed.name));
+            let replay = || replay::cleanly(repo, tree_of(&entry.base)?, oid(&entry.tree)?, onto);
+            (1..=entry.files()).contains(&changes.len())
                 && new_to_it.all(|changed| {
-                    *renamed.entry((&lead.base, &changed.name)).or_insert_with(|| {
-                        tree_of(&lead.base).and_then(|base| may_be_renamed(repo, changed, base)).unwrap_or(true)
+                    *renamed.entry((&entry.base, &changed.name)).or_insert_with(|| {
+                        tree_of(&entry.base).and_then(|base| may_be_renamed(repo, changed, base)).unwrap_or(true)
                     })
                 })
                 && replay().map_or(true, |replayed| replayed == Some(tree))
@@ -126,48 +133,48 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         if let Some(&known) = self.known.get(&commit) {
             return Ok(known);
         }
-        if self.depth > MAX_DEPTH || !self.checkpoint.repo.has(commit) {
+        if self.depth > MAX_DEPTH || !self.gate.repo.has(commit) {
             return Ok(false);
         }
         self.depth += 1;
-        let is_covered = self.checkpoint.trusts(commit)? || self.is_replay(commit)? || self.is_clean_merge(commit)?;
+        let is_covered = self.gate.trusts(commit)? || self.is_replay(commit)? || self.is_clean_merge(commit)?;
         self.depth -= 1;
         self.known.insert(commit, is_covered);
         Ok(is_covered)
     }
 
     fn is_replay(&mut self, commit: Oid) -> Result<bool> {
-        let repo = self.checkpoint.repo;
+        let repo = self.gate.repo;
         if self.usable.is_empty() && self.unread.is_empty() {
             return Ok(false);
         }
         let tree = repo.tree_of(commit)?;
-        let floor = self.checkpoint.merge_bases(commit)?;
+        let merge_bases = self.gate.merge_bases(commit)?;
         let id = TreeId::new(tree);
-        self.follow(|lead| lead.tree == id)?;
+        self.load_matching(|entry| entry.tree == id)?;
         for index in 0..self.usable.len() {
             let UsableApproval { base, tree: approved, .. } = self.usable[index];
             if approved == tree
                 && base != commit
                 && history::is_ancestor(repo, base, commit)?
-                && self.base_is_covered(index, base, &floor)?
+                && self.base_is_covered(index, base, &merge_bases)?
             {
                 return Ok(true);
             }
         }
 
-        let unread = self.unread.iter().flat_map(|(_, leads)| leads.iter().map(ApprovalIndexEntry::files));
+        let unread = self.unread.iter().flat_map(|(_, entries)| entries.iter().map(ApprovalIndexEntry::files));
         let sizes = self.usable.iter().filter_map(|usable| usable.paths(repo)).map(HashSet::len).chain(unread);
         let Some(largest) = sizes.max() else { return Ok(false) };
-        let mut ancestors = floor.clone();
-        ancestors.extend(history::commits_since(repo, &floor, commit, MAX_ANCESTORS)?.into_iter().skip(1));
+        let mut ancestors = merge_bases.clone();
+        ancestors.extend(history::commits_since(repo, &merge_bases, commit, MAX_ANCESTORS)?.into_iter().skip(1));
         for ancestor in ancestors.into_iter().filter(|&ancestor| ancestor != commit) {
             let onto = repo.tree_of(ancestor)?;
             let changes = diff::first_changes(repo, onto, tree, largest)?;
-            self.follow_replays(onto, tree, &changes)?;
+            self.load_possible_replays(onto, tree, &changes)?;
             for index in 0..self.usable.len() {
                 if self.replays_to(&self.usable[index], onto, tree, &changes)?
-                    && self.base_is_covered(index, ancestor, &floor)?
+                    && self.base_is_covered(index, ancestor, &merge_bases)?
                 {
                     return Ok(true);
                 }
@@ -176,13 +183,14 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         Ok(false)
     }
 
-    /// `changes` lead from `onto` to `tree`. They are compared before anything is merged.
+    /// Whether the approved change, replayed on `onto`, gives `tree`. `changes` are the diff from `onto` to `tree`;
+    /// comparing their paths first avoids most merges.
     fn replays_to(&self, usable: &UsableApproval, onto: Oid, tree: Oid, changes: &[Changed]) -> Result<bool> {
-        let repo = self.checkpoint.repo;
+        let repo = self.gate.repo;
         let Some(paths) = usable.paths(repo) else { return Ok(false) };
         if changes.is_empty()
             || changes.len() > paths.len()
-            || (onto != usable.base_tree && !self.checkpoint.config.gate.allow_rebase)
+            || (onto != usable.base_tree && !self.gate.config.gate.allow_rebase)
         {
             return Ok(false);
         }
@@ -198,13 +206,14 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
     fn holds_under_new_name(&self, UsableApproval { approval, .. }: &UsableApproval, name: &str) -> bool {
         let mut shares = approval.snapshot.candidate.coverage.shares.iter();
         !shares.any(|share| Paths::patterns(&share.paths).contains(name))
-            && self.checkpoint.shortfall(approval, &[name]).is_none()
+            && self.gate.unmet_requirement(approval, &[name]).is_none()
     }
 
-    /// A merge can do the same. It shows in an approved file that a parent has and the merge lacks.
+    /// Whether a merge may have moved an approved edit to a renamed file. The sign is an approved file that a parent
+    /// has and the merge lacks.
     fn may_move_an_edit(&self, parents: &[Oid], merged: Oid) -> Result<bool> {
-        let repo = self.checkpoint.repo;
-        for usable in self.usable.iter().filter(|usable| self.checkpoint.judges_by_file(&usable.approval)) {
+        let repo = self.gate.repo;
+        for usable in self.usable.iter().filter(|usable| self.gate.judges_by_file(&usable.approval)) {
             for &parent in parents {
                 let tree = repo.tree_of(parent)?;
                 for gone in diff::changes(repo, tree, merged)?.iter().filter(|changed| changed.new.is_none()) {
@@ -219,10 +228,11 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         Ok(false)
     }
 
-    /// The ancestor is covered, and has all that the commit shares with the destination: nobody's work is undone.
-    fn base_is_covered(&mut self, index: usize, ancestor: Oid, floor: &[Oid]) -> Result<bool> {
-        let repo = self.checkpoint.repo;
-        for &shared in floor {
+    /// Whether an approval may rest on `ancestor`. It must be covered, and contain every merge base with the
+    /// destination; otherwise the approved tree could undo newer work there.
+    fn base_is_covered(&mut self, index: usize, ancestor: Oid, merge_bases: &[Oid]) -> Result<bool> {
+        let repo = self.gate.repo;
+        for &shared in merge_bases {
             if ancestor.is_empty_tree() || !history::is_ancestor(repo, shared, ancestor)? {
                 return Ok(false);
             }
@@ -231,11 +241,11 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             return Ok(false);
         }
         let UsableApproval { refs, approval, .. } = &self.usable[index];
-        Ok(!self.checkpoint.config.gate.require_signed || self.checkpoint.is_signed(refs, approval, self.goal)?)
+        Ok(!self.gate.config.gate.require_signed || self.gate.is_signed(refs, approval, self.goal)?)
     }
 
     fn is_clean_merge(&mut self, commit: Oid) -> Result<bool> {
-        let repo = self.checkpoint.repo;
+        let repo = self.gate.repo;
         let commit = repo.commit(commit)?;
         let Some((&first, others)) = commit.parents.split_first() else { return Ok(false) };
         if !repo.has(first) || (others.is_empty() && repo.tree_of(first)? != commit.tree) {
@@ -246,7 +256,7 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
                 return Ok(false);
             }
         }
-        // A merge undoes what only one parent lacks of their base, so an unreviewed base could steer the result.
+        // A merge drops what the merge base has and one parent lacks, so an unreviewed base could steer the result.
         for (index, &parent) in commit.parents.iter().enumerate().skip(1) {
             for base in history::merge_bases(repo, parent, &commit.parents[..index])? {
                 if !self.covers(base)? {
@@ -255,31 +265,31 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             }
         }
         let Some(merged) = replay::merge_commits(repo, &commit.parents)? else { return Ok(false) };
-        // A merge that makes a tree which no parent has is a replay by another name.
+        // A merge whose tree is no parent's puts a change on a new base, so `allow_rebase` applies to it.
         let is_a_parents =
             || commit.parents.iter().any(|&parent| repo.tree_of(parent).is_ok_and(|tree| tree == merged));
         Ok(merged == commit.tree
             && (is_a_parents()
-                || (self.checkpoint.config.gate.allow_rebase && !self.may_move_an_edit(&commit.parents, merged)?)))
+                || (self.gate.config.gate.allow_rebase && !self.may_move_an_edit(&commit.parents, merged)?)))
     }
 }
 
-/// Only a file that was renamed under a change can be new to it.
+/// A replay can touch a path that the approval did not only if the base renamed a file to that path.
 fn may_be_renamed(repo: &Repo, changed: &Changed, base_tree: Oid) -> Result<bool> {
     Ok(changed.old.is_some() && repo.entry_at(base_tree, &changed.path)?.is_none())
 }
 
 impl Gate<'_> {
-    /// Where a commit meets the guarded branches.
+    /// The merge bases of a commit and the protected branches.
     pub(super) fn merge_bases(&self, commit: Oid) -> Result<Vec<Oid>> {
-        let tips: Vec<Oid> = self.guarded.iter().map(|guarded| guarded.tip).collect();
+        let tips: Vec<Oid> = self.protected.iter().map(|protected| protected.tip).collect();
         let mut bases = history::merge_bases(self.repo, commit, &tips)?;
         // A merge of the default branch into a release has no ancestor that holds both, so the destination counts.
         if bases.len() > 1 && tips.len() > 1 {
             bases = history::merge_bases(self.repo, commit, &tips[..1])?;
         }
         if bases.is_empty() && !tips.is_empty() && self.repo.is_shallow() {
-            let destination = &self.guarded[0].revision;
+            let destination = &self.protected[0].revision;
             refuse!(
                 "this shallow clone lacks the history that the commit shares with {destination}",
                 "deepen it with ",

@@ -8,14 +8,14 @@ use super::validity::Failure;
 use crate::error::{UserError, hint_of};
 use crate::git::{Oid, branches, diff, history, oid, remotes, replay};
 use crate::hint::{Command, Hint, Verb, argv, command, hint, tool};
-use crate::loops::{CurrentChange, Loop, base, candidate, decisions, next};
+use crate::loops::{CurrentChange, Loop, candidate, decisions, delivery, next};
 use crate::model::{Approval, Target, TreeId};
 use crate::util::{join_truncated, pluralize, short};
 
 #[derive(Debug, Clone)]
 pub struct Denial {
     pub refusal: UserError,
-    /// Those that differ from the approved tree; without one, from the destination.
+    /// The files that differ from the approved tree or, if there is none, from the destination.
     pub files: Vec<String>,
 }
 
@@ -29,13 +29,13 @@ impl Gate<'_> {
 
     fn diagnose(&self, commit: Oid) -> Result<Denial> {
         let repo = self.repo;
-        let floor = self.merge_bases(commit)?.first().copied().unwrap_or(repo.empty_tree());
-        let unreviewed = self.differing(repo.tree_of(floor)?, commit)?;
-        let is_empty = unreviewed.is_empty() && !floor.is_empty_tree();
+        let merge_base = self.merge_bases(commit)?.first().copied().unwrap_or(repo.empty_tree());
+        let unreviewed = self.differing(repo.tree_of(merge_base)?, commit)?;
+        let is_empty = unreviewed.is_empty() && !merge_base.is_empty_tree();
         let deny = |refusal| Ok(Denial { refusal, files: unreviewed.clone() });
         if is_empty {
             // No loop can start on an empty change.
-            let hint = hint!("drop them with ", command!("git reset --soft", floor.to_hex_with_len(12)));
+            let hint = hint!("drop them with ", command!("git reset --soft", merge_base.to_hex_with_len(12)));
             return deny(UserError::new("its commits are unreviewed, and together they change nothing", hint));
         }
 
@@ -44,13 +44,13 @@ impl Gate<'_> {
             return deny(self.failed_check(&failure, newest.loops.first(), commit)?);
         }
         match (newest.loops.split_first(), newest.damaged.first()) {
-            (Some((current, twins)), _) if !base::is_delivered(current)? => {
+            (Some((current, twins)), _) if !delivery::is_delivered(current)? => {
                 let Some(approval) = current.ledger.approvals.last().filter(|approval| approval.stands) else {
                     return deny(self.not_approved(current, commit)?);
                 };
-                match self.fault_of_approval(current, approval, commit, twins)? {
+                match self.approval_error(current, approval, commit, twins)? {
                     Some(refusal) => deny(refusal),
-                    None => self.content_differs(current, approval, commit, floor),
+                    None => self.content_differs(current, approval, commit, merge_base),
                 }
             }
             (None, Some(damaged)) => {
@@ -70,7 +70,7 @@ impl Gate<'_> {
         if let Some(failure) = own.iter().flat_map(Failure::all_in).find(|failure| failure.is_on(tree)) {
             return Ok(Some(failure));
         }
-        let mut search = CoverageSearch::new(self, Some(tree), &[], self.loops.leads()?);
+        let mut search = CoverageSearch::new(self, Some(tree), &[], self.loops.approval_index()?);
         search.covers(commit)?;
         Ok(search.failure)
     }
@@ -117,16 +117,16 @@ impl Gate<'_> {
         Ok(UserError { hint, ..refusal })
     }
 
-    /// What a new loop must be told, where it would not find the base that the gate needs.
+    /// The `--base` or `--root` flag that a new loop needs, if it would not find the right base by itself.
     fn base_flag(&self, commit: Oid) -> Result<Vec<String>> {
-        Ok(match self.guarded.first() {
-            Some(guarded) if !self.merge_bases(commit)?.is_empty() => {
+        Ok(match self.protected.first() {
+            Some(protected) if !self.merge_bases(commit)?.is_empty() => {
                 // Another branch on this very commit may be taken for a stack's parent, which leaves nothing to review.
                 let mut others = branches::list(self.repo, None)?.into_iter().filter(|other| other.name != self.branch);
-                if guarded.is_usual_target && !others.any(|other| other.tip == commit) {
+                if protected.is_usual_target && !others.any(|other| other.tip == commit) {
                     Vec::new()
                 } else {
-                    argv!("--base", guarded.revision).collect()
+                    argv!("--base", protected.revision).collect()
                 }
             }
             Some(_) | None => match history::merge_bases(self.repo, commit, &self.trusted)?.first() {
@@ -142,9 +142,9 @@ impl Gate<'_> {
         let may_be_elsewhere = !self.is_server && !remotes::list(self.repo).is_empty();
         let fetch = may_be_elsewhere.then(|| hint!("; if another clone did, get its loop with ", sync));
         let hint = hint!("have it reviewed with ", review.clone(), fetch);
-        if let Some(fault) = self.fault_elsewhere(commit)? {
-            // Its commands are for the loop's own branch, which is where the sender of a push tends to be.
-            return Ok(Denial { refusal: if self.is_server { fault } else { UserError { hint, ..fault } }, files });
+        if let Some(error) = self.error_on_other_branch(commit)? {
+            // That error's hint must be run on the other branch. Only a server keeps it, as the sender is likely there.
+            return Ok(Denial { refusal: if self.is_server { error } else { UserError { hint, ..error } }, files });
         }
         if self.trusted.is_empty() {
             return Ok(Denial {
@@ -159,13 +159,15 @@ impl Gate<'_> {
     }
 
     /// Why the gate does not take another branch's approval of this very tree.
-    fn fault_elsewhere(&self, commit: Oid) -> Result<Option<UserError>> {
+    fn error_on_other_branch(&self, commit: Oid) -> Result<Option<UserError>> {
         let tree = TreeId::new(self.repo.tree_of(commit)?);
-        for (place, leads) in self.loops.leads()?.iter().enumerate() {
-            let is_candidate = leads.iter().any(|lead| lead.tree == tree);
-            let Some(digest) = (if is_candidate { self.loops.standing_at(place)? } else { None }) else { continue };
-            if let Some(approval) = digest.approvals.iter().find(|approval| approval.snapshot.change().tree == tree) {
-                return self.fault_of_terms(&Loop::read(self.repo, digest.refs.clone())?, approval);
+        for (position, entries) in self.loops.approval_index()?.iter().enumerate() {
+            let is_candidate = entries.iter().any(|entry| entry.tree == tree);
+            let Some(summary) = (if is_candidate { self.loops.valid_summary_at(position)? } else { None }) else {
+                continue;
+            };
+            if let Some(approval) = summary.approvals.iter().find(|approval| approval.snapshot.change().tree == tree) {
+                return self.requirement_error(&Loop::read(self.repo, summary.refs.clone())?, approval);
             }
         }
         Ok(None)
@@ -217,12 +219,12 @@ impl Gate<'_> {
         ))
     }
 
-    fn content_differs(&self, current: &Loop<'_>, approval: &Approval, commit: Oid, floor: Oid) -> Result<Denial> {
+    fn content_differs(&self, current: &Loop<'_>, approval: &Approval, commit: Oid, merge_base: Oid) -> Result<Denial> {
         let (repo, change, id) = (self.repo, approval.snapshot.change(), short(current.id()));
         let (base, approved) = candidate::trees(current, change)?;
-        let has_moved = !floor.is_empty_tree() && history::is_ancestor(repo, oid(&change.base)?, floor)?;
+        let has_moved = !merge_base.is_empty_tree() && history::is_ancestor(repo, oid(&change.base)?, merge_base)?;
         let expected =
-            if has_moved { replay::what_applies(repo, base, approved, repo.tree_of(floor)?)? } else { approved };
+            if has_moved { replay::what_applies(repo, base, approved, repo.tree_of(merge_base)?)? } else { approved };
         let mut cause = format!("it is not the tree that loop {id} approved");
         let mut files = self.differing(expected, commit)?;
         if files.is_empty() {

@@ -1,10 +1,10 @@
-//! What keeps an approval from covering even the content that it was given for, and the way past each.
+//! Explains why the gate rejects an approval even for the tree that it was given for, and what to do about it.
 
 use anyhow::Result;
 
-use super::Gate;
 use super::explain::start_over;
-use super::terms::UnmetRequirement;
+use super::requirements::UnmetRequirement;
+use super::{Gate, ProtectedBranch};
 use crate::error::UserError;
 use crate::git::{Oid, diff, history, oid};
 use crate::hint::{Command, argv, command, hint, tool};
@@ -32,24 +32,24 @@ fn ended_by_twins(current: &Loop<'_>, twins: &[Loop<'_>]) -> UserError {
 }
 
 impl Gate<'_> {
-    pub(super) fn fault_of_approval(
+    pub(super) fn approval_error(
         &self,
         current: &Loop<'_>,
         approval: &Approval,
         commit: Oid,
         twins: &[Loop<'_>],
     ) -> Result<Option<UserError>> {
-        if !twins.is_empty() && !self.loops.has_standing_approval(current.id())? {
+        if !twins.is_empty() && !self.loops.has_valid_approval(current.id())? {
             return Ok(Some(ended_by_twins(current, twins)));
         }
-        match self.fault_of_terms(current, approval)? {
-            Some(fault) => Ok(Some(fault)),
-            None => self.fault_of_base(current, approval, commit),
+        match self.requirement_error(current, approval)? {
+            Some(error) => Ok(Some(error)),
+            None => self.base_error(current, approval, commit),
         }
     }
 
-    /// The review was not the one that the gate asks for.
-    pub(super) fn fault_of_terms(&self, current: &Loop<'_>, approval: &Approval) -> Result<Option<UserError>> {
+    /// The error for an approval that does not meet the requirements of `[gate]`.
+    pub(super) fn requirement_error(&self, current: &Loop<'_>, approval: &Approval) -> Result<Option<UserError>> {
         let (gate, change) = (&self.config.gate, approval.snapshot.change());
         let ((base, tree), owned) = (candidate::trees(current, change)?, Paths::owned(&change.paths));
         let changes = diff::changes(self.repo, base, tree)?;
@@ -63,8 +63,8 @@ impl Gate<'_> {
                 ),
                 hint!("widen the loop: ", amend(argv!("-- :/"))),
             ))
-        } else if let Some(shortfall) = self.shortfall(approval, &changed) {
-            Some(self.hint_for_requirement(shortfall, current))
+        } else if let Some(unmet) = self.unmet_requirement(approval, &changed) {
+            Some(self.hint_for_requirement(unmet, current))
         } else if gate.require_signed && !self.is_signed(&current.store.refs, approval, None)? {
             Some(UserError::new(
                 "the gate requires signed state, and this approval has no signature that git accepts here",
@@ -78,13 +78,13 @@ impl Gate<'_> {
         })
     }
 
-    fn hint_for_requirement(&self, shortfall: UnmetRequirement, current: &Loop<'_>) -> UserError {
+    fn hint_for_requirement(&self, unmet: UnmetRequirement, current: &Loop<'_>) -> UserError {
         let (ledger, wanted) = (&current.ledger, self.config.gate.min_reviewers);
-        let add = |name: &str, is_seated: bool| match is_seated {
+        let add = |name: &str, is_in_loop: bool| match is_in_loop {
             true => hint!("run ", tool!(Round)),
             false => hint!("run ", amend(argv!("--add", name))),
         };
-        let (cause, hint) = match shortfall {
+        let (cause, hint) = match unmet {
             UnmetRequirement::Reviewer(name) => {
                 (format!("requires a review by {name}"), add(&name, ledger.reviewer(&name).is_some()))
             }
@@ -116,16 +116,16 @@ impl Gate<'_> {
         UserError::new(format!("the gate {cause}"), hint)
     }
 
-    /// The review began at a commit that the gate does not build on.
-    fn fault_of_base(&self, current: &Loop<'_>, approval: &Approval, commit: Oid) -> Result<Option<UserError>> {
+    /// The error for an approval whose base the gate does not accept.
+    fn base_error(&self, current: &Loop<'_>, approval: &Approval, commit: Oid) -> Result<Option<UserError>> {
         let repo = self.repo;
         let reviewed = oid(&approval.snapshot.change().base)?;
         // The next round would measure from here, so only a fault of this base needs an amendment.
         let base = if self.is_server { reviewed } else { candidate::current_base(current).unwrap_or(reviewed) };
         let is_unreviewed =
             !base.is_empty_tree() && history::is_ancestor(repo, base, commit)? && !self.search_all()?.covers(base)?;
-        let floor = self.merge_bases(commit)?;
-        let Some(guarded) = self.guarded.first().filter(|_| !floor.is_empty()) else {
+        let merge_bases = self.merge_bases(commit)?;
+        let Some(protected) = self.protected.first().filter(|_| !merge_bases.is_empty()) else {
             let unfetched = base::unfetched(repo, &current.ledger.contract.target)?;
             if let Some(refusal) = unfetched.filter(|_| is_unreviewed && !self.is_server) {
                 return Ok(Some(refusal));
@@ -134,12 +134,12 @@ impl Gate<'_> {
             return Ok(is_unreviewed.then(|| self.old_history(cause, base, amend(argv!("--root")))));
         };
         // For a tag, or a release that has taken in the default branch, the first is not always the nearest.
-        let holds_floor =
-            |guarded: &&super::ProtectedBranch| history::is_ancestor(repo, floor[0], guarded.tip).unwrap_or(false);
-        let guarded = self.guarded.iter().find(holds_floor).unwrap_or(guarded);
-        let destination = &guarded.revision;
+        let has_merge_base =
+            |protected: &&ProtectedBranch| history::is_ancestor(repo, merge_bases[0], protected.tip).unwrap_or(false);
+        let protected = self.protected.iter().find(has_merge_base).unwrap_or(protected);
+        let destination = &protected.revision;
         let measure = hint!("measure the change against {destination}: ", amend(argv!("--base", destination)));
-        Ok(if floor.len() > 1 {
+        Ok(if merge_bases.len() > 1 {
             Some(UserError::new(
                 format!("it meets {destination} at several commits, so no one base shows all that it changes"),
                 hint!("bring it up to date with ", command!("git merge --no-edit", destination)),
@@ -149,7 +149,7 @@ impl Gate<'_> {
                 hint!("; or, if another branch's loop approved them, send it with ", tool!(Sync, "--loop BRANCH"));
             let hint = hint!(measure, self.is_server.then_some(send));
             Some(UserError::new("there are unreviewed commits under the loop's base", hint))
-        } else if !self.is_server && (base.is_empty_tree() || !history::is_ancestor(repo, floor[0], base)?) {
+        } else if !self.is_server && (base.is_empty_tree() || !history::is_ancestor(repo, merge_bases[0], base)?) {
             Some(UserError::new(format!("{destination} has moved past the loop's base"), measure))
         } else {
             None

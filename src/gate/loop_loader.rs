@@ -1,4 +1,4 @@
-//! Reads the loops whose approvals the gate may use, and no more of the others than could end those.
+//! Loads loops for the gate on demand: those whose approvals it may use, and those that could end these approvals.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::hash_map::Entry;
@@ -8,11 +8,11 @@ use anyhow::Result;
 
 use super::approval_index;
 use super::approval_index::ApprovalIndexEntry;
-use super::validity::{LoopSummary, standing};
+use super::validity::{LoopSummary, with_valid_approvals};
 use crate::git::{Ref, Repo, reflog};
 use crate::loops::find::BranchLoops;
 use crate::loops::rename::Branches;
-use crate::loops::{Loop, UnreadableLoop, base, find};
+use crate::loops::{Loop, UnreadableLoop, delivery, find};
 use crate::store;
 use crate::store::LoopRefs;
 
@@ -20,25 +20,25 @@ use crate::store::LoopRefs;
 pub struct LoopLoader<'r> {
     repo: &'r Repo,
     arriving: Vec<Ref>,
-    /// The rest is read once, however many refs a push has. A loop's place is its index in this.
+    /// This and the fields below are filled once, however many refs a push has. A loop's position is its index here.
     all: OnceCell<Vec<LoopRefs>>,
-    leads: OnceCell<Vec<Vec<ApprovalIndexEntry>>>,
-    /// The places of the loops that have an id, follow that id, or are filed under a branch's name.
-    ties: OnceCell<HashMap<String, Vec<usize>>>,
-    /// By place: the loop, unless it has no approval that stands.
+    entries: OnceCell<Vec<Vec<ApprovalIndexEntry>>>,
+    /// By a loop id or a branch name, the positions of the loops that have it, follow it or are filed under it.
+    relations: OnceCell<HashMap<String, Vec<usize>>>,
+    /// By position: the loop's summary, or None if it has no valid approval.
     judged: RefCell<HashMap<usize, Option<LoopSummary>>>,
     branches: Branches<'r>,
 }
 
 impl<'r> LoopLoader<'r> {
     pub fn new(repo: &'r Repo, arriving: Vec<Ref>) -> Self {
-        let (all, leads, ties, judged) = Default::default();
-        Self { repo, arriving, all, leads, ties, judged, branches: Branches::new(repo) }
+        let (all, entries, relations, judged) = Default::default();
+        Self { repo, arriving, all, entries, relations, judged, branches: Branches::new(repo) }
     }
 
-    pub fn has_standing_approval(&self, id: &str) -> Result<bool> {
-        let place = self.all()?.iter().position(|refs| refs.id == id);
-        Ok(place.map(|place| self.standing_at(place)).transpose()?.flatten().is_some())
+    pub fn has_valid_approval(&self, id: &str) -> Result<bool> {
+        let position = self.all()?.iter().position(|refs| refs.id == id);
+        Ok(position.map(|position| self.valid_summary_at(position)).transpose()?.flatten().is_some())
     }
 
     fn all(&self) -> Result<&[LoopRefs]> {
@@ -49,53 +49,59 @@ impl<'r> LoopLoader<'r> {
         Ok(self.all.get_or_init(|| all))
     }
 
-    /// What the loop at each place might approve.
-    pub fn leads(&self) -> Result<&[Vec<ApprovalIndexEntry>]> {
-        if let Some(leads) = self.leads.get() {
-            return Ok(leads);
+    /// What the loop at each position might approve.
+    pub fn approval_index(&self) -> Result<&[Vec<ApprovalIndexEntry>]> {
+        if let Some(entries) = self.entries.get() {
+            return Ok(entries);
         }
-        let leads = approval_index::of_each(self.repo, || self.all())?;
-        Ok(self.leads.get_or_init(|| leads))
+        let entries = approval_index::of_each(self.repo, self.all()?)?;
+        Ok(self.entries.get_or_init(|| entries))
     }
 
-    /// The loop at a place, if it has an approval that stands. Nothing here comes from a cache.
-    pub fn standing_at(&self, place: usize) -> Result<Option<LoopSummary>> {
-        if !self.judged.borrow().contains_key(&place) {
-            let (places, kin): (Vec<usize>, Vec<LoopSummary>) = self.related_loops(place)?.into_iter().unzip();
-            let is_pending = |digest: &LoopSummary| {
-                find::read(&self.branches, &digest.refs).is_ok_and(|found| !base::is_delivered(&found).unwrap_or(false))
+    /// The loop at a position, if it has a valid approval. It is read from git, never from the index.
+    pub fn valid_summary_at(&self, position: usize) -> Result<Option<LoopSummary>> {
+        if !self.judged.borrow().contains_key(&position) {
+            let (positions, related): (Vec<usize>, Vec<LoopSummary>) =
+                self.related_loops(position)?.into_iter().unzip();
+            let is_pending = |summary: &LoopSummary| {
+                find::read(&self.branches, &summary.refs)
+                    .is_ok_and(|found| !delivery::is_delivered(&found).unwrap_or(false))
             };
-            let mut stand: HashMap<String, LoopSummary> =
-                standing(kin, is_pending).into_iter().map(|digest| (digest.refs.id.clone(), digest)).collect();
+            let mut valid: HashMap<String, LoopSummary> = with_valid_approvals(related, is_pending)
+                .into_iter()
+                .map(|summary| (summary.refs.id.clone(), summary))
+                .collect();
             let all = self.all()?;
-            self.judged.borrow_mut().extend(places.into_iter().map(|place| (place, stand.remove(&all[place].id))));
+            self.judged
+                .borrow_mut()
+                .extend(positions.into_iter().map(|position| (position, valid.remove(&all[position].id))));
         }
-        Ok(self.judged.borrow().get(&place).cloned().flatten())
+        Ok(self.judged.borrow().get(&position).cloned().flatten())
     }
 
-    /// A loop, and all that could end its approvals: those tied to it, at any remove, by a link or a branch's name.
-    fn related_loops(&self, place: usize) -> Result<HashMap<usize, LoopSummary>> {
+    /// A loop and all that could end its approvals: those related to it, directly or not, by a link or a branch name.
+    fn related_loops(&self, position: usize) -> Result<HashMap<usize, LoopSummary>> {
         let (repo, all) = (self.repo, self.all()?);
-        let ties = self.ties.get_or_init(|| relation_index(repo, all));
-        let (mut kin, mut queue, mut seen) = (HashMap::new(), vec![all[place].id.clone()], HashSet::new());
-        while let Some(tie) = queue.pop() {
-            for &place in ties.get(&tie).into_iter().flatten() {
-                let Entry::Vacant(unread) = kin.entry(place) else { continue };
-                let refs = &all[place];
-                let digest = unread.insert(match find::read(&self.branches, refs) {
+        let relations = self.relations.get_or_init(|| relation_index(repo, all));
+        let (mut related, mut queue, mut seen) = (HashMap::new(), vec![all[position].id.clone()], HashSet::new());
+        while let Some(relation) = queue.pop() {
+            for &position in relations.get(&relation).into_iter().flatten() {
+                let Entry::Vacant(unread) = related.entry(position) else { continue };
+                let refs = &all[position];
+                let summary = unread.insert(match find::read(&self.branches, refs) {
                     Ok(found) => LoopSummary::of(&found),
                     Err(_) => LoopSummary::of_damaged(repo, refs.clone()),
                 });
                 let mut next =
-                    if digest.branch.is_empty() { Vec::new() } else { reflog::former_names(repo, &digest.branch)? };
-                next.extend(digest.refs.branches().into_iter().map(str::to_owned));
+                    if summary.branch.is_empty() { Vec::new() } else { reflog::former_names(repo, &summary.branch)? };
+                next.extend(summary.refs.branches().into_iter().map(str::to_owned));
                 next.extend(
-                    digest.follows.iter().chain(&digest.followed_by).chain([&refs.id, &digest.branch]).cloned(),
+                    summary.follows.iter().chain(&summary.followed_by).chain([&refs.id, &summary.branch]).cloned(),
                 );
-                queue.extend(next.into_iter().filter(|tie| seen.insert(tie.clone())));
+                queue.extend(next.into_iter().filter(|relation| seen.insert(relation.clone())));
             }
         }
-        Ok(kin)
+        Ok(related)
     }
 
     /// A branch's loops that no other follows.
@@ -118,7 +124,7 @@ impl<'r> LoopLoader<'r> {
         Ok(newest)
     }
 
-    /// With all that arrive, whatever their branch.
+    /// The loops of a branch, or all loops. Those that arrive with the push are always included.
     pub fn list(&self, branch: Option<&str>) -> Result<Vec<LoopRefs>> {
         let listed = store::list(self.repo, branch)?;
         if self.arriving.is_empty() {
@@ -130,13 +136,13 @@ impl<'r> LoopLoader<'r> {
 
 /// Every contract is read: after a rename, a loop may be followed from a branch that it knows nothing of.
 fn relation_index(repo: &Repo, all: &[LoopRefs]) -> HashMap<String, Vec<usize>> {
-    let mut ties: HashMap<String, Vec<usize>> = HashMap::new();
-    for (place, refs) in all.iter().enumerate() {
+    let mut relations: HashMap<String, Vec<usize>> = HashMap::new();
+    for (position, refs) in all.iter().enumerate() {
         let contract = store::read_contract(repo, refs).ok();
         let agreed = contract.into_iter().flat_map(|contract| contract.follows.into_iter().chain([contract.branch]));
-        for tie in refs.branches().into_iter().chain([refs.id.as_str()]).map(str::to_owned).chain(agreed) {
-            ties.entry(tie).or_default().push(place);
+        for relation in refs.branches().into_iter().chain([refs.id.as_str()]).map(str::to_owned).chain(agreed) {
+            relations.entry(relation).or_default().push(position);
         }
     }
-    ties
+    relations
 }

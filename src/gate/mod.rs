@@ -8,8 +8,8 @@ pub mod hook_input;
 mod loop_loader;
 mod protect_state_refs;
 mod push;
+mod requirements;
 mod signatures;
-mod terms;
 mod trust;
 mod validity;
 
@@ -18,8 +18,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 pub use explain::Denial;
-pub use push::Push;
-pub use push::PushDecision;
+pub use push::{Push, PushDecision};
 pub use trust::unknown_default;
 
 use crate::config::Config;
@@ -29,7 +28,7 @@ use loop_loader::LoopLoader;
 use validity::Failure;
 use validity::LoopSummary;
 
-/// Judges commits on their way to one place.
+/// Judges commits that are going to one destination.
 pub struct Gate<'r> {
     repo: &'r Repo,
     loops: Rc<LoopLoader<'r>>,
@@ -39,11 +38,11 @@ pub struct Gate<'r> {
     required: Vec<(String, Vec<String>)>,
     /// The local branch that is being judged, whose loops are tried first.
     branch: String,
-    /// What these contain needs no review.
+    /// These commits and their ancestors need no review.
     trusted: Vec<Oid>,
-    /// The branches whose work must not be undone unseen. The first is the one that counts most.
-    guarded: Vec<ProtectedBranch>,
-    /// Refusals are read in another repository than this one.
+    /// The branches whose work a commit may not undo without review. The destination, if it is one, comes first.
+    protected: Vec<ProtectedBranch>,
+    /// The gate runs on a server, so its hints are for the sender's clone.
     is_server: bool,
 }
 
@@ -66,20 +65,20 @@ impl Gate<'_> {
         if own.iter().flat_map(Failure::all_in).any(|failure| failure.is_on(tree)) {
             return Ok(false);
         }
-        // The common case reads no other loop. Only the full search sees what a twin follows, or what follows a loop
-        // under the name that it was given.
+        // Usually the branch has one loop, and that is enough. Loops started at the same time in other clones, and
+        // renamed branches, need the full search.
         if let [only] = own.as_slice()
             && only.ledger.contract.branch == self.branch
             && CoverageSearch::new(self, Some(tree), &[LoopSummary::of(only)], &[]).covers(commit)?
         {
             return Ok(true);
         }
-        CoverageSearch::new(self, Some(tree), &[], self.loops.leads()?).covers(commit)
+        CoverageSearch::new(self, Some(tree), &[], self.loops.approval_index()?).covers(commit)
     }
 
-    /// Asks only what was reviewed, whatever the checks said.
+    /// A search over all approvals that ignores failed checks.
     fn search_all(&self) -> Result<CoverageSearch<'_, '_>> {
-        Ok(CoverageSearch::new(self, None, &[], self.loops.leads()?))
+        Ok(CoverageSearch::new(self, None, &[], self.loops.approval_index()?))
     }
 
     fn trusts(&self, commit: Oid) -> Result<bool> {

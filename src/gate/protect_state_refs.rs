@@ -1,4 +1,4 @@
-//! A server keeps what a live loop has recorded: deleting its newest head would take a finding back.
+//! Keeps a push from deleting a live loop's state refs on a server, which would erase its findings.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -8,7 +8,7 @@ use super::loop_loader::LoopLoader;
 use crate::error::refuse;
 use crate::git::{Oid, Ref, Repo, diff, oid};
 use crate::hint::{command, tool};
-use crate::loops::{Loop, base};
+use crate::loops::{Loop, delivery};
 use crate::store;
 use crate::store::LoopRefs;
 use crate::util::short;
@@ -36,7 +36,7 @@ impl<'r> ProtectedStateRefs<'r> {
         Ok(heads)
     }
 
-    /// Refuses to let a ref go if something would go with it.
+    /// Refuses to delete or move a ref if events would be lost with it.
     pub fn allow_change_of(&self, name: &str) -> Result<()> {
         let repo = self.repo;
         let Some(&(head, ref id)) = self.leaving.get(name) else { return Ok(()) };
@@ -50,7 +50,7 @@ impl<'r> ProtectedStateRefs<'r> {
             return Ok(());
         }
         let id = short(id);
-        // If damage freed its heads, a junk head would be the way to take any finding back.
+        // If an unreadable loop could be deleted, anyone could erase a finding by first pushing a corrupt head.
         let Ok(found) = Loop::read(repo, refs.clone()) else {
             refuse!(
                 "loop {id} cannot be read here, so it may be live, and no other head holds this one",
@@ -62,7 +62,7 @@ impl<'r> ProtectedStateRefs<'r> {
         let may_go = match &found.ledger.abandoned {
             // An older head that stayed behind alone would bring the loop back to life.
             Some(decision) => staying.is_empty() || self.any_holds(staying, oid(&decision.id)?)?,
-            None => base::is_delivered(&found)?,
+            None => delivery::is_delivered(&found)?,
         };
         if !may_go {
             refuse!(

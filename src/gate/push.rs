@@ -1,4 +1,4 @@
-//! Rules on each ref of a push, in the clone that sends it or on the server that receives it.
+//! Decides on each ref of a push, in the clone that sends it or on the server that receives it.
 
 use std::rc::Rc;
 
@@ -28,7 +28,7 @@ pub struct Push<'r> {
     /// As the user named it.
     remote: String,
     is_draft: bool,
-    live_heads: Option<ProtectedStateRefs<'r>>,
+    state_refs: Option<ProtectedStateRefs<'r>>,
 }
 
 impl<'r> Push<'r> {
@@ -36,7 +36,7 @@ impl<'r> Push<'r> {
     pub fn sending(repo: &'r Repo, remote: &str, is_draft: bool) -> Self {
         let receiver = remotes::by_name_or_url(repo, remote).map_or(Receiver::Unknown, Receiver::Remote);
         let loops = Rc::new(LoopLoader::new(repo, Vec::new()));
-        Self { repo, receiver, loops, remote: remote.to_owned(), is_draft, live_heads: None }
+        Self { repo, receiver, loops, remote: remote.to_owned(), is_draft, state_refs: None }
     }
 
     /// State that is among the updates counts as if it were here already.
@@ -45,7 +45,7 @@ impl<'r> Push<'r> {
         for Update { name, old, new, .. } in updates.iter().filter(|update| update.name.starts_with("refs/review-loop"))
         {
             let (actual, new) = (repo.find_ref(name)?, new.as_deref().map(oid).transpose()?);
-            // The old id is the sender's claim. Git drops the update later if it is wrong.
+            // The old id comes from the sender. Git drops the update later if it is wrong.
             if actual.map(|actual| actual.to_string()) == *old {
                 arriving.extend(new.map(|target| Ref { name: name.clone(), target }));
             }
@@ -53,11 +53,11 @@ impl<'r> Push<'r> {
                 .extend(actual.filter(|&actual| Some(actual) != new).map(|target| Ref { name: name.clone(), target }));
         }
         let loops = Rc::new(LoopLoader::new(repo, arriving));
-        let live_heads = Some(ProtectedStateRefs::new(repo, &loops, leaving)?);
-        Ok(Self { repo, receiver: Receiver::Server, loops, remote: String::new(), is_draft: false, live_heads })
+        let state_refs = Some(ProtectedStateRefs::new(repo, &loops, leaving)?);
+        Ok(Self { repo, receiver: Receiver::Server, loops, remote: String::new(), is_draft: false, state_refs })
     }
 
-    /// An error refuses.
+    /// Decides on one ref. Any error is a refusal.
     pub fn rule(&self, update: &Update) -> PushDecision {
         self.try_to_rule(update).unwrap_or_else(|error| {
             let hint = hint_of(&error);
@@ -68,11 +68,11 @@ impl<'r> Push<'r> {
 
     fn try_to_rule(&self, update: &Update) -> Result<PushDecision> {
         let (repo, mut name, mut old) = (self.repo, update.name.clone(), update.old.as_deref().map(oid).transpose()?);
-        if let Some(live_heads) = &self.live_heads {
+        if let Some(state_refs) = &self.state_refs {
             // A push to a symbolic ref moves the ref behind it.
             name = repo.symbolic_target(&name)?.unwrap_or(name);
             old = repo.find_ref(&name)?;
-            live_heads.allow_change_of(&name)?;
+            state_refs.allow_change_of(&name)?;
         }
         let branch = name.strip_prefix("refs/heads/");
         let Some(new) = update.new.as_deref().filter(|_| branch.is_some() || name.starts_with("refs/tags/")) else {
@@ -88,21 +88,21 @@ impl<'r> Push<'r> {
         let to =
             Destination { receiver: &self.receiver, branch, old: old.filter(|&old| branch.is_some() && repo.has(old)) };
         let source = self.source_branch(update, branch, commit)?;
-        let (checkpoint, rank) = Gate::for_push(repo, self.loops.clone(), &source, &to)?;
-        let is_shared = matches!(rank, DestinationKind::Default | DestinationKind::Target);
+        let (gate, kind) = Gate::for_push(repo, self.loops.clone(), &source, &to)?;
+        let is_shared = matches!(kind, DestinationKind::Default | DestinationKind::Target);
         if let Some(branch) = branch.filter(|_| old != to.old && is_shared) {
-            // Not even the rules are known without it, unless they come from another branch.
-            if rank == DestinationKind::Default || checkpoint.config.gate.gates(branch) {
+            // This clone lacks the remote's tip. For the default branch, that is also where the gate's rules come from.
+            if kind == DestinationKind::Default || gate.config.gate.gates(branch) {
                 return Err(self.must_fetch(branch, commit)?.into());
             }
         }
-        if branch.is_some_and(|branch| !checkpoint.config.gate.gates(branch)) || checkpoint.allows(commit)? {
+        if branch.is_some_and(|branch| !gate.config.gate.gates(branch)) || gate.allows(commit)? {
             return Ok(PushDecision::Allowed);
         }
-        if self.is_draft && rank == DestinationKind::Lesser {
+        if self.is_draft && kind == DestinationKind::Other {
             return Ok(PushDecision::Draft);
         }
-        let mut denial = checkpoint.explain(commit)?;
+        let mut denial = gate.explain(commit)?;
         if self.is_draft {
             denial.refusal.cause += "; a draft cannot go to the default branch, to one in `targets` or to a tag";
         }

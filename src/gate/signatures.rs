@@ -34,7 +34,7 @@ impl Signed {
         Ok(Self { ledger, has_signed_contract: blobs.iter().any(|blob| blob.starts_with(&store.id)), blobs })
     }
 
-    /// Its own record of a successor, which outlasts one that was pruned.
+    /// Whether a signed event of this loop names a successor. That holds even after the successor was pruned.
     fn has_signed_link(&self) -> bool {
         let mut signed = self.ledger.decisions().filter(|(event, _)| !event.unsigned);
         signed.any(|(_, decision)| matches!(decision.action, Action::FollowedBy { .. }))

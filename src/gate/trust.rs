@@ -1,4 +1,9 @@
-//! Which history a destination already has, and so needs no review.
+//! Works out which history needs no review, and which commit the gate's rules come from.
+//!
+//! The default branch and the baselines are trusted. A push to a branch in `targets` also trusts that branch's old tip,
+//! a tag trusts the gated targets, and any other branch trusts its old tip and the remote's gated branches. The rules
+//! come from the default branch, so that a change cannot relax them for itself. For the same reason, a local default
+//! branch is not trusted for its own commits.
 
 use std::rc::Rc;
 
@@ -24,13 +29,13 @@ pub enum Receiver {
     Server,
 }
 
-/// What a ref is to its repository, which decides what is trusted on the way there.
+/// The role of the ref that is pushed to. It decides what is trusted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DestinationKind {
     Default,
     /// It matches `targets`.
     Target,
-    Lesser,
+    Other,
     Tag,
 }
 
@@ -67,7 +72,7 @@ impl<'r> Gate<'r> {
             let is_itself = branches::named(repo, base)?.is_some_and(|named| judges_itself(repo, &named, branch));
             destination =
                 (!is_itself).then(|| ProtectedBranch { revision: base.to_owned(), tip, is_usual_target: false });
-            // A default branch that has the commit already would hand it its own rules.
+            // If the default branch already contains the commit, its config may be the commit's own, so use the base's.
             if !is_itself && rules.map_or(Ok(true), |default| history::is_ancestor(repo, commit, default))? {
                 rules = Some(tip);
             }
@@ -93,7 +98,8 @@ impl<'r> Gate<'r> {
         {
             return Err(refusal.into());
         }
-        // A local branch stands in for the default one only under another local branch, bound for a lesser one.
+        // Without a remote default branch the local one is used, but only for a push of another local branch to a
+        // branch that is neither the default nor a target.
         let is_stand_in = |default: &Branch| !is_server && default.remote.is_none();
         default.take_if(|default| {
             let is_replaced = is_default && to.is(default);
@@ -104,32 +110,32 @@ impl<'r> Gate<'r> {
         let config = load_config::at_commit(repo, rules)?;
 
         let targets = config.targets();
-        let rank = match to.branch {
+        let kind = match to.branch {
             None => DestinationKind::Tag,
             Some(_) if is_default => DestinationKind::Default,
             Some(name) if branch_matches(&targets, name) => DestinationKind::Target,
-            Some(_) => DestinationKind::Lesser,
+            Some(_) => DestinationKind::Other,
         };
-        let default = default.filter(|default| rank == DestinationKind::Lesser || !is_stand_in(default));
-        let default = default.map(|default| to.guard(default));
-        let (guarded, also_trusted): (Vec<ProtectedBranch>, Vec<Oid>) = match rank {
+        let default = default.filter(|default| kind == DestinationKind::Other || !is_stand_in(default));
+        let default = default.map(|default| to.protect(default));
+        let (protected, also_trusted): (Vec<ProtectedBranch>, Vec<Oid>) = match kind {
             DestinationKind::Default | DestinationKind::Target => {
-                (to.guard_old(repo, rank)?.into_iter().chain(default).collect(), Vec::new())
+                (to.protect_old_tip(repo, kind)?.into_iter().chain(default).collect(), Vec::new())
             }
             DestinationKind::Tag => {
                 let is_release =
                     |other: &Branch| branch_matches(&targets, &other.name) && config.gate.gates(&other.name);
                 let releases = to.other_branches(repo)?.into_iter().filter(is_release);
-                (default.into_iter().chain(releases.map(|release| to.guard(release))).collect(), Vec::new())
+                (default.into_iter().chain(releases.map(|release| to.protect(release))).collect(), Vec::new())
             }
-            DestinationKind::Lesser => {
+            DestinationKind::Other => {
                 let gated = to.other_branches(repo)?.into_iter().filter(|other| config.gate.gates(&other.name));
                 (default.into_iter().collect(), gated.map(|other| other.tip).chain(to.old).collect())
             }
         };
-        let mut checkpoint = Self { is_server, ..Self::new(repo, loops, (config, rules), branch, guarded)? };
-        checkpoint.trusted.extend(also_trusted);
-        Ok((checkpoint, rank))
+        let mut gate = Self { is_server, ..Self::new(repo, loops, (config, rules), branch, protected)? };
+        gate.trusted.extend(also_trusted);
+        Ok((gate, kind))
     }
 
     /// `rules` is the commit that the repository's file in `config` came from.
@@ -138,7 +144,7 @@ impl<'r> Gate<'r> {
         loops: Rc<LoopLoader<'r>>,
         (config, rules): (Config, Option<Oid>),
         branch: &str,
-        guarded: Vec<ProtectedBranch>,
+        protected: Vec<ProtectedBranch>,
     ) -> Result<Self> {
         let mut required = Vec::new();
         if !config.gate.require_reviewers.is_empty() {
@@ -146,23 +152,23 @@ impl<'r> Gate<'r> {
             required
                 .extend(config.gate.require_reviewers.iter().map(|name| (name.clone(), shared.reviewer_paths(name))));
         }
-        let mut trusted: Vec<Oid> = guarded.iter().map(|guarded| guarded.tip).collect();
+        let mut trusted: Vec<Oid> = protected.iter().map(|protected| protected.tip).collect();
         for baseline in &config.gate.baseline {
             trusted.extend(match oid(baseline) {
-                // One that this clone lacks is an ancestor of nothing here.
+                // A baseline commit that this clone lacks cannot be an ancestor of anything here.
                 Ok(id) if !repo.has(id) => None,
                 Ok(id) => repo.peel(id)?,
                 Err(_) if moves_with_local_work(repo, baseline) => None,
                 Err(_) => repo.resolve(baseline)?,
             });
         }
-        Ok(Self { repo, loops, config, required, branch: branch.to_owned(), trusted, guarded, is_server: false })
+        Ok(Self { repo, loops, config, required, branch: branch.to_owned(), trusted, protected, is_server: false })
     }
 }
 
-/// The remote has branches, and this clone cannot tell which of them holds the rules and takes no drafts.
+/// The error for a remote that has branches, when this clone cannot tell which is the default.
 pub fn unknown_default(repo: &Repo) -> Result<Option<UserError>> {
-    // A clone of a single branch is not meant to know.
+    // A single-branch clone is not expected to have the default branch.
     let Some(remote) = remotes::main(repo).filter(|remote| remotes::fetches_branch(repo, remote, "main")) else {
         return Ok(None);
     };
@@ -216,7 +222,7 @@ impl Destination<'_> {
         Ok(is_named(theirs.as_ref()) || is_named(ours) || (theirs.is_none() && ["main", "master"].contains(&name)))
     }
 
-    /// The receiver's branches but this one, whose tracking ref may be stale.
+    /// The receiver's other branches. The destination is left out, as its tracking ref may be stale.
     fn other_branches(&self, repo: &Repo) -> Result<Vec<Branch>> {
         let mut branches = match self.receiver {
             Receiver::Remote(remote) => remotes::remote_branches(repo, remote)?,
@@ -227,13 +233,13 @@ impl Destination<'_> {
         Ok(branches)
     }
 
-    /// A server's branch goes by the name that it most likely has in the clone that reads the refusal.
-    fn guard(&self, branch: Branch) -> ProtectedBranch {
+    /// A server's branch is named `origin/NAME`, as it most likely is in the clone that reads the refusal.
+    fn protect(&self, branch: Branch) -> ProtectedBranch {
         let origin = (*self.receiver == Receiver::Server).then(|| "origin".to_owned());
         Branch { remote: branch.remote.or(origin), ..branch }.into()
     }
 
-    fn guard_old(&self, repo: &Repo, rank: DestinationKind) -> Result<Option<ProtectedBranch>> {
+    fn protect_old_tip(&self, repo: &Repo, kind: DestinationKind) -> Result<Option<ProtectedBranch>> {
         let (Some(name), Some(tip)) = (self.branch, self.old) else { return Ok(None) };
         let known = match self.receiver {
             Receiver::Remote(remote) => branches::find(repo, Some(remote), name)?,
@@ -243,8 +249,8 @@ impl Destination<'_> {
         Ok(Some(match known.filter(|known| known.tip == tip) {
             Some(known) => {
                 let is_usual_target =
-                    rank == DestinationKind::Default && (known.remote.is_none() || known.remote == remotes::main(repo));
-                ProtectedBranch { is_usual_target, ..self.guard(known) }
+                    kind == DestinationKind::Default && (known.remote.is_none() || known.remote == remotes::main(repo));
+                ProtectedBranch { is_usual_target, ..self.protect(known) }
             }
             None => ProtectedBranch { revision: tip.to_hex_with_len(12).to_string(), tip, is_usual_target: false },
         }))

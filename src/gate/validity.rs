@@ -1,4 +1,9 @@
-//! Which approvals stand, once the loops that follow theirs, and those beside it, have had their say.
+//! Decides which approvals are still valid, given the other loops of their branch.
+//!
+//! Loops are linked: each names those that it follows. A material finding in a loop ends the approvals of all loops
+//! before it, and so does a successor that is missing or unreadable. Two clones can also start loops on one branch at
+//! the same time ("twins"). These have no order, so a material finding in either ends the approvals of the other, until
+//! the loop that found it is delivered.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -19,7 +24,7 @@ pub struct LoopSummary {
     pub ever_blocked: bool,
     /// Newest first.
     pub approvals: Vec<Approval>,
-    /// Its own; once it is found [`standing`], also those of the loops after it and beside it.
+    /// The loop's own failed checks. [`with_valid_approvals`] adds those of later loops and of twins.
     pub failures: Vec<Failure>,
 }
 
@@ -77,30 +82,30 @@ impl LoopSummary {
 type Links<'a> = HashMap<&'a str, HashSet<&'a str>>;
 
 /// The loops whose approvals no other loop has ended. `is_pending` tells one that can be read and is not delivered.
-pub fn standing(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSummary) -> bool) -> Vec<LoopSummary> {
-    let by_id: HashMap<&str, &LoopSummary> = loops.iter().map(|digest| (digest.refs.id.as_str(), digest)).collect();
+pub fn with_valid_approvals(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSummary) -> bool) -> Vec<LoopSummary> {
+    let by_id: HashMap<&str, &LoopSummary> = loops.iter().map(|summary| (summary.refs.id.as_str(), summary)).collect();
     let mut earlier = Links::new();
-    for digest in &loops {
-        earlier.entry(&digest.refs.id).or_default().extend(digest.follows.iter().map(String::as_str));
-        for next in &digest.followed_by {
-            earlier.entry(next).or_default().insert(&digest.refs.id);
+    for summary in &loops {
+        earlier.entry(&summary.refs.id).or_default().extend(summary.follows.iter().map(String::as_str));
+        for next in &summary.followed_by {
+            earlier.entry(next).or_default().insert(&summary.refs.id);
         }
     }
     let followed: HashSet<&str> = earlier.values().flatten().copied().collect();
 
     // A successor that is not here may have found anything.
-    let blocked = earlier.iter().filter(|(id, _)| by_id.get(*id).is_none_or(|digest| digest.ever_blocked));
+    let blocked = earlier.iter().filter(|(id, _)| by_id.get(*id).is_none_or(|summary| summary.ever_blocked));
     let mut ended: Vec<&str> = blocked.flat_map(|(_, earlier)| earlier).copied().collect();
 
     // Loops that began apart cannot be ordered, so whatever one side found counts as found after the other's approval.
     let mut twins: HashMap<&str, HashSet<&str>> = HashMap::new();
-    for digest in loops.iter().filter(|digest| !followed.contains(digest.refs.id.as_str())) {
-        twins.entry(&digest.branch).or_default().insert(&digest.refs.id);
+    for summary in loops.iter().filter(|summary| !followed.contains(summary.refs.id.as_str())) {
+        twins.entry(&summary.branch).or_default().insert(&summary.refs.id);
     }
     for group in twins.values().chain(earlier.values()).filter(|group| group.len() > 1) {
         for &id in group {
             let own = lineage(&earlier, [id], |_| true);
-            // Each for itself: a delivered loop may follow one whose finding was never fixed.
+            // Each loop is tested by itself: a delivered loop may follow one whose finding was never fixed.
             let apart = lineage(&earlier, group.iter().copied(), |id| !own.contains(id));
             if apart.iter().filter_map(|id| by_id.get(id)).any(|other| other.ever_blocked && is_pending(other)) {
                 ended.push(id);
@@ -108,21 +113,21 @@ pub fn standing(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSummary) -> bo
         }
     }
     let ended = lineage(&earlier, ended, |_| true);
-    let stands = |digest: &&LoopSummary| !digest.approvals.is_empty() && !ended.contains(digest.refs.id.as_str());
+    let stands = |summary: &&LoopSummary| !summary.approvals.is_empty() && !ended.contains(summary.refs.id.as_str());
     // A loop runs its checks for itself, so the failures of the loops that it follows are out of date.
-    let failing: Vec<&LoopSummary> = loops.iter().filter(|digest| !digest.failures.is_empty()).collect();
-    let with_failures = |digest: &LoopSummary| {
+    let failing: Vec<&LoopSummary> = loops.iter().filter(|summary| !summary.failures.is_empty()).collect();
+    let with_failures = |summary: &LoopSummary| {
         if failing.is_empty() {
-            return digest.clone();
+            return summary.clone();
         }
-        let before = lineage(&earlier, earlier[digest.refs.id.as_str()].iter().copied(), |id| id != digest.refs.id);
+        let before = lineage(&earlier, earlier[summary.refs.id.as_str()].iter().copied(), |id| id != summary.refs.id);
         let others = failing.iter().filter(|other| !before.contains(other.refs.id.as_str()));
-        LoopSummary { failures: others.flat_map(|other| other.failures.clone()).collect(), ..digest.clone() }
+        LoopSummary { failures: others.flat_map(|other| other.failures.clone()).collect(), ..summary.clone() }
     };
     loops.iter().filter(stands).map(with_failures).collect()
 }
 
-/// These loops and all that they follow, at any remove, up to the first that does not count.
+/// These loops and all that they follow, directly or not. The walk stops at a loop for which `counts` is false.
 fn lineage<'a>(
     earlier: &Links<'a>,
     ids: impl IntoIterator<Item = &'a str>,

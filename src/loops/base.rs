@@ -1,11 +1,18 @@
-//! The target that a change is measured against, and the base that follows from it.
+//! Chooses the target that a change is measured against, and computes the base from it.
+//!
+//! The target is a branch, a fixed commit or the empty tree. The base is the commit that the diff starts from: for a
+//! branch, its merge base with HEAD, computed again for each snapshot. So after a rebase on `origin/main` the base
+//! moves, and the change stays the same. Unless the user names one, the target is the nearest of the default branch,
+//! the branches in `targets`, and the local branches that have a loop (a stack).
 
 use anyhow::Result;
 
-use super::{Loop, candidate, decisions, find, newest_loops};
+pub use super::delivery::is_delivered;
+use super::delivery::tip_of;
+use super::{Loop, find};
 use crate::config::branch_matches;
 use crate::error::{UserError, refuse};
-use crate::git::{Branch, Oid, Repo, branches, diff, history, oid, remotes, replay};
+use crate::git::{Branch, Oid, Repo, branches, history, oid, remotes};
 use crate::hint::{command, hint, tool};
 use crate::model::{CommitId, Target};
 
@@ -71,7 +78,7 @@ fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<O
     }
     for parent in branches::list(repo, None)?.into_iter().filter(|other| other.name != branch) {
         let tip = parent.tip;
-        let loops = newest_loops(repo, &parent.name)?.loops;
+        let loops = find::newest_loops(repo, &parent.name)?.loops;
         let Some(theirs) = loops.first().filter(|theirs| theirs.ledger.abandoned.is_none()) else { continue };
         if history::is_ancestor(repo, tip, head)? && is_nearer(tip, &best)? && !is_delivered(theirs)? {
             best = Some((parent, tip));
@@ -95,27 +102,7 @@ fn shared_history(repo: &Repo, head: Option<Oid>, tip: Oid, name: &str) -> Resul
     }
 }
 
-/// Where a target stands in this clone, which may know the branch under another remote than the one that started.
-pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Option<Oid>> {
-    let (remote, name) = match target {
-        Target::Root => return Ok(Some(repo.empty_tree())),
-        Target::Commit { commit } => return Ok(Some(oid(commit)?).filter(|&commit| repo.has(commit))),
-        Target::Branch { remote, name } => (remote.as_deref(), name),
-    };
-    let main_remote = remotes::main(repo);
-    let is_known_here = remote.is_none_or(|remote| remotes::list(repo).iter().any(|known| known == remote));
-    // On a server, the branches that others know under a remote are its own.
-    let is_bare = repo.top().is_none();
-    let places = [Some(remote), main_remote.as_deref().map(Some), (is_bare || !is_known_here).then_some(None)];
-    for place in places.into_iter().flatten().filter(|place| is_bare || place.is_some() || name != branch) {
-        if let Some(found) = branches::find(repo, place, name)? {
-            return Ok(Some(found.tip));
-        }
-    }
-    Ok(None)
-}
-
-/// The target is a remote's branch that this clone is not set up to fetch.
+/// The error for a target on a remote that this clone is not set up to fetch.
 pub fn unfetched(repo: &Repo, target: &Target) -> Result<Option<UserError>> {
     let Target::Branch { remote: Some(remote), name } = target else { return Ok(None) };
     let Some(remote) = remotes::list(repo).into_iter().find(|known| known == remote).or_else(|| remotes::main(repo))
@@ -136,7 +123,7 @@ pub fn unfetched(repo: &Repo, target: &Target) -> Result<Option<UserError>> {
 fn is_at_work_elsewhere(repo: &Repo, branch: &str) -> Result<bool> {
     let loops = find::read_newest(repo, branch)?.loops;
     let theirs = loops.first().filter(|found| !found.store.refs.is_own);
-    theirs.map_or(Ok(false), |theirs| Ok(!decisions::is_over(theirs)?))
+    theirs.map_or(Ok(false), |theirs| Ok(theirs.ledger.abandoned.is_none() && !is_delivered(theirs)?))
 }
 
 /// The base of a change at `head`. `last` is the base of the last snapshot with this target.
@@ -208,62 +195,20 @@ pub fn target_for(current: &Loop<'_>, request: &TargetRequest) -> Result<Target>
         current.repo.head()?
     } else {
         let recorded = current.ledger.newest_snapshot().head.as_deref().map(oid).transpose()?;
-        candidate::branch_tip_if_newer(current, recorded)?.or(recorded)
+        branch_tip_if_newer(current, recorded)?.or(recorded)
     };
     choose_target(current.repo, request, &current.branch, head, &[])
 }
 
-/// The tip of the branch that the loop follows. A change on a fixed base is bound for the shared default branch,
-/// if that has the base.
-pub(super) fn destination(current: &Loop<'_>) -> Result<Option<Oid>> {
-    let (repo, target) = (current.repo, &current.ledger.contract.target);
-    let Some(tip) = tip_of(repo, target, &current.branch)? else { return Ok(None) };
-    match target {
-        Target::Branch { .. } => Ok(Some(tip)),
-        Target::Root | Target::Commit { .. } => {
-            let shared = branches::default(repo)?.filter(|default| default.remote.is_some() || repo.top().is_none());
-            let Some(shared) = shared else { return Ok(None) };
-            Ok((tip.is_empty_tree() || history::is_ancestor(repo, tip, shared.tip)?).then_some(shared.tip))
-        }
-    }
-}
-
-/// Whether a loop on a fixed base looks back at a commit that its destination has.
-pub(super) fn is_published(current: &Loop<'_>, commit: Oid) -> Result<bool> {
-    if matches!(current.ledger.contract.target, Target::Branch { .. }) {
-        return Ok(false);
-    }
-    destination(current)?.map_or(Ok(false), |tip| history::is_ancestor(current.repo, commit, tip))
-}
-
-/// The loop is settled, and its destination has its change, squashed or not.
-pub fn is_delivered(current: &Loop<'_>) -> Result<bool> {
+/// The branch's tip, if it has moved on from `head`.
+pub(super) fn branch_tip_if_newer(current: &Loop<'_>, head: Option<Oid>) -> Result<Option<Oid>> {
     let repo = current.repo;
-    let Some(approval) = current.ledger.settled().filter(|approval| !approval.snapshot.published) else {
-        return Ok(false);
-    };
-    let Some(tip) = destination(current)? else { return Ok(false) };
-    let change = approval.snapshot.change();
-    let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
-    let base_tree = repo.tree_of(base)?;
-    if base == tip || base_tree == tree {
-        return Ok(false);
+    let contains = |newer: Oid, older: Oid| history::is_ancestor(repo, older, newer);
+    if let Some(local) = branches::find(repo, None, &current.branch)? {
+        return Ok(Some(local.tip).filter(|&tip| !head.is_some_and(|head| contains(head, tip).unwrap_or(false))));
     }
-    let tip_tree = repo.tree_of(tip)?;
-    if let Some(replayed) = replay::cleanly(repo, base_tree, tree, tip_tree)? {
-        return Ok(replayed == tip_tree);
-    }
-    // The target has changed the same lines since. It had the change if one of its commits did.
-    let Some(witness) = diff::first_changes(repo, base_tree, tree, 0)?.into_iter().next() else { return Ok(false) };
-    let mut tried = vec![witness.old];
-    for commit in history::commits_since(repo, &[base], tip, 1000)?.into_iter().rev() {
-        let there = repo.tree_of(commit)?;
-        let version = repo.entry_at(there, &witness.path)?;
-        if there == tree || (!tried.contains(&version) && replay::cleanly(repo, base_tree, tree, there)? == Some(there))
-        {
-            return Ok(true);
-        }
-        tried.push(version);
-    }
-    Ok(false)
+    let remote =
+        remotes::main(repo).map(|remote| branches::find(repo, Some(&remote), &current.branch)).transpose()?.flatten();
+    let is_past = |&tip: &Oid| head.is_some_and(|head| head != tip && contains(tip, head).unwrap_or(false));
+    Ok(remote.map(|remote| remote.tip).filter(is_past))
 }

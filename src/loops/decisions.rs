@@ -1,8 +1,8 @@
-//! The moves of the author and of people that need facts from git.
+//! Records the decisions, by the author or a person, that need facts from git.
 
 use anyhow::Result;
 
-use super::{CurrentChange, Loop, base, candidate, nesting, shares};
+use super::{CurrentChange, Loop, candidate, delivery, nesting, shares};
 use crate::error::{UserError, refuse};
 use crate::git::{oid, patch};
 use crate::hint::tool;
@@ -13,23 +13,23 @@ use crate::util::{Paths, short};
 
 /// Abandoned or delivered.
 pub fn is_over(current: &Loop<'_>) -> Result<bool> {
-    Ok(current.ledger.abandoned.is_some() || base::is_delivered(current)?)
+    Ok(current.ledger.abandoned.is_some() || delivery::is_delivered(current)?)
 }
 
-/// Refuses a loop that takes no more moves.
+/// Refuses a loop that is abandoned, followed by another or delivered.
 pub fn require_live(current: &Loop<'_>) -> Result<()> {
     nesting::refuse_inside_child(current.repo)?;
     validate::require_live(&current.ledger)?;
     if let Some(next) = current.ledger.followed_by.first().map(|next| short(next)) {
         refuse!("this loop was followed by loop {next}, and takes no more moves", "see ", tool!(Status));
     }
-    if base::is_delivered(current)? {
+    if delivery::is_delivered(current)? {
         refuse!("this loop was delivered, and takes no more moves", "start one for new work with ", tool!(Run));
     }
     Ok(())
 }
 
-/// Records the move that `choose` makes of the ledger and the candidate, if that can be taken.
+/// Records the action that `choose` returns. It gets the candidate too, unless that cannot be read.
 pub fn decide(
     current: &mut Loop<'_>,
     summary: &str,
@@ -45,14 +45,14 @@ pub fn decide(
 
 pub fn amend(current: &mut Loop<'_>, amendment: Amendment, why: String) -> Result<()> {
     require_live(current)?;
-    let reshapes = amendment.target.is_some() || amendment.paths.is_some();
+    let changes_scope = amendment.target.is_some() || amendment.paths.is_some();
     let format = format_for(amendment.add.iter().chain(amendment.replace.iter().map(|pair| &pair.new)));
     let action = validate::amend(&current.ledger, amendment)?;
     if format > current.ledger.contract.format {
         current.stage_decision(Action::Upgrade { format }, None, None)?;
     }
     current.stage_decision(action, Some(why), None)?;
-    if reshapes {
+    if changes_scope {
         let work = candidate::take(current)?;
         if candidate::under_review(current, &work.candidate.change)?.is_empty() {
             refuse!(
@@ -91,11 +91,11 @@ pub fn carry_source(current: &Loop<'_>, work: &CurrentChange) -> Result<EventId>
     Ok(approval.snapshot.id.clone())
 }
 
-/// Whether a tree lacks the place that a claim cites.
-pub fn is_outside(current: &Loop<'_>, tree: &TreeId, claim: &FindingText) -> bool {
-    let Some(file) = &claim.file else { return false };
+/// Whether a tree lacks the file or line that a finding cites.
+pub fn is_outside(current: &Loop<'_>, tree: &TreeId, text: &FindingText) -> bool {
+    let Some(file) = &text.file else { return false };
     let lines = lines_of(current, tree, file).ok().flatten();
-    lines.is_none_or(|lines| claim.line.is_some_and(|line| line as usize > lines.len().max(1)))
+    lines.is_none_or(|lines| text.line.is_some_and(|line| line as usize > lines.len().max(1)))
 }
 
 pub fn lines_of(current: &Loop<'_>, tree: &TreeId, file: &str) -> Result<Option<Vec<String>>> {

@@ -68,7 +68,7 @@ impl<'r> Loop<'r> {
     pub(super) fn new(repo: &'r Repo, store: Store<'r>, ledger: Ledger) -> Self {
         let branch = ledger.contract.branch.clone();
         let (twins, predecessors, starting) = Default::default();
-        Self { repo, store, ledger, is_named: false, branch, twins, predecessors, starting }
+        Self { repo, store, ledger, is_named: false, branch, twins, repair_failure: None, predecessors, starting }
     }
 
     /// Takes in what other commands recorded meanwhile.
@@ -116,9 +116,10 @@ impl<'r> Loop<'r> {
             return Ok(());
         }
         self.stage_rename()?;
-        // What is staged is sound on the heads that were read, whatever has come in since.
+        // The staged events are valid on the heads that were read, so a failure to read newer ones is no error.
         _ = self.refresh();
-        // In one write with the new loop: without its link, an earlier loop could outlive the findings that end it.
+        // The links are written together with the new loop. Without its link, an earlier loop would keep an approval
+        // that the new loop's findings should end.
         let (mut predecessors, mut links) = (std::mem::take(&mut self.predecessors), Vec::new());
         for earlier in &mut predecessors {
             earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 
 use super::rename::Branches;
-use super::{Loop, base, nesting};
+use super::{Loop, delivery, nesting};
 use crate::error::{UserError, hint_of, refuse};
 use crate::git::{Repo, branches, reflog};
 use crate::hint::{Hint, hint, tool};
@@ -29,7 +29,7 @@ impl UnreadableLoop {
             id: refs.id.clone(),
             branch: refs.branches().first().copied().unwrap_or_default().to_owned(),
             cause: format!("{error:#}"),
-            remedy: hint_of(&error),
+            remedy: hint_of(error),
         }
     }
 
@@ -49,7 +49,7 @@ pub struct BranchLoops<'r> {
     pub damaged: Vec<UnreadableLoop>,
 }
 
-/// With the branch that it lives on here.
+/// Reads a loop, and works out which local branch it belongs to.
 pub fn read<'r>(branches: &Branches<'r>, refs: &LoopRefs) -> Result<Loop<'r>, UnreadableLoop> {
     let read = || {
         let found = Loop::read(branches.repo, refs.clone())?;
@@ -62,7 +62,7 @@ pub fn read<'r>(branches: &Branches<'r>, refs: &LoopRefs) -> Result<Loop<'r>, Un
 pub(super) fn repair_and_recover(mut found: Loop<'_>) -> Loop<'_> {
     if !nesting::is_inside_child(found.repo) {
         // Reading works in a repository that cannot be written to.
-        _ = found.store.tidy();
+        found.repair_failure = found.store.tidy().err().map(|error| format!("{error:#}"));
         _ = found.recover();
     }
     found
@@ -108,7 +108,7 @@ pub fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<BranchLoops<'r>> 
     }
     // A delivered loop that was pruned here comes back with `sync`, and no later one follows it.
     let delivered =
-        newest.loops.iter().filter(|found| newest.loops.len() > 1 && base::is_delivered(found).unwrap_or(false));
+        newest.loops.iter().filter(|found| newest.loops.len() > 1 && delivery::is_delivered(found).unwrap_or(false));
     let delivered: HashSet<String> = delivered.map(|found| found.id().to_owned()).collect();
     let ended = |found: &Loop<'_>| (found.ledger.abandoned.is_some(), delivered.contains(found.id()));
     newest.loops.sort_by_key(|found| (ended(found), !found.store.refs.is_own));
@@ -166,7 +166,7 @@ fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
             )
         }
     };
-    // As the current branch's own, it knows of its twins and of a rename.
+    // A loop that is opened through the current branch also knows of its twins and of a rename.
     let mut here = newest_loops(repo, &branches::current(repo)?)?.loops.into_iter();
     match here.find(|found| found.id() == refs.id) {
         Some(found) => Ok(found),

@@ -47,7 +47,7 @@ fn committed_layer(repo: &Repo, commit: Option<Oid>) -> Result<Option<Layer>> {
     Ok(Some(Layer { name, bytes: repo.blob(blob)? }))
 }
 
-/// For a change that someone else wrote. Its base is their claim too, so the repository's file comes from the
+/// The config for a change that someone else wrote. They also chose its base, so the repository's file comes from the
 /// newest commit under that base which the default branch has.
 pub fn trusted_for_base(repo: &Repo, base: Oid) -> Result<Config> {
     let default = branches::default(repo)?.filter(|_| !base.is_empty_tree());
@@ -76,7 +76,7 @@ fn layer(path: &Path, name: String) -> Result<Option<Layer>> {
     }
 }
 
-/// One byte past the limit, so that the reader can tell.
+/// Reads up to one byte past the limit, so that the caller can tell that a file is too large.
 fn bounded(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes)?;

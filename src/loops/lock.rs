@@ -24,14 +24,14 @@ impl Drop for Lock {
     }
 }
 
-/// None if another process holds it.
+/// Takes the lock, or gives None if another process holds it.
 fn take(path: &Path) -> Result<Option<Lock>> {
     let open = || {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         File::options().create(true).append(true).open(path)
     };
     let mut file = open().with_context(|| format!("cannot write {}", path.display()))?;
-    // `is_running` holds a lock for an instant.
+    // `is_running` holds the lock for an instant, so one failed try proves nothing.
     for _ in 0..20 {
         match file.try_lock() {
             Ok(()) => {

@@ -3,6 +3,7 @@
 pub mod base;
 pub mod candidate;
 pub mod decisions;
+pub mod delivery;
 mod events;
 pub mod find;
 pub mod load_config;
@@ -10,28 +11,17 @@ pub mod lock;
 pub mod nesting;
 pub mod next;
 pub mod prune;
-pub mod pull_request;
 pub mod rename;
 pub mod restore;
-pub mod shares;
 pub mod start;
 pub mod sync;
 
 pub use base::TargetRequest;
-pub use candidate::CurrentChange;
-pub use find::UnreadableLoop;
-pub use find::all_loops;
-pub use find::newest_loops;
-pub use find::open_loop;
-pub use prune::Pruning;
-pub use prune::prune;
-pub use start::OpenedLoop;
-pub use start::StartRequest;
-pub use start::open_or_start;
-pub use start::start;
-pub use sync::SyncRequest;
-pub use sync::Synced;
-pub use sync::sync;
+pub use candidate::{CurrentChange, shares};
+pub use find::{UnreadableLoop, all_loops, newest_loops, open_loop};
+pub use prune::{Pruning, prune};
+pub use start::{OpenedLoop, StartRequest, open_or_start, pull_request, start};
+pub use sync::{SyncRequest, Synced, sync};
 
 use crate::git::Repo;
 use crate::model::Ledger;
@@ -48,6 +38,8 @@ pub struct Loop<'r> {
     pub branch: String,
     /// Loops that other clones started on its branch at the same time.
     pub twins: Vec<String>,
+    /// Why refs that the loop should have could not be put back when it was opened.
+    pub repair_failure: Option<String>,
     /// Loops to link to this one when it is first recorded.
     predecessors: Vec<Loop<'r>>,
     /// Keeps other commands from starting a loop on its branch until then.

@@ -1,4 +1,4 @@
-//! The command that leads on from each state.
+//! The next command to suggest in each state.
 
 use super::{CurrentChange, Loop};
 use crate::git::worktree;
@@ -7,7 +7,7 @@ use crate::model::ledger::check_results;
 use crate::model::{Candidate, CandidateMode, Finding, Ledger, State};
 use crate::util::Paths;
 
-/// None once the candidate is approved: what follows then is git's business.
+/// The next step in the loop, or None once the candidate is approved.
 pub fn in_loop(ledger: &Ledger, candidate: &Candidate) -> Option<Next> {
     let accept = |ids: Vec<&str>| tool!(Accept, ..ids, "-m WHY");
     let blocking = || ledger.blocking().map(|finding| finding.id.as_str()).collect::<Vec<_>>();
@@ -32,7 +32,7 @@ pub fn in_loop(ledger: &Ledger, candidate: &Candidate) -> Option<Next> {
             hint!("two rounds left the same findings: fix them by hand and run ", tool!(Round), ", or take the risk"),
         ),
         State::Exhausted => {
-            let can_accept = ledger.contract.reviewers.iter().all(|seat| ledger.has_seen(&seat.name, candidate));
+            let can_accept = ledger.contract.reviewers.iter().all(|spec| ledger.has_seen(&spec.name, candidate));
             let or_accept = if can_accept && !blocking().is_empty() {
                 hint!("take the risk with ", accept(blocking()), ", or ")
             } else {
@@ -62,7 +62,7 @@ pub fn in_loop(ledger: &Ledger, candidate: &Candidate) -> Option<Next> {
 
 fn next_review(ledger: &Ledger, candidate: &Candidate) -> Next {
     let missing = ledger.missing(candidate);
-    let is_manual = |name: &String| ledger.reviewer(name).is_some_and(|seat| seat.manual);
+    let is_manual = |name: &String| ledger.reviewer(name).is_some_and(|spec| spec.manual);
     let Some(name) = missing.first().filter(|_| missing.iter().all(is_manual)) else {
         return Next::new(tool!(Round), format!("ask {} again, which spends no new round", missing.join(", ")));
     };

@@ -1,11 +1,15 @@
-//! Drops delivered loops and cuts abandoned ones down, where that changes no answer of the gate's.
+//! Deletes delivered loops and compacts abandoned ones, where that changes no answer of the gate.
+//!
+//! Each loop first gets an action of its own. A loop that is to be deleted is then kept if a remaining loop needs it:
+//! one that is stacked on the commits that it approved, or an earlier one whose approval would end or come back without
+//! it. Keeping one loop can make another needed, so this repeats until nothing changes.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{Loop, UnreadableLoop, all_loops, base, candidate, load_config, lock, nesting};
+use super::{Loop, UnreadableLoop, all_loops, candidate, delivery, load_config, lock, nesting};
 use crate::git::{Oid, Repo, branches, diff, history, oid, remotes, replay};
 use crate::store::{Compaction, LoopRefs};
 use crate::util::{pluralize, short};
@@ -28,7 +32,7 @@ pub struct Pruned {
 }
 
 /// What the plan needs of a loop, so that thousands need not be held whole.
-struct PruneCandidate {
+struct PruneSummary {
     refs: LoopRefs,
     branch: String,
     follows: Vec<String>,
@@ -37,7 +41,7 @@ struct PruneCandidate {
     has_approval: bool,
     /// The paths in which its base differs from the default branch's history: other loops' approvals cover those.
     rests_on: HashSet<String>,
-    fate: PruneAction,
+    action: PruneAction,
 }
 
 enum PruneAction {
@@ -57,32 +61,32 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
     let is_trusted =
         |remote: &Option<String>| remote.is_some() || repo.top().is_none() || remotes::list(repo).is_empty();
     let default = branches::default(repo)?.filter(|default| is_trusted(&default.remote)).map(|default| default.tip);
-    // A cut is a new commit, and the links that it carries over are only as signed as it is.
+    // Compacting writes a new commit. If that is unsigned, the links to other loops lose their signatures.
     let loses_signatures = !repo.config_is_true("commit.gpgSign")
         && load_config::at_commit(repo, default).is_ok_and(|config| config.gate.require_signed);
-    let (mut pruning, mut outlines) = (Pruning::default(), Vec::new());
+    let (mut pruning, mut summaries) = (Pruning::default(), Vec::new());
     for found in all_loops(repo)? {
         match found {
-            Ok(found) => outlines.push(outline(&found, default, only)),
+            Ok(found) => summaries.push(summarize(&found, default, only)),
             Err(damaged) => pruning.damaged.push(damaged),
         }
     }
-    while let Some((index, reason)) = first_needed(&outlines) {
-        outlines[index].fate = PruneAction::Keep(reason);
+    while let Some((index, reason)) = first_needed(&summaries) {
+        summaries[index].action = PruneAction::Keep(reason);
     }
 
-    for PruneCandidate { refs, branch, fate, .. } in
-        outlines.into_iter().filter(|outline| only.is_none_or(|id| id == outline.refs.id))
+    for PruneSummary { refs, branch, action, .. } in
+        summaries.into_iter().filter(|summary| only.is_none_or(|id| id == summary.refs.id))
     {
         let id = refs.id.clone();
         let entry = |reason: String| Pruned { id: id.clone(), branch: branch.clone(), reason };
-        match fate {
+        match action {
             PruneAction::Live => {}
             PruneAction::Keep(reason) => pruning.kept.push(entry(reason)),
             PruneAction::Drop(_) => {
                 let found = Loop::read(repo, refs)?;
                 // Another command may have brought it back to life since the plan was made.
-                if !base::is_delivered(&found)? {
+                if !delivery::is_delivered(&found)? {
                     continue;
                 }
                 if only.is_none() && holds_later_work(&found, default).unwrap_or(true) {
@@ -121,22 +125,22 @@ fn later_work(id: &str) -> String {
 }
 
 /// A loop that is planned to go, though the approval of one that stays depends on it.
-fn first_needed(outlines: &[PruneCandidate]) -> Option<(usize, String)> {
+fn first_needed(summaries: &[PruneSummary]) -> Option<(usize, String)> {
     let index_of: HashMap<&str, usize> =
-        outlines.iter().enumerate().map(|(index, outline)| (&*outline.refs.id, index)).collect();
+        summaries.iter().enumerate().map(|(index, summary)| (&*summary.refs.id, index)).collect();
     let mut successors: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (index, outline) in outlines.iter().enumerate() {
-        outline.follows.iter().for_each(|earlier| successors.entry(earlier).or_default().push(index));
+    for (index, summary) in summaries.iter().enumerate() {
+        summary.follows.iter().for_each(|earlier| successors.entry(earlier).or_default().push(index));
     }
-    for stays in outlines.iter().filter(|outline| matches!(outline.fate, PruneAction::Live | PruneAction::Keep(_))) {
+    for stays in summaries.iter().filter(|summary| matches!(summary.action, PruneAction::Live | PruneAction::Keep(_))) {
         let id = short(&stays.refs.id);
-        let supports = |other: &PruneCandidate| matches!(&other.fate, PruneAction::Drop(paths) if !paths.is_disjoint(&stays.rests_on));
+        let supports = |other: &PruneSummary| matches!(&other.action, PruneAction::Drop(paths) if !paths.is_disjoint(&stays.rests_on));
         if !stays.rests_on.is_empty()
-            && let Some(index) = outlines.iter().position(supports)
+            && let Some(index) = summaries.iter().position(supports)
         {
             return Some((index, format!("loop {id} is stacked on the commits that it approved")));
         }
-        // The gate takes a successor that is gone to have found something, and knows nothing of an unlinked one.
+        // The gate assumes that a missing successor found something, but only if the earlier loop links to it.
         let (mut queue, mut seen) = (Vec::from_iter(stays.has_approval.then_some(stays)), HashSet::new());
         while let Some(earlier) = queue.pop() {
             let linked = earlier.followed_by.iter().filter_map(|next| index_of.get(next.as_str()));
@@ -144,11 +148,11 @@ fn first_needed(outlines: &[PruneCandidate]) -> Option<(usize, String)> {
                 .chain(successors.get(&*earlier.refs.id).into_iter().flatten())
                 .filter(|&&index| seen.insert(index))
             {
-                let next = &outlines[index];
+                let next = &summaries[index];
                 if next.ever_blocked && earlier.followed_by.contains(&next.refs.id) {
                     continue;
                 }
-                if matches!(next.fate, PruneAction::Drop(_)) {
+                if matches!(next.action, PruneAction::Drop(_)) {
                     return Some((index, format!("whether the approval of loop {id} stands depends on it")));
                 }
                 queue.push(next);
@@ -158,14 +162,14 @@ fn first_needed(outlines: &[PruneCandidate]) -> Option<(usize, String)> {
     None
 }
 
-fn outline(current: &Loop<'_>, default: Option<Oid>, only: Option<&str>) -> PruneCandidate {
+fn summarize(current: &Loop<'_>, default: Option<Oid>, only: Option<&str>) -> PruneSummary {
     let ledger = &current.ledger;
-    let fate = || -> Result<PruneAction> {
+    let action = || -> Result<PruneAction> {
         Ok(if ledger.abandoned.is_some() {
             PruneAction::Abandoned
         } else if only.is_some_and(|id| id != current.id())
             || lock::is_running(current)
-            || !base::is_delivered(current)?
+            || !delivery::is_delivered(current)?
         {
             PruneAction::Live
         } else if only.is_none() && holds_later_work(current, default)? {
@@ -176,7 +180,7 @@ fn outline(current: &Loop<'_>, default: Option<Oid>, only: Option<&str>) -> Prun
             PruneAction::Keep("its change has yet to reach the remote's default branch".to_owned())
         })
     };
-    PruneCandidate {
+    PruneSummary {
         refs: current.store.refs.clone(),
         branch: current.branch.clone(),
         follows: ledger.contract.follows.clone(),
@@ -184,14 +188,15 @@ fn outline(current: &Loop<'_>, default: Option<Oid>, only: Option<&str>) -> Prun
         ever_blocked: ledger.ever_blocked,
         has_approval: ledger.approvals.iter().any(|approval| approval.stands),
         rests_on: paths_under_base(current, default).unwrap_or_default(),
-        fate: fate().unwrap_or_else(|error| PruneAction::Keep(format!("{error:#}"))),
+        action: action().unwrap_or_else(|error| PruneAction::Keep(format!("{error:#}"))),
     }
 }
 
-/// Delivered to a stack's parent or a release branch, its approval is needed again on the way to the default.
+/// Whether the change is in the default branch. If it only reached a stack's parent or a release branch, its approval
+/// will be needed again.
 fn has_reached(current: &Loop<'_>, default: Option<Oid>) -> Result<bool> {
     let repo = current.repo;
-    let target = base::destination(current)?;
+    let target = delivery::destination(current)?;
     let (Some(default), Some(target), Some(approval)) = (default, target, current.ledger.settled()) else {
         return Ok(false);
     };

@@ -1,4 +1,8 @@
-//! Which local branch a loop lives on, once `git branch -m` has been used here or in another clone.
+//! Finds the local branch of a loop after `git branch -m`, here or in another clone.
+//!
+//! A loop is filed under its branch's name, and git records a rename only in the reflog. Say `fix` is renamed to
+//! `parser`, and a new `fix` is created. The loop belongs to `parser`, whose reflog shows both the rename and the
+//! commits of the loop's snapshots. The loop's next write records the new name for other clones.
 
 use std::cell::OnceCell;
 use std::time::UNIX_EPOCH;
@@ -16,7 +20,7 @@ pub(super) fn later_names(ledger: &Ledger) -> impl Iterator<Item = (&str, &str)>
     })
 }
 
-/// The same, after the name that it started with.
+/// Every name that the loop has had, starting with the contract's.
 fn names<'a>(first: &'a Contract, ledger: &'a Ledger) -> Vec<(&'a str, &'a str)> {
     [(first.branch.as_str(), first.at.as_str())].into_iter().chain(later_names(ledger)).collect()
 }
@@ -26,7 +30,7 @@ fn seconds(at: &str) -> u64 {
     since_1970.map_or(0, |time| time.as_secs())
 }
 
-/// The local branches. Those that were renamed are looked for once, and only when a loop's home is in doubt.
+/// The local branches. The renamed ones are listed once, and only when a loop's branch is in doubt.
 pub struct Branches<'r> {
     pub repo: &'r Repo,
     renamed: OnceCell<Vec<(String, Reflog)>>,
@@ -49,8 +53,8 @@ impl<'r> Branches<'r> {
         Ok(self.renamed.get_or_init(|| renamed))
     }
 
-    /// The branch with the loop's name, or the one that had it. Where a new branch has taken an old name, the loop
-    /// goes with the one that stood at its snapshots, and then with the one that had the name at the time.
+    /// The branch that has the loop's name, or had it. If several qualify, the one whose reflog has the newest of the
+    /// loop's snapshots wins, and then the one that had the name when the loop took it.
     pub fn current_branch_of(&self, found: &Loop<'_>) -> Result<String> {
         let (repo, recorded) = (self.repo, &found.ledger.contract.branch);
         if repo.top().is_none() || recorded == "HEAD" {
@@ -62,7 +66,7 @@ impl<'r> Branches<'r> {
         let mut lost_at = None;
         for (name, taken_at) in names(&found.store.contract, &found.ledger).into_iter().rev() {
             let taken_at = seconds(taken_at);
-            let mut claims = Vec::new();
+            let mut matches = Vec::new();
             if branches::find(repo, None, name)?.is_some() {
                 let reflog = reflog::read(repo, name)?;
                 let (stood, was_there) = (stood_at(&reflog), reflog.named_at <= lost_at.unwrap_or(taken_at));
@@ -70,18 +74,23 @@ impl<'r> Branches<'r> {
                     return Ok(name.to_owned());
                 }
                 // A clone that has not followed another's rename keeps the loop on its branch of the old name.
-                claims.extend(
+                matches.extend(
                     (lost_at.is_none() || (was_there && stood.is_some())).then_some((stood, was_there, true, name)),
                 );
             }
-            for (heir, reflog) in self.renamed()? {
+            for (new_name, reflog) in self.renamed()? {
                 if let Some((_, renamed_at)) = reflog.renames.iter().rfind(|(former, _)| former == name) {
                     let (stood, was_there) = (stood_at(reflog), taken_at <= *renamed_at);
-                    claims.extend((was_there || stood.is_some()).then_some((stood, was_there, false, heir.as_str())));
+                    matches.extend((was_there || stood.is_some()).then_some((
+                        stood,
+                        was_there,
+                        false,
+                        new_name.as_str(),
+                    )));
                 }
             }
-            if let Some((.., home)) = claims.into_iter().max() {
-                return Ok(home.to_owned());
+            if let Some((.., branch)) = matches.into_iter().max() {
+                return Ok(branch.to_owned());
             }
             lost_at = Some(taken_at);
         }

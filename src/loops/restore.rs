@@ -132,7 +132,8 @@ fn require_commits_held(current: &Loop<'_>, head: Option<Oid>) -> Result<()> {
     )
 }
 
-/// The index's tree, and HEAD's with the uncommitted changes that may give way to `wanted`.
+/// Refuses to overwrite changes that no snapshot holds. Returns the index's tree, and HEAD's tree with the uncommitted
+/// changes that may be overwritten.
 fn require_files_held(current: &Loop<'_>, wanted: Oid) -> Result<(Oid, Oid)> {
     let (repo, contract) = (current.repo, &current.ledger.contract);
     let head = repo.head()?;
@@ -154,12 +155,12 @@ fn require_files_held(current: &Loop<'_>, wanted: Oid) -> Result<(Oid, Oid)> {
             let is_moved = repo.entry_at(wanted, &changed.path)?.filter(|entry| !entry.is_tree()) != changed.old;
             let is_outside = !is_moved && !owned.contains(&changed.name);
             let is_held = !is_outside && holds_file(current, &changed)?;
-            let is_stray = !is_moved && changed.old.is_none() && untracked.contains(&changed.name);
+            let is_only_untracked = !is_moved && changed.old.is_none() && untracked.contains(&changed.name);
             match (is_index, is_held) {
                 (true, _) if is_outside => left_staged.push((changed.path, changed.old)),
                 (true, true) => {}
                 (false, true) => edits.push((changed.path, changed.new)),
-                (false, false) if is_outside || is_stray => {}
+                (false, false) if is_outside || is_only_untracked => {}
                 (_, false) => _ = at_risk.insert(changed.name),
             }
         }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::rename::Branches;
-use super::{Loop, UnreadableLoop, base, candidate, decisions, find, nesting, open_loop};
+use super::{Loop, UnreadableLoop, candidate, decisions, delivery, find, nesting, open_loop};
 use crate::error::{UserError, refuse};
 use crate::git::{Pushed, Ref, Repo, branches, diff, oid, reflog, remotes, transfer};
 use crate::hint::{command, hint, tool};
@@ -127,9 +127,9 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
             continue;
         }
         let (known, parents) = Default::default();
-        let mut trade = SyncAttempt { repo, name: &name, scope, known, parents, synced: Synced::default() };
+        let mut syncing = SyncAttempt { repo, name: &name, scope, known, parents, synced: Synced::default() };
         for attempt in 1.. {
-            match trade.attempt(&remote)? {
+            match syncing.attempt(&remote)? {
                 None => break,
                 Some(cause) if attempt == ATTEMPTS => {
                     refuse!("{cause}", "nothing is lost; run ", tool!(Sync), " again once that is cleared up")
@@ -138,9 +138,9 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
             }
             remote = ask()?;
         }
-        synced.loops.extend(trade.synced.loops);
-        synced.damaged.extend(trade.synced.damaged);
-        for parent in trade.parents {
+        synced.loops.extend(syncing.synced.loops);
+        synced.damaged.extend(syncing.synced.damaged);
+        for parent in syncing.parents {
             let former = reflog::former_names(repo, &parent)?;
             scopes.push(Scope::Branch(parent, former));
         }
@@ -187,7 +187,7 @@ struct SyncAttempt<'r> {
 }
 
 impl SyncAttempt<'_> {
-    /// Gives git's words if it lost a race that is worth another attempt.
+    /// Fetches and pushes once. Returns git's message if it lost a race and should be tried again.
     fn attempt(&mut self, remote: &Remote<'_>) -> Result<Option<String>> {
         let (repo, branches) = (self.repo, Branches::new(self.repo));
         let mut local = store::list(repo, None)?;
@@ -208,7 +208,7 @@ impl SyncAttempt<'_> {
         }
 
         let earlier = std::mem::take(&mut self.synced).loops;
-        let mut offers = Vec::new();
+        let mut plans = Vec::new();
         for refs in store::list(repo, None)?.iter().filter(|refs| ids.contains(&refs.id)) {
             let mut found = match find::read(&branches, refs) {
                 Ok(found) => find::repair_and_recover(found),
@@ -222,10 +222,11 @@ impl SyncAttempt<'_> {
                     found.ledger.events.iter().filter(|event| !self.known[found.id()].contains(&event.id)).count();
                 found.stage_rename()?;
                 found.commit("rename")?;
-                let offer = remote.offer(&found.store)?;
+                let plan = remote.offer(&found.store)?;
                 let (ledger, newest) = (&found.ledger, found.ledger.newest_snapshot());
-                let is_spent =
-                    || ledger.approval_of(&newest.candidate).is_some() && base::is_delivered(&found).unwrap_or(false);
+                let is_spent = || {
+                    ledger.approval_of(&newest.candidate).is_some() && delivery::is_delivered(&found).unwrap_or(false)
+                };
                 let new_snapshot = !self.known[found.id()].contains(&newest.id) && !is_spent();
                 if new_snapshot {
                     candidate::note_arrival(&found);
@@ -237,21 +238,21 @@ impl SyncAttempt<'_> {
                 {
                     self.parents.insert(name.clone());
                 }
-                let mut traded = SyncedLoop { received, new_snapshot, ..publishing(&found, &offer)? };
+                let mut result = SyncedLoop { received, new_snapshot, ..publishing(&found, &plan)? };
                 // An attempt that lost a race for one ref may have published the others.
                 for earlier in earlier.iter().filter(|earlier| earlier.id == found.id()) {
-                    traded.pushed = traded.pushed.max(earlier.pushed);
-                    traded.uncommitted.extend(earlier.uncommitted.clone());
-                    traded.untracked.extend(earlier.untracked.clone());
+                    result.pushed = result.pushed.max(earlier.pushed);
+                    result.uncommitted.extend(earlier.uncommitted.clone());
+                    result.untracked.extend(earlier.untracked.clone());
                 }
-                self.synced.loops.push(traded);
-                offers.push(offer);
+                self.synced.loops.push(result);
+                plans.push(plan);
             }
         }
 
-        // Heads that the remote has go too: they vouch for the deletions even where pushes go to another URL.
-        let needed = offers.iter().filter(|offer| offer.new > 0 || !offer.replaced.is_empty());
-        let heads: Vec<Ref> = needed.flat_map(|offer| offer.heads.clone()).collect();
+        // Heads that the remote has are pushed too, so that the deletions are safe even if pushes go to another URL.
+        let needed = plans.iter().filter(|plan| plan.new > 0 || !plan.replaced.is_empty());
+        let heads: Vec<Ref> = needed.flat_map(|plan| plan.heads.clone()).collect();
         let hint = "nothing is lost; the remote and any pre-push hook must let refs/review-loop/* through";
         match transfer::push_refs(repo, self.name, &heads)
             .map_err(|error| UserError::new(format!("{error:#}"), hint))?
@@ -259,10 +260,10 @@ impl SyncAttempt<'_> {
             Pushed::Raced(cause) => return Ok(Some(cause)),
             Pushed::All => {}
         }
-        let replaced: Vec<&str> = offers.iter().flat_map(|offer| &offer.replaced).map(String::as_str).collect();
+        let replaced: Vec<&str> = plans.iter().flat_map(|plan| &plan.replaced).map(String::as_str).collect();
         let deleted: HashSet<String> = transfer::delete_remote_refs(repo, self.name, &replaced)?.into_iter().collect();
-        for (traded, offer) in self.synced.loops.iter_mut().zip(&offers) {
-            traded.deleted = offer.replaced.iter().filter(|name| deleted.contains(*name)).count();
+        for (result, plan) in self.synced.loops.iter_mut().zip(&plans) {
+            result.deleted = plan.replaced.iter().filter(|name| deleted.contains(*name)).count();
         }
         Ok(None)
     }
@@ -282,23 +283,23 @@ fn record_edits(current: &mut Loop<'_>) -> Result<()> {
     current.commit("snapshot")
 }
 
-/// What the remote gets that no commit of the user's holds.
-fn publishing(current: &Loop<'_>, offer: &PushPlan) -> Result<SyncedLoop> {
+/// Lists the uncommitted and untracked files that this push publishes.
+fn publishing(current: &Loop<'_>, plan: &PushPlan) -> Result<SyncedLoop> {
     let repo = current.repo;
-    let mut traded = SyncedLoop {
+    let mut result = SyncedLoop {
         id: current.id().to_owned(),
         branch: current.branch.clone(),
-        pushed: offer.new,
+        pushed: plan.new,
         ..SyncedLoop::default()
     };
     for snapshot in current.ledger.snapshots.iter().filter(|snapshot| !snapshot.is_committed()) {
-        if offer.publishes(&current.store, &snapshot.id)? {
+        if plan.publishes(&current.store, &snapshot.id)? {
             let head = snapshot.head.as_deref().map_or(Ok(repo.empty_tree()), oid)?;
             for changed in diff::changes(repo, repo.tree_of(head)?, oid(&snapshot.change().tree)?)? {
                 let is_untracked = snapshot.untracked.contains(&changed.name);
-                if is_untracked { &mut traded.untracked } else { &mut traded.uncommitted }.insert(changed.name);
+                if is_untracked { &mut result.untracked } else { &mut result.uncommitted }.insert(changed.name);
             }
         }
     }
-    Ok(traded)
+    Ok(result)
 }

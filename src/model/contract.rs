@@ -1,4 +1,4 @@
-//! What `start` freezes: the change to review, who reviews it, and by which rules.
+//! What `start` fixes for a loop: the change to review, who reviews it, and by which rules.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,8 +10,8 @@ pub const FORMAT: u32 = 2;
 
 /// The oldest format whose readers judge these reviewers rightly. A reader of format 1 would ignore `paths`, and take
 /// a review of some files for a review of all.
-pub fn format_for<'a>(seats: impl IntoIterator<Item = &'a ReviewerSpec>) -> u32 {
-    if seats.into_iter().all(|seat| seat.paths.is_empty()) { 1 } else { 2 }
+pub fn format_for<'a>(specs: impl IntoIterator<Item = &'a ReviewerSpec>) -> u32 {
+    if specs.into_iter().all(|spec| spec.paths.is_empty()) { 1 } else { 2 }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -80,11 +80,11 @@ string_enum! {
     }
 }
 
-/// A reviewer's place in a loop. What runs for it comes from the clone's own config.
+/// A reviewer as the contract names it. Its command comes from the clone's own config.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReviewerSpec {
     pub name: String,
-    /// The `[reviewer.*]` table that fills the seat, where that is not `name`.
+    /// The `[reviewer.*]` table that runs for this reviewer, where that is not `name`.
     pub stand_in: Option<String>,
     /// Asked for by `--model` or the preset; overrides the reviewer's own.
     pub model: Option<String>,
@@ -169,6 +169,20 @@ pub struct Plan {
     pub intent: Option<String>,
     pub conventions: Option<String>,
     pub criteria: Vec<PlanItem>,
+}
+
+impl Plan {
+    const CHECK_PREFIX: &str = "plan-";
+
+    /// The name of a plan's check, counted from 1.
+    pub fn check_name(number: usize) -> String {
+        format!("{}{number}", Self::CHECK_PREFIX)
+    }
+
+    /// Whether a plan's check could get this name.
+    pub fn is_check_name(name: &str) -> bool {
+        name.to_ascii_lowercase().strip_prefix(Self::CHECK_PREFIX).is_some_and(|number| number.parse::<usize>().is_ok())
+    }
 }
 
 /// One of a plan's completion criteria.

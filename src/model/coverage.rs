@@ -56,18 +56,18 @@ impl ReviewerSpec {
 }
 
 pub fn seats_with_paths(ledger: &Ledger) -> impl Iterator<Item = &ReviewerSpec> {
-    ledger.contract.reviewers.iter().filter(|seat| !seat.paths.is_empty())
+    ledger.contract.reviewers.iter().filter(|spec| !spec.paths.is_empty())
 }
 
 /// The changed files that no reviewer would be shown.
 pub fn uncovered<'a>(ledger: &Ledger, candidate: &'a Candidate) -> &'a [String] {
-    if ledger.contract.reviewers.iter().any(|seat| seat.paths.is_empty()) { &[] } else { &candidate.coverage.outside }
+    if ledger.contract.reviewers.iter().any(|spec| spec.paths.is_empty()) { &[] } else { &candidate.coverage.outside }
 }
 
 /// Every changed file has a reviewer. A snapshot from before the reviewers were amended cannot tell.
 pub fn is_covered(ledger: &Ledger, candidate: &Candidate) -> bool {
     let shares = candidate.coverage.shares.iter().map(|share| (&share.reviewer, &share.paths));
-    shares.eq(seats_with_paths(ledger).map(|seat| (&seat.name, &seat.paths))) && uncovered(ledger, candidate).is_empty()
+    shares.eq(seats_with_paths(ledger).map(|spec| (&spec.name, &spec.paths))) && uncovered(ledger, candidate).is_empty()
 }
 
 /// None of the reviewer's files changed, and it has no finding to answer for.

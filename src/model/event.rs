@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommitId, EventId, FindingKey, FindingState, FindingText, ReviewerSpec, Severity, Snapshot, Target, TextId, Usage,
+    CommitId, EventId, FindingKey, FindingState, FindingText, ReviewerSpec, Severity, Snapshot, Target, TextId, TreeId,
+    Usage,
 };
 use crate::util::string_enum;
 
@@ -16,7 +17,7 @@ pub struct Event {
     pub unsigned: bool,
     /// Above that of every parent. With the id, it orders events.
     pub clock: u64,
-    /// The newest events that the writer knew. They tell "after" from "at the same time".
+    /// The newest events that the writer had seen. They tell "after" from "at the same time".
     pub parents: Vec<EventId>,
     pub nonce: String,
     /// The wall clock. It orders no events; a rename's is compared with the reflog.
@@ -48,13 +49,16 @@ pub struct CheckRun {
     pub optional: bool,
     /// The result is that of an earlier run with the same inputs.
     pub reused: bool,
+    /// For a reused result, the tree that the command ran on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<TreeId>,
     pub exit_code: Option<i32>,
     /// How it ended, in words.
     pub end: String,
     /// The last lines, redacted.
     pub output: String,
     pub omitted_lines: u64,
-    /// It ran in a frozen checkout, not in the working tree.
+    /// It ran in a separate checkout of the snapshot, not in the working tree.
     #[serde(default)]
     pub frozen: bool,
     /// Files of the working tree that changed while it ran there.
@@ -237,7 +241,7 @@ pub struct NewFinding {
     pub caused_by_fix: bool,
 }
 
-/// A reviewer's word on an earlier finding.
+/// A reviewer's answer about an earlier finding.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub finding: FindingKey,
@@ -324,7 +328,7 @@ pub struct FixPass {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     pub findings: Vec<FindingKey>,
-    /// None only regrades.
+    /// None if the mark changes only the severity or the category.
     pub state: Option<FindingState>,
     pub of: Option<FindingKey>,
     pub severity: Option<Severity>,

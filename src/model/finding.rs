@@ -34,7 +34,7 @@ string_enum! {
 /// One decision about a finding.
 #[derive(Debug, Clone)]
 pub struct FindingUpdate {
-    /// The event's place in the ledger.
+    /// The event's position in `Ledger::events`.
     pub event: usize,
     pub speaker: Speaker,
     pub by: String,
@@ -71,17 +71,17 @@ pub struct Finding {
     /// Who can resolve it: `raised_by`, or whoever replaced them.
     pub reviewer: String,
     pub claim: FindingText,
-    /// The snapshot whose lines `claim` cites.
+    /// The snapshot that the finding's file and line refer to.
     pub cites: Rc<Snapshot>,
     pub outside_snapshot: bool,
     pub caused_by_fix: bool,
     pub duplicate_of: Option<FindingKey>,
-    /// The first entry raised it.
+    /// Every update, oldest first. The first one raised the finding.
     pub history: Vec<FindingUpdate>,
-    /// The entries that no later one knew of: several, after decisions at the same time.
+    /// Indexes into `history` of the updates that no later one had seen. Concurrent decisions leave several.
     pub(super) newest: Vec<usize>,
-    /// The entries that begin or end a dispute: all but the reviewer's `still open`.
-    pub(super) positions: Vec<usize>,
+    /// Indexes into `history` of the updates that begin or end a dispute: all but the reviewer's `still open`.
+    pub(super) dispute_updates: Vec<usize>,
     pub(super) lowered: Option<Downgrade>,
     /// Its grade when a person last took its risk.
     pub(super) accepted_as: Option<Severity>,
@@ -94,7 +94,7 @@ impl Finding {
     }
 
     pub fn state(&self) -> FindingState {
-        let states = self.newest().map(|entry| entry.state);
+        let states = self.newest().map(|update| update.state);
         // The author's `declined` closes their own finding, so a risk taken at the same time must outrank it.
         states
             .max_by_key(|&state| (self.leaves_unresolved(state), state == FindingState::AcceptedRisk, state))
@@ -136,23 +136,23 @@ impl Finding {
         self.is_risk_taken() && Some(severity) > self.accepted_as
     }
 
-    /// The author's position, while they hold it against the reviewer.
+    /// The update by which the author disputes this finding, while it still blocks.
     pub fn dispute(&self) -> Option<&FindingUpdate> {
         self.active_dispute(|_| true).filter(|_| self.blocks() && !self.is_owners())
     }
 
-    /// The dispute in force among the entries that `known` lets through.
+    /// The dispute in force, counting only the updates for which `known` is true.
     pub(super) fn active_dispute(&self, known: impl Fn(&FindingUpdate) -> bool) -> Option<&FindingUpdate> {
-        let last = self.positions.iter().map(|&index| &self.history[index]).rfind(|entry| known(entry));
-        last.filter(|entry| entry.disputes())
+        let last = self.dispute_updates.iter().map(|&index| &self.history[index]).rfind(|update| known(update));
+        last.filter(|update| update.disputes())
     }
 
     /// The events, with their snapshots, by which a finding that once blocked was resolved or lowered.
     pub(super) fn resolving_events(&self) -> Vec<(usize, &Snapshot)> {
         if self.is_material() && self.state() == FindingState::Resolved {
-            return self.newest().map(|entry| (entry.event, &*entry.snapshot)).collect();
+            return self.newest().map(|update| (update.event, &*update.snapshot)).collect();
         }
-        self.lowered.iter().map(|lowering| (lowering.event, &*lowering.snapshot)).collect()
+        self.lowered.iter().map(|downgrade| (downgrade.event, &*downgrade.snapshot)).collect()
     }
 
     /// Its reviewer has something to answer though the code is the same: a new dispute, or a second look.
@@ -163,18 +163,18 @@ impl Finding {
     /// Its reviewer took it over from another, or said `resolved` and lost to a decision made at the same time.
     pub(super) fn needs_second_look(&self) -> bool {
         let has_spoken =
-            self.history.iter().any(|entry| entry.speaker == Speaker::Reviewer && entry.by == self.reviewer);
-        let contested = self.newest().any(|entry| entry.state == FindingState::Resolved);
+            self.history.iter().any(|update| update.speaker == Speaker::Reviewer && update.by == self.reviewer);
+        let contested = self.newest().any(|update| update.state == FindingState::Resolved);
         self.blocks() && !self.is_owners() && (contested || !has_spoken)
     }
 
     /// Its reviewer upheld it against a dispute twice, the last time on this candidate.
     pub fn is_stuck(&self, candidate: &Candidate) -> bool {
-        let upheld = |entry: &&FindingUpdate| entry.upholds && entry.by == self.reviewer;
-        let rounds: BTreeSet<u32> = self.history.iter().filter(upheld).map(|entry| entry.round).collect();
+        let upheld = |update: &&FindingUpdate| update.upholds && update.by == self.reviewer;
+        let rounds: BTreeSet<u32> = self.history.iter().filter(upheld).map(|update| update.round).collect();
         self.blocks()
             && rounds.len() >= 2
-            && self.newest().all(|entry| upheld(&entry) && candidate.counts_as(&entry.snapshot))
+            && self.newest().all(|update| upheld(&update) && candidate.counts_as(&update.snapshot))
     }
 
     /// Of a kind that earns the loop its longer budget.

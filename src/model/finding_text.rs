@@ -51,12 +51,12 @@ impl FindingText {
     }
 }
 
-/// A claim, made ready to be compared with a thousand others.
+/// A finding's title as pairs of letters, prepared once so that it can be compared with a thousand others.
 pub struct TitleBigrams<'a> {
     claim: &'a FindingText,
     /// Each two letters in a row of its title, sorted.
     pairs: Vec<(char, char)>,
-    /// A bit for each pair. Those that another lacks rule most titles out at once.
+    /// One hashed bit for each pair. Comparing these rules most titles out without counting their pairs.
     sketch: u128,
 }
 
@@ -72,7 +72,7 @@ impl<'a> TitleBigrams<'a> {
         Self { claim, pairs, sketch }
     }
 
-    /// How alike two claims about one file are, if they are the same claim reworded.
+    /// How alike two titles in one file are, if they are alike enough to be one finding reworded.
     pub fn likeness(&self, other: &Self) -> Option<f64> {
         self.at_least(SAME_TITLE, other)
     }
@@ -103,7 +103,7 @@ impl<'a> TitleBigrams<'a> {
     }
 }
 
-/// A reviewer's word on one of its earlier findings, by the id that its brief showed.
+/// A reviewer's answer about one of its earlier findings, by the id that its brief showed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FindingAnswer {
     pub id: String,

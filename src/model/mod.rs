@@ -15,76 +15,24 @@ mod tests;
 mod usage;
 pub mod validate;
 
-pub use contract::CandidateMode;
-pub use contract::CheckSpec;
-pub use contract::Contract;
-pub use contract::Criterion;
-pub use contract::FORMAT;
-pub use contract::Plan;
-pub use contract::PlanItem;
-pub use contract::Policy;
-pub use contract::ReplyForm;
-pub use contract::Rereview;
-pub use contract::ReviewerSpec;
-pub use contract::Target;
-pub use contract::format_for;
-pub use coverage::Coverage;
-pub use coverage::Share;
-pub use event::Action;
-pub use event::Amendment;
-pub use event::Answer;
-pub use event::Assignment;
-pub use event::Body;
-pub use event::CheckResult;
-pub use event::CheckRun;
-pub use event::Decision;
-pub use event::Event;
-pub use event::Exchange;
-pub use event::Failure;
-pub use event::FixPass;
-pub use event::IssuedBrief;
-pub use event::Mark;
-pub use event::NewFinding;
-pub use event::PartReply;
-pub use event::Replacement;
-pub use event::Review;
-pub use event::ReviewMode;
-pub use event::ReviewOutcome;
-pub use event::ReviewResult;
-pub use event::RoundStart;
-pub use event::Verdict;
-pub use finding::Downgrade;
-pub use finding::Finding;
-pub use finding::FindingState;
-pub use finding::FindingUpdate;
-pub use finding::OWNER;
-pub use finding::Speaker;
-pub use finding_text::FindingAnswer;
-pub use finding_text::FindingText;
-pub use finding_text::Reply;
-pub use finding_text::Severity;
-pub use finding_text::TitleBigrams;
-pub use ids::CommitId;
-pub use ids::EventId;
-pub use ids::FindingKey;
-pub use ids::TextId;
-pub use ids::TreeId;
-pub use ledger::Approval;
-pub use ledger::Ledger;
-pub use ledger::RecordedReview;
-pub use ledger::Round;
+pub use contract::{
+    CandidateMode, CheckSpec, Contract, Criterion, FORMAT, Plan, PlanItem, Policy, ReplyForm, Rereview, ReviewerSpec,
+    Target, format_for,
+};
+pub use coverage::{Coverage, Share};
+pub use event::{
+    Action, Amendment, Answer, Assignment, Body, CheckResult, CheckRun, Decision, Event, Exchange, Failure, FixPass,
+    IssuedBrief, Mark, NewFinding, PartReply, Replacement, Review, ReviewMode, ReviewOutcome, ReviewResult, RoundStart,
+    Verdict,
+};
+pub use finding::{Downgrade, Finding, FindingState, FindingUpdate, OWNER, Speaker};
+pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams};
+pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use ledger::apply::CorruptLedger;
+pub use ledger::{Approval, Ledger, RecordedReview, Round};
 pub use review_result::Placement;
-pub use validate::MarkRequest;
-pub use validate::allow_carry;
+pub use validate::{MarkRequest, allow_carry};
 
-pub use ledger::state::RoundAction;
-pub use ledger::state::RoundPlan;
-pub use ledger::state::State;
-pub use snapshot::Candidate;
-pub use snapshot::Change;
-pub use snapshot::DiffSize;
-pub use snapshot::LeftOut;
-pub use snapshot::Omission;
-pub use snapshot::Snapshot;
+pub use ledger::state::{RoundAction, RoundPlan, State};
+pub use snapshot::{Candidate, Change, DiffSize, LeftOut, Omission, Snapshot};
 pub use usage::Usage;

@@ -8,7 +8,7 @@ use super::{
     ReviewResult, Snapshot, Verdict, validate,
 };
 
-/// Where a claim lies in the snapshot that it is about.
+/// Where a finding lies in the snapshot that it is about.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Placement {
     pub outside_snapshot: bool,
@@ -17,10 +17,10 @@ pub struct Placement {
 
 pub fn assign(ledger: &Ledger, reviewer: &str, manner: ReviewMode) -> Assignment {
     let newest: Vec<&RecordedReview> = ledger.newest_reviews(reviewer).collect();
-    // After reviews at the same time, or an amended base or paths, there is no one thing that it has seen.
+    // After concurrent reviews, or an amended base or paths, no single review can be the start of a delta.
     let is_same_task = |last: &RecordedReview| {
-        ledger.reshaped.is_none_or(|place| ledger.order.has_seen(last.briefed, place))
-            && ledger.reviewer(reviewer).is_none_or(|seat| seat.paths == last.paths())
+        ledger.last_scope_change.is_none_or(|place| ledger.causality.has_seen(last.briefed, place))
+            && ledger.reviewer(reviewer).is_none_or(|spec| spec.paths == last.paths())
     };
     let since = match (manner, newest.as_slice()) {
         (ReviewMode::Delta, [last]) if is_same_task(last) => Some(last.event.id.clone()),
@@ -56,11 +56,11 @@ pub fn from_reply(
 
     let asked: HashSet<&FindingKey> = assignment.unresolved.iter().collect();
     let index_of: HashMap<&str, usize> = own.iter().enumerate().map(|(index, finding)| (&*finding.id, index)).collect();
-    for word in &reply.words {
-        let Some(&index) = index_of.get(&*word.id) else { continue };
+    for stated in &reply.words {
+        let Some(&index) = index_of.get(&*stated.id) else { continue };
         let may_resolve = asked.contains(&own[index].key) || own[index].is_risk_taken();
-        if !word.resolved || (may_resolve && !answers.contains_key(&index)) {
-            answers.insert(index, answer(index, word.resolved, word.reason.clone(), None));
+        if !stated.resolved || (may_resolve && !answers.contains_key(&index)) {
+            answers.insert(index, answer(index, stated.resolved, stated.reason.clone(), None));
         }
     }
 

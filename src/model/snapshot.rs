@@ -14,7 +14,7 @@ pub struct Change {
     pub paths: Vec<String>,
 }
 
-/// A change, with what only git can say of it.
+/// A change, with the facts about it that the model cannot compute without git.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Candidate {
     #[serde(flatten)]

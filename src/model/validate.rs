@@ -168,7 +168,7 @@ pub fn amend(ledger: &Ledger, amendment: Amendment) -> Result<Action, UserError>
             tool!(Amend, "-h")
         );
     }
-    let mut panel: Vec<&str> = ledger.contract.reviewers.iter().map(|seat| seat.name.as_str()).collect();
+    let mut panel: Vec<&str> = ledger.contract.reviewers.iter().map(|spec| spec.name.as_str()).collect();
     for ReviewerSpec { name, .. } in &amendment.add {
         if panel.contains(&name.as_str()) {
             refuse!("{name} already reviews this loop", "run ", tool!(Round), ", or add another reviewer");

@@ -40,6 +40,7 @@ pub fn run(
             result: CheckResult::Skipped,
             optional: check.optional,
             reused: false,
+            ran_on: None,
             exit_code: None,
             end: String::new(),
             output: String::new(),
@@ -100,8 +101,14 @@ fn known_result(current: &Loop<'_>, snapshot: &Snapshot, blank: &CheckRun) -> Re
         |run: &CheckRun| run.name == blank.name && run.command == blank.command && run.result != CheckResult::Skipped;
     for (earlier, run) in check_results::runs(&current.ledger).rev().filter(|(_, run)| same_check(run)) {
         if !differs(oid(&earlier.change().tree)?)? {
-            let reused =
-                CheckRun { snapshot: snapshot.id.clone(), optional: blank.optional, reused: true, ..run.clone() };
+            let ran_on = Some(check_results::tree_checked(&current.ledger, (earlier, run)).clone());
+            let reused = CheckRun {
+                snapshot: snapshot.id.clone(),
+                optional: blank.optional,
+                reused: true,
+                ran_on,
+                ..run.clone()
+            };
             return Ok((run.result == CheckResult::Passed).then_some(reused));
         }
     }

@@ -17,7 +17,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, UserError> {
     Ok(clean(&text))
 }
 
-/// The same for a reply, where a stray byte is no reason to lose the review.
+/// Decodes a reply, where an invalid byte is no reason to lose the review.
 pub fn decode_lossy(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }

@@ -10,12 +10,12 @@ pub struct Paths {
 }
 
 impl Paths {
-    /// Owned paths, read as git reads a pathspec. None means all.
+    /// Owned paths, read as git reads a pathspec. An empty list matches everything.
     pub fn owned(paths: &[String]) -> Self {
         if paths.is_empty() { Self::build(["*".to_owned()]) } else { Self::build(paths.iter().cloned()) }
     }
 
-    /// Patterns from the config: one without a slash matches at any depth. None matches nothing.
+    /// Patterns from the config: one without a slash matches at any depth. An empty list matches nothing.
     pub fn patterns<S: AsRef<str>>(patterns: &[S]) -> Self {
         Self::build(patterns.iter().flat_map(|pattern| {
             let pattern = pattern.as_ref().trim_end_matches('/');

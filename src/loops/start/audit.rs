@@ -20,12 +20,16 @@ const DOUBTS: &[&str] = &[
     "or", "partial", "partially", "pending", "previous", "previously", "provided", "retracted", "revoked", "should",
     "t", "tbd", "todo", "unless", "until", "when", "whether", "will", "withdrawn", "would", "?", "❌", "✗", "✘",
 ];
-/// What a table of counts has above it.
+/// The column headings of a table of counts.
 const COLUMNS: &[&str] =
     &["pass", "passed", "fail", "failed", "skip", "skipped", "total", "check", "item", "suite", "tests"];
 const FAILURES: &[&str] = &["fail", "failed", "fails", "failure", "false", "incomplete", "no", "partial", "rejected"];
 
 /// The audit word for word, if it states `VERIFIED PASS` and no failing verdict.
+///
+/// `VERIFIED: PASS` counts too, in any letter case. Fenced code holds neither a pass nor a failure. A failing verdict
+/// is `VERIFIED FAIL`, `NOT VERIFIED PASS`, `Verdict: failed`, or an item or a table cell marked `FAIL`, `FAILED`,
+/// `missing` or ❌.
 pub fn read_audit(name: &str, text: &str) -> Result<String, UserError> {
     let text = tidy(name, text)?;
     let (mut passed, mut doubtful) = (false, None);

@@ -8,16 +8,10 @@ use crate::util::decode::tidy;
 use crate::util::markdown;
 use crate::util::markdown::{BOLD, Kind, Line};
 
-const CHECK_PREFIX: &str = "plan-";
 const RUN: &str = "orchestrator-only";
 const OUTCOME: &str = "outcome";
 /// Words after which a span in backticks is one more command.
 const JOINERS: &[&str] = &["also", "and", "does", "or", "plus", "then"];
-
-/// Whether a plan's check could get this name.
-pub fn is_check_name(name: &str) -> bool {
-    name.to_ascii_lowercase().strip_prefix(CHECK_PREFIX).is_some_and(|number| number.parse::<usize>().is_ok())
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Topic {
@@ -78,7 +72,7 @@ pub fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckSpec>), UserE
                         "write one command for each item, or join them with &&; if it is none, drop its backticks",
                     );
                 }
-                let name = format!("{CHECK_PREFIX}{}", checks.len() + 1);
+                let name = Plan::check_name(checks.len() + 1);
                 checks.push(CheckSpec { name: name.clone(), runs: command.to_owned(), from_plan: true });
                 check = Some(name);
             }

@@ -1,4 +1,17 @@
-//! Replays a loop's events into its ledger. Clones with the same events get the same ledger.
+//! The fold: replays a loop's events into its ledger.
+//!
+//! Events are sorted by logical clock and then by id, so clones with the same events get the same ledger. That order
+//! does not say who knew what, so an event overrules only the events that its writer had seen (`causality`). An
+//! approval is no event: the fold adds one whenever a review or a decision leaves the rules met, and withdraws it when
+//! a finding blocks.
+//!
+//! # Concurrent decisions
+//!
+//! 1. Clones A and B both have the open blocker `codex-1`.
+//! 2. In A, the reviewer answers `resolved`. In B, the author marks it `declined`.
+//! 3. After `sync`, neither event has seen the other, so both stay in `Finding::newest`. The one that leaves the
+//!    finding unresolved wins, whichever sorts first: it is `declined`, and it blocks.
+//! 4. The next round asks the reviewer again. Its answer has seen both events, and replaces them.
 
 use std::rc::Rc;
 
@@ -45,7 +58,7 @@ pub fn fold(contract: Contract, mut events: Vec<Rc<Event>>) -> Result<Ledger, Co
     Ok(ledger)
 }
 
-/// Adds an event that bears [`next_stamp`].
+/// Adds an event whose clock and parents came from [`Ledger::next_stamp`].
 pub fn append(ledger: &mut Ledger, event: Rc<Event>) -> Result<(), CorruptLedger> {
     apply(ledger, event, false)
 }
@@ -53,25 +66,25 @@ pub fn append(ledger: &mut Ledger, event: Rc<Event>) -> Result<(), CorruptLedger
 fn apply(ledger: &mut Ledger, event: Rc<Event>, may_have_gaps: bool) -> Result<(), CorruptLedger> {
     let mut parents = Vec::new();
     for parent in &event.parents {
-        match ledger.place_of.get(parent) {
-            Some(&place) => parents.push(place),
-            // What was dropped is taken to have known all that came before it.
+        match ledger.position_of.get(parent) {
+            Some(&position) => parents.push(position),
+            // A parent that `prune` dropped is assumed to have seen every event before it.
             None if may_have_gaps => {
-                parents.extend(std::mem::take(&mut ledger.tips).iter().map(|tip| ledger.place_of[tip]))
+                parents.extend(std::mem::take(&mut ledger.tips).iter().map(|tip| ledger.position_of[tip]))
             }
             None => return Err(missing("event", parent)),
         }
         ledger.tips.remove(parent);
     }
-    ledger.order.push(&parents);
+    ledger.causality.push(&parents);
     ledger.tips.insert(event.id.clone());
-    ledger.place_of.insert(event.id.clone(), ledger.events.len());
+    ledger.position_of.insert(event.id.clone(), ledger.events.len());
     ledger.events.push(event.clone());
 
     match &event.body {
         Body::Snapshot(snapshot) => {
             let mut snapshot = Snapshot { id: event.id.clone(), ..snapshot.clone() };
-            // To be a replay is to inherit reviews.
+            // A replay inherits reviews, so an unsigned snapshot may not declare itself one.
             if event.unsigned {
                 snapshot.candidate.replays.clear();
                 for share in &mut snapshot.candidate.coverage.shares {
@@ -99,7 +112,7 @@ pub(super) fn index_of(ledger: &Ledger, key: &FindingKey) -> Result<usize, Corru
     ledger.finding_of.get(key).copied().ok_or_else(|| missing("finding", key))
 }
 
-/// The place of the event that is being applied.
+/// The position of the event that is being applied.
 pub(super) fn current_event_index(ledger: &Ledger) -> usize {
     ledger.events.len() - 1
 }
@@ -126,13 +139,13 @@ fn begin_round(ledger: &mut Ledger, event: &Event, start: &RoundStart) -> Result
     Ok(())
 }
 
-/// Who sits in the seat that `name` had.
+/// The reviewer that replaced `name`, or `name` itself.
 pub(super) fn successor<'a>(ledger: &'a Ledger, name: &'a str) -> &'a str {
     ledger.replaced_by.get(name).map_or(name, String::as_str)
 }
 
 fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Result<(), CorruptLedger> {
-    let briefed = ledger.place_of.get(&review.round).copied().ok_or_else(|| missing("round", &review.round))?;
+    let briefed = ledger.position_of.get(&review.round).copied().ok_or_else(|| missing("round", &review.round))?;
     let (Body::Round(start), Some(&round)) = (&ledger.events[briefed].body, ledger.round_of.get(&review.round)) else {
         return Err(missing("round", &review.round));
     };
@@ -149,7 +162,7 @@ fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Resul
         round,
         snapshot: snapshot.clone(),
         carried_to: Vec::new(),
-        place: current_event_index(ledger),
+        position: current_event_index(ledger),
         briefed,
         unsigned,
     };
@@ -158,19 +171,18 @@ fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Resul
         return Ok(());
     };
 
-    let entry = |state, why| FindingUpdate {
-        event: reviewed.place,
+    let open = FindingUpdate {
+        event: reviewed.position,
         speaker: Speaker::Reviewer,
         by: review.reviewer.clone(),
         at: event.at.clone(),
         round: ledger.rounds[round].number,
         snapshot: snapshot.clone(),
-        state,
-        why,
+        state: FindingState::Open,
+        why: None,
         lowers_to: None,
         upholds: false,
     };
-    let open = entry(FindingState::Open, None);
     for answer in &judgement.answers {
         apply_finding::take_answer(ledger, answer, open.clone(), &reviewed)?;
     }
@@ -186,7 +198,7 @@ fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Resul
     ledger.rounds[round].left = ledger.blocking().map(|finding| finding.key.clone()).collect();
     if !unsigned {
         let newest = ledger.newest_reviews.entry(review.reviewer.clone()).or_default();
-        newest.retain(|&earlier| !ledger.order.has_seen(briefed, ledger.reviews[earlier].place));
+        newest.retain(|&earlier| !ledger.causality.has_seen(briefed, ledger.reviews[earlier].position));
         newest.push(ledger.reviews.len());
     }
     ledger.reviews.push(reviewed);
@@ -205,27 +217,32 @@ pub(super) fn withdraw_approvals(ledger: &mut Ledger) {
         .for_each(|approval| approval.stands = false);
 }
 
-/// Records an approval if the event just applied leaves the rules met for `snapshot`. Its writer knew what
-/// the event at `informed` did.
-pub(super) fn approve_if_granted(ledger: &mut Ledger, snapshot: &Rc<Snapshot>, informed: usize) {
+/// Records an approval if the event just applied leaves the rules met for `snapshot`. `seen_by_event` marks what its
+/// writer had seen: for a review the event of its brief, and for a decision the decision itself.
+pub(super) fn approve_if_granted(ledger: &mut Ledger, snapshot: &Rc<Snapshot>, seen_by_event: usize) {
     let candidate = &snapshot.candidate;
     if ledger.abandoned.is_some()
         || !ledger.rules_are_met(candidate)
-        || concurrent::was_closed_elsewhere(ledger, snapshot, informed)
+        || concurrent::was_closed_elsewhere(ledger, snapshot, seen_by_event)
     {
         return;
     }
-    let names = ledger.contract.reviewers.iter().map(|seat| seat.name.clone());
+    let names = ledger.contract.reviewers.iter().map(|spec| spec.name.clone());
     let names = names.filter(|name| !coverage::is_spared(ledger, name, candidate));
-    let checks = ledger.contract.checks.iter().filter_map(|term| check_results::run_for(ledger, &term.name, candidate));
-    // Beside another clone's review of this very code, a carried one may be all that knows of a fix.
+    let checks = ledger
+        .contract
+        .checks
+        .iter()
+        .filter_map(|check_spec| check_results::run_for(ledger, &check_spec.name, candidate));
+    // The approval counts as carried if any review was, even beside another clone's review of this very code: the
+    // carried review may be the only one that saw a fix.
     let is_carried = |review: &RecordedReview| review.covers(candidate) && !review.extends(&review.snapshot, candidate);
-    let carried = ledger.contract.reviewers.iter().any(|seat| ledger.newest_reviews(&seat.name).any(is_carried));
+    let carried = ledger.contract.reviewers.iter().any(|spec| ledger.newest_reviews(&spec.name).any(is_carried));
     let approval = Approval {
         snapshot: snapshot.clone(),
         reviewers: names.collect(),
         checks: checks.filter(|run| run.result != CheckResult::Failed).map(|run| run.name.clone()).collect(),
-        accepted_risk: !ledger.tally.risks_taken.is_empty(),
+        accepted_risk: !ledger.finding_index.risks_taken.is_empty(),
         carried,
         stands: true,
     };

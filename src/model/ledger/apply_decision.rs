@@ -10,7 +10,7 @@ use crate::model::{
 
 pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision) -> Result<(), CorruptLedger> {
     let snapshot = apply::recorded(ledger, &decision.snapshot)?;
-    let entry = |ledger: &Ledger, speaker, state| FindingUpdate {
+    let update = |ledger: &Ledger, speaker, state| FindingUpdate {
         event: apply::current_event_index(ledger),
         speaker,
         by: event.by.clone(),
@@ -30,21 +30,21 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
                 let index = apply::index_of(ledger, key)?;
                 let state = mark.state.unwrap_or(ledger.findings[index].state());
                 if signed {
-                    concurrent::note_closing(ledger, index, mark, decision.current.then_some(&snapshot));
+                    concurrent::note_owner_resolution(ledger, index, mark, decision.current.then_some(&snapshot));
                 }
-                apply_mark(ledger, index, mark, entry(ledger, speaker, state), signed);
+                apply_mark(ledger, index, mark, update(ledger, speaker, state), signed);
             }
         }
         Action::Raise { finding } => {
-            let entry = entry(ledger, Speaker::Author, FindingState::Open);
-            apply_finding::raise_finding(ledger, FindingKey::of(&event.id, 0), OWNER, finding, entry);
+            let update = update(ledger, Speaker::Author, FindingState::Open);
+            apply_finding::raise_finding(ledger, FindingKey::of(&event.id, 0), OWNER, finding, update);
         }
         Action::Accept { findings } => {
             for key in findings.iter().filter(|_| signed) {
-                let entry = entry(ledger, Speaker::Person, FindingState::AcceptedRisk);
+                let update = update(ledger, Speaker::Person, FindingState::AcceptedRisk);
                 let index = apply::index_of(ledger, key)?;
                 ledger.findings[index].accepted_as = Some(ledger.findings[index].claim.severity);
-                apply_finding::add_update(ledger, index, entry, apply::current_event_index(ledger));
+                apply_finding::add_update(ledger, index, update, apply::current_event_index(ledger));
             }
         }
         Action::Extend { rounds } => {
@@ -86,12 +86,12 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
 }
 
 /// The rules that `mark` checks hold here too: a stored event may come from anywhere.
-fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut entry: FindingUpdate, signed: bool) {
+fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut update: FindingUpdate, signed: bool) {
     let here = apply::current_event_index(ledger);
     let finding = &ledger.findings[index];
-    let is_informed = finding.newest().all(|entry| ledger.order.has_seen(here, entry.event));
+    let has_seen_all = finding.newest().all(|update| ledger.causality.has_seen(here, update.event));
     let is_free = finding.is_owners() && signed;
-    let may_take_state = match entry.state {
+    let may_take_state = match update.state {
         FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
         FindingState::Declined | FindingState::OutOfScope => signed || !finding.is_owners(),
         FindingState::Resolved => is_free,
@@ -100,10 +100,10 @@ fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut entry: Finding
     let was_material = finding.is_material();
     if let Some(severity) = mark.severity {
         let stops_blocking = was_material && severity < finding.blocking;
-        if !stops_blocking || (is_free && is_informed) {
-            apply_finding::regrade(ledger, index, severity, &entry.snapshot);
+        if !stops_blocking || (is_free && has_seen_all) {
+            apply_finding::regrade(ledger, index, severity, &update.snapshot);
         } else if !finding.is_owners() {
-            entry.lowers_to = Some(severity);
+            update.lowers_to = Some(severity);
         }
     }
     let finding = &mut ledger.findings[index];
@@ -115,17 +115,17 @@ fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut entry: Finding
     }
     let starts_blocking = finding.is_material() && !was_material;
     if starts_blocking && (mark.state.is_none() || !may_take_state) {
-        entry.state = FindingState::Open;
-    } else if !may_take_state || (mark.state.is_none() && entry.lowers_to.is_none()) {
+        update.state = FindingState::Open;
+    } else if !may_take_state || (mark.state.is_none() && update.lowers_to.is_none()) {
         // A plain regrade is no new dispute, and must not make the reviewer answer again.
         return;
     }
-    apply_finding::add_update(ledger, index, entry, here);
+    apply_finding::add_update(ledger, index, update, here);
 }
 
 fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
     if amendment.target.is_some() || amendment.paths.is_some() {
-        ledger.reshaped = Some(apply::current_event_index(ledger));
+        ledger.last_scope_change = Some(apply::current_event_index(ledger));
     }
     if let Some(target) = &amendment.target {
         ledger.contract.target = target.clone();
@@ -133,10 +133,10 @@ fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
     if let Some(paths) = &amendment.paths {
         ledger.contract.paths = paths.clone();
     }
-    for seat in amendment.add.iter().chain(amendment.replace.iter().map(|replacement| &replacement.new)) {
-        ledger.replaced_by.remove(&seat.name);
-        if ledger.reviewer(&seat.name).is_none() {
-            ledger.contract.reviewers.push(seat.clone());
+    for spec in amendment.add.iter().chain(amendment.replace.iter().map(|replacement| &replacement.new)) {
+        ledger.replaced_by.remove(&spec.name);
+        if ledger.reviewer(&spec.name).is_none() {
+            ledger.contract.reviewers.push(spec.clone());
         }
     }
     for Replacement { old, new } in amendment.replace.iter().filter(|_| signed) {
@@ -148,10 +148,10 @@ fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
 }
 
 fn hand_over(ledger: &mut Ledger, old: &str, new: &str) {
-    ledger.contract.reviewers.retain(|seat| seat.name != old);
+    ledger.contract.reviewers.retain(|spec| spec.name != old);
     ledger.replaced_by.values_mut().filter(|name| *name == old).for_each(|name| new.clone_into(name));
     ledger.replaced_by.insert(old.to_owned(), new.to_owned());
-    // Resolved ones go too: the author can reopen them, and someone must then be able to answer.
+    // Resolved findings are handed over too: the author can reopen them, and someone must then be able to answer.
     for finding in ledger.findings.iter_mut().filter(|finding| finding.reviewer == old) {
         new.clone_into(&mut finding.reviewer);
     }

@@ -18,7 +18,7 @@ pub struct FindingIndex {
     /// Each event that resolved or lowered a finding, in order, with that finding.
     pub cleared: Vec<(usize, usize)>,
     /// In order.
-    pub closings: Vec<OwnerResolution>,
+    pub owner_resolutions: Vec<OwnerResolution>,
     /// How many findings were given each id.
     uses: HashMap<String, usize>,
 }
@@ -26,28 +26,28 @@ pub struct FindingIndex {
 pub(super) fn take_answer(
     ledger: &mut Ledger,
     answer: &Answer,
-    mut entry: FindingUpdate,
+    mut update: FindingUpdate,
     review: &RecordedReview,
 ) -> Result<(), CorruptLedger> {
     let index = apply::index_of(ledger, &answer.finding)?;
     let finding = &mut ledger.findings[index];
-    let may_help = !review.unsigned && finding.reviewer == entry.by;
-    entry.why = answer.reason.clone();
+    let may_help = !review.unsigned && finding.reviewer == update.by;
+    update.why = answer.reason.clone();
     if answer.resolved {
         if may_help {
-            add_update(ledger, index, FindingUpdate { state: FindingState::Resolved, ..entry }, review.briefed);
+            add_update(ledger, index, FindingUpdate { state: FindingState::Resolved, ..update }, review.briefed);
         }
         return Ok(());
     }
 
-    let known = |entry: &FindingUpdate| ledger.order.has_seen(review.briefed, entry.event);
+    let known = |update: &FindingUpdate| ledger.causality.has_seen(review.briefed, update.event);
     let was_material = finding.is_material();
-    // One that was set aside in another clone meanwhile is a disagreement, which the open state wins.
-    let sets_aside = |entry: &FindingUpdate| {
-        entry.state != FindingState::Resolved && ledger.order.has_seen(review.place, entry.event)
+    // `was_set_aside` counts only decisions that this review's clone had seen. Against a concurrent one, open wins.
+    let sets_aside = |update: &FindingUpdate| {
+        update.state != FindingState::Resolved && ledger.causality.has_seen(review.position, update.event)
     };
     let was_set_aside = !finding.is_unresolved() && finding.newest().any(sets_aside);
-    entry.upholds = finding.active_dispute(known).is_some();
+    update.upholds = finding.active_dispute(known).is_some();
     let is_graver = answer.again.as_ref().is_some_and(|again| finding.exceeds_risk(again.severity));
     if let Some(again) = &answer.again {
         let may_lower = may_help && finding.newest().all(known);
@@ -57,9 +57,9 @@ pub(super) fn take_answer(
         finding.cites = review.snapshot.clone();
         regrade(ledger, index, severity, &review.snapshot);
     }
-    // A risk that was taken, or a nit that was declined, is reopened only by a graver claim.
+    // An accepted risk, or a declined nit, is reopened only if it is raised again with a higher severity.
     if !was_set_aside || is_graver || (!was_material && ledger.findings[index].is_material()) {
-        add_update(ledger, index, entry, review.briefed);
+        add_update(ledger, index, update, review.briefed);
     }
     Ok(())
 }
@@ -69,9 +69,9 @@ pub(super) fn raise_finding(
     key: FindingKey,
     reviewer: &str,
     raised: &NewFinding,
-    entry: FindingUpdate,
+    update: FindingUpdate,
 ) {
-    let uses = ledger.tally.uses.entry(raised.id.clone()).or_default();
+    let uses = ledger.finding_index.uses.entry(raised.id.clone()).or_default();
     let id = loop {
         *uses += 1;
         let id = if *uses == 1 { raised.id.clone() } else { format!("{}{}", raised.id, letters(*uses)) };
@@ -88,18 +88,18 @@ pub(super) fn raise_finding(
         raised_by: reviewer.to_owned(),
         reviewer: apply::successor(ledger, reviewer).to_owned(),
         claim: raised.claim.clone(),
-        cites: entry.snapshot.clone(),
+        cites: update.snapshot.clone(),
         outside_snapshot: raised.outside_snapshot,
         caused_by_fix: raised.caused_by_fix,
         duplicate_of: None,
         history: Vec::new(),
         newest: Vec::new(),
-        positions: Vec::new(),
+        dispute_updates: Vec::new(),
         lowered: None,
         accepted_as: None,
         blocking: ledger.contract.policy.blocking,
     });
-    add_update(ledger, index, entry, apply::current_event_index(ledger));
+    add_update(ledger, index, update, apply::current_event_index(ledger));
 }
 
 pub(super) fn regrade(ledger: &mut Ledger, index: usize, severity: Severity, snapshot: &Rc<Snapshot>) {
@@ -110,7 +110,7 @@ pub(super) fn regrade(ledger: &mut Ledger, index: usize, severity: Severity, sna
         finding.lowered = None;
     } else if from >= finding.blocking {
         finding.lowered = Some(Downgrade { event, snapshot: snapshot.clone(), from });
-        ledger.tally.cleared.push((event, index));
+        ledger.finding_index.cleared.push((event, index));
     }
     if from < finding.blocking && finding.is_material() {
         ledger.ever_blocked = true;
@@ -119,40 +119,41 @@ pub(super) fn regrade(ledger: &mut Ledger, index: usize, severity: Severity, sna
     recount(ledger, index);
 }
 
-/// Adds a decision that overrules those that the event at `informed` knew of.
-pub(super) fn add_update(ledger: &mut Ledger, index: usize, entry: FindingUpdate, informed: usize) {
+/// Adds an update to a finding. It replaces the updates that the event at `seen_by_event` had seen.
+pub(super) fn add_update(ledger: &mut Ledger, index: usize, update: FindingUpdate, seen_by_event: usize) {
     let finding = &mut ledger.findings[index];
-    let keeps_unresolved = match entry.state {
+    let keeps_unresolved = match update.state {
         FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
         FindingState::Declined | FindingState::OutOfScope => !finding.is_owners(),
         FindingState::Resolved | FindingState::AcceptedRisk => false,
     };
-    // Whoever kept it unresolved without knowing that it was lowered meant it at its old grade.
-    let is_unknown =
-        |lowering: &mut Downgrade| lowering.event != entry.event && !ledger.order.has_seen(informed, lowering.event);
-    if keeps_unresolved && let Some(lowering) = finding.lowered.take_if(is_unknown) {
-        finding.claim.severity = lowering.from;
+    // Clone A lowers a blocker to a nit while clone B keeps it open. B meant the blocker, so the downgrade is undone.
+    let is_unknown = |downgrade: &mut Downgrade| {
+        downgrade.event != update.event && !ledger.causality.has_seen(seen_by_event, downgrade.event)
+    };
+    if keeps_unresolved && let Some(downgrade) = finding.lowered.take_if(is_unknown) {
+        finding.claim.severity = downgrade.from;
     }
-    if entry.state == FindingState::Resolved {
-        ledger.tally.cleared.push((entry.event, index));
+    if update.state == FindingState::Resolved {
+        ledger.finding_index.cleared.push((update.event, index));
     }
-    if entry.speaker != Speaker::Reviewer || entry.state == FindingState::Resolved {
-        finding.positions.push(finding.history.len());
+    if update.speaker != Speaker::Reviewer || update.state == FindingState::Resolved {
+        finding.dispute_updates.push(finding.history.len());
     }
-    finding.newest.retain(|&earlier| !ledger.order.has_seen(informed, finding.history[earlier].event));
+    finding.newest.retain(|&earlier| !ledger.causality.has_seen(seen_by_event, finding.history[earlier].event));
     finding.newest.push(finding.history.len());
-    finding.history.push(entry);
+    finding.history.push(update);
     recount(ledger, index);
 }
 
 fn recount(ledger: &mut Ledger, index: usize) {
     let finding = &ledger.findings[index];
-    ledger.tally.blocking.remove(&index);
-    ledger.tally.risks_taken.remove(&index);
+    ledger.finding_index.blocking.remove(&index);
+    ledger.finding_index.risks_taken.remove(&index);
     if finding.is_risk_taken() {
-        ledger.tally.risks_taken.insert(index);
+        ledger.finding_index.risks_taken.insert(index);
     } else if finding.blocks() {
-        ledger.tally.blocking.insert(index);
+        ledger.finding_index.blocking.insert(index);
         ledger.ever_blocked = true;
         apply::withdraw_approvals(ledger);
     }

@@ -6,8 +6,9 @@ pub struct Budget {
     /// Indexes into `Ledger::rounds`, in the order of their first readable review.
     pub spent: Vec<usize>,
     pub granted: u32,
-    /// Keeps a grant whole when the risk budget that it was added to lapses.
-    pub floor: u32,
+    /// The least that the budget can be. Rounds granted on top of `risk_rounds` stay usable after the risky finding is
+    /// resolved and the budget falls back to `rounds`.
+    pub minimum: u32,
 }
 
 impl Budget {
@@ -17,6 +18,6 @@ impl Budget {
 
     pub fn grant(&mut self, rounds: u32, used: u32) {
         self.granted = self.granted.saturating_add(rounds);
-        self.floor = self.floor.max(used).saturating_add(rounds);
+        self.minimum = self.minimum.max(used).saturating_add(rounds);
     }
 }

@@ -1,7 +1,10 @@
-//! Which events knew of which: vector clocks over chains of events.
+//! Tells whether the writer of one event had seen another, by vector clocks.
 //!
-//! A logical clock orders events, but cannot tell a decision that overrules another from one made elsewhere
-//! at the same time. There are about as many chains as writers at once, so this stays linear.
+//! The logical clock sorts events, but cannot tell a decision that overrules another from one that was made in another
+//! clone at the same time. Here events are split into chains, in which each event has seen the one before it, and each
+//! event records how much of every chain it has seen. If B and C both have the parent A, the chains are [A, B] and [C].
+//! C has seen one event of the first chain, so it has seen A and not B. There are about as many chains as concurrent
+//! writers, so the cost is linear in the number of events.
 
 #[derive(Debug, Clone, Default)]
 pub struct Causality {
@@ -39,7 +42,7 @@ impl Causality {
         self.known[event].get(chain).is_some_and(|known| *known >= self.known[other][chain])
     }
 
-    /// The first event that `event` did not know of.
+    /// The first event that `event` had not seen.
     pub fn first_unseen(&self, event: usize) -> usize {
         let unknown =
             self.chains.iter().zip(&self.known[event]).filter_map(|(chain, &known)| chain.get(known as usize));
@@ -54,18 +57,18 @@ mod tests {
     #[test]
     fn an_event_knew_exactly_its_ancestors() {
         let mut rng = fastrand::Rng::with_seed(7);
-        let mut order = Causality::default();
+        let mut causality = Causality::default();
         let mut ancestors: Vec<std::collections::HashSet<usize>> = Vec::new();
         for event in 0..200_usize {
             let parents: Vec<usize> =
                 (0..rng.usize(0..3).min(event)).map(|_| rng.usize(event.saturating_sub(6)..event)).collect();
-            order.push(&parents);
+            causality.push(&parents);
             ancestors.push(parents.iter().flat_map(|&p| ancestors[p].clone()).chain([event]).collect());
         }
         for (event, ancestors) in ancestors.iter().enumerate() {
-            assert_eq!(Some(order.first_unseen(event)), (0..=200).find(|other| !ancestors.contains(other)));
+            assert_eq!(Some(causality.first_unseen(event)), (0..=200).find(|other| !ancestors.contains(other)));
             for other in 0..200 {
-                assert_eq!(order.has_seen(event, other), ancestors.contains(&other), "{event} {other}");
+                assert_eq!(causality.has_seen(event, other), ancestors.contains(&other), "{event} {other}");
             }
         }
     }

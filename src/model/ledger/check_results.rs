@@ -1,6 +1,6 @@
-//! Which run of a check speaks for a tree.
+//! Which run of a check counts for a tree.
 //!
-//! A failure belongs to the tree that it happened on. It stands until someone who knew of it runs the check on that
+//! A failure belongs to the tree that it happened on. It lasts until a clone that has seen it runs the check on that
 //! tree again. A pass also holds for a clean replay, until the check is run there.
 
 use std::rc::Rc;
@@ -15,20 +15,21 @@ fn run_of(event: &Event) -> Option<&CheckRun> {
     if let Body::Check(run) = &event.body { Some(run) } else { None }
 }
 
-/// Clone A sees a check fail while clone B sees it pass on the same tree. B had not seen the failure, so the
-/// failure stays the last word. So it does after a pass that was only reused from another tree.
+/// Clone A sees a check fail while clone B sees it pass on the same tree. B had not seen the failure, so the failure
+/// remains. A pass that was reused from another tree does not end it either.
 pub(super) fn apply_check(ledger: &mut Ledger, snapshot: Rc<Snapshot>, event: &Rc<Event>, run: &CheckRun) {
     let here = apply::current_event_index(ledger);
     let failures = ledger.failures.entry((snapshot.change().tree.clone(), run.name.clone())).or_default();
-    failures
-        .retain(|&(place, _)| run.reused || !ledger.order.has_seen(here, place) || (event.unsigned && !run.blocks()));
+    failures.retain(|&(position, _)| {
+        run.reused || !ledger.causality.has_seen(here, position) || (event.unsigned && !run.blocks())
+    });
     if run.blocks() {
         failures.push((here, snapshot.clone()));
     } else if !event.unsigned {
         ledger.check_runs.push((snapshot, event.clone()));
     }
-    if let Some((place, snapshot)) = failures.last() {
-        ledger.check_runs.push((snapshot.clone(), ledger.events[*place].clone()));
+    if let Some((position, snapshot)) = failures.last() {
+        ledger.check_runs.push((snapshot.clone(), ledger.events[*position].clone()));
     }
 }
 
@@ -39,13 +40,13 @@ pub fn runs(ledger: &Ledger) -> impl DoubleEndedIterator<Item = Checked<'_>> {
 
 /// Each tree on which a required check is known to have failed, with the name of that check.
 pub fn failed_trees(ledger: &Ledger) -> impl Iterator<Item = (&TreeId, &str)> {
-    let standing = ledger.failures.iter().filter(|(_, failures)| !failures.is_empty());
-    standing.map(|((tree, name), _)| (tree, name.as_str()))
+    let unresolved = ledger.failures.iter().filter(|(_, failures)| !failures.is_empty());
+    unresolved.map(|((tree, name), _)| (tree, name.as_str()))
 }
 
 pub fn failure_on<'a>(ledger: &'a Ledger, name: &str, tree: &TreeId) -> Option<Checked<'a>> {
-    let (place, snapshot) = ledger.failures.get(&(tree.to_owned(), name.to_owned()))?.last()?;
-    Some((snapshot, run_of(&ledger.events[*place])?))
+    let (position, snapshot) = ledger.failures.get(&(tree.to_owned(), name.to_owned()))?.last()?;
+    Some((snapshot, run_of(&ledger.events[*position])?))
 }
 
 /// The run on this very candidate, or else a pass on a change that it is a clean replay of.
@@ -62,17 +63,30 @@ pub fn run_for<'a>(ledger: &'a Ledger, name: &str, candidate: &Candidate) -> Opt
 }
 
 pub fn failed<'a>(ledger: &'a Ledger, candidate: &'a Candidate) -> impl Iterator<Item = &'a CheckRun> {
-    ledger.contract.checks.iter().filter_map(|term| run_for(ledger, &term.name, candidate)).filter(|run| run.blocks())
+    ledger
+        .contract
+        .checks
+        .iter()
+        .filter_map(|check_spec| run_for(ledger, &check_spec.name, candidate))
+        .filter(|run| run.blocks())
 }
 
 /// Some check has no result for this very tree, as after a rebase.
 pub(super) fn is_unchecked(ledger: &Ledger, candidate: &Candidate) -> bool {
     let is_here = |(snapshot, _): Checked<'_>| snapshot.change().tree == candidate.change.tree;
-    !ledger.contract.checks.iter().all(|term| run_and_snapshot_for(ledger, &term.name, candidate).is_some_and(is_here))
+    !ledger
+        .contract
+        .checks
+        .iter()
+        .all(|check_spec| run_and_snapshot_for(ledger, &check_spec.name, candidate).is_some_and(is_here))
 }
 
-/// The tree that the command really ran on. A reused result is a copy of that run, down to its duration.
+/// The tree that the command really ran on.
 pub fn tree_checked<'a>(ledger: &'a Ledger, (snapshot, run): Checked<'a>) -> &'a TreeId {
+    if let Some(tree) = &run.ran_on {
+        return tree;
+    }
+    // Older releases did not record the tree. Their reused result is a copy of the run, down to its duration.
     let is_original = |(_, other): &Checked<'_>| {
         !other.reused && (&other.name, &other.command, other.seconds) == (&run.name, &run.command, run.seconds)
     };

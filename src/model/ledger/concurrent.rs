@@ -1,7 +1,9 @@
-//! The author's closing of their own finding, and which code it holds for.
+//! Withholds an approval when the author closed a finding of their own on other code at the same time.
 //!
-//! A finding ends the approvals before it. One that was raised and closed beside an approval must end that too,
-//! whichever sorts first: the fix may be in code that the approved snapshot lacks.
+//! Clone A raises `owner-1`, fixes it in tree T2 and marks it resolved. Meanwhile a reviewer in clone B approves T1,
+//! which lacks the fix. If the review sorts first, the finding withdraws the approval. If it sorts last, nothing blocks
+//! any more, and T1 would be approved with the defect in it. So the fold remembers on which code each such finding was
+//! closed, and approves only that code, unless the reviewer had seen the mark.
 
 use std::rc::Rc;
 
@@ -18,11 +20,11 @@ pub struct OwnerResolution {
 }
 
 /// Called before the mark is applied, while the finding has its old grade.
-pub(super) fn note_closing(ledger: &mut Ledger, index: usize, mark: &Mark, on: Option<&Rc<Snapshot>>) {
+pub(super) fn note_owner_resolution(ledger: &mut Ledger, index: usize, mark: &Mark, on: Option<&Rc<Snapshot>>) {
     let finding = &ledger.findings[index];
     let closes = mark.state.is_some_and(closes) || mark.severity.is_some_and(|severity| severity < finding.blocking);
     if closes && finding.is_owners() && finding.is_material() {
-        ledger.tally.closings.push(OwnerResolution {
+        ledger.finding_index.owner_resolutions.push(OwnerResolution {
             event: apply::current_event_index(ledger),
             finding: index,
             on: on.cloned(),
@@ -30,21 +32,23 @@ pub(super) fn note_closing(ledger: &mut Ledger, index: usize, mark: &Mark, on: O
     }
 }
 
-/// Whether a finding was closed only on other code than `snapshot`, and unknown to the event at `informed`.
-pub(super) fn was_closed_elsewhere(ledger: &Ledger, snapshot: &Snapshot, informed: usize) -> bool {
+/// Whether a finding was closed only on other code than `snapshot`, by a mark that `seen_by_event` had not seen.
+pub(super) fn was_closed_elsewhere(ledger: &Ledger, snapshot: &Snapshot, seen_by_event: usize) -> bool {
     let holds = |it: &OwnerResolution| {
-        ledger.order.has_seen(informed, it.event) || it.on.as_ref().is_some_and(|on| on.has_code_of(snapshot))
+        ledger.causality.has_seen(seen_by_event, it.event) || it.on.as_ref().is_some_and(|on| on.has_code_of(snapshot))
     };
-    let (closings, horizon) = (&ledger.tally.closings, ledger.order.first_unseen(informed));
-    let recent = &closings[closings.partition_point(|closing| closing.event < horizon)..];
-    recent.iter().filter(|closing| !holds(closing)).any(|&OwnerResolution { finding, .. }| {
-        // A closing that holds here answers only the openings that it knew of.
+    let (owner_resolutions, first_unseen) =
+        (&ledger.finding_index.owner_resolutions, ledger.causality.first_unseen(seen_by_event));
+    let recent = &owner_resolutions[owner_resolutions.partition_point(|resolution| resolution.event < first_unseen)..];
+    recent.iter().filter(|resolution| !holds(resolution)).any(|&OwnerResolution { finding, .. }| {
+        // Clone A closes `owner-1` on this code while clone B reopens it and fixes it on other code. A had not seen B's
+        // reopening, so A's mark does not answer it.
         let is_answered = |opening: &FindingUpdate| {
-            closings
+            owner_resolutions
                 .iter()
-                .any(|it| it.finding == finding && holds(it) && ledger.order.has_seen(it.event, opening.event))
+                .any(|it| it.finding == finding && holds(it) && ledger.causality.has_seen(it.event, opening.event))
         };
-        !ledger.findings[finding].history.iter().filter(|entry| !closes(entry.state)).all(is_answered)
+        !ledger.findings[finding].history.iter().filter(|update| !closes(update.state)).all(is_answered)
     })
 }
 

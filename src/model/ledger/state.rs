@@ -27,9 +27,9 @@ string_enum! {
 /// What `round` may do.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum RoundAction {
-    /// Nothing: asking again until a reviewer gives in is not possible.
+    /// Nothing. The same code is not sent to the reviewers again in the hope of another answer.
     Wait,
-    /// Run the checks, and ask for the turn again.
+    /// Run the checks, and then ask for the next action again.
     Check,
     /// Record that the rules are met.
     Confirm,
@@ -51,7 +51,7 @@ impl Ledger {
         } else if self.rules_are_met(candidate) {
             if self.approval_of(candidate).is_none() {
                 State::NeedsReview
-            } else if self.tally.risks_taken.is_empty() {
+            } else if self.finding_index.risks_taken.is_empty() {
                 State::Converged
             } else {
                 State::Accepted
@@ -65,18 +65,18 @@ impl Ledger {
 
     /// The state when the checks are no obstacle.
     fn review_state(&self, candidate: &Candidate) -> State {
-        let owed = self.reviewers_due(candidate);
+        let due = self.reviewers_due(candidate);
         if !self.missing(candidate).is_empty() {
             State::Incomplete
-        } else if self.stuck(candidate).next().is_some() || (owed.is_empty() && self.only_linters_are_disputed()) {
+        } else if self.stuck(candidate).next().is_some() || (due.is_empty() && self.only_linters_are_disputed()) {
             State::Stuck
         } else if self.has_plateaued(candidate) {
             State::Plateau
-        } else if owed.is_empty() && self.blocking().next().is_none() {
+        } else if due.is_empty() && self.blocking().next().is_none() {
             State::NeedsReview
         } else if self.is_budget_spent() {
             State::Exhausted
-        } else if owed.is_empty() {
+        } else if due.is_empty() {
             State::NeedsFixes
         } else {
             State::NeedsReview
@@ -145,11 +145,9 @@ impl Ledger {
         self.blocking().next().is_none()
             && coverage::is_covered(self, candidate)
             && self.reviewers_due(candidate).is_empty()
-            && self
-                .contract
-                .checks
-                .iter()
-                .all(|term| check_results::run_for(self, &term.name, candidate).is_some_and(|run| !run.blocks()))
+            && self.contract.checks.iter().all(|check_spec| {
+                check_results::run_for(self, &check_spec.name, candidate).is_some_and(|run| !run.blocks())
+            })
     }
 
     pub fn stuck<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = &'a Finding> {
@@ -163,7 +161,7 @@ impl Ledger {
 
     /// The reviewers that have something to say on this candidate, in the contract's order.
     pub fn reviewers_due(&self, candidate: &Candidate) -> Vec<String> {
-        let names = self.contract.reviewers.iter().map(|seat| &seat.name);
+        let names = self.contract.reviewers.iter().map(|spec| &spec.name);
         names
             .filter(|name| !coverage::is_spared(self, name, candidate) && self.is_due(name, candidate))
             .cloned()
@@ -175,7 +173,7 @@ impl Ledger {
             self.newest_reviews(reviewer).filter(|review| review.covers(candidate)).collect();
         let is_theirs = |finding: &&Finding| finding.reviewer == reviewer;
         let blocking = || self.blocking().filter(is_theirs);
-        let mut risks_taken = self.tally.risks_taken.iter().map(|&index| &self.findings[index]);
+        let mut risks_taken = self.finding_index.risks_taken.iter().map(|&index| &self.findings[index]);
         let objects = reviews.iter().any(|review| review.verdict() != Some(Verdict::Approve));
         // The fix for a finding may lie outside the `paths` of its reviewer.
         let is_edited = || {
@@ -189,19 +187,20 @@ impl Ledger {
             || (objects && blocking().next().is_none() && !risks_taken.any(|finding| is_theirs(&finding)))
     }
 
-    /// The findings that were cleared on other code than these reviews read, and without their knowledge:
-    /// another clone may hold a fix that this one lacks.
+    /// The findings that were resolved or lowered on other code than these reviews read, by events that they had not
+    /// seen. Another clone may then hold a fix that this candidate lacks.
     fn cleared_elsewhere<'a>(&'a self, reviews: &'a [&RecordedReview]) -> impl Iterator<Item = &'a Finding> {
-        let horizon = reviews.iter().map(|review| self.order.first_unseen(review.briefed)).max().unwrap_or(0);
-        let recent = &self.tally.cleared[self.tally.cleared.partition_point(|&(event, _)| event < horizon)..];
+        let first_unseen = reviews.iter().map(|review| self.causality.first_unseen(review.briefed)).max().unwrap_or(0);
+        let recent = &self.finding_index.cleared
+            [self.finding_index.cleared.partition_point(|&(event, _)| event < first_unseen)..];
         let is_known = |&(event, snapshot): &(usize, &Snapshot)| {
             reviews
                 .iter()
-                .any(|review| self.order.has_seen(review.briefed, event) || review.snapshot.has_code_of(snapshot))
+                .any(|review| self.causality.has_seen(review.briefed, event) || review.snapshot.has_code_of(snapshot))
         };
         recent.iter().map(|&(_, index)| &self.findings[index]).filter(move |finding| {
-            let clearances = finding.resolving_events();
-            !clearances.is_empty() && !clearances.iter().any(is_known)
+            let resolutions = finding.resolving_events();
+            !resolutions.is_empty() && !resolutions.iter().any(is_known)
         })
     }
 
@@ -210,8 +209,8 @@ impl Ledger {
         let Some(round) = self.round_on(candidate).map(|round| &self.rounds[round]) else {
             return Vec::new();
         };
-        let owed = self.reviewers_due(candidate).into_iter();
-        owed.filter(|name| round.asked.contains(name) && !round.answered.contains(name)).collect()
+        let due = self.reviewers_due(candidate).into_iter();
+        due.filter(|name| round.asked.contains(name) && !round.answered.contains(name)).collect()
     }
 
     fn has_plateaued(&self, candidate: &Candidate) -> bool {
@@ -223,6 +222,6 @@ impl Ledger {
         !blocking.is_empty()
             && last.left == blocking
             && before.left == blocking
-            && self.contract.reviewers.iter().all(|seat| self.has_seen(&seat.name, candidate))
+            && self.contract.reviewers.iter().all(|spec| self.has_seen(&spec.name, candidate))
     }
 }

@@ -10,7 +10,7 @@ const NEIGHBOURS: usize = 100;
 /// For each finding, in order, the findings of other reviewers about the same thing.
 pub fn agreeing_findings(ledger: &Ledger) -> Vec<Vec<&Finding>> {
     let findings = &ledger.findings;
-    let wordings: Vec<TitleBigrams<'_>> = findings.iter().map(|finding| TitleBigrams::of(&finding.claim)).collect();
+    let bigrams: Vec<TitleBigrams<'_>> = findings.iter().map(|finding| TitleBigrams::of(&finding.claim)).collect();
     let mut by_place: Vec<usize> = (0..findings.len()).collect();
     by_place.sort_by_key(|&index| {
         let FindingText { file, line, title, .. } = &findings[index].claim;
@@ -21,7 +21,7 @@ pub fn agreeing_findings(ledger: &Ledger) -> Vec<Vec<&Finding>> {
         let finding = &findings[index];
         let is_anothers = |other: &usize| findings[*other].raised_by != finding.raised_by;
         let neighbours = by_place[place + 1..].iter().copied().take(NEIGHBOURS);
-        let alike = neighbours.filter(is_anothers).filter(|&other| wordings[other].agrees_with(&wordings[index]));
+        let alike = neighbours.filter(is_anothers).filter(|&other| bigrams[other].agrees_with(&bigrams[index]));
         let original = finding.duplicate_of.as_ref().and_then(|key| ledger.finding_of.get(key).copied());
         for other in alike.chain(original.filter(is_anothers)) {
             agreeing[index].insert(other);

@@ -10,19 +10,19 @@ fn at(line: Option<u32>, title: String) -> FindingText {
 
 #[test]
 fn a_crowd_of_one_title_makes_links_in_proportion_to_its_size() {
-    let mut desk = desk(&["delta", "deputy"]);
+    let mut sim = sim(&["delta", "deputy"]);
     let claims: Vec<FindingText> = (1..=1000).map(|line| at(Some(line), "The line is too long".into())).collect();
-    desk.reviewed(&claims, &[]);
-    let agreement = across_reviewers::agreeing_findings(&desk.ledger);
-    for (finding, agreeing) in desk.ledger.findings.iter().zip(agreement) {
+    sim.reviewed(&claims, &[]);
+    let agreement = across_reviewers::agreeing_findings(&sim.ledger);
+    for (finding, agreeing) in sim.ledger.findings.iter().zip(agreement) {
         assert!(agreeing.iter().any(|other| other.claim.line == finding.claim.line) && agreeing.len() <= 200);
     }
 }
 
 #[test]
 fn a_crowd_without_lines_is_paired_by_title() {
-    let mut desk = desk(&["delta", "deputy"]);
-    let claims: Vec<FindingText> = (0..300).map(|_| at(None, desk.claim(0, false).title)).collect();
-    desk.reviewed(&claims, &[]);
-    assert!(across_reviewers::agreeing_findings(&desk.ledger).iter().all(|agreeing| agreeing.len() == 1));
+    let mut sim = sim(&["delta", "deputy"]);
+    let claims: Vec<FindingText> = (0..300).map(|_| at(None, sim.claim(0, false).title)).collect();
+    sim.reviewed(&claims, &[]);
+    assert!(across_reviewers::agreeing_findings(&sim.ledger).iter().all(|agreeing| agreeing.len() == 1));
 }

@@ -1,4 +1,4 @@
-//! Short ways to set a desk up for one case.
+//! Short ways to set up a simulated clone for one case.
 
 use std::rc::Rc;
 
@@ -11,17 +11,17 @@ use crate::model::{
 };
 
 /// A loop with these reviewers and no checks, where `should` blocks.
-pub fn desk(panel: &[Name]) -> Simulator {
-    let mut desk = Simulator::start(0);
-    desk.ledger = Ledger::empty(contract(panel));
-    (desk.oracle, desk.is_kind) = (None, true);
-    desk.freeze();
-    desk
+pub fn sim(panel: &[Name]) -> Simulator {
+    let mut sim = Simulator::start(0);
+    sim.ledger = Ledger::empty(contract(panel));
+    (sim.oracle, sim.is_kind) = (None, true);
+    sim.record_snapshot();
+    sim
 }
 
 pub fn contract(panel: &[Name]) -> Contract {
     let mut contract = Simulator::contract(0);
-    contract.reviewers = panel.iter().map(|name| seat(name)).collect();
+    contract.reviewers = panel.iter().map(|name| spec(name)).collect();
     contract.checks.clear();
     contract.policy = Policy { rounds: 9, blocking: Severity::Should, plateau: false, ..contract.policy };
     contract
@@ -50,10 +50,10 @@ impl Simulator {
 
     pub fn answered(&mut self, claims: &[FindingText], words: &[FindingAnswer]) {
         let reply = Reply { claims: claims.to_vec(), words: words.to_vec() };
-        for flight in std::mem::take(&mut self.running) {
+        for pending_review in std::mem::take(&mut self.running) {
             let judgement =
-                review_result::from_reply(&self.ledger, &flight.assignment, &reply, |_| Placement::default());
-            self.record(&flight, ReviewOutcome::Reviewed(judgement));
+                review_result::from_reply(&self.ledger, &pending_review.assignment, &reply, |_| Placement::default());
+            self.record(&pending_review, ReviewOutcome::Reviewed(judgement));
         }
     }
 
@@ -72,21 +72,21 @@ impl Simulator {
     /// Two clones do one thing each. The merges, with either's events first, seen from the first clone.
     pub fn apart(&self, ours: impl Fn(&mut Simulator), theirs: impl Fn(&mut Simulator)) -> [Simulator; 2] {
         [0, 1].map(|late| {
-            let mut desks = [self.clone(), self.clone()];
-            desks[1].rng.seed(99);
-            (0..9).for_each(|_| desks[late].act(Action::Note));
-            ours(&mut desks[0]);
-            theirs(&mut desks[1]);
-            let events = [desks[0].ledger.events.clone(), desks[1].ledger.events.clone()].concat();
-            desks[0].ledger = apply::fold(self.ledger.contract.clone(), events).unwrap();
-            desks[0].clone()
+            let mut sims = [self.clone(), self.clone()];
+            sims[1].rng.seed(99);
+            (0..9).for_each(|_| sims[late].act(Action::Note));
+            ours(&mut sims[0]);
+            theirs(&mut sims[1]);
+            let events = [sims[0].ledger.events.clone(), sims[1].ledger.events.clone()].concat();
+            sims[0].ledger = apply::fold(self.ledger.contract.clone(), events).unwrap();
+            sims[0].clone()
         })
     }
 
     pub fn with_blocker() -> Self {
-        let mut desk = desk(&["delta"]);
-        desk.reviewed(&[claim(Severity::Blocker)], &[]);
-        desk
+        let mut sim = sim(&["delta"]);
+        sim.reviewed(&[claim(Severity::Blocker)], &[]);
+        sim
     }
 
     /// The ledger, had these events no signature.
@@ -98,5 +98,5 @@ impl Simulator {
 }
 
 pub fn replace(old: Name, new: Name) -> Action {
-    Action::Amend(Amendment { replace: vec![Replacement { old: old.into(), new: seat(new) }], ..Amendment::default() })
+    Action::Amend(Amendment { replace: vec![Replacement { old: old.into(), new: spec(new) }], ..Amendment::default() })
 }

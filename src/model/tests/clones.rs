@@ -17,29 +17,29 @@ pub fn work_apart(seed: u64, mut look: impl FnMut(&Simulator)) -> Simulator {
     first.oracle = None;
     first.running.clear();
     let mut rng = first.rng.fork();
-    let mut desks = [0, 1, 2].map(|_| {
-        let mut desk = first.clone();
-        desk.rng = rng.fork();
-        desk
+    let mut sims = [0, 1, 2].map(|_| {
+        let mut sim = first.clone();
+        sim.rng = rng.fork();
+        sim
     });
     let fetches: Vec<(usize, usize)> = (0..5).map(|_| rng.usize(..3)).map(|to| (to, (to + 1) % 3)).collect();
     for (to, from) in fetches.into_iter().chain([(0, 1), (0, 2)]) {
-        for desk in &mut desks {
-            desk.is_kind = rng.u8(..3) == 0;
-            (0..rng.u8(..16)).for_each(|_| desk.step());
+        for sim in &mut sims {
+            sim.is_kind = rng.u8(..3) == 0;
+            (0..rng.u8(..16)).for_each(|_| sim.step());
         }
-        let (theirs, their_code) = (desks[from].ledger.events.clone(), desks[from].code);
-        let desk = &mut desks[to];
-        let mut events = [desk.ledger.events.clone(), theirs].concat();
+        let (theirs, their_code) = (sims[from].ledger.events.clone(), sims[from].code);
+        let sim = &mut sims[to];
+        let mut events = [sim.ledger.events.clone(), theirs].concat();
         rng.shuffle(&mut events);
-        desk.ledger = apply::fold(Simulator::contract(seed), events).unwrap();
-        desk.story.push(format!("clone {to} fetches from {from}"));
+        sim.ledger = apply::fold(Simulator::contract(seed), events).unwrap();
+        sim.story.push(format!("clone {to} fetches from {from}"));
         if rng.bool() {
-            desk.code = their_code;
+            sim.code = their_code;
         }
-        look(desk);
+        look(sim);
     }
-    desks[0].clone()
+    sims[0].clone()
 }
 
 impl Simulator {
@@ -52,25 +52,25 @@ impl Simulator {
 fn clones_agree_and_the_unresolved_decision_wins() {
     let mut approvals = 0;
     for seed in super::seeds(250) {
-        let mut desk = work_apart(seed, |desk| {
-            approvals += Record::of(&desk.ledger).holds();
-            desk.follow_next();
+        let mut sim = work_apart(seed, |sim| {
+            approvals += Record::of(&sim.ledger).holds();
+            sim.follow_next();
         });
-        (0..10).for_each(|_| desk.step());
-        let mut events = desk.ledger.events.clone();
-        desk.rng.shuffle(&mut events);
-        assert_eq!(digest(&apply::fold(Simulator::contract(seed), events).unwrap()), digest(&desk.ledger));
+        (0..10).for_each(|_| sim.step());
+        let mut events = sim.ledger.events.clone();
+        sim.rng.shuffle(&mut events);
+        assert_eq!(summarize(&apply::fold(Simulator::contract(seed), events).unwrap()), summarize(&sim.ledger));
     }
     assert!(approvals > 100, "only {approvals} approvals were looked at");
 }
 
-fn digest(ledger: &Ledger) -> String {
+fn summarize(ledger: &Ledger) -> String {
     let Ledger { contract, rounds, findings, approvals, .. } = ledger;
     format!("{contract:?} {rounds:?} {findings:?} {approvals:?} {} {}", ledger.rounds_used(), ledger.rounds_allowed())
 }
 
-/// One event's word on one finding.
-struct Deed<'a> {
+/// What one event says about one finding.
+struct Statement<'a> {
     event: &'a Event,
     /// The newest event that whoever spoke had seen.
     knew: &'a str,
@@ -82,18 +82,18 @@ struct Deed<'a> {
 pub struct Record<'a> {
     ledger: &'a Ledger,
     ancestors: HashMap<&'a str, HashSet<&'a str>>,
-    deeds: HashMap<FindingKey, Vec<Deed<'a>>>,
+    statements: HashMap<FindingKey, Vec<Statement<'a>>>,
 }
 
 impl<'a> Record<'a> {
     pub fn of(ledger: &'a Ledger) -> Self {
-        let mut record = Self { ledger, ancestors: HashMap::new(), deeds: HashMap::new() };
+        let mut record = Self { ledger, ancestors: HashMap::new(), statements: HashMap::new() };
         for event in ledger.events.iter().map(Rc::as_ref) {
             let inherited = event.parents.iter().flat_map(|parent| record.ancestors[&**parent].iter().copied());
             record.ancestors.insert(&event.id, inherited.chain([&*event.id]).collect());
             let knew = if let Body::Review(review) = &event.body { &review.round } else { &event.id };
             let mut add = |key: &str, state, severity| {
-                record.deeds.entry(FindingKey::new(key.to_owned())).or_default().push(Deed {
+                record.statements.entry(FindingKey::new(key.to_owned())).or_default().push(Statement {
                     event,
                     knew,
                     state,
@@ -121,40 +121,45 @@ impl<'a> Record<'a> {
         record
     }
 
-    fn knew(&self, event: &str, other: &Event) -> bool {
+    fn has_seen(&self, event: &str, other: &Event) -> bool {
         self.ancestors[event].contains(&*other.id)
     }
 
     /// Asserts all that must hold, and counts the approvals that stand.
     pub fn holds(&self) -> usize {
         let findings = &self.ledger.findings;
-        assert_eq!(findings.iter().map(|finding| &finding.id).collect::<HashSet<_>>().len(), self.deeds.len());
+        assert_eq!(findings.iter().map(|finding| &finding.id).collect::<HashSet<_>>().len(), self.statements.len());
         findings.iter().filter(|finding| !finding.blocks()).for_each(|finding| self.was_overruled(finding));
-        let standing = self.ledger.approvals.iter().filter(|approval| approval.stands);
-        standing.inspect(|approval| self.was_earned(approval)).count()
+        let valid = self.ledger.approvals.iter().filter(|approval| approval.stands);
+        valid.inspect(|approval| self.was_earned(approval)).count()
     }
 
-    /// Whoever took a finding out of the way knew of every word that kept it there.
+    /// Whoever closed a finding had seen every event that kept it open.
     fn was_overruled(&self, finding: &Finding) {
-        let (deeds, blocking) = (&self.deeds[&finding.key], self.ledger.contract.policy.blocking);
-        let is_nit = |deed: &Deed| deed.severity.is_some_and(|severity| severity < blocking);
-        let sets_aside = |deed: &Deed| match deed.state {
-            FindingState::AcceptedRisk => !deed.event.unsigned,
-            FindingState::Declined | FindingState::OutOfScope => finding.is_owners() && !deed.event.unsigned,
+        let (statements, blocking) = (&self.statements[&finding.key], self.ledger.contract.policy.blocking);
+        let is_nit = |statement: &Statement| statement.severity.is_some_and(|severity| severity < blocking);
+        let sets_aside = |statement: &Statement| match statement.state {
+            FindingState::AcceptedRisk => !statement.event.unsigned,
+            FindingState::Declined | FindingState::OutOfScope => finding.is_owners() && !statement.event.unsigned,
             FindingState::Resolved | FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => false,
         };
-        let clears = |deed: &&Deed| {
-            sets_aside(deed) || (!deed.event.unsigned && (deed.state == FindingState::Resolved || is_nit(deed)))
+        let clears = |statement: &&Statement| {
+            sets_aside(statement)
+                || (!statement.event.unsigned && (statement.state == FindingState::Resolved || is_nit(statement)))
         };
-        // With a nit in its past, the grade that a word was about is not plain from the events.
+        // If the finding was once a nit, the events alone do not show which grade an update was about.
         let is_plain = finding.is_material() || !finding.is_owners();
-        for (index, kept) in deeds.iter().enumerate().filter(|_| is_plain) {
-            let was_a_nit = deeds.iter().any(|deed| is_nit(deed) && self.knew(&kept.event.id, deed.event));
+        for (index, kept) in statements.iter().enumerate().filter(|_| is_plain) {
+            let was_a_nit =
+                statements.iter().any(|statement| is_nit(statement) && self.has_seen(&kept.event.id, statement.event));
             let is_open = matches!(kept.state, FindingState::Open | FindingState::FixApplied | FindingState::Duplicate);
             let is_repeat = matches!(kept.event.body, Body::Review(_))
-                && deeds[..index].iter().any(|deed| sets_aside(deed) && self.knew(&kept.event.id, deed.event));
+                && statements[..index]
+                    .iter()
+                    .any(|statement| sets_aside(statement) && self.has_seen(&kept.event.id, statement.event));
             if is_open && !was_a_nit && !is_repeat {
-                let is_overruled = deeds.iter().filter(clears).any(|deed| self.knew(deed.knew, kept.event));
+                let is_overruled =
+                    statements.iter().filter(clears).any(|statement| self.has_seen(statement.knew, kept.event));
                 assert!(
                     is_overruled,
                     "{} is {}, though event {} kept it open",
@@ -167,7 +172,7 @@ impl<'a> Record<'a> {
     }
 
     fn edits_of(&self, id: &EventId) -> u32 {
-        match &self.ledger.events[self.ledger.place_of[id]].body {
+        match &self.ledger.events[self.ledger.position_of[id]].body {
             Body::Snapshot(snapshot) => code(snapshot.change()).edits,
             Body::Round(RoundStart { snapshot, .. }) | Body::Check(CheckRun { snapshot, .. }) => {
                 self.edits_of(snapshot)
@@ -180,7 +185,7 @@ impl<'a> Record<'a> {
     fn is_signed_throughout(&self, event: &Event) -> bool {
         let Body::Review(Review { since, .. }) = &event.body else { return false };
         !event.unsigned
-            && since.iter().all(|since| self.is_signed_throughout(&self.ledger.events[self.ledger.place_of[since]]))
+            && since.iter().all(|since| self.is_signed_throughout(&self.ledger.events[self.ledger.position_of[since]]))
     }
 
     fn was_earned(&self, approval: &Approval) {
@@ -204,21 +209,25 @@ impl<'a> Record<'a> {
             let is_content = |it: &RecordedReview| approval.accepted_risk || it.verdict() == Some(Verdict::Approve);
             assert!(reviews.iter().any(|it| it.review.reviewer == *name && is_content(it)), "{name} did not approve");
         }
-        for term in &ledger.contract.checks {
-            let passed =
-                |event: &&Rc<Event>| matches!(&event.body, Body::Check(run) if run.name == term.name && !run.blocks());
+        for check_spec in &ledger.contract.checks {
+            let passed = |event: &&Rc<Event>| matches!(&event.body, Body::Check(run) if run.name == check_spec.name && !run.blocks());
             assert!(ledger.events.iter().filter(passed).any(|it| !it.unsigned && self.edits_of(&it.id) == edits));
         }
         for finding in ledger.findings.iter().filter(|finding| !finding.is_owners()) {
-            let is_nit = |deed: &Deed| deed.severity.is_some_and(|it| it < ledger.contract.policy.blocking);
-            let holds_here = |deed: &Deed| {
-                let is_known = reviews.iter().any(|it| self.knew(&it.review.round, deed.event));
-                let is_here = is_known || sources.contains(&self.edits_of(&deed.event.id));
-                deed.state == FindingState::AcceptedRisk
-                    || (is_here && (deed.state == FindingState::Resolved || is_nit(deed)))
+            let is_nit =
+                |statement: &Statement| statement.severity.is_some_and(|it| it < ledger.contract.policy.blocking);
+            let holds_here = |statement: &Statement| {
+                let is_known = reviews.iter().any(|it| self.has_seen(&it.review.round, statement.event));
+                let is_here = is_known || sources.contains(&self.edits_of(&statement.event.id));
+                statement.state == FindingState::AcceptedRisk
+                    || (is_here && (statement.state == FindingState::Resolved || is_nit(statement)))
             };
-            let deeds = &self.deeds[&finding.key];
-            assert!(is_nit(&deeds[0]) || deeds.iter().any(holds_here), "{} was cleared only on other code", finding.id);
+            let statements = &self.statements[&finding.key];
+            assert!(
+                is_nit(&statements[0]) || statements.iter().any(holds_here),
+                "{} was cleared only on other code",
+                finding.id
+            );
         }
     }
 }

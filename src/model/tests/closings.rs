@@ -12,13 +12,13 @@ const CLOSINGS: [(Option<FindingState>, Option<Severity>); 4] = [
     (None, Some(Severity::Nit)),
 ];
 
-fn raise_own(desk: &mut Simulator) {
-    desk.act(validate::raise(&desk.ledger, claim(Severity::Blocker), false).unwrap());
+fn raise_own(sim: &mut Simulator) {
+    sim.act(validate::raise(&sim.ledger, claim(Severity::Blocker), false).unwrap());
 }
 
-fn approve(desk: &mut Simulator) {
-    desk.round(None, false);
-    desk.hear_all();
+fn approve(sim: &mut Simulator) {
+    sim.round(None, false);
+    sim.hear_all();
 }
 
 #[test]
@@ -28,11 +28,11 @@ fn the_authors_fix_in_another_clone_ends_the_approval_of_code_without_it() {
             raise_own(other);
             other.edit();
             if is_frozen {
-                other.freeze();
+                other.record_snapshot();
             }
             other.act(mark(other.first(), state, severity));
         };
-        for merged in desk(&["delta"]).apart(approve, fix) {
+        for merged in sim(&["delta"]).apart(approve, fix) {
             assert!(merged.is(State::NeedsReview) && merged.ledger.approvals.iter().all(|approval| !approval.stands));
             merged.follow_next();
         }
@@ -46,27 +46,27 @@ fn the_authors_finding_that_was_closed_on_the_approved_code_ends_nothing() {
             raise_own(other);
             other.act(mark(other.first(), state, severity));
         };
-        assert!(desk(&["delta"]).apart(approve, close).iter().all(|merged| merged.is(State::Converged)));
+        assert!(sim(&["delta"]).apart(approve, close).iter().all(|merged| merged.is(State::Converged)));
     }
 }
 
 #[test]
 fn the_authors_fix_during_a_review_approves_nothing_without_it() {
-    let mut desk = desk(&["delta"]);
-    desk.round(None, false);
-    raise_own(&mut desk);
-    desk.edit();
-    desk.act(mark(desk.first(), Some(FindingState::Resolved), None));
-    desk.hear_all();
-    assert!(desk.ledger.approvals.is_empty());
+    let mut sim = sim(&["delta"]);
+    sim.round(None, false);
+    raise_own(&mut sim);
+    sim.edit();
+    sim.act(mark(sim.first(), Some(FindingState::Resolved), None));
+    sim.hear_all();
+    assert!(sim.ledger.approvals.is_empty());
 }
 
 #[test]
 fn the_authors_no_answers_only_what_it_knew_of() {
-    let mut start = desk(&["delta"]);
+    let mut start = sim(&["delta"]);
     approve(&mut start);
     raise_own(&mut start);
-    let decline = |desk: &mut Simulator| desk.act(mark(desk.first(), Some(FindingState::Declined), None));
+    let decline = |sim: &mut Simulator| sim.act(mark(sim.first(), Some(FindingState::Declined), None));
     for reopens in [false, true] {
         let fix = |other: &mut Simulator| {
             if reopens {
@@ -81,7 +81,7 @@ fn the_authors_no_answers_only_what_it_knew_of() {
 
 #[test]
 fn the_fix_of_a_finding_that_both_clones_knew_approves_nothing_without_it() {
-    let mut start = desk(&["delta"]);
+    let mut start = sim(&["delta"]);
     raise_own(&mut start);
     let fix = |other: &mut Simulator| {
         other.edit();
@@ -97,5 +97,5 @@ fn the_authors_nit_ends_nothing() {
         other.edit();
         other.act(mark(other.first(), Some(FindingState::Resolved), None));
     };
-    assert!(desk(&["delta"]).apart(approve, fix).iter().all(|merged| merged.is(State::Converged)));
+    assert!(sim(&["delta"]).apart(approve, fix).iter().all(|merged| merged.is(State::Converged)));
 }

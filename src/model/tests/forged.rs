@@ -22,26 +22,26 @@ fn with_unsigned(seed: u64, ledger: &Ledger, mut is_unsigned: impl FnMut(usize) 
     apply::fold(Simulator::contract(seed), ledger.events.iter().enumerate().map(flag).collect()).unwrap()
 }
 
-fn standing(ledger: &Ledger) -> BTreeSet<u32> {
+fn approved_code(ledger: &Ledger) -> BTreeSet<u32> {
     ledger.approvals.iter().filter(|it| it.stands).map(|it| code(it.snapshot.change()).edits).collect()
 }
 
 /// The code that is approved once someone with a key confirms every snapshot.
-fn confirmable(desk: &Simulator, ledger: Ledger) -> BTreeSet<u32> {
-    let mut desk = desk.clone();
-    desk.ledger = ledger;
-    for snapshot in desk.ledger.snapshots.iter().map(|it| it.id.clone()).collect::<Vec<_>>() {
-        desk.stage(Body::Decision(Decision { snapshot, current: true, why: None, action: Action::Confirm }));
+fn confirmable(sim: &Simulator, ledger: Ledger) -> BTreeSet<u32> {
+    let mut sim = sim.clone();
+    sim.ledger = ledger;
+    for snapshot in sim.ledger.snapshots.iter().map(|it| it.id.clone()).collect::<Vec<_>>() {
+        sim.stage(Body::Decision(Decision { snapshot, current: true, why: None, action: Action::Confirm }));
     }
-    standing(&desk.ledger)
+    approved_code(&sim.ledger)
 }
 
 #[test]
 fn every_approval_rests_on_signed_events() {
     for seed in super::seeds(120) {
-        work_apart(seed, |desk| {
-            let mut rng = desk.rng.clone();
-            Record::of(&with_unsigned(seed, &desk.ledger, |_| rng.u8(..7) == 0)).holds();
+        work_apart(seed, |sim| {
+            let mut rng = sim.rng.clone();
+            Record::of(&with_unsigned(seed, &sim.ledger, |_| rng.u8(..7) == 0)).holds();
         });
     }
 }
@@ -49,64 +49,66 @@ fn every_approval_rests_on_signed_events() {
 #[test]
 fn unsigned_events_withhold_approval_and_never_help() {
     for seed in super::seeds(400) {
-        let mut desk = Simulator::start(seed);
-        (0..desk.rng.u8(..50)).for_each(|_| desk.step());
-        let before = desk.ledger.clone();
-        (0..desk.rng.u8(..25)).for_each(|_| desk.step());
-        desk.oracle = None;
+        let mut sim = Simulator::start(seed);
+        (0..sim.rng.u8(..50)).for_each(|_| sim.step());
+        let before = sim.ledger.clone();
+        (0..sim.rng.u8(..25)).for_each(|_| sim.step());
+        sim.oracle = None;
         // It claims to be a replay of whatever was reviewed.
-        let mut forged = (**desk.ledger.newest_snapshot()).clone();
+        let mut forged = (**sim.ledger.newest_snapshot()).clone();
         forged.candidate.change.tree = TreeId::new("1@0");
         forged.candidate.replays = before.replay_candidates().into_iter().cloned().collect();
-        desk.stage(Body::Snapshot(forged));
+        sim.stage(Body::Snapshot(forged));
 
-        let after = with_unsigned(seed, &desk.ledger, |place| place >= before.events.len());
+        let after = with_unsigned(seed, &sim.ledger, |place| place >= before.events.len());
         assert!(before.blocking().all(|finding| after.finding_by_key(&finding.key).unwrap().blocks()));
-        assert!(desk.ledger.blocking().all(|finding| after.finding_by_key(&finding.key).unwrap().blocks()));
-        assert!(before.contract.reviewers.iter().all(|seat| after.reviewer(&seat.name).is_some()));
-        assert!(after.approvals.len() == before.approvals.len() && standing(&after).is_subset(&standing(&before)));
-        let candidate = desk.candidate();
+        assert!(sim.ledger.blocking().all(|finding| after.finding_by_key(&finding.key).unwrap().blocks()));
+        assert!(before.contract.reviewers.iter().all(|spec| after.reviewer(&spec.name).is_some()));
+        assert!(
+            after.approvals.len() == before.approvals.len() && approved_code(&after).is_subset(&approved_code(&before))
+        );
+        let candidate = sim.candidate();
         let fails = |ledger: &Ledger| check_results::failed(ledger, &candidate).next().is_some();
-        assert!(fails(&after) || !fails(&desk.ledger) || !candidate.replays.is_empty());
-        assert!(confirmable(&desk, after).is_subset(&confirmable(&desk, before)));
+        assert!(fails(&after) || !fails(&sim.ledger) || !candidate.replays.is_empty());
+        assert!(confirmable(&sim, after).is_subset(&confirmable(&sim, before)));
     }
 }
 
 #[test]
 fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
     for seed in super::seeds(60) {
-        let mut desk = Simulator::start(seed);
-        (0..40).for_each(|_| desk.step());
-        desk.oracle = None;
-        let theirs: Vec<Finding> = desk.ledger.blocking().filter(|finding| !finding.is_owners()).cloned().collect();
+        let mut sim = Simulator::start(seed);
+        (0..40).for_each(|_| sim.step());
+        sim.oracle = None;
+        let theirs: Vec<Finding> = sim.ledger.blocking().filter(|finding| !finding.is_owners()).cloned().collect();
         for Finding { key, reviewer, claim, .. } in theirs {
-            let replace = vec![Replacement { old: reviewer, new: seat(OWNER) }];
-            desk.decide(Action::Amend(Amendment { replace, ..Amendment::default() }), |_| {});
+            let replace = vec![Replacement { old: reviewer, new: spec(OWNER) }];
+            sim.decide(Action::Amend(Amendment { replace, ..Amendment::default() }), |_| {});
             for state in
                 [None, Some(FindingState::Resolved), Some(FindingState::AcceptedRisk), Some(FindingState::Declined)]
             {
-                let (findings, severity) = (vec![key.clone()], desk.rng.bool().then_some(Severity::Nit));
-                desk.decide(
+                let (findings, severity) = (vec![key.clone()], sim.rng.bool().then_some(Severity::Nit));
+                sim.decide(
                     Action::Mark(Mark { findings, state, of: None, severity, category: None, by_fixer: false }),
                     |_| {},
                 );
-                assert!(desk.ledger.finding_by_key(&key).unwrap().blocks());
+                assert!(sim.ledger.finding_by_key(&key).unwrap().blocks());
             }
             for again in [None, Some(FindingText { severity: Severity::Nit, ..claim })] {
-                let snapshot = desk.ledger.newest_snapshot().id.clone();
+                let snapshot = sim.ledger.newest_snapshot().id.clone();
                 let round =
-                    desk.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), printed: None }));
+                    sim.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), printed: None }));
                 let answers = vec![Answer { finding: key.clone(), resolved: again.is_none(), reason: None, again }];
-                let flight = Flight {
+                let pending_review = PendingReview {
                     round,
-                    assignment: review_result::assign(&desk.ledger, "stranger", ReviewMode::Delta),
+                    assignment: review_result::assign(&sim.ledger, "stranger", ReviewMode::Delta),
                     errand: None,
                 };
-                desk.record(
-                    &flight,
+                sim.record(
+                    &pending_review,
                     ReviewOutcome::Reviewed(ReviewResult { verdict: Verdict::Approve, findings: Vec::new(), answers }),
                 );
-                assert!(desk.ledger.finding_by_key(&key).unwrap().blocks());
+                assert!(sim.ledger.finding_by_key(&key).unwrap().blocks());
             }
         }
     }
@@ -126,12 +128,12 @@ fn leaves<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
 fn scrambled_events_are_damage_or_a_ledger_that_answers() {
     let (mut damaged, mut read) = (0, 0);
     for seed in super::seeds(40) {
-        let mut desk = work_apart(seed, |_| {});
+        let mut sim = work_apart(seed, |_| {});
         for _ in 0..12 {
-            let mut events = desk.ledger.events.clone();
+            let mut events = sim.ledger.events.clone();
             for _ in 0..3 {
-                let place = desk.rng.usize(..events.len());
-                let other = &events[desk.rng.usize(..events.len())].id;
+                let place = sim.rng.usize(..events.len());
+                let other = &events[sim.rng.usize(..events.len())].id;
                 let odd: [Value; 8] = [
                     (**other).into(),
                     format!("{other}:0").into(),
@@ -144,7 +146,7 @@ fn scrambled_events_are_damage_or_a_ledger_that_answers() {
                 ];
                 let (mut value, mut found) = (serde_json::to_value(&*events[place]).unwrap(), Vec::new());
                 leaves(&mut value, &mut found);
-                *desk.rng.choice(found).unwrap() = desk.rng.choice(odd).unwrap();
+                *sim.rng.choice(found).unwrap() = sim.rng.choice(odd).unwrap();
                 if let Ok(event) = serde_json::from_value(value) {
                     events[place] = Rc::new(Event { id: events[place].id.clone(), ..event });
                 }

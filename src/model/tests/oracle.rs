@@ -17,7 +17,7 @@ pub struct Code {
 pub type Sight = [Code];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum Resolution {
     Open,
     Declined,
     Resolved,
@@ -33,7 +33,7 @@ pub struct Concern {
     pub judge: Option<Name>,
     pub grade: Grade,
     pub risky: bool,
-    pub standing: Standing,
+    pub resolution: Resolution,
     pub decided_at: u32,
     /// The grade that it had at the last decision of the author or a person.
     pub decided_as: Grade,
@@ -45,7 +45,7 @@ pub struct Concern {
     /// When the author began or ceased to dispute it.
     pub disputed: Vec<(u32, bool)>,
     pub upheld_in: BTreeSet<(Name, u32)>,
-    /// Set while the last word on it upholds it.
+    /// Set while its newest update upholds it.
     pub upheld_on: Option<(Name, Code)>,
     /// When and on what code a reviewer took it out of the way, and the grade that it had.
     pub cleared: Vec<(u32, Code, Grade)>,
@@ -93,7 +93,7 @@ pub struct Oracle {
 
     pub now: u32,
     pub heirs: BTreeMap<Name, Name>,
-    pub reshaped_at: u32,
+    pub scope_changed_at: u32,
     pub concerns: Vec<Concern>,
     /// Each reviewer's newest review; several if it answered briefs that were printed before its last reply.
     pub readings: Vec<Reading>,
@@ -117,8 +117,9 @@ impl Oracle {
     }
 
     pub fn is_unresolved(&self, concern: &Concern) -> bool {
-        let is_dispute = concern.standing == Standing::Declined && concern.judge.is_some() && self.is_material(concern);
-        concern.standing == Standing::Open || is_dispute
+        let is_dispute =
+            concern.resolution == Resolution::Declined && concern.judge.is_some() && self.is_material(concern);
+        concern.resolution == Resolution::Open || is_dispute
     }
 
     pub fn blocks(&self, concern: &Concern) -> bool {
@@ -126,7 +127,7 @@ impl Oracle {
     }
 
     pub fn is_risk(&self, concern: &Concern) -> bool {
-        self.is_material(concern) && concern.standing == Standing::Accepted
+        self.is_material(concern) && concern.resolution == Resolution::Accepted
     }
 
     pub fn in_the_way(&self) -> Vec<usize> {

@@ -88,7 +88,7 @@ impl Oracle {
     /// The code that a reviewer may be spared in its next brief.
     pub fn delta_start(&self, name: Name, manner: &str) -> Option<Code> {
         let [reading] = self.readings.iter().filter(|it| it.name == name).collect::<Vec<_>>()[..] else { return None };
-        (manner == "delta" && reading.briefed_at >= self.reshaped_at).then_some(reading.covers[0])
+        (manner == "delta" && reading.briefed_at >= self.scope_changed_at).then_some(reading.covers[0])
     }
 
     pub fn raise(&mut self, by: Option<Name>, grade: Grade, risky: bool) {
@@ -96,7 +96,7 @@ impl Oracle {
             judge: by.map(|name| *self.heirs.get(name).unwrap_or(&name)),
             grade,
             risky,
-            standing: Standing::Open,
+            resolution: Resolution::Open,
             decided_at: self.now,
             decided_as: grade,
             in_question: false,
@@ -166,8 +166,8 @@ impl Oracle {
 
     fn resolve(&mut self, index: usize, errand: &Errand) {
         let (now, concern) = (self.now, &mut self.concerns[index]);
-        if concern.decided_at <= errand.at || concern.standing == Standing::Resolved {
-            concern.standing = Standing::Resolved;
+        if concern.decided_at <= errand.at || concern.resolution == Resolution::Resolved {
+            concern.resolution = Resolution::Resolved;
             if concern.grade >= self.blocking {
                 concern.cleared.retain(|cleared| cleared.0 > errand.at);
                 concern.cleared.push((now, errand.sight[0], concern.grade));
@@ -182,9 +182,9 @@ impl Oracle {
     fn keep_open(&mut self, index: usize, errand: &Errand, grade: Option<Grade>) {
         let is_set_aside = !self.is_unresolved(&self.concerns[index]);
         let (now, blocking, concern) = (self.now, self.blocking, &mut self.concerns[index]);
-        let (is_informed, before) = (concern.decided_at <= errand.at, concern.grade);
-        concern.grade = grade.map_or(before, |grade| if is_informed { grade } else { grade.max(before) });
-        let stays = is_set_aside && concern.standing != Standing::Resolved;
+        let (has_seen_all, before) = (concern.decided_at <= errand.at, concern.grade);
+        concern.grade = grade.map_or(before, |grade| if has_seen_all { grade } else { grade.max(before) });
+        let stays = is_set_aside && concern.resolution != Resolution::Resolved;
         let is_covered = grade.is_none_or(|grade| grade <= concern.decided_as);
         let stays = stays && if before >= blocking { is_covered } else { concern.grade < blocking };
         if let Some(&(_, _, grade)) = concern.cleared.last().filter(|cleared| cleared.0 > errand.at && !stays) {
@@ -202,10 +202,10 @@ impl Oracle {
         if upholds {
             concern.upheld_in.insert((errand.name, self.sittings[errand.sitting].number));
         }
-        concern.upheld_on = (upholds && is_informed).then_some((errand.name, errand.sight[0]));
-        concern.in_question &= !is_informed;
-        concern.crossed &= !is_informed;
-        (concern.standing, concern.decided_at) = (Standing::Open, now);
+        concern.upheld_on = (upholds && has_seen_all).then_some((errand.name, errand.sight[0]));
+        concern.in_question &= !has_seen_all;
+        concern.crossed &= !has_seen_all;
+        (concern.resolution, concern.decided_at) = (Resolution::Open, now);
         concern.heard.insert(errand.name);
     }
 
@@ -227,7 +227,7 @@ impl Oracle {
         is_in_form
             && !self.abandoned
             && !self.is_stuck(concern, sight)
-            && (concern.standing != Standing::Resolved || answer.state == Some("open"))
+            && (concern.resolution != Resolution::Resolved || answer.state == Some("open"))
             && answer.of.is_some() == (answer.state == Some("duplicate"))
             && answer.of != Some(answer.concern)
             && (may_lower || !self.is_lowering(answer))
@@ -246,28 +246,28 @@ impl Oracle {
         if !was_material && concern.grade >= self.blocking {
             (self.grants, self.settled, self.ever_blocked) = (Vec::new(), false, true);
         }
-        let standing = match answer.state {
-            Some("declined" | "out-of-scope") => Standing::Declined,
-            Some("resolved") => Standing::Resolved,
-            Some(_) => Standing::Open,
-            None if !was_material && concern.grade >= self.blocking => Standing::Open,
-            None if is_lowering => concern.standing,
+        let resolution = match answer.state {
+            Some("declined" | "out-of-scope") => Resolution::Declined,
+            Some("resolved") => Resolution::Resolved,
+            Some(_) => Resolution::Open,
+            None if !was_material && concern.grade >= self.blocking => Resolution::Open,
+            None if is_lowering => concern.resolution,
             None => return,
         };
-        self.decide(answer.concern, standing, is_lowering || standing == Standing::Declined);
+        self.decide(answer.concern, resolution, is_lowering || resolution == Resolution::Declined);
     }
 
-    pub fn decide(&mut self, index: usize, standing: Standing, disputes: bool) {
+    pub fn decide(&mut self, index: usize, resolution: Resolution, disputes: bool) {
         let concern = &mut self.concerns[index];
-        (concern.standing, concern.decided_at, concern.in_question) = (standing, self.now, disputes);
+        (concern.resolution, concern.decided_at, concern.in_question) = (resolution, self.now, disputes);
         (concern.decided_as, concern.crossed) = (concern.grade, false);
-        concern.opened_at = if standing == Standing::Open { self.now } else { concern.opened_at };
+        concern.opened_at = if resolution == Resolution::Open { self.now } else { concern.opened_at };
         concern.disputed.push((self.now, disputes));
         concern.upheld_on = None;
         concern.cleared.retain(|_| concern.grade < self.blocking);
     }
 
-    pub fn seat(&mut self, name: Name) {
+    pub fn spec(&mut self, name: Name) {
         self.heirs.remove(name);
         if !self.panel.contains(&name) {
             self.panel.push(name);
@@ -275,7 +275,7 @@ impl Oracle {
     }
 
     pub fn replace(&mut self, old: Name, new: Name) {
-        self.seat(new);
+        self.spec(new);
         self.panel.retain(|name| *name != old);
         self.heirs.insert(old, old);
         let judges = self.concerns.iter_mut().filter_map(|concern| concern.judge.as_mut());

@@ -1,6 +1,6 @@
-//! What an author and a person do at a desk: anything at all, or what `next` says.
+//! What an author and a person do in a simulated clone: anything at all, or what `next` says.
 
-use super::oracle::{Oracle, Standing};
+use super::oracle::{Oracle, Resolution};
 use super::oracle_moves::Answer;
 use super::simulator::*;
 use crate::hint::Actor;
@@ -13,8 +13,8 @@ use crate::model::ledger::check_results;
 impl Simulator {
     pub fn step(&mut self) {
         if !self.running.is_empty() && !self.one_in(3) {
-            let flight = self.running.swap_remove(self.rng.usize(..self.running.len()));
-            return self.reply(&flight);
+            let pending_review = self.running.swap_remove(self.rng.usize(..self.running.len()));
+            return self.reply(&pending_review);
         }
         match self.rng.u32(..100) {
             0..26 => self.round(None, false),
@@ -25,7 +25,7 @@ impl Simulator {
             29..37 => self.round(Some("manual"), true),
             37..45 => {
                 let awaited = self.awaited();
-                self.rng.choice(awaited).inspect(|flight| self.reply(flight));
+                self.rng.choice(awaited).inspect(|pending_review| self.reply(pending_review));
             }
             45..54 => self.edit(),
             54..59 => {
@@ -76,7 +76,7 @@ impl Simulator {
         let Some(concern) = self.some_finding() else { return };
         let states = ["open", "fix-applied", "out-of-scope", "duplicate", "resolved", "accepted-risk"];
         let state = if self.one_in(2) { Some("declined") } else { states.get(self.rng.usize(..9)).copied() };
-        // An original that is older can close no circle.
+        // An original that is older cannot make a cycle of duplicates.
         let of = ((state == Some("duplicate")) != self.one_in(12)).then(|| self.rng.usize(..=concern));
         let grade = self.one_in(if state.is_some() { 8 } else { 1 }).then(|| self.rng.usize(..4)).filter(|it| *it < 3);
         let risky = self.one_in(8).then(|| self.rng.bool());
@@ -115,7 +115,7 @@ impl Simulator {
         if let Some(action) =
             self.allowed(format!("accept {index}"), ruling, |it| it.is_unresolved(&it.concerns[index]))
         {
-            self.decide(action, |oracle| oracle.decide(index, Standing::Accepted, false));
+            self.decide(action, |oracle| oracle.decide(index, Resolution::Accepted, false));
         }
     }
 
@@ -136,8 +136,8 @@ impl Simulator {
         match kind {
             0 => amendment.target = Some(Target::Root),
             1 => amendment.paths = Some(Vec::new()),
-            2 => amendment.add.push(seat(new)),
-            _ => amendment.replace.push(Replacement { old: old.into(), new: seat(new) }),
+            2 => amendment.add.push(spec(new)),
+            _ => amendment.replace.push(Replacement { old: old.into(), new: spec(new) }),
         }
         let rule = |oracle: &Oracle| match kind {
             0 | 1 => true,
@@ -147,13 +147,13 @@ impl Simulator {
         let ruling = validate::amend(&self.ledger, amendment);
         let Some(action) = self.allowed(format!("amend {kind} {old} {new}"), ruling, rule) else { return };
         self.decide(action, |oracle| match kind {
-            0 | 1 => oracle.reshaped_at = oracle.now,
-            2 => oracle.seat(new),
+            0 | 1 => oracle.scope_changed_at = oracle.now,
+            2 => oracle.spec(new),
             _ => oracle.replace(old, new),
         });
         if kind < 2 {
             self.edit();
-            self.freeze();
+            self.record_snapshot();
         }
     }
 
@@ -171,7 +171,7 @@ impl Simulator {
         let rule =
             |it: &Oracle| it.settled && it.deserves_approval(&approved) && !sight(&candidate).contains(&approved[0]);
         let Some(from) = self.allowed("carry".into(), ruling, rule) else { return };
-        let snapshot = self.freeze();
+        let snapshot = self.record_snapshot();
         self.run_checks(&snapshot);
         if check_results::failed(&self.ledger, &candidate).next().is_none() {
             let to = self.code;
@@ -181,44 +181,44 @@ impl Simulator {
 
     /// Does what `next` says until the candidate is approved. Each command must be taken, and record something.
     pub fn follow_next(&self) {
-        let mut desk = self.clone();
-        (desk.oracle, desk.is_kind) = (None, true);
-        desk.running.clear();
+        let mut sim = self.clone();
+        (sim.oracle, sim.is_kind) = (None, true);
+        sim.running.clear();
         for _ in 0..12 {
-            let candidate = desk.candidate();
-            let state = desk.ledger.state(&candidate);
-            let Some(next) = next::in_loop(&desk.ledger, &candidate) else {
-                return assert!(desk.ledger.approval_of(&candidate).is_some(), "{state} with no approval");
+            let candidate = sim.candidate();
+            let state = sim.ledger.state(&candidate);
+            let Some(next) = next::in_loop(&sim.ledger, &candidate) else {
+                return assert!(sim.ledger.approval_of(&candidate).is_some(), "{state} with no approval");
             };
-            desk.story.push(format!("{state}, next: {}", next.command));
+            sim.story.push(format!("{state}, next: {}", next.command));
             let argv = next.command.argv().concat();
             let words: Vec<&str> = argv[2..].iter().map(String::as_str).take_while(|word| *word != "-m").collect();
             assert_eq!(next.command.actor() == Actor::Person, ["accept", "extend"].contains(&words[0]));
             let ids = |ids: &[&str]| ids.iter().map(|id| id.to_string()).collect::<Vec<_>>();
-            let (events, used) = (desk.ledger.events.len(), desk.ledger.rounds_used());
+            let (events, used) = (sim.ledger.events.len(), sim.ledger.rounds_used());
             let is_paid_for =
-                desk.ledger.round_on(&candidate).is_some_and(|it| !desk.ledger.rounds[it].answered.is_empty());
+                sim.ledger.round_on(&candidate).is_some_and(|it| !sim.ledger.rounds[it].answered.is_empty());
             match words[..] {
                 ["run"] => return assert_eq!(state, State::Abandoned),
                 ["round"] if state == State::NeedsFixes => {
-                    desk.edit();
-                    desk.round(None, false);
+                    sim.edit();
+                    sim.round(None, false);
                 }
-                ["round"] => desk.round(None, false),
-                ["brief", "manual"] => desk.round(Some("manual"), true),
-                ["submit", "manual", ..] => desk.reply(&desk.awaited().pop().unwrap()),
-                ["extend"] => desk.decide(validate::extend(&desk.ledger, 1).unwrap(), |_| {}),
-                ["accept", ref rest @ ..] => desk.decide(validate::accept(&desk.ledger, &ids(rest)).unwrap(), |_| {}),
+                ["round"] => sim.round(None, false),
+                ["brief", "manual"] => sim.round(Some("manual"), true),
+                ["submit", "manual", ..] => sim.reply(&sim.awaited().pop().unwrap()),
+                ["extend"] => sim.decide(validate::extend(&sim.ledger, 1).unwrap(), |_| {}),
+                ["accept", ref rest @ ..] => sim.decide(validate::accept(&sim.ledger, &ids(rest)).unwrap(), |_| {}),
                 ["mark", ref rest @ .., state] => {
                     let request = MarkRequest { ids: ids(rest), state: state.parse().ok(), ..MarkRequest::default() };
-                    desk.decide(validate::mark(&desk.ledger, &request, Some(&candidate)).unwrap(), |_| {});
+                    sim.decide(validate::mark(&sim.ledger, &request, Some(&candidate)).unwrap(), |_| {});
                 }
                 _ => panic!("no such command: {}", next.command),
             }
-            desk.hear_all();
-            assert!(desk.ledger.events.len() > events, "`{}` did nothing", next.command);
+            sim.hear_all();
+            assert!(sim.ledger.events.len() > events, "`{}` did nothing", next.command);
             if state == State::Incomplete && is_paid_for {
-                assert_eq!(desk.ledger.rounds_used(), used, "completing a round spends no other");
+                assert_eq!(sim.ledger.rounds_used(), used, "completing a round spends no other");
             }
         }
         panic!("following `next` leads to no approval");

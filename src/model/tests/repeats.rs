@@ -1,4 +1,4 @@
-//! When a claim is an earlier finding raised again, and when it is a new one.
+//! When a finding repeats an earlier one, and when it is new.
 
 use super::builders::*;
 use super::oracle::Name;
@@ -15,21 +15,21 @@ fn at(line: u32, severity: Severity, title: &str) -> FindingText {
 
 /// A loop whose only finding is on line 10.
 fn found(reviewer: Name, severity: Severity) -> Simulator {
-    let mut desk = desk(&[reviewer]);
-    desk.reviewed(&[at(10, severity, TITLE)], &[]);
-    desk
+    let mut sim = sim(&[reviewer]);
+    sim.reviewed(&[at(10, severity, TITLE)], &[]);
+    sim
 }
 
 fn accepted(reviewer: Name, severity: Severity) -> Simulator {
-    let mut desk = found(reviewer, severity);
-    desk.act(Action::Accept { findings: vec![desk.first().key.clone()] });
-    desk
+    let mut sim = found(reviewer, severity);
+    sim.act(Action::Accept { findings: vec![sim.first().key.clone()] });
+    sim
 }
 
 /// Each finding as `<line> <severity> <state>`.
-fn listed(desk: &Simulator) -> Vec<String> {
+fn listed(sim: &Simulator) -> Vec<String> {
     let row = |it: &Finding| format!("{} {} {}", it.claim.line.unwrap(), it.claim.severity, it.state());
-    desk.ledger.findings.iter().map(row).collect()
+    sim.ledger.findings.iter().map(row).collect()
 }
 
 #[test]
@@ -54,9 +54,9 @@ fn an_accepted_risk_moves_to_another_line_only_for_a_reviewer_that_reads_it_all(
     delta.reviewed(&[at(25, Blocker, TITLE)], &[]);
     assert_eq!(listed(&delta), ["10 blocker accepted-risk", "25 blocker open"]);
     for reviewer in ["fresh", "linter"] {
-        let mut desk = accepted(reviewer, Blocker);
-        desk.reviewed(&[at(25, Blocker, TITLE)], &[]);
-        assert_eq!(listed(&desk), ["25 blocker accepted-risk"]);
+        let mut sim = accepted(reviewer, Blocker);
+        sim.reviewed(&[at(25, Blocker, TITLE)], &[]);
+        assert_eq!(listed(&sim), ["25 blocker accepted-risk"]);
     }
 }
 
@@ -79,45 +79,45 @@ fn a_risk_is_measured_by_the_grade_that_the_person_accepted() {
 fn a_finding_that_was_answered_is_not_overwritten_by_another_claim() {
     let cases = [("delta", 25, TITLE), ("delta", 25, ALIKE), ("delta", 10, ALIKE), ("fresh", 25, ALIKE)];
     for ((reviewer, line, title), severity) in cases.into_iter().flat_map(|case| GRADES.map(|grade| (case, grade))) {
-        let mut desk = found(reviewer, Blocker);
-        desk.reviewed(&[at(line, severity, title)], &[FindingAnswer { id: format!("{reviewer}-1"), ..word(false) }]);
-        assert_eq!(listed(&desk), ["10 blocker open".to_owned(), format!("{line} {severity} open")]);
-        assert_eq!(desk.first().claim.title, TITLE);
+        let mut sim = found(reviewer, Blocker);
+        sim.reviewed(&[at(line, severity, title)], &[FindingAnswer { id: format!("{reviewer}-1"), ..word(false) }]);
+        assert_eq!(listed(&sim), ["10 blocker open".to_owned(), format!("{line} {severity} open")]);
+        assert_eq!(sim.first().claim.title, TITLE);
     }
 }
 
 #[test]
 fn a_fresh_reviewer_may_both_answer_a_finding_and_raise_it_again() {
     let still_open = [FindingAnswer { id: "fresh-1".into(), ..word(false) }];
-    let mut desk = found("fresh", Blocker);
-    desk.reviewed(&[at(12, Blocker, TITLE)], &still_open);
-    assert_eq!(listed(&desk), ["12 blocker open"]);
-    desk.reviewed(&[at(25, Nit, TITLE)], &still_open);
-    assert_eq!(listed(&desk), ["12 blocker open", "25 nit open"]);
+    let mut sim = found("fresh", Blocker);
+    sim.reviewed(&[at(12, Blocker, TITLE)], &still_open);
+    assert_eq!(listed(&sim), ["12 blocker open"]);
+    sim.reviewed(&[at(25, Nit, TITLE)], &still_open);
+    assert_eq!(listed(&sim), ["12 blocker open", "25 nit open"]);
 }
 
 #[test]
 fn a_finding_that_is_still_open_keeps_its_grade_beside_its_own_words() {
-    let mut desk = found("delta", Blocker);
-    desk.reviewed(&[at(10, Blocker, TITLE)], &[word(false)]);
-    assert_eq!(listed(&desk), ["10 blocker open"]);
-    desk.reviewed(&[at(10, Nit, TITLE)], &[word(false), word(true)]);
-    assert_eq!(listed(&desk), ["10 blocker open", "10 nit open"]);
+    let mut sim = found("delta", Blocker);
+    sim.reviewed(&[at(10, Blocker, TITLE)], &[word(false)]);
+    assert_eq!(listed(&sim), ["10 blocker open"]);
+    sim.reviewed(&[at(10, Nit, TITLE)], &[word(false), word(true)]);
+    assert_eq!(listed(&sim), ["10 blocker open", "10 nit open"]);
 }
 
 #[test]
 fn a_risk_that_was_answered_resolved_covers_no_other_line() {
-    let mut desk = accepted("fresh", Blocker);
-    desk.reviewed(&[at(25, Blocker, TITLE)], &[FindingAnswer { id: "fresh-1".into(), ..word(true) }]);
-    assert_eq!(listed(&desk), ["10 blocker resolved", "25 blocker open"]);
+    let mut sim = accepted("fresh", Blocker);
+    sim.reviewed(&[at(25, Blocker, TITLE)], &[FindingAnswer { id: "fresh-1".into(), ..word(true) }]);
+    assert_eq!(listed(&sim), ["10 blocker resolved", "25 blocker open"]);
 }
 
 #[test]
 fn a_nit_that_is_only_alike_does_not_make_an_accepted_risk_consensus() {
     for (line, title) in [(10, ALIKE), (25, TITLE)] {
-        let mut desk = accepted("fresh", Blocker);
-        desk.reviewed(&[at(line, Nit, title)], &[]);
-        assert!(desk.first().is_risk_taken() && desk.is(State::Accepted));
+        let mut sim = accepted("fresh", Blocker);
+        sim.reviewed(&[at(line, Nit, title)], &[]);
+        assert!(sim.first().is_risk_taken() && sim.is(State::Accepted));
     }
 }
 
@@ -135,11 +135,11 @@ fn an_accepted_risk_does_not_take_the_repeat_of_another_finding_with_its_title()
     let mut start = accepted("fresh", Blocker);
     start.reviewed(&[at(10, Blocker, TITLE), at(20, Blocker, TITLE)], &[]);
     let after = |replies: &[&[u32]]| {
-        let mut desk = start.clone();
+        let mut sim = start.clone();
         for lines in replies {
-            desk.reviewed(&lines.iter().map(|&line| at(line, Blocker, TITLE)).collect::<Vec<_>>(), &[]);
+            sim.reviewed(&lines.iter().map(|&line| at(line, Blocker, TITLE)).collect::<Vec<_>>(), &[]);
         }
-        listed(&desk)
+        listed(&sim)
     };
     assert_eq!(after(&[&[14]]), ["10 blocker accepted-risk", "14 blocker open"]);
     assert_eq!(after(&[&[], &[22]]), ["10 blocker accepted-risk", "22 blocker open"]);

@@ -20,7 +20,7 @@ pub const GRADES: [Severity; 3] = [Severity::Nit, Severity::Should, Severity::Bl
 
 /// A brief that waits for its reply.
 #[derive(Clone)]
-pub struct Flight {
+pub struct PendingReview {
     pub round: EventId,
     pub assignment: Assignment,
     pub errand: Option<Errand>,
@@ -32,8 +32,8 @@ pub struct Simulator {
     pub ledger: Ledger,
     pub code: Code,
     /// The reviewers that a round has started.
-    pub running: Vec<Flight>,
-    pub printed: Vec<Flight>,
+    pub running: Vec<PendingReview>,
+    pub printed: Vec<PendingReview>,
     /// None once events of other clones can arrive.
     pub oracle: Option<Oracle>,
     /// Checks pass, and reviewers resolve and approve.
@@ -49,7 +49,7 @@ impl Drop for Simulator {
     }
 }
 
-pub fn seat(name: &str) -> ReviewerSpec {
+pub fn spec(name: &str) -> ReviewerSpec {
     ReviewerSpec {
         name: name.into(),
         stand_in: None,
@@ -84,7 +84,7 @@ impl Simulator {
         let contract = json!({
             "format": 1, "nonce": "", "at": "", "by": "", "branch": "work", "follows": [], "target": {"kind": "root"},
             "candidate": "worktree", "paths": [], "whole": false, "intent": "", "out_of_scope": [], "acceptance": [],
-            "preset": "", "reviewers": panel.iter().map(|name| seat(name)).collect::<Vec<_>>(), "checks": terms,
+            "preset": "", "reviewers": panel.iter().map(|name| spec(name)).collect::<Vec<_>>(), "checks": terms,
             "warnings": [],
             "policy": {
                 "rounds": rounds, "risk_rounds": risk_rounds, "blocking": GRADES[blocking], "rereview": "delta",
@@ -92,7 +92,7 @@ impl Simulator {
                 "rubric": [], "brief_limit": 1, "max_parts": 1, "exclude": [], "summarize": [],
             },
         });
-        let mut desk = Self {
+        let mut sim = Self {
             story: vec![format!("seed {seed}: {panel:?}, {rounds}/{risk_rounds} rounds, blocking {blocking}")],
             rng,
             ledger: Ledger::empty(serde_json::from_value(contract).unwrap()),
@@ -102,8 +102,8 @@ impl Simulator {
             oracle: Some(Oracle { rounds, risk_rounds, blocking, plateau, checks, panel, ..Oracle::default() }),
             is_kind: false,
         };
-        desk.freeze();
-        desk
+        sim.record_snapshot();
+        sim
     }
 
     pub fn one_in(&mut self, times: u32) -> bool {
@@ -142,7 +142,7 @@ impl Simulator {
         self.stage(Body::Decision(Decision { snapshot, current: current.is_some(), why: None, action }));
     }
 
-    pub fn freeze(&mut self) -> Rc<Snapshot> {
+    pub fn record_snapshot(&mut self) -> Rc<Snapshot> {
         let candidate = self.candidate();
         let is_on_record = self.ledger.snapshot_in_current_scope().is_some_and(|newest| {
             candidate.is(newest) && candidate.replays.iter().all(|change| newest.candidate.replays.contains(change))
@@ -167,21 +167,21 @@ impl Simulator {
     }
 
     pub fn run_checks(&mut self, snapshot: &Snapshot) {
-        for term in self.ledger.contract.checks.clone() {
+        for check_spec in self.ledger.contract.checks.clone() {
             let passed_here = |run: &CheckRun| run.snapshot == snapshot.id && run.result == CheckResult::Passed;
-            if check_results::run_for(&self.ledger, &term.name, &snapshot.candidate).is_some_and(passed_here) {
+            if check_results::run_for(&self.ledger, &check_spec.name, &snapshot.candidate).is_some_and(passed_here) {
                 continue;
             }
             let (fails, optional) = (!self.is_kind && self.one_in(7), self.one_in(4));
             let result = if fails { "failed" } else { ["passed", "passed", "skipped"][self.rng.usize(..3)] };
-            self.story.push(format!("  check {} {result}, optional: {optional}", term.name));
+            self.story.push(format!("  check {} {result}, optional: {optional}", check_spec.name));
             let run = json!({
-                "snapshot": snapshot.id, "name": term.name, "command": "", "paths": [], "result": result, "end": "",
+                "snapshot": snapshot.id, "name": check_spec.name, "command": "", "paths": [], "result": result, "end": "",
                 "optional": optional, "reused": false, "output": "", "omitted_lines": 0, "seconds": 0,
             });
             self.stage(Body::Check(serde_json::from_value(run).unwrap()));
             if let Some(oracle) = &mut self.oracle {
-                let check = oracle.checks.iter().find(|check| **check == term.name).unwrap();
+                let check = oracle.checks.iter().find(|check| **check == check_spec.name).unwrap();
                 oracle.runs.push((check, self.code, optional || !fails));
             }
             if fails && !optional {
@@ -193,15 +193,15 @@ impl Simulator {
     /// `round`, or with `brief` the printing of the manual reviewer's.
     pub fn round(&mut self, only: Option<Name>, brief: bool) {
         let candidate = self.candidate();
-        let owed = self.ledger.plan_round(&candidate).reviewers;
+        let due = self.ledger.plan_round(&candidate).reviewers;
         let runs_here = |name: &String| only.is_none_or(|only| only == name);
         let may_start = self.running.is_empty() || (brief && self.ledger.missing(&candidate).iter().any(runs_here));
-        let has_work = owed.iter().any(runs_here) || (owed.is_empty() && !brief);
+        let has_work = due.iter().any(runs_here) || (due.is_empty() && !brief);
         if !may_start || !has_work || self.ledger.next_round_action(&candidate, false) == RoundAction::Wait {
             return;
         }
         self.story.push(format!("round on {:?}, only {only:?}, brief: {brief}", self.code));
-        let snapshot = self.freeze();
+        let snapshot = self.record_snapshot();
         self.run_checks(&snapshot);
         let call = match self.ledger.next_round_action(&candidate, true) {
             RoundAction::Ask(call) => call,
@@ -234,14 +234,14 @@ impl Simulator {
                 assert!(keys.eq(&assignment.unresolved), "{name} is asked about its unresolved findings");
                 errand
             });
-            let flight = Flight { round: round.clone(), assignment, errand };
-            if brief { self.printed.push(flight) } else { self.running.push(flight) }
+            let pending_review = PendingReview { round: round.clone(), assignment, errand };
+            if brief { self.printed.push(pending_review) } else { self.running.push(pending_review) }
         }
     }
 
     /// The briefs that `submit` would take a reply to.
-    pub fn awaited(&self) -> Vec<Flight> {
-        let briefs = self.ledger.unanswered_briefs("manual").into_iter().map(|(event, _, printed)| Flight {
+    pub fn awaited(&self) -> Vec<PendingReview> {
+        let briefs = self.ledger.unanswered_briefs("manual").into_iter().map(|(event, _, printed)| PendingReview {
             round: event.id.clone(),
             assignment: printed.assignment.clone(),
             errand: self.printed.iter().find(|it| it.round == event.id).and_then(|it| it.errand.clone()),
@@ -287,16 +287,16 @@ impl Simulator {
         script
     }
 
-    pub fn reply(&mut self, flight: &Flight) {
-        let reviewer = &flight.assignment.reviewer;
+    pub fn reply(&mut self, pending_review: &PendingReview) {
+        let reviewer = &pending_review.assignment.reviewer;
         if !self.is_kind && self.one_in(5) {
             self.story.push(format!("{reviewer} fails"));
             return self.record(
-                flight,
+                pending_review,
                 ReviewOutcome::Failed(Failure { error: "timed out".into(), hint: None, output: String::new() }),
             );
         }
-        let script = self.script(&flight.assignment);
+        let script = self.script(&pending_review.assignment);
         self.story.push(format!("{reviewer} says {script:?}"));
         let mut reply = Reply::default();
         for &(index, say) in &script.earlier {
@@ -316,15 +316,16 @@ impl Simulator {
             resolved: true,
             reason: None,
         }));
-        let judgement = review_result::from_reply(&self.ledger, &flight.assignment, &reply, |_| Placement::default());
-        if let Some((oracle, errand)) = self.oracle.as_mut().zip(flight.errand.as_ref()) {
+        let judgement =
+            review_result::from_reply(&self.ledger, &pending_review.assignment, &reply, |_| Placement::default());
+        if let Some((oracle, errand)) = self.oracle.as_mut().zip(pending_review.errand.as_ref()) {
             assert_eq!(judgement.verdict == Verdict::Approve, oracle.hear(errand, &script), "the verdict");
         }
-        self.record(flight, ReviewOutcome::Reviewed(judgement));
+        self.record(pending_review, ReviewOutcome::Reviewed(judgement));
     }
 
-    pub fn record(&mut self, flight: &Flight, outcome: ReviewOutcome) {
-        let Flight { round, assignment: Assignment { reviewer, since, .. }, .. } = flight.clone();
+    pub fn record(&mut self, pending_review: &PendingReview, outcome: ReviewOutcome) {
+        let PendingReview { round, assignment: Assignment { reviewer, since, .. }, .. } = pending_review.clone();
         let (runs, model, requested_model, usage, seconds, exchanges) = Default::default();
         let review = Review {
             old_diagnostics: (reviewer == "linter").then_some(0),
@@ -343,8 +344,8 @@ impl Simulator {
     }
 
     pub fn hear_all(&mut self) {
-        while let Some(flight) = self.running.pop() {
-            self.reply(&flight);
+        while let Some(pending_review) = self.running.pop() {
+            self.reply(&pending_review);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::oracle::{Code, Grant, Oracle, Standing};
+use super::oracle::{Code, Grant, Oracle, Resolution};
 use super::oracle_moves::Errand;
 use super::simulator::*;
 use crate::model::{Approval, FindingState, Ledger, RoundAction, RoundPlan};
@@ -11,15 +11,15 @@ use crate::model::{Approval, FindingState, Ledger, RoundAction, RoundPlan};
 fn every_move_leaves_the_loop_where_the_rules_say() {
     let mut reached = BTreeSet::new();
     for seed in super::seeds(400) {
-        let mut desk = Simulator::start(seed);
+        let mut sim = Simulator::start(seed);
         for step in 0..90 {
-            desk.step();
-            let oracle = desk.oracle.as_ref().unwrap();
-            same_findings(&desk.ledger, oracle);
-            same_approvals(&desk.ledger, oracle);
-            reached.insert(same_state(&desk, oracle));
+            sim.step();
+            let oracle = sim.oracle.as_ref().unwrap();
+            same_findings(&sim.ledger, oracle);
+            same_approvals(&sim.ledger, oracle);
+            reached.insert(same_state(&sim, oracle));
             if step % 15 == 14 {
-                desk.follow_next();
+                sim.follow_next();
             }
         }
     }
@@ -29,15 +29,15 @@ fn every_move_leaves_the_loop_where_the_rules_say() {
 fn same_findings(ledger: &Ledger, oracle: &Oracle) {
     assert_eq!(ledger.findings.len(), oracle.concerns.len(), "no finding is lost or made twice");
     for (finding, concern) in ledger.findings.iter().zip(&oracle.concerns) {
-        let standing = match finding.state() {
-            FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => Standing::Open,
-            FindingState::Declined | FindingState::OutOfScope => Standing::Declined,
-            FindingState::Resolved => Standing::Resolved,
-            FindingState::AcceptedRisk => Standing::Accepted,
+        let resolution = match finding.state() {
+            FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => Resolution::Open,
+            FindingState::Declined | FindingState::OutOfScope => Resolution::Declined,
+            FindingState::Resolved => Resolution::Resolved,
+            FindingState::AcceptedRisk => Resolution::Accepted,
         };
         assert_eq!(
-            (standing, finding.claim.severity, &*finding.reviewer, finding.is_risky()),
-            (concern.standing, GRADES[concern.grade], concern.judge.unwrap_or("owner"), concern.risky),
+            (resolution, finding.claim.severity, &*finding.reviewer, finding.is_risky()),
+            (concern.resolution, GRADES[concern.grade], concern.judge.unwrap_or("owner"), concern.risky),
             "{}",
             finding.id
         );
@@ -49,10 +49,10 @@ fn same_findings(ledger: &Ledger, oracle: &Oracle) {
 }
 
 fn same_approvals(ledger: &Ledger, oracle: &Oracle) {
-    let standing = ledger.approvals.iter().filter(|approval| approval.stands);
+    let resolution = ledger.approvals.iter().filter(|approval| approval.stands);
     let grant =
         |it: &Approval| Grant { code: code(it.snapshot.change()), with_risk: it.accepted_risk, carried: it.carried };
-    let (mut ours, mut theirs) = (standing.map(grant).collect::<Vec<_>>(), oracle.grants.clone());
+    let (mut ours, mut theirs) = (resolution.map(grant).collect::<Vec<_>>(), oracle.grants.clone());
     ours.dedup();
     theirs.dedup();
     assert_eq!(ours, theirs, "the approvals that stand");
@@ -60,13 +60,13 @@ fn same_approvals(ledger: &Ledger, oracle: &Oracle) {
     assert_eq!((ledger.rounds_used(), ledger.rounds_allowed()), (oracle.spent.len() as u32, oracle.budget()));
 }
 
-fn same_state(desk: &Simulator, oracle: &Oracle) -> &'static str {
-    let (ledger, candidate) = (&desk.ledger, desk.candidate());
+fn same_state(sim: &Simulator, oracle: &Oracle) -> &'static str {
+    let (ledger, candidate) = (&sim.ledger, sim.candidate());
     let seen = sight(&candidate);
     let state = oracle.state(&seen);
     assert_eq!(ledger.state(&candidate).to_string(), state);
     let may_settle = ["converged", "accepted"].contains(&state) && !oracle.settled;
-    let is_unchecked = oracle.checks.iter().any(|check| oracle.last_run(check, desk.code).is_none());
+    let is_unchecked = oracle.checks.iter().any(|check| oracle.last_run(check, sim.code).is_none());
     let must_check = is_unchecked && ["converged", "accepted", "needs-fixes"].contains(&state);
     let may_run = may_settle || must_check || ["checks-failed", "incomplete", "needs-review"].contains(&state);
     assert_eq!(
@@ -92,19 +92,19 @@ fn same_state(desk: &Simulator, oracle: &Oracle) -> &'static str {
         assert!(oracle.settled || ledger.rounds_used() < ledger.rounds_allowed(), "no round begins over the budget");
     }
 
-    // The oracle is told of replays by way of `changes_in_play`, which must therefore leave out none that matters.
-    let is_replayed = |code: &Code| code.edits == desk.code.edits;
+    // The oracle is told of replays by way of `replay_candidates`, which must therefore leave out none that matters.
+    let is_replayed = |code: &Code| code.edits == sim.code.edits;
     let read = oracle.readings.iter().flat_map(|reading| [reading.covers[0], *reading.covers.last().unwrap()]);
     let begun = oracle.latest.map(|index| oracle.sittings[index].code);
     let mut wanted = read.chain(begun).chain(oracle.grants.last().map(|grant| grant.code)).filter(is_replayed);
     assert!(wanted.all(|code| seen.contains(&code)), "a clean rebase keeps its reviews");
 
-    let is_open = |flight: &&Flight| {
-        let Errand { at, sitting, .. } = *flight.errand.as_ref().unwrap();
+    let is_open = |pending_review: &&PendingReview| {
+        let Errand { at, sitting, .. } = *pending_review.errand.as_ref().unwrap();
         let mut replies = oracle.readings.iter().filter(|it| it.name == "manual");
         replies.all(|it| at > it.briefed_at && (sitting != it.sitting || at >= it.at))
     };
-    let open = desk.printed.iter().filter(is_open).map(|flight| &flight.round);
+    let open = sim.printed.iter().filter(is_open).map(|pending_review| &pending_review.round);
     assert!(open.eq(ledger.unanswered_briefs("manual").iter().map(|(event, ..)| &event.id)), "one reply to a brief");
     state
 }

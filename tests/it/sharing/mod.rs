@@ -6,6 +6,7 @@ mod fsck;
 mod handoff;
 mod prune;
 mod rename;
+mod repair;
 mod restore;
 mod stored;
 mod stored_format_2;

@@ -6,11 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::start::{Installed, settings_for};
-use super::{Loop, StartRequest, TargetRequest, base, load_config, nesting};
+use super::request::{Installed, StartRequest, settings_for};
 use crate::error::refuse;
 use crate::git::{Oid, Repo, branches, history, oid, pull, remotes, staging};
 use crate::hint::command;
+use crate::loops::{Loop, TargetRequest, delivery, find, load_config, nesting};
 use crate::process;
 use crate::process::{CaptureMode, ExitReason, RunOptions};
 use crate::util::{join_truncated, short};
@@ -88,7 +88,7 @@ pub fn enter(
     // A start that will be refused must not move the user off their branch first.
     let fork = tip.map(|tip| history::merge_base(repo, head, tip)).transpose()?.flatten();
     let branch = format!("pr-{number}");
-    let earlier = super::newest_loops(repo, &branch)?.loops;
+    let earlier = find::newest_loops(repo, &branch)?.loops;
     let fixes = match earlier.first() {
         None => settings_for(&load_config::at_commit(repo, fork)?, request, installed)?.policy.fix,
         Some(found) => found.ledger.contract.policy.fix && request.flags.preset.is_some(),
@@ -108,7 +108,7 @@ pub(super) fn refuse_unless_adopted(repo: &Repo, branch: &str, earlier: &[Loop<'
     }
     let mut number = pulled_as(repo, branch)?;
     for found in earlier {
-        if number.is_none() && found.ledger.contract.pr.is_some() && !base::is_delivered(found)? {
+        if number.is_none() && found.ledger.contract.pr.is_some() && !delivery::is_delivered(found)? {
             number = found.ledger.contract.pr;
         }
     }
@@ -142,8 +142,8 @@ fn view(repo: &Repo, number: u64) -> Result<(String, Oid)> {
     let command = ["gh", "pr", "view", &number.to_string(), "--json", "baseRefName,headRefOid"].map(OsString::from);
     // Either of these makes gh colour its JSON.
     let env = vec![("CLICOLOR_FORCE".to_owned(), "0".into()), ("GH_FORCE_TTY".to_owned(), "".into())];
-    let setting = RunOptions { dir: repo.require_top()?.to_owned(), env, timeout: GH_TIMEOUT };
-    let finished = process::run(&[command.into()], b"", &setting, CaptureMode::Stdout(1 << 20));
+    let options = RunOptions { dir: repo.require_top()?.to_owned(), env, timeout: GH_TIMEOUT };
+    let finished = process::run(&[command.into()], b"", &options, CaptureMode::Stdout(1 << 20));
     let end = &finished.end;
     if matches!(end, ExitReason::NotStarted { .. }) {
         refuse!(
@@ -152,10 +152,10 @@ fn view(repo: &Repo, number: u64) -> Result<(String, Oid)> {
         );
     }
     if !end.succeeded() {
-        let said = String::from_utf8_lossy(&finished.stderr);
-        let said = said.trim();
+        let stderr = String::from_utf8_lossy(&finished.stderr);
+        let stderr = stderr.trim();
         refuse!(
-            "`gh pr view {number}` {end}: {said}",
+            "`gh pr view {number}` {end}: {stderr}",
             "check the number, and your sign-in with ",
             command!("gh auth status")
         );

@@ -7,7 +7,7 @@ use crate::util::Paths;
 /// Why `[gate]` does not take an approval.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum UnmetRequirement {
-    /// With the files that lack them, where reviewers have `paths`.
+    /// Lists the files that too few reviewers read. The list is empty if no reviewer has `paths`.
     TooFewReviewers(Vec<String>),
     Reviewer(String),
     /// A required reviewer's `paths` in the loop left out these files.
@@ -22,14 +22,14 @@ fn has(names: &[String], name: &str) -> bool {
 }
 
 impl Gate<'_> {
-    /// Whether the answer of [`shortfall`](Self::shortfall) depends on which files changed.
+    /// Whether the answer of [`unmet_requirement`](Self::unmet_requirement) depends on which files changed.
     pub(super) fn judges_by_file(&self, approval: &Approval) -> bool {
         !approval.snapshot.candidate.coverage.is_empty()
             || self.required.iter().any(|(name, paths)| !paths.is_empty() && !has(&approval.reviewers, name))
     }
 
     /// `files` are those that the approval is to cover. Most approvals [need none](Self::judges_by_file).
-    pub(super) fn shortfall(&self, approval: &Approval, files: &[&str]) -> Option<UnmetRequirement> {
+    pub(super) fn unmet_requirement(&self, approval: &Approval, files: &[&str]) -> Option<UnmetRequirement> {
         let gate = &self.config.gate;
         let lacking_check = gate.require_checks.iter().find(|name| !has(&approval.checks, name));
         self.lack_of_reviewers(approval, files)
@@ -50,8 +50,9 @@ impl Gate<'_> {
         };
         for (name, paths) in &self.required {
             let reader = readers.iter().find(|(reader, _)| reader.eq_ignore_ascii_case(name));
-            let duty = Paths::patterns_or_all(paths);
-            let unread = select(&|file| duty.contains(file) && !reader.is_some_and(|(_, read)| read.contains(file)));
+            let required_files = Paths::patterns_or_all(paths);
+            let unread =
+                select(&|file| required_files.contains(file) && !reader.is_some_and(|(_, read)| read.contains(file)));
             let is_narrowed = coverage.shares.iter().any(|share| share.reviewer.eq_ignore_ascii_case(name));
             if is_narrowed && !unread.is_empty() {
                 return Some(UnmetRequirement::Narrowed(name.clone(), unread));

@@ -1,14 +1,14 @@
-//! What git can say of each reviewer's share of a change.
+//! Works out which files of a change each reviewer with `paths` is shown.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::candidate::LISTED;
-use super::{Loop, candidate};
+use super::files::{LISTED, delta, may_rebase, under_review};
 use crate::error::refuse;
 use crate::git::Changed;
 use crate::hint::tool;
+use crate::loops::Loop;
 use crate::model::{Candidate, Change, Coverage, Share, coverage};
 use crate::util::{Paths, join_truncated};
 
@@ -18,27 +18,23 @@ fn names_in<'a>(changes: &'a [Changed], files: &Paths) -> BTreeSet<&'a str> {
 
 /// `replays` are the earlier changes of which `change` is a clean replay.
 pub(super) fn coverage(current: &Loop<'_>, change: &Change, replays: &[Change]) -> Result<Coverage> {
-    let seats: Vec<_> = coverage::seats_with_paths(&current.ledger).map(|seat| (seat, seat.files())).collect();
-    if seats.is_empty() {
+    let specs: Vec<_> = coverage::seats_with_paths(&current.ledger).map(|spec| (spec, spec.files())).collect();
+    if specs.is_empty() {
         return Ok(Coverage::default());
     }
-    let now = candidate::under_review(current, change)?;
+    let now = under_review(current, change)?;
     let mut earlier = Vec::new();
     for other in current.ledger.replay_candidates().into_iter().filter(|other| *other != change) {
         if replays.contains(other) {
-            earlier.push((other, candidate::under_review(current, other)?, None));
-        } else if other.paths == change.paths && (other.base == change.base || candidate::may_rebase(current)) {
-            earlier.push((
-                other,
-                candidate::under_review(current, other)?,
-                Some(candidate::delta(current, other, change)?),
-            ));
+            earlier.push((other, under_review(current, other)?, None));
+        } else if other.paths == change.paths && (other.base == change.base || may_rebase(current)) {
+            earlier.push((other, under_review(current, other)?, Some(delta(current, other, change)?)));
         }
     }
 
     let mut outside: BTreeSet<&str> = now.iter().map(|changed| changed.name.as_str()).collect();
     let mut shares = Vec::new();
-    for (seat, files) in seats {
+    for (spec, files) in specs {
         let names = names_in(&now, &files);
         outside.retain(|name| !names.contains(name));
         // A delta shows neither a file that a rebase renamed, nor an edit that was dropped in a conflict.
@@ -47,8 +43,8 @@ pub(super) fn coverage(current: &Loop<'_>, change: &Change, replays: &[Change]) 
             Some(delta) => names == names_in(then, &files) && names_in(delta, &files).is_empty(),
         });
         shares.push(Share {
-            reviewer: seat.name.clone(),
-            paths: seat.paths.clone(),
+            reviewer: spec.name.clone(),
+            paths: spec.paths.clone(),
             touched: !names.is_empty(),
             same_as: same.map(|(other, ..)| (*other).clone()).collect(),
         });
@@ -59,8 +55,7 @@ pub(super) fn coverage(current: &Loop<'_>, change: &Change, replays: &[Change]) 
 /// Whether a rebase may have moved an edit into `files` that was not there in `earlier`.
 pub fn may_have_moved_in(current: &Loop<'_>, earlier: &Change, now: &Change, files: &Paths) -> Result<bool> {
     Ok(earlier.base != now.base
-        && !names_in(&candidate::under_review(current, now)?, files)
-            .is_subset(&names_in(&candidate::under_review(current, earlier)?, files)))
+        && !names_in(&under_review(current, now)?, files).is_subset(&names_in(&under_review(current, earlier)?, files)))
 }
 
 /// Refuses a change with a file that no reviewer would be shown.

@@ -1,0 +1,69 @@
+//! The rounds, reviews and approvals that the fold derives from events.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use crate::model::{Candidate, Event, FindingKey, Review, Snapshot, Verdict};
+
+#[derive(Debug, Clone)]
+pub struct Round {
+    pub number: u32,
+    pub snapshot: Rc<Snapshot>,
+    pub asked: BTreeSet<String>,
+    /// Those whose review was readable. With one, the round counts against the budget.
+    pub answered: BTreeSet<String>,
+    /// The findings that blocked after its last review.
+    pub left: BTreeSet<FindingKey>,
+}
+
+/// A review, readable or not, with its round and its snapshot.
+#[derive(Debug, Clone)]
+pub struct RecordedReview {
+    pub event: Rc<Event>,
+    pub review: Review,
+    /// Its index in `Ledger::rounds`.
+    pub round: usize,
+    pub snapshot: Rc<Snapshot>,
+    /// The snapshots that its approval was carried to.
+    pub carried_to: Vec<Rc<Snapshot>>,
+    pub(in crate::model) position: usize,
+    pub(in crate::model) briefed: usize,
+    pub(in crate::model) unsigned: bool,
+}
+
+impl RecordedReview {
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.review.judgement().map(|judgement| judgement.verdict)
+    }
+
+    pub fn covers(&self, candidate: &Candidate) -> bool {
+        [&self.snapshot].into_iter().chain(self.carried_to.iter().rev()).any(|from| self.extends(from, candidate))
+    }
+
+    /// The patterns of the files that its reviewer was shown. Empty means all.
+    pub fn paths(&self) -> &[String] {
+        self.snapshot.candidate.coverage.share(&self.review.reviewer).map_or(&[], |share| &share.paths)
+    }
+
+    /// Whether this review, if it holds for `from`, holds for the candidate. A clean replay is not enough for a reviewer
+    /// with `paths`, as a rebase over a rename can bring it a file that it never saw.
+    pub(in crate::model) fn extends(&self, from: &Snapshot, candidate: &Candidate) -> bool {
+        match candidate.coverage.share(&self.review.reviewer) {
+            Some(share) => share.paths == self.paths() && (candidate.is(from) || share.same_as.contains(from.change())),
+            None => self.paths().is_empty() && candidate.counts_as(from),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Approval {
+    pub snapshot: Rc<Snapshot>,
+    /// Without those whose `paths` the change does not touch.
+    pub reviewers: Vec<String>,
+    /// The checks that passed, or that the change gave no cause to run.
+    pub checks: Vec<String>,
+    pub accepted_risk: bool,
+    pub carried: bool,
+    /// As far as this loop knows: a finding in a loop that follows it also ends it.
+    pub stands: bool,
+}
