@@ -19,6 +19,8 @@ mod review;
 mod setup;
 mod status;
 mod store;
+#[cfg(test)]
+mod support;
 mod util;
 
 #[doc(hidden)]

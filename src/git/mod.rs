@@ -22,6 +22,8 @@ pub mod replay;
 pub mod scratch_index;
 pub mod staging;
 mod submodules;
+#[cfg(test)]
+mod tests;
 pub mod transfer;
 pub mod worktree;
 

@@ -13,6 +13,8 @@ mod read;
 mod ref_names;
 mod remote;
 mod retention;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::collections::{BTreeSet, HashMap};

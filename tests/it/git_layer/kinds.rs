@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::{candidate, takes_any_name, tree_after, tree_of_add_all};
+use super::random_work::takes_any_name;
 use crate::support::*;
 
 /// Fails unless git works in the checkout, and its files are exactly the snapshot's.
@@ -62,7 +62,10 @@ impl<'a> Place<'a> {
         self.repo.change("count = 1");
         self.repo.write("new/file.txt", "untracked\n");
         self.git(&format!("review-loop start -m Count {}", self.flags)).exits(0);
-        self.git("review-loop round").exits(1).says("a-1  blocker  open  ").says("app.py:10  The count");
+        self.git("review-loop round")
+            .exits(1)
+            .says_on_stdout("a-1  blocker  open  ")
+            .says_on_stdout("app.py:10  The count");
         assert!(reviewer.brief(1).contains("+count = 1\n") && reviewer.brief(1).contains("+untracked\n"));
 
         self.repo.change("count = 0");
@@ -79,7 +82,7 @@ impl<'a> Place<'a> {
 
         self.repo.change("count = 2");
         self.commit();
-        verify().exits(1).says("app.py");
+        verify().exits(1).says_on_stdout("app.py");
         self.git("fsck").exits(0);
     }
 }
@@ -123,7 +126,7 @@ fn sha256() {
 #[test]
 fn reftable() {
     if World::new().at("probe").try_git("init --ref-format=reftable").stderr.contains("unknown option") {
-        return eprintln!("skipped: reftable needs git 2.45");
+        return skip("reftable needs git 2.45");
     }
     for flags in ["--ref-format=reftable", "--ref-format=reftable --object-format=sha256"] {
         Place::top_of(&published(flags)).holds_a_loop();
@@ -206,7 +209,7 @@ fn a_partial_clone_fetches_the_old_side_of_a_diff_in_one_request() {
     let packs = || repo.sh("ls .git/objects/pack/*.pack").stdout.lines().count();
     let before = packs();
     repo.run("start --base HEAD~").exits(0);
-    repo.run("diff").exits(0).says("-old 4\n+new 4\n");
+    repo.run("diff").exits(0).says_on_stdout("-old 4\n+new 4\n");
     assert_eq!(packs(), before + 1);
 }
 
@@ -235,36 +238,10 @@ fn a_partial_clone_that_cannot_fetch_approves_nothing_until_it_can() {
     let reviewer = repo.reviewer("a", &[APPROVE]);
     repo.change("count = 1");
     repo.sh("mv ../origin.git ../away.git").exits(0);
-    repo.run("run -m Count").exits(4).says("this partial clone lacks files");
+    repo.run("run -m Count").exits(4).says_on_stdout("this partial clone lacks files");
     assert_eq!(reviewer.calls(), 0);
     repo.sh("mv ../away.git ../origin.git").exits(0);
     repo.run("round").exits(0);
-}
-
-#[test]
-fn what_git_add_leaves_out_of_a_sparse_checkout_is_not_in_the_snapshot() {
-    let repo = cloned("--sparse");
-    repo.reviewer("a", &[APPROVE]);
-    repo.change("count = 1");
-    repo.run("start -m Count").exits(0);
-    for path in ["far/away.txt", "far/new.txt", "new/inside.txt"] {
-        repo.write(path, "written\n");
-    }
-    assert_eq!(candidate(&repo), tree_after(&repo, "git add -A || true"));
-    repo.git("add --sparse far");
-    assert_eq!(candidate(&repo), tree_of_add_all(&repo));
-}
-
-#[test]
-fn attributes_that_a_sparse_checkout_leaves_out_still_apply() {
-    let (repo, _) = changed(&[APPROVE]);
-    repo.write(".gitattributes", "*.py text\n");
-    repo.commit("Attributes");
-    repo.git("sparse-checkout set --no-cone *.py");
-    assert!(!repo.dir.join(".gitattributes").exists());
-    repo.write("app.py", "one\r\n");
-    repo.run("start -m Ends").exits(0);
-    assert_eq!(candidate(&repo), tree_of_add_all(&repo));
 }
 
 #[test]
@@ -276,10 +253,11 @@ fn no_user_name() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS takes only UTF-8 names")]
 fn file_names_that_are_not_utf8() {
     let repo = published("");
     if !takes_any_name(&repo) {
-        return eprintln!("skipped: this file system takes only UTF-8");
+        return skip("it needs a file system that takes names which are not UTF-8");
     }
     repo.sh(r#"name=$(printf 'caf\351'); mkdir "$name"; echo latin >"$name/$name.txt""#).exits(0);
     let place = Place::top_of(&repo);
@@ -289,10 +267,11 @@ fn file_names_that_are_not_utf8() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS takes only UTF-8 names")]
 fn a_repository_whose_own_path_is_not_utf8() {
     let repo = published("");
     if !takes_any_name(&repo) {
-        return eprintln!("skipped: this file system takes only UTF-8");
+        return skip("it needs a file system that takes names which are not UTF-8");
     }
     let dir = repo.dir.with_file_name(OsStr::from_bytes(b"caf\xe9 \"x\""));
     std::fs::rename(&repo.dir, &dir).unwrap();

@@ -19,7 +19,7 @@ fn a_clash_of_ids_gets_a_suffix_and_decisions_stay_with_their_finding() {
     exchange(&a, &b);
     for repo in [&a, &b] {
         assert_eq!(repo.findings(), ["a-1 blocker open", "owner-1 should open", "owner-1b should resolved"]);
-        repo.run("show owner-1b").exits(0).says("Theirs");
+        repo.run("show owner-1b").exits(0).says_on_stdout("Theirs");
     }
 }
 
@@ -62,8 +62,8 @@ fn two_loops_started_at_once_are_both_named_and_one_blocks_the_other() {
     let (a, b) = twins();
     let (ours, theirs) = (id(&a), id(&b));
     exchange(&a, &b);
-    a.run("status").says(&ours[..8]).says(&theirs[..8]);
-    b.run("status").says(&ours[..8]).says(&theirs[..8]);
+    a.run("status").says_on_stdout(&ours[..8]).says_on_stdout(&theirs[..8]);
+    b.run("status").says_on_stderr(&ours[..8]).says_on_stdout(&theirs[..8]);
     assert_eq!((id(&a), id(&b)), (ours, theirs));
     follow_hint(&a, &a.run("verify").exits(1));
     a.run("verify").exits(0);
@@ -82,7 +82,7 @@ fn fixing_a_twins_blocker_does_not_revive_the_approval_of_the_code_without_the_f
         }
         exchange(&a, &b);
         b.run("verify").exits(0);
-        follow_hint(&a, &a.run("verify").exits(1).says("another clone's loop"));
+        follow_hint(&a, &a.run("verify").exits(1).says_on_stdout("another clone's loop"));
         a.run("verify").exits(0);
     }
 }
@@ -114,7 +114,7 @@ fn a_delivered_loop_does_not_hide_the_blocker_of_the_twin_that_it_follows() {
     b.git("push origin work:main");
     a.git("fetch");
     exchange(&a, &b);
-    follow_hint(&a, &a.run("verify").exits(1).says("from before another clone's loop"));
+    follow_hint(&a, &a.run("verify").exits(1).says_on_stdout("from before another clone's loop"));
     a.run("verify").exits(0);
 }
 
@@ -196,7 +196,7 @@ fn commands_that_start_a_loop_at_once_in_one_clone_start_one() {
         repo.sh("touch $HOME/go").exits(0);
         first.join().unwrap().exits(1);
         for other in others {
-            follow_hint(&repo, &other.exits(2).says("another command is starting a loop on work"));
+            follow_hint(&repo, &other.exits(2).says_on_stderr("another command is starting a loop on work"));
         }
     });
     assert_eq!((heads(&repo).len(), reviewer.calls()), (1, 1));

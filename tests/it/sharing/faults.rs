@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::*;
 
-/// Whether the kill came before the command's end. A git that is shielded from it is left to finish its write.
+/// Whether the kill came before the command's end. A git in a process group of its own is left to finish its write.
 fn kill_after(repo: &Repo, args: &str, delay: Duration) -> bool {
     let mut command = repo.command(&format!("review-loop {args}"));
     let child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -59,7 +59,7 @@ fn survives_kills(seed: u64) {
             let again = repo.run(command);
             match *command {
                 "round" => _ = again.exits(1),
-                _ if again.code == Some(2) && command.starts_with("start") => _ = again.says("not settled"),
+                _ if again.code == Some(2) && command.starts_with("start") => _ = again.says_on_stderr("not settled"),
                 _ => _ = again.exits(0),
             }
             assert!(stored_reviews(&repo).is_superset(&recorded), "seed {seed}, pass {pass}: {command}");
@@ -113,7 +113,7 @@ fn assert_recovers(repo: &Repo, reviewer: &Scripted) {
     repo.run("round").exits(1);
     assert_eq!((reviewer.calls(), stored_reviews(repo).len()), (1, 1));
     assert_eq!(repo.findings(), ["a-1 blocker open"]);
-    repo.run("show --round 1").exits(0).says("The count starts at one");
+    repo.run("show --round 1").exits(0).says_on_stdout("The count starts at one");
     assert_sound(repo);
     assert_eq!(repo.sh("find .git $HOME $TMPDIR -path '*spool*/*'").exits(0).stdout, "");
 }
@@ -124,7 +124,10 @@ fn a_reply_survives_a_limit_on_file_size() {
     let noise: String = (0..200_000).map(|at| if at % 9 == 0 { ' ' } else { rng.lowercase() }).collect();
     let (repo, reviewer) = changed(&[&format!("{noise}\n\n{BLOCKER}")]);
     repo.run("start -m Count").exits(0);
-    repo.sh("ulimit -f 64; git review-loop round").exits(2).says("cannot record").says("the reply is kept in");
+    repo.sh("ulimit -f 64; git review-loop round")
+        .exits(2)
+        .says_on_stderr("cannot record")
+        .says_on_stderr("the reply is kept in");
     assert_recovers(&repo, &reviewer);
 }
 
@@ -135,9 +138,9 @@ fn a_reply_survives_when_no_ref_and_no_spool_can_be_written_in_the_repository() 
     let refuser = repo.world.script("refuser", "[ \"$1\" != prepared ]");
     fs::write(&spool, "").unwrap();
     reviewer.will_say(&[&format!("#!\ncp {} {}\necho '{BLOCKER}'", refuser.display(), hook.display())]);
-    repo.run("run -m Count").exits(2).says("the reply is kept in");
+    repo.run("run -m Count").exits(2).says_on_stderr("the reply is kept in");
     // While the cause lasts, the reply is neither lost nor paid for again, and no decision rides along with it.
-    repo.run("round").exits(2).says("cannot record");
+    repo.run("round").exits(2).says_on_stderr("cannot record");
     repo.run("note -m Refused").exits(2);
     fs::remove_file(hook).unwrap();
     assert_recovers(&repo, &reviewer);
@@ -149,12 +152,12 @@ fn a_reply_survives_a_held_ref_lock() {
     // A lock on a ref that is yet to be named can only be held where one lock covers all.
     let repo = World::new().at("project");
     if repo.try_git("init --ref-format=reftable").code != Some(0) {
-        return skip_even_in_ci("this git has no reftable");
+        return skip("reftable needs git 2.45");
     }
     repo.write("app.py", lines("app", 30));
     let lock = repo.dir.join(".git/reftable/tables.list.lock");
     let reviewer = repo.reviewer("a", &[&format!("#!\ntouch {}\necho '{BLOCKER}'", lock.display())]);
-    repo.run("run -m Count").exits(2).says("lock").says("the reply is kept in");
+    repo.run("run -m Count").exits(2).says_on_stderr("lock").says_on_stderr("the reply is kept in");
     fs::remove_file(lock).unwrap();
     assert_recovers(&repo, &reviewer);
 }
@@ -187,7 +190,7 @@ fn a_write_whose_folder_can_never_be_made_is_an_error() {
     let (repo, _) = changed(&[BLOCKER]);
     repo.run("start -m Count").exits(0);
     take_the_folder_away(&repo, 1000);
-    repo.sh("git-review-loop note -m Refused").exits(2).says("unable to create directory");
+    repo.sh("git-review-loop note -m Refused").exits(2).says_on_stderr("unable to create directory");
     assert!(notes(&repo).is_empty());
 }
 
@@ -199,25 +202,13 @@ fn a_new_loop_and_the_last_ones_link_to_it_are_recorded_together_or_not_at_all()
     let hook = repo.dir.join(".git/hooks/reference-transaction");
     let refuser = repo.world.script("refuser", &format!("[ $1 != prepared ] || ! grep {first} >/dev/null"));
     std::os::unix::fs::symlink(refuser, &hook).unwrap();
-    repo.run("start -m Again").exits(2).says("cannot record");
+    repo.run("start -m Again").exits(2).says_on_stderr("cannot record");
     assert_eq!(repo.refs(), before);
 
     fs::remove_file(hook).unwrap();
     repo.run("start -m Again").exits(0);
     assert_eq!(heads(&repo).len(), 2);
     assert_eq!(events(&repo, &format!("--loop {first}")).last().unwrap()["next"], id(&repo));
-}
-
-#[test]
-fn a_lock_that_keeps_an_old_head_from_being_deleted_is_no_error() {
-    let (repo, _) = changed(&[BLOCKER]);
-    repo.run("start -m Count").exits(0);
-    repo.write(".git/packed-refs.lock", "");
-    repo.run("round").exits(1);
-    assert!(heads(&repo).len() > 1);
-    fs::remove_file(repo.dir.join(".git/packed-refs.lock")).unwrap();
-    assert_eq!(repo.findings(), ["a-1 blocker open"]);
-    assert_eq!(heads(&repo).len(), 1);
 }
 
 #[test]
@@ -246,7 +237,7 @@ fn a_loop_of_ten_thousand_events_takes_no_more_and_can_be_read_and_abandoned() {
 
     repo.run("note -m 'The last that fits'").exits(0);
     for command in ["note -m More", "round"] {
-        repo.run(command).exits(2).says("10000 events").says("abandon");
+        repo.run(command).exits(2).says_on_stderr("10000 events").says_on_stderr("abandon");
     }
     assert_eq!((repo.state(), reviewer.calls()), ("needs-review".to_owned(), 0));
     repo.run("abandon -m Full").exits(0);
@@ -259,14 +250,14 @@ fn what_would_be_an_event_of_over_four_megabytes_is_refused_or_fails_the_review(
     // Each of these bytes takes six as JSON.
     repo.write(".git/focus", "x\u{1}".repeat(490_000));
     repo.write(".git/audit", format!("VERIFIED PASS\n{}", "x\u{1}".repeat(490_000)));
-    repo.run("start -m Count --focus-file .git/focus --audit .git/audit").exits(2).says("4 MB");
+    repo.run("start -m Count --focus-file .git/focus --audit .git/audit").exits(2).says_on_stderr("4 MB");
     assert_eq!(repo.refs(), "");
 
     let finding =
         |n| format!(r#"{{"severity":"blocker","file":"f{n}","title":"t","detail":"{}"}}"#, "word ".repeat(780));
     let findings: Vec<String> = (0..990).map(finding).collect();
     reviewer.will_say(&[&format!(r#"{{"verdict":"CHANGES","findings":[{}]}}"#, findings.join(","))]);
-    repo.run("run -m Count").exits(4).says("4 MB");
+    repo.run("run -m Count").exits(4).says_on_stdout("4 MB");
     assert_sound(&repo);
     repo.run("abandon -m 'Too much'").exits(0);
 }
@@ -298,5 +289,5 @@ fn a_write_that_the_next_one_makes_good_is_no_error() {
         repo.world.script("reject", "[ $1 = prepared ] && [ -e $HOME/reject ] || exit 0\ntouch $HOME/rejected; exit 1");
     fs::create_dir_all(repo.dir.join(".git/hooks")).unwrap();
     std::os::unix::fs::symlink(hook, repo.dir.join(".git/hooks/reference-transaction")).unwrap();
-    repo.run("run").exits(0).says("converged");
+    repo.run("run").exits(0).says_on_stdout("converged");
 }

@@ -11,33 +11,6 @@ fn approved() -> Repo {
 }
 
 #[test]
-fn each_kind_of_damage_is_named_and_nothing_is_written() {
-    let cases = [
-        ("echo '{' | put decisions", "is unreadable"),
-        ("for file in reviews/*/*; do echo >>$file; done", "is not named by its content"),
-        ("rm -r rounds", "is missing"),
-        ("rm -r decisions", "drops or rewrites decisions/"),
-        ("rm -r texts", ".json is missing"),
-        ("echo >>contract.json", "not the one that it started with"),
-        (
-            r#"sed 's/"action": "note"/"action": "rename", "branch": "a b"/' decisions/*/* | put decisions"#,
-            "no branch's name",
-        ),
-        ("rm contract.json", "no contract"),
-        ("head -c 5000000 /dev/zero | put decisions", "4 MB"),
-        (r#"sed 's/"commit": "............/"commit": "000000000000/' snapshots/*/* | put snapshots"#, "snapshot "),
-    ];
-    for (edit, named) in cases {
-        let repo = approved();
-        let id = id(&repo);
-        tamper(&repo, &id, edit);
-        let before = repo.refs();
-        repo.run("fsck").exits(1).says(&format!("loop {id} on work: ")).says(named);
-        assert_eq!(repo.refs(), before);
-    }
-}
-
-#[test]
 fn every_fault_is_named_and_not_just_the_first() {
     let repo = approved();
     let id = id(&repo);
@@ -53,10 +26,14 @@ fn every_fault_is_named_and_not_just_the_first() {
 #[test]
 fn a_lost_object_and_a_moved_ref_are_named() {
     let repo = approved();
+    let id = id(&repo);
     let (head, event) = (heads(&repo).remove(0), events(&repo, "")[1]["id"].as_str().unwrap().to_owned());
     repo.git(&format!("update-ref {head} {head}^"));
     std::fs::remove_file(repo.dir.join(".git/objects").join(&event[..2]).join(&event[2..])).unwrap();
-    repo.run("fsck").exits(1).says(&format!("{head} was moved")).says(&format!("{event} is missing"));
+    let before = repo.refs();
+    let fsck = repo.run("fsck").exits(1).says_on_stdout(&format!("loop {id} on work: "));
+    fsck.says_on_stdout(&format!("{head} was moved")).says_on_stdout(&format!("{event} is missing"));
+    assert_eq!(repo.refs(), before);
 }
 
 #[test]
@@ -71,9 +48,9 @@ fn a_damaged_or_newer_loop_approves_nothing_and_can_be_left_behind() {
         } else {
             tamper(&repo, &id, "echo '{' | put decisions");
         }
-        repo.run("fsck").exits(1).says(&id);
-        repo.run("status").exits(2).says(&id);
-        repo.run("list").exits(0).says(&id);
+        repo.run("fsck").exits(1).says_on_stdout(&id);
+        repo.run("status").exits(2).says_on_stderr(&id);
+        repo.run("list").exits(0).says_on_stderr(&id);
         repo.run("verify").exits(1);
         repo.run("start").exits(0);
         repo.run("round").exits(0);

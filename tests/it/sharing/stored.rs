@@ -35,7 +35,7 @@ fn a_loop_of_format_1_opens_with_its_ledger() {
     for (id, state) in [(ACCEPTED, "accepted"), (ABANDONED, "abandoned"), (CONVERGED, "converged")] {
         assert_eq!(repo.run(&format!("status --json --loop {id}")).exits(0).json()["state"], state);
     }
-    repo.run(&format!("show a-1 --loop {ABANDONED}")).exits(0).says("The count starts at two");
+    repo.run(&format!("show a-1 --loop {ABANDONED}")).exits(0).says_on_stdout("The count starts at two");
 
     repo.run("restore --loop work").exits(0);
     let status = repo.status();
@@ -103,9 +103,9 @@ fn the_format_pages_commands_read_a_loop_with_git_and_jq_alone() {
     let script: String = FORMAT.split("```sh\n").skip(1).filter_map(|block| block.split("```").next()).collect();
     repo.sh(&script)
         .exits(0)
-        .says("Count the items")
-        .says("accepted\na-1 blocker resolved The count starts at one.")
-        .says("-app 10\n+count = 0\n")
-        .says(&logged.iter().map(line).collect::<String>())
-        .says("VERDICT: CHANGES\na-1 [blocker] app.py:10");
+        .says_on_stdout("Count the items")
+        .says_on_stdout("accepted\na-1 blocker resolved The count starts at one.")
+        .says_on_stdout("-app 10\n+count = 0\n")
+        .says_on_stdout(&logged.iter().map(line).collect::<String>())
+        .says_on_stdout("VERDICT: CHANGES\na-1 [blocker] app.py:10");
 }

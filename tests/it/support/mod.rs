@@ -9,7 +9,7 @@ mod world;
 pub use outcome::Outcome;
 pub use repo::Repo;
 pub use scripted::Scripted;
-pub use skip::{skip, skip_even_in_ci};
+pub use skip::skip;
 pub use world::World;
 
 pub const APPROVE: &str = "VERDICT: APPROVE";

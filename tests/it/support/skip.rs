@@ -6,11 +6,7 @@ use std::io::Write;
 pub fn skip(advice: &str) {
     let is = |name, value| std::env::var(name).is_ok_and(|set| set == value);
     assert!(!is("CI", "true") && !is("REVIEW_LOOP_TEST_REQUIRE", "1"), "this test may not skip: {advice}");
-    skip_even_in_ci(advice);
-}
-
-pub fn skip_even_in_ci(why: &str) {
     // Unlike `eprintln!`, this gets past the test runner's capture.
-    let line = format!("SKIPPED {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
+    let line = format!("SKIPPED {}: {advice}\n", std::thread::current().name().unwrap_or("a test"));
     std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
