@@ -41,7 +41,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
     let spec = |name: &String| {
-        let spec = load_config::in_worktree(current.repo)?.seat(name)?;
+        let spec = load_config::in_worktree(current.repo)?.reviewer_spec(name)?;
         anyhow::Ok(ReviewerSpec { runs: redact(&spec.runs), ..spec })
     };
     let replacement = |(old, new): &(String, String)| Ok(Replacement { old: old.clone(), new: spec(new)? });

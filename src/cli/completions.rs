@@ -67,7 +67,7 @@ fn values(cx: &Context, command: &str, arg: &Arg) -> Result<Vec<Candidate>> {
             let states = if command == "mark" && arg.is_positional() { bare(states.into()) } else { Vec::new() };
             let current = cx.open_loop()?;
             let findings =
-                current.ledger.findings.iter().map(|finding| (finding.id.clone(), finding.claim.title.clone()));
+                current.ledger.findings.iter().map(|finding| (finding.id.clone(), finding.text.title.clone()));
             findings.chain(states).collect()
         }
         _ => Vec::new(),

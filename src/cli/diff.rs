@@ -19,7 +19,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let change = if is_over {
         current.ledger.newest_snapshot().change().clone()
     } else {
-        candidate::take(&current)?.candidate.change
+        candidate::capture(&current)?.candidate.change
     };
     let last_round = current.ledger.rounds.iter().rfind(|round| args.delta && !round.answered.is_empty());
     let changes = match last_round {

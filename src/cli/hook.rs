@@ -186,13 +186,13 @@ fn rule_on(cx: &Context, push: &Push<'_>, updates: &[Update]) -> Result<Exit> {
     let (mut exit, mut rulings) = (Exit::Done, Vec::new());
     for update in updates {
         let name = &update.name;
-        rulings.push(match push.rule(update) {
+        rulings.push(match push.decide(update) {
             PushDecision::Allowed => json!({ "ref": name, "ruling": "allowed" }),
             PushDecision::Draft => {
                 to_stderr(&format!("warning: {name} is unreviewed, and is pushed as a draft"));
                 json!({ "ref": name, "ruling": "draft" })
             }
-            PushDecision::Refused(Denial { refusal, files }) => {
+            PushDecision::Refused(Denial { error: refusal, files }) => {
                 exit = Exit::WorkRemains;
                 to_stderr(&format!("error: review-loop refuses {name}: {}", refusal.cause));
                 if !files.is_empty() {

@@ -16,7 +16,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
         let current = match found {
             Ok(current) => current,
             Err(unreadable) => {
-                cx.warn(unreadable.refusal().cause);
+                cx.warn(unreadable.to_error().cause);
                 damaged.push(json!({ "loop": unreadable.id, "branch": unreadable.branch, "error": unreadable.cause }));
                 continue;
             }

@@ -91,7 +91,7 @@ pub fn describe(snapshot: &Snapshot, target: &Target) -> String {
 }
 
 impl Observer for Progress<'_> {
-    fn see(&mut self, event: ProgressEvent<'_>) {
+    fn on_event(&mut self, event: ProgressEvent<'_>) {
         match event {
             ProgressEvent::Frozen { snapshot, target } => {
                 self.print(describe(snapshot, target));
@@ -132,7 +132,7 @@ impl Observer for Progress<'_> {
             }
             ProgressEvent::Reviewed(review) => {
                 self.working.retain(|(name, _)| *name != review.reviewer);
-                let new = review.judgement().map(|judgement| judgement.findings.len()).filter(|&new| new > 0);
+                let new = review.result().map(|judgement| judgement.findings.len()).filter(|&new| new > 0);
                 let new = new.map(|new| format!(", {}", pluralize(new, "new finding"))).unwrap_or_default();
                 self.print(format!(
                     "  {}: {}{new} ({})",

@@ -23,7 +23,7 @@ pub struct Args {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let only = if cx.globals.selector.is_some() { Some(cx.open_loop()?.id().to_owned()) } else { None };
     let Pruning { dropped, cut, kept, damaged } = loops::prune(cx.repo()?, only.as_deref(), args.yes)?;
-    damaged.iter().for_each(|fault| cx.warn(format!("{}; it is left as it is", fault.refusal().cause)));
+    damaged.iter().for_each(|fault| cx.warn(format!("{}; it is left as it is", fault.to_error().cause)));
 
     let verbs = if args.yes { ["Dropped", "Cut down", "Kept"] } else { ["Would drop", "Would cut down", "Would keep"] };
     let mut rows = Vec::new();

@@ -92,7 +92,10 @@ fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result
 }
 
 /// A line for a pass that went well. For one that stopped the run, its output, its cause and its exit code.
-fn print_pass(cx: &Context, FixResult { record, said, declined, warning, stop }: &FixResult) -> Option<Exit> {
+fn print_pass(
+    cx: &Context,
+    FixResult { record, output: said, declined, warning, failure: stop }: &FixResult,
+) -> Option<Exit> {
     let Some(stop) = stop else {
         let mut parts = vec![if record.size.files > 0 { record.size.to_string() } else { "no edit".to_owned() }];
         parts.extend((!declined.is_empty()).then(|| format!("declined {}", join_truncated(declined))));

@@ -21,7 +21,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         let finding = current.ledger.finding(id)?;
         // `prune` may have dropped the snapshot.
         let file = finding
-            .claim
+            .text
             .file
             .as_ref()
             .and_then(|file| decisions::lines_of(&current, &finding.cites.change().tree, file).ok().flatten());

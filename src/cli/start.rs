@@ -115,7 +115,7 @@ impl Args {
                 candidate: modes.into_iter().find_map(|(is_asked, mode)| is_asked.then_some(mode)),
             },
         };
-        let entered = pull_request::enter(cx.repo()?, &mut request, fix, &agents::installed)?;
+        let entered = pull_request::prepare(cx.repo()?, &mut request, fix, &agents::installed)?;
         if let Some(branch) = entered.switched_to {
             cx.info(format!("Switched to {branch}, which holds the pull request"));
         }

@@ -20,7 +20,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
             match found {
                 Ok(found) => stats.add(&found.ledger),
                 Err(damaged) => {
-                    cx.warn(damaged.refusal().cause);
+                    cx.warn(damaged.to_error().cause);
                     stats.damaged.push(damaged.id);
                 }
             }

@@ -24,7 +24,7 @@ pub struct Args {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    manual::awaited(&current, &args.name, args.brief.as_deref())?;
+    manual::pending_brief(&current, &args.name, args.brief.as_deref())?;
     let source: Box<dyn Read> = match args.file.filter(|file| file != "-") {
         Some(file) => Box::new(std::fs::File::open(&file).with_context(|| format!("cannot read {}", file.display()))?),
         None => Box::new(std::io::stdin()),
@@ -36,7 +36,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     }
     // Typing a reply takes a while, and the brief may have been answered meanwhile.
     current.refresh()?;
-    let awaited = manual::awaited(&current, &args.name, args.brief.as_deref())?;
+    let awaited = manual::pending_brief(&current, &args.name, args.brief.as_deref())?;
     let review = manual::submit(&mut current, &awaited, &crate::util::decode_lossy(&bytes))?;
     let exit = cx.show_status(&current)?;
     Ok(if review.failure().is_some() { Exit::Incomplete } else { exit })

@@ -33,7 +33,7 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
     let synced = loops::sync(cx.repo()?, &request)?;
     let mut damaged = Vec::new();
     for fault in &synced.damaged {
-        cx.warn(format!("{}; it was not pushed", fault.refusal().cause));
+        cx.warn(format!("{}; it was not pushed", fault.to_error().cause));
         damaged.push(json!({ "loop": fault.id, "branch": fault.branch, "error": fault.cause }));
     }
     let value = json!({ "remote": synced.remote, "loops": synced.loops, "damaged": damaged });

@@ -37,7 +37,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         })?;
         return Ok(Exit::Done);
     }
-    let Denial { refusal, files } = gate.explain(commit)?;
+    let Denial { error: refusal, files } = gate.explain(commit)?;
     let value = json!({
         "commit": commit.to_string(), "verified": false, "cause": refusal.cause, "files": files,
         "next": refusal.hint.as_next_json(),

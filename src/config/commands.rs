@@ -114,7 +114,7 @@ impl NamedEntry<ReviewerTable> {
 
 impl Config {
     /// How the contract records a reviewer that joins a running loop.
-    pub fn seat(&self, name: &str) -> Result<ReviewerSpec, UserError> {
+    pub fn reviewer_spec(&self, name: &str) -> Result<ReviewerSpec, UserError> {
         self.reviewer_named(name, None)?.spec(None)
     }
 

@@ -41,7 +41,11 @@ impl Config {
     }
 
     /// The settings of a loop that starts now.
-    pub fn terms(&self, flags: &Flags, installed: &dyn Fn(AgentKind) -> bool) -> Result<LoopSettings, UserError> {
+    pub fn loop_settings(
+        &self,
+        flags: &Flags,
+        installed: &dyn Fn(AgentKind) -> bool,
+    ) -> Result<LoopSettings, UserError> {
         if flags.rounds.is_some_and(|rounds| !(1..=MAX_COUNT).contains(&rounds)) {
             refuse!("--rounds must be from 1 to {MAX_COUNT}", "give the most rounds to spend, such as `--rounds 3`");
         }

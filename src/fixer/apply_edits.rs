@@ -237,13 +237,13 @@ impl<'a> FixEdits<'a> {
             }
             // The checks come before the commit, so they get the tree that it will have.
             CandidateMode::Commits if !self.has_other_work => {
-                let CurrentChange { base, head, mut taken, is_here, .. } = candidate::take(current)?;
+                let CurrentChange { base, head, captured: mut taken, is_here, .. } = candidate::capture(current)?;
                 (taken.tree, taken.is_whole_worktree) = (after.files.tree, false);
                 return candidate::candidate_with_replays(current, base, head, taken, is_here).map(Some);
             }
             CandidateMode::Commits => {}
         }
-        candidate::take(current).map(Some)
+        candidate::capture(current).map(Some)
     }
 
     fn check(
@@ -277,7 +277,7 @@ impl<'a> FixEdits<'a> {
                 hint,
             )));
         }
-        staging::restage(repo, now.index, fixed.taken.tree)?;
+        staging::restage(repo, now.index, fixed.captured.tree)?;
         let message = match &self.request.check {
             Some(run) => format!("fix: make the check {} pass (pass {})", run.name, self.request.pass),
             None => format!("fix: address review findings (pass {})", self.request.pass),

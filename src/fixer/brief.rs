@@ -39,16 +39,16 @@ pub fn write(current: &Loop<'_>, snapshot: &Snapshot, request: &FixRequest) -> R
 
 /// The id, the grade, the place and the title.
 pub fn headline(finding: &Finding) -> String {
-    let FindingText { severity, category, title, .. } = &finding.claim;
+    let FindingText { severity, category, title, .. } = &finding.text;
     let category = category.as_ref().map(|category| format!(" {category}")).unwrap_or_default();
-    let place = finding.claim.place().map(|place| format!("{place} ")).unwrap_or_default();
+    let place = finding.text.place().map(|place| format!("{place} ")).unwrap_or_default();
     format!("{} [{severity}{category}] {place}{title}", finding.id)
 }
 
 fn in_full(finding: &Finding) -> String {
     let mut text = headline(finding) + "\n";
     let mut add = |label: &str, words: &str| _ = writeln!(text, "  {label}: {}", words.replace('\n', "\n    "));
-    for (label, words) in [("detail", &finding.claim.detail), ("suggested fix", &finding.claim.fix)] {
+    for (label, words) in [("detail", &finding.text.detail), ("suggested fix", &finding.text.fix)] {
         words.iter().for_each(|words| add(label, words));
     }
     for entry in finding.history.iter().skip(1) {

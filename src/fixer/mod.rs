@@ -73,10 +73,10 @@ impl FixFailure {
 pub struct FixResult {
     pub record: FixPass,
     /// What the fixer printed, redacted.
-    pub said: String,
+    pub output: String,
     pub declined: Vec<String>,
     pub warning: Option<String>,
-    pub stop: Option<FixFailure>,
+    pub failure: Option<FixFailure>,
 }
 
 impl Fixer {
@@ -167,7 +167,7 @@ impl Fixer {
         } else if state != State::NeedsReview || !has_findings {
             return Ok(None);
         }
-        let changes = diff::changes(current.repo, oid(&ledger.newest_snapshot().change().tree)?, work.taken.tree)?;
+        let changes = diff::changes(current.repo, oid(&ledger.newest_snapshot().change().tree)?, work.captured.tree)?;
         let names: Vec<String> = changes.into_iter().map(|changed| changed.name).collect();
         Ok((!names.is_empty()).then(|| {
             let files = join_truncated(&names);
@@ -236,7 +236,7 @@ impl Fixer {
             mark(current, &fixed, FindingState::FixApplied, None)?;
         }
         current.commit(&format!("fixer pass {}", request.pass))?;
-        Ok(FixResult { record, said: output, declined, warning: edits.warning, stop })
+        Ok(FixResult { record, output: output, declined, warning: edits.warning, failure: stop })
     }
 }
 

@@ -52,7 +52,7 @@ fn key(refs: &LoopRefs) -> u64 {
 fn read(repo: &Repo, refs: &LoopRefs) -> (Vec<ApprovalIndexEntry>, bool) {
     // What is missing now may be fetched later.
     let Ok(found) = Loop::read(repo, refs.clone()) else { return (Vec::new(), false) };
-    let valid: Vec<&Approval> = found.ledger.approvals.iter().filter(|approval| approval.stands).collect();
+    let valid: Vec<&Approval> = found.ledger.approvals.iter().filter(|approval| approval.is_valid).collect();
     let entries: Vec<ApprovalIndexEntry> =
         valid.iter().filter_map(|approval| ApprovalIndexEntry::of(repo, approval).ok()).collect();
     let is_final = entries.len() == valid.len() && key(&found.store.refs) == key(refs);

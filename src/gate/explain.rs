@@ -14,7 +14,7 @@ use crate::util::{join_truncated, pluralize, short};
 
 #[derive(Debug, Clone)]
 pub struct Denial {
-    pub refusal: UserError,
+    pub error: UserError,
     /// The files that differ from the approved tree or, if there is none, from the destination.
     pub files: Vec<String>,
 }
@@ -22,9 +22,9 @@ pub struct Denial {
 impl Gate<'_> {
     /// For a commit that [`allows`](Self::allows) refused.
     pub fn explain(&self, commit: Oid) -> Result<Denial> {
-        let Denial { refusal, files } = self.diagnose(commit)?;
+        let Denial { error: refusal, files } = self.diagnose(commit)?;
         let refusal = if self.is_server { with_sync(refusal) } else { self.starting_from(commit, refusal)? };
-        Ok(Denial { refusal, files })
+        Ok(Denial { error: refusal, files })
     }
 
     fn diagnose(&self, commit: Oid) -> Result<Denial> {
@@ -32,7 +32,7 @@ impl Gate<'_> {
         let merge_base = self.merge_bases(commit)?.first().copied().unwrap_or(repo.empty_tree());
         let unreviewed = self.differing(repo.tree_of(merge_base)?, commit)?;
         let is_empty = unreviewed.is_empty() && !merge_base.is_empty_tree();
-        let deny = |refusal| Ok(Denial { refusal, files: unreviewed.clone() });
+        let deny = |refusal| Ok(Denial { error: refusal, files: unreviewed.clone() });
         if is_empty {
             // No loop can start on an empty change.
             let hint = hint!("drop them with ", command!("git reset --soft", merge_base.to_hex_with_len(12)));
@@ -43,9 +43,9 @@ impl Gate<'_> {
         if let Some(failure) = self.known_failure(&newest.loops, commit)? {
             return deny(self.failed_check(&failure, newest.loops.first(), commit)?);
         }
-        match (newest.loops.split_first(), newest.damaged.first()) {
+        match (newest.loops.split_first(), newest.unreadable.first()) {
             (Some((current, twins)), _) if !delivery::is_delivered(current)? => {
-                let Some(approval) = current.ledger.approvals.last().filter(|approval| approval.stands) else {
+                let Some(approval) = current.ledger.approvals.last().filter(|approval| approval.is_valid) else {
                     return deny(self.not_approved(current, commit)?);
                 };
                 match self.approval_error(current, approval, commit, twins)? {
@@ -58,7 +58,7 @@ impl Gate<'_> {
                 let fetch = || hint!("fetch the rest of it with ", tool!(Sync, "--loop", short(&damaged.id)));
                 let remedy = (repo.is_partial() && !self.is_server).then(fetch).or(damaged.remedy.clone());
                 let remedy = remedy.map(|remedy| hint!(remedy, "; or "));
-                deny(UserError::new(damaged.refusal().cause, hint!(remedy, "have it reviewed anew: ", start)))
+                deny(UserError::new(damaged.to_error().cause, hint!(remedy, "have it reviewed anew: ", start)))
             }
             (_, _) => self.no_loop(commit, unreviewed),
         }
@@ -144,17 +144,14 @@ impl Gate<'_> {
         let hint = hint!("have it reviewed with ", review.clone(), fetch);
         if let Some(error) = self.error_on_other_branch(commit)? {
             // That error's hint must be run on the other branch. Only a server keeps it, as the sender is likely there.
-            return Ok(Denial { refusal: if self.is_server { error } else { UserError { hint, ..error } }, files });
+            return Ok(Denial { error: if self.is_server { error } else { UserError { hint, ..error } }, files });
         }
         if self.trusted.is_empty() {
-            return Ok(Denial {
-                refusal: self.old_history("no loop has approved this history", commit, review),
-                files,
-            });
+            return Ok(Denial { error: self.old_history("no loop has approved this history", commit, review), files });
         }
         Ok(match self.added_in_merge(commit)? {
-            Some(files) => Denial { refusal: UserError::new("the merge commit has changes of its own", hint), files },
-            None => Denial { refusal: UserError::new("no loop has approved this content", hint), files },
+            Some(files) => Denial { error: UserError::new("the merge commit has changes of its own", hint), files },
+            None => Denial { error: UserError::new("no loop has approved this content", hint), files },
         })
     }
 
@@ -236,7 +233,7 @@ impl Gate<'_> {
             cause = format!("it undoes work that the destination gained since loop {id} approved this tree");
         }
         let hint = if self.head_is_elsewhere(commit)? { Hint::default() } else { self.way_to_approved_tree(current)? };
-        Ok(Denial { refusal: UserError::new(cause, hint), files })
+        Ok(Denial { error: UserError::new(cause, hint), files })
     }
 
     /// The branch is checked out at another commit. [`starting_from`](Self::starting_from) then gives the whole
@@ -253,7 +250,7 @@ impl Gate<'_> {
         let Some(work) = candidate::to_review(current).ok().filter(|work| work.is_here) else {
             return Ok(self.next_step(current));
         };
-        let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.taken.tree);
+        let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.captured.tree);
         Ok(match next::in_loop(&current.ledger, &work.candidate) {
             None if !is_committed => commit_steps(current, work),
             None => hint!("have it reviewed as it is now: ", start_over(current)),
@@ -282,7 +279,7 @@ impl Gate<'_> {
 
 fn commit_steps(current: &Loop<'_>, mut work: CurrentChange) -> Hint {
     let first = next::commit_step(current, &work);
-    if std::mem::take(&mut work.taken.untracked).is_empty() {
+    if std::mem::take(&mut work.captured.untracked).is_empty() {
         return first.sentence();
     }
     hint!(first.reason, ": ", first.command.then(next::commit_step(current, &work).command))

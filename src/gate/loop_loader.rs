@@ -112,12 +112,12 @@ impl<'r> LoopLoader<'r> {
         let listed = self.list(Some(branch))?;
         let contracts = listed.iter().filter_map(|refs| store::read_contract(self.repo, refs).ok());
         let followed: HashSet<String> = contracts.flat_map(|contract| contract.follows).collect();
-        let mut newest = BranchLoops { loops: Vec::new(), damaged: Vec::new() };
+        let mut newest = BranchLoops { loops: Vec::new(), unreadable: Vec::new() };
         for refs in listed.into_iter().filter(|refs| refs.branches().contains(branch) && !followed.contains(&refs.id)) {
             match Loop::read(self.repo, refs.clone()) {
                 Ok(found) if !found.ledger.followed_by.is_empty() || found.branch != branch => {}
                 Ok(found) => newest.loops.push(found),
-                Err(error) => newest.damaged.push(UnreadableLoop::new(&refs, &error)),
+                Err(error) => newest.unreadable.push(UnreadableLoop::new(&refs, &error)),
             }
         }
         newest.loops.sort_by_key(|found| found.ledger.abandoned.is_some());

@@ -58,11 +58,11 @@ impl<'r> Push<'r> {
     }
 
     /// Decides on one ref. Any error is a refusal.
-    pub fn rule(&self, update: &Update) -> PushDecision {
+    pub fn decide(&self, update: &Update) -> PushDecision {
         self.try_to_rule(update).unwrap_or_else(|error| {
             let hint = hint_of(&error);
             let hint = hint.unwrap_or_else(|| hint!("see what ", command!("git fsck"), " says of the repository"));
-            PushDecision::Refused(Denial { refusal: UserError::new(format!("{error:#}"), hint), files: Vec::new() })
+            PushDecision::Refused(Denial { error: UserError::new(format!("{error:#}"), hint), files: Vec::new() })
         })
     }
 
@@ -104,7 +104,7 @@ impl<'r> Push<'r> {
         }
         let mut denial = gate.explain(commit)?;
         if self.is_draft {
-            denial.refusal.cause += "; a draft cannot go to the default branch, to one in `targets` or to a tag";
+            denial.error.cause += "; a draft cannot go to the default branch, to one in `targets` or to a tag";
         }
         Ok(PushDecision::Refused(denial))
     }

@@ -65,7 +65,7 @@ impl LoopSummary {
             follows: ledger.contract.follows.clone(),
             followed_by: ledger.followed_by.clone(),
             ever_blocked: ledger.ever_blocked,
-            approvals: ledger.approvals.iter().rev().filter(|approval| approval.stands).cloned().collect(),
+            approvals: ledger.approvals.iter().rev().filter(|approval| approval.is_valid).cloned().collect(),
             failures: Failure::all_in(found),
         }
     }

@@ -7,7 +7,6 @@
 
 use anyhow::Result;
 
-pub use super::delivery::is_delivered;
 use super::delivery::tip_of;
 use super::{Loop, find};
 use crate::config::branch_matches;

@@ -37,7 +37,7 @@ pub fn decide(
     choose: impl FnOnce(&Ledger, Option<&Candidate>) -> Result<Action, UserError>,
 ) -> Result<()> {
     require_live(current)?;
-    let candidate = candidate::take(current).ok().map(|work| work.candidate);
+    let candidate = candidate::capture(current).ok().map(|work| work.candidate);
     let action = choose(&current.ledger, candidate.as_ref())?;
     current.stage_decision(action, why, candidate.as_ref())?;
     current.commit(summary)
@@ -53,7 +53,7 @@ pub fn amend(current: &mut Loop<'_>, amendment: Amendment, why: String) -> Resul
     }
     current.stage_decision(action, Some(why), None)?;
     if changes_scope {
-        let work = candidate::take(current)?;
+        let work = candidate::capture(current)?;
         if candidate::under_review(current, &work.candidate.change)?.is_empty() {
             refuse!(
                 "that would leave nothing to review",

@@ -142,13 +142,13 @@ impl<'r> Loop<'r> {
     pub(super) fn plain_ledger(&self) -> serde_json::Value {
         let ledger = &self.ledger;
         let findings = ledger.findings.iter().map(|finding| {
-            let claim = &finding.claim;
+            let claim = &finding.text;
             json!({
                 "id": finding.id, "key": finding.key, "reviewer": finding.reviewer, "severity": claim.severity,
                 "state": finding.state(), "file": claim.file, "line": claim.line, "title": claim.title,
             })
         });
-        let approvals = ledger.approvals.iter().filter(|approval| approval.stands).map(|approval| {
+        let approvals = ledger.approvals.iter().filter(|approval| approval.is_valid).map(|approval| {
             let change = approval.snapshot.change();
             json!({
                 "base": change.base, "tree": change.tree, "paths": change.paths, "reviewers": approval.reviewers,

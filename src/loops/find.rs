@@ -33,7 +33,7 @@ impl UnreadableLoop {
         }
     }
 
-    pub fn refusal(&self) -> UserError {
+    pub fn to_error(&self) -> UserError {
         let remedy = self.remedy.as_ref().map(|remedy| hint!(remedy.clone(), "; or "));
         UserError::new(
             format!("loop {} on {} cannot be read: {}", self.id, self.branch, self.cause),
@@ -46,7 +46,7 @@ impl UnreadableLoop {
 pub struct BranchLoops<'r> {
     /// The one to act on comes first.
     pub loops: Vec<Loop<'r>>,
-    pub damaged: Vec<UnreadableLoop>,
+    pub unreadable: Vec<UnreadableLoop>,
 }
 
 /// Reads a loop, and works out which local branch it belongs to.
@@ -87,8 +87,8 @@ pub(super) fn filed_under(repo: &Repo, branch: &str) -> Result<(Vec<LoopRefs>, V
 }
 
 pub fn newest_loops<'r>(repo: &'r Repo, branch: &str) -> Result<BranchLoops<'r>> {
-    let BranchLoops { loops, damaged } = read_newest(repo, branch)?;
-    Ok(BranchLoops { loops: loops.into_iter().map(repair_and_recover).collect(), damaged })
+    let BranchLoops { loops, unreadable: damaged } = read_newest(repo, branch)?;
+    Ok(BranchLoops { loops: loops.into_iter().map(repair_and_recover).collect(), unreadable: damaged })
 }
 
 /// Writes nothing, so the gate can use it.
@@ -98,12 +98,12 @@ pub fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<BranchLoops<'r>> 
     let contracts = filed.iter().filter(|_| filed.len() > 1).filter_map(|refs| store::read_contract(repo, refs).ok());
     let followed: HashSet<String> = contracts.flat_map(|contract| contract.follows).collect();
 
-    let mut newest = BranchLoops { loops: Vec::new(), damaged: Vec::new() };
+    let mut newest = BranchLoops { loops: Vec::new(), unreadable: Vec::new() };
     for refs in filed.iter().filter(|refs| !followed.contains(&refs.id)) {
         match read(&branches, refs) {
             Ok(found) if !found.ledger.followed_by.is_empty() || found.branch != branch => {}
             Ok(found) => newest.loops.push(found),
-            Err(damaged) => newest.damaged.push(damaged),
+            Err(damaged) => newest.unreadable.push(damaged),
         }
     }
     // A delivered loop that was pruned here comes back with `sync`, and no later one follows it.
@@ -121,9 +121,9 @@ pub fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<BranchLoops<'r>> 
 }
 
 fn newest_loop<'r>(repo: &'r Repo, branch: &str) -> Result<Option<Loop<'r>>> {
-    let BranchLoops { loops, damaged } = newest_loops(repo, branch)?;
+    let BranchLoops { loops, unreadable: damaged } = newest_loops(repo, branch)?;
     match (loops.into_iter().next(), damaged.first()) {
-        (None, Some(damaged)) => Err(damaged.refusal().into()),
+        (None, Some(damaged)) => Err(damaged.to_error().into()),
         (found, _) => Ok(found),
     }
 }
@@ -170,6 +170,6 @@ fn by_id<'r>(repo: &'r Repo, prefix: &str) -> Result<Loop<'r>> {
     let mut here = newest_loops(repo, &branches::current(repo)?)?.loops.into_iter();
     match here.find(|found| found.id() == refs.id) {
         Some(found) => Ok(found),
-        None => Ok(repair_and_recover(read(&Branches::new(repo), refs).map_err(|damaged| damaged.refusal())?)),
+        None => Ok(repair_and_recover(read(&Branches::new(repo), refs).map_err(|damaged| damaged.to_error())?)),
     }
 }

@@ -79,7 +79,7 @@ fn next_review(ledger: &Ledger, candidate: &Candidate) -> Next {
 /// The command that makes HEAD's tree the candidate's.
 pub fn commit_step(current: &Loop<'_>, work: &CurrentChange) -> Next {
     let contract = &current.ledger.contract;
-    let untracked = &work.taken.untracked;
+    let untracked = &work.captured.untracked;
     if !untracked.is_empty() {
         let command = command!("git add --", ..pathspecs(untracked));
         return Next::new(command, "the approved tree has untracked files; add them, then commit");
@@ -99,7 +99,7 @@ pub fn commit_step(current: &Loop<'_>, work: &CurrentChange) -> Next {
 
 /// A plain commit takes all that is staged, and one with paths takes them from the working tree.
 fn commit_of_staged_paths(current: &Loop<'_>, work: &CurrentChange, subject: &str) -> Command {
-    let (paths, tree) = (&current.ledger.contract.paths, work.taken.tree);
+    let (paths, tree) = (&current.ledger.contract.paths, work.captured.tree);
     let gives_tree = |mode, paths: &[String]| {
         let taken = worktree::capture_tree(
             current.repo,

@@ -186,7 +186,7 @@ fn summarize(current: &Loop<'_>, default: Option<Oid>, only: Option<&str>) -> Pr
         follows: ledger.contract.follows.clone(),
         followed_by: ledger.followed_by.clone(),
         ever_blocked: ledger.ever_blocked,
-        has_approval: ledger.approvals.iter().any(|approval| approval.stands),
+        has_approval: ledger.approvals.iter().any(|approval| approval.is_valid),
         rests_on: paths_under_base(current, default).unwrap_or_default(),
         action: action().unwrap_or_else(|error| PruneAction::Keep(format!("{error:#}"))),
     }
@@ -220,7 +220,7 @@ fn holds_later_work(current: &Loop<'_>, default: Option<Oid>) -> Result<bool> {
 
 fn approved_paths(current: &Loop<'_>) -> Result<HashSet<String>> {
     let mut paths = HashSet::new();
-    for approval in current.ledger.approvals.iter().filter(|approval| approval.stands) {
+    for approval in current.ledger.approvals.iter().filter(|approval| approval.is_valid) {
         let (base, tree) = candidate::trees(current, approval.snapshot.change())?;
         paths.extend(diff::changes(current.repo, base, tree)?.into_iter().map(|changed| changed.name));
     }

@@ -276,8 +276,8 @@ fn event_ids(current: &Loop<'_>) -> HashSet<EventId> {
 /// A snapshot of the edits since the last one, for the next clone to restore. No reviewer runs.
 fn record_edits(current: &mut Loop<'_>) -> Result<()> {
     decisions::require_live(current)?;
-    let work = candidate::take(current)?;
-    if !candidate::needs_restore(current, work.head, work.taken.tree)? {
+    let work = candidate::capture(current)?;
+    if !candidate::needs_restore(current, work.head, work.captured.tree)? {
         candidate::record_snapshot(current, &work)?;
     }
     current.commit("snapshot")

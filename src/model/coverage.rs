@@ -55,7 +55,7 @@ impl ReviewerSpec {
     }
 }
 
-pub fn seats_with_paths(ledger: &Ledger) -> impl Iterator<Item = &ReviewerSpec> {
+pub fn reviewers_with_paths(ledger: &Ledger) -> impl Iterator<Item = &ReviewerSpec> {
     ledger.contract.reviewers.iter().filter(|spec| !spec.paths.is_empty())
 }
 
@@ -67,7 +67,8 @@ pub fn uncovered<'a>(ledger: &Ledger, candidate: &'a Candidate) -> &'a [String] 
 /// Every changed file has a reviewer. A snapshot from before the reviewers were amended cannot tell.
 pub fn is_covered(ledger: &Ledger, candidate: &Candidate) -> bool {
     let shares = candidate.coverage.shares.iter().map(|share| (&share.reviewer, &share.paths));
-    shares.eq(seats_with_paths(ledger).map(|spec| (&spec.name, &spec.paths))) && uncovered(ledger, candidate).is_empty()
+    shares.eq(reviewers_with_paths(ledger).map(|spec| (&spec.name, &spec.paths)))
+        && uncovered(ledger, candidate).is_empty()
 }
 
 /// None of the reviewer's files changed, and it has no finding to answer for.

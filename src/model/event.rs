@@ -110,7 +110,8 @@ pub struct RoundStart {
     /// Everyone whose review the round lacks, whether or not this clone runs them.
     pub asked: Vec<String>,
     /// Set by `brief`, which ties a manual reviewer's next reply to this snapshot.
-    pub printed: Option<IssuedBrief>,
+    #[serde(rename = "printed")]
+    pub issued: Option<IssuedBrief>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -123,7 +124,8 @@ pub struct IssuedBrief {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub reviewer: String,
-    pub manner: ReviewMode,
+    #[serde(rename = "manner")]
+    pub mode: ReviewMode,
     /// The review of its own that a delta builds on. None: it gets the whole change.
     pub since: Option<EventId>,
     /// Its findings that were unresolved when the brief was written.
@@ -180,7 +182,7 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn judgement(&self) -> Option<&ReviewResult> {
+    pub fn result(&self) -> Option<&ReviewResult> {
         if let ReviewOutcome::Reviewed(judgement) = &self.outcome { Some(judgement) } else { None }
     }
 
@@ -190,7 +192,7 @@ impl Review {
 
     /// Its verdict, or that it failed.
     pub fn summary(&self) -> &'static str {
-        match self.judgement().map(|judgement| judgement.verdict) {
+        match self.result().map(|judgement| judgement.verdict) {
             Some(Verdict::Approve) => "approve",
             Some(Verdict::Changes) => "changes",
             None => "failed",
@@ -234,7 +236,7 @@ pub struct NewFinding {
     /// As the writer numbered it. The ledger adds a letter if another clone took the number first.
     pub id: String,
     #[serde(flatten)]
-    pub claim: FindingText,
+    pub text: FindingText,
     /// It cites a place that the snapshot does not have.
     pub outside_snapshot: bool,
     /// It is on a line that the last fix wrote.

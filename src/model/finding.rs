@@ -70,7 +70,7 @@ pub struct Finding {
     pub raised_by: String,
     /// Who can resolve it: `raised_by`, or whoever replaced them.
     pub reviewer: String,
-    pub claim: FindingText,
+    pub text: FindingText,
     /// The snapshot that the finding's file and line refer to.
     pub cites: Rc<Snapshot>,
     pub outside_snapshot: bool,
@@ -102,7 +102,7 @@ impl Finding {
     }
 
     pub fn is_material(&self) -> bool {
-        self.claim.severity >= self.blocking
+        self.text.severity >= self.blocking
     }
 
     pub fn is_owners(&self) -> bool {
@@ -179,7 +179,7 @@ impl Finding {
 
     /// Of a kind that earns the loop its longer budget.
     pub fn is_risky(&self) -> bool {
-        let category = self.claim.category.as_deref().unwrap_or_default();
+        let category = self.text.category.as_deref().unwrap_or_default();
         ["security", "permissions", "auth", "data-loss", "concurrency"].contains(&category)
     }
 }

@@ -114,6 +114,6 @@ pub struct FindingAnswer {
 /// A readable reply. It has no verdict: that follows from what it raises and leaves open.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reply {
-    pub claims: Vec<FindingText>,
-    pub words: Vec<FindingAnswer>,
+    pub findings: Vec<FindingText>,
+    pub answers: Vec<FindingAnswer>,
 }

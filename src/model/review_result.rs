@@ -28,7 +28,7 @@ pub fn assign(ledger: &Ledger, reviewer: &str, manner: ReviewMode) -> Assignment
     };
     let unresolved = ledger.findings_of(reviewer).filter(|finding| finding.is_unresolved());
     let unresolved = unresolved.map(|finding| finding.key.clone()).collect();
-    Assignment { reviewer: reviewer.to_owned(), manner, since, unresolved }
+    Assignment { reviewer: reviewer.to_owned(), mode: manner, since, unresolved }
 }
 
 /// The snapshot that an assignment's delta starts from.
@@ -49,14 +49,14 @@ pub fn from_reply(
     place: impl Fn(&FindingText) -> Placement,
 ) -> ReviewResult {
     let own: Vec<&Finding> = ledger.findings_of(&assignment.reviewer).collect();
-    let repeats = match_repeats(&own, reply, assignment.manner);
+    let repeats = match_repeats(&own, reply, assignment.mode);
     let mut answers: BTreeMap<usize, Answer> = BTreeMap::new();
     let answer =
         |index: usize, resolved, reason, again| Answer { finding: own[index].key.clone(), resolved, reason, again };
 
     let asked: HashSet<&FindingKey> = assignment.unresolved.iter().collect();
     let index_of: HashMap<&str, usize> = own.iter().enumerate().map(|(index, finding)| (&*finding.id, index)).collect();
-    for stated in &reply.words {
+    for stated in &reply.answers {
         let Some(&index) = index_of.get(&*stated.id) else { continue };
         let may_resolve = asked.contains(&own[index].key) || own[index].is_risk_taken();
         if !stated.resolved || (may_resolve && !answers.contains_key(&index)) {
@@ -66,7 +66,7 @@ pub fn from_reply(
 
     let mut findings = Vec::new();
     let first_number = validate::next_number(ledger, &assignment.reviewer) as usize;
-    for (claim, repeat) in reply.claims.iter().zip(repeats) {
+    for (claim, repeat) in reply.findings.iter().zip(repeats) {
         if let Some(index) = repeat {
             let said = answers.remove(&index).filter(|answer| !answer.resolved).and_then(|answer| answer.reason);
             let reason = said.or_else(|| claim.detail.clone()).or_else(|| Some("raised again".to_owned()));
@@ -74,14 +74,14 @@ pub fn from_reply(
         } else {
             let id = format!("{}-{}", assignment.reviewer, first_number + findings.len());
             let Placement { outside_snapshot, caused_by_fix } = place(claim);
-            findings.push(NewFinding { id, claim: claim.clone(), outside_snapshot, caused_by_fix });
+            findings.push(NewFinding { id, text: claim.clone(), outside_snapshot, caused_by_fix });
         }
     }
 
     let blocking = ledger.contract.policy.blocking;
     let mut leaves_one_open = false;
     for (index, finding) in own.iter().enumerate().filter(|(_, finding)| asked.contains(&finding.key)) {
-        let silence_resolves = match assignment.manner {
+        let silence_resolves = match assignment.mode {
             ReviewMode::Delta => false,
             ReviewMode::Fresh => finding.is_material(),
             ReviewMode::Linter => true,
@@ -92,9 +92,9 @@ pub fn from_reply(
         leaves_one_open |= finding.is_material() && !answers.contains_key(&index);
     }
     leaves_one_open |= answers.iter().any(|(&index, answer)| {
-        !answer.resolved && answer.again.as_ref().unwrap_or(&own[index].claim).severity >= blocking
+        !answer.resolved && answer.again.as_ref().unwrap_or(&own[index].text).severity >= blocking
     });
-    let raises_one = findings.iter().any(|raised| raised.claim.severity >= blocking);
+    let raises_one = findings.iter().any(|raised| raised.text.severity >= blocking);
     let verdict = if raises_one || leaves_one_open { Verdict::Changes } else { Verdict::Approve };
     ReviewResult { verdict, findings, answers: answers.into_values().collect() }
 }

@@ -129,7 +129,7 @@ pub fn raise(ledger: &Ledger, claim: FindingText, outside_snapshot: bool) -> Res
     require_live(ledger)?;
     let id = format!("{OWNER}-{}", next_number(ledger, OWNER));
     let claim = FindingText { category: claim.category.as_deref().map(category), ..claim };
-    Ok(Action::Raise { finding: NewFinding { id, claim, outside_snapshot, caused_by_fix: false } })
+    Ok(Action::Raise { finding: NewFinding { id, text: claim, outside_snapshot, caused_by_fix: false } })
 }
 
 pub fn accept(ledger: &Ledger, ids: &[String]) -> Result<Action, UserError> {
@@ -269,7 +269,7 @@ pub fn allow_carry<'a>(delta: impl IntoIterator<Item = (&'a str, Option<u64>)>) 
 
 fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), UserError> {
     let Finding { id, reviewer, .. } = finding;
-    let severity = finding.claim.severity;
+    let severity = finding.text.severity;
     let dispute = tool!(Mark, id, "declined -m WHY");
     if finding.state() == FindingState::Resolved && request.state != Some(FindingState::Open) {
         refuse!("{id} is already resolved", "to reopen it, run ", tool!(Mark, id, "open -m WHY"));

@@ -108,7 +108,7 @@ pub fn read(reply: &str, asked: &ReplyContext) -> Result<Reply, Unreadable> {
     // Such a thought may object, but only what follows it can approve or resolve.
     if let Some(answer) = line_kind::after_unopened_thought(&reply) {
         let answer = read_forms(answer, asked)?;
-        whole.words.retain(|word| !word.resolved || answer.words.iter().any(|later| later.id == word.id));
+        whole.answers.retain(|word| !word.resolved || answer.answers.iter().any(|later| later.id == word.id));
     }
     Ok(whole)
 }
@@ -193,7 +193,7 @@ fn judge(parsed: ParsedReply) -> Result<Reply, Unreadable> {
     if let Some(finding) = parsed.unparsed.iter().find(is_lost) {
         return malformed(format!("{MISFORMED}: {}", finding.text));
     }
-    Ok(Reply { claims, words: parsed.answers.into_words() })
+    Ok(Reply { findings: claims, answers: parsed.answers.into_words() })
 }
 
 /// Each claim once, in order.

@@ -50,7 +50,7 @@ fn misreading(case: &Case, reply: &str) -> Option<String> {
     let material: Vec<&String> = shown.iter().filter(|shown| shown.is_material).map(|shown| &shown.id).collect();
     let is_material = |id: &String| material.contains(&id);
     let result = read(reply, &ReplyContext { blocking: Severity::Should, earlier: &shown, brief: BRIEF });
-    let Reply { claims, words } = result.clone().unwrap_or_default();
+    let Reply { findings: claims, answers: words } = result.clone().unwrap_or_default();
     let objects = claims.iter().any(|claim| claim.severity >= Severity::Should)
         || words.iter().any(|word| !word.resolved && is_material(&word.id));
     let verdict = match (&result, objects) {
@@ -85,7 +85,7 @@ fn a_bom_crlf_and_colours_change_nothing() {
 }
 
 fn only_claim(reply: &str) -> FindingText {
-    let [claim] = read_after(&[], reply).unwrap().claims.try_into().unwrap();
+    let [claim] = read_after(&[], reply).unwrap().findings.try_into().unwrap();
     claim
 }
 
@@ -148,7 +148,7 @@ fn unable_is_told_apart_and_keeps_its_reason() {
 
 #[test]
 fn an_open_finding_keeps_its_reason() {
-    let words = read_after(&["a-1".into()], "**A-1 still open:** `cap` is unused").unwrap().words;
+    let words = read_after(&["a-1".into()], "**A-1 still open:** `cap` is unused").unwrap().answers;
     assert_eq!(
         words,
         [crate::model::FindingAnswer { id: "a-1".into(), resolved: false, reason: Some("`cap` is unused".into()) }]
@@ -176,7 +176,7 @@ fn an_open_nit_alone_is_no_approval() {
 fn a_review_holds_at_most_a_thousand_findings() {
     let with =
         |count| (0..count).fold("VERDICT: CHANGES\n".to_owned(), |reply, n| reply + &format!("[nit] a.rs:1 N{n}\n"));
-    assert_eq!(read_after(&[], &with(1000)).unwrap().claims.len(), 1000);
+    assert_eq!(read_after(&[], &with(1000)).unwrap().findings.len(), 1000);
     assert!(matches!(read_after(&[], &with(1001)), Err(Unreadable::Malformed(why)) if why.contains("1,000")));
 }
 
@@ -198,12 +198,12 @@ fn no_mutation_panics_or_hides_a_blocker_on_the_first_line() {
         }
         let reply: String = chars.into_iter().collect();
         let read = read_after(&["a-1".into()], &reply).unwrap_or_default();
-        for claim in &read.claims {
+        for claim in &read.findings {
             assert!(!claim.title.is_empty() && !claim.title.contains(char::is_control), "{reply:?}");
         }
         if let Ok(read) = read_after(&[], &format!("a-9 [blocker] z.rs:1 Wrong.\n{reply}")) {
             assert!(
-                read.claims.iter().any(|claim| claim.severity == Severity::Blocker && claim.line == Some(1)),
+                read.findings.iter().any(|claim| claim.severity == Severity::Blocker && claim.line == Some(1)),
                 "{reply:?}"
             );
         }

@@ -65,7 +65,7 @@ impl FindingView {
     }
 
     fn new(ledger: &Ledger, finding: &Finding, agreeing: &[&Finding], candidate: Option<&Candidate>) -> Self {
-        let FindingText { severity, category, file, line, title, detail, fix } = finding.claim.clone();
+        let FindingText { severity, category, file, line, title, detail, fix } = finding.text.clone();
         let dispute = finding.dispute().map(|position| {
             let answer = finding.history.iter().rfind(|entry| entry.upholds && entry.event > position.event);
             Dispute {
@@ -210,7 +210,7 @@ impl FindingDetail {
             .iter()
             .zip(across_reviewers::agreeing_findings(ledger))
             .find(|(other, _)| other.key == finding.key);
-        let is_near = |code: &CodeLine| finding.claim.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
+        let is_near = |code: &CodeLine| finding.text.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
         Self {
             finding: FindingView::new(
                 ledger,

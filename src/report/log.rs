@@ -40,7 +40,7 @@ pub(super) fn summary(ledger: &Ledger, body: &Body) -> String {
             format!("snapshot {} on {} ({})", short(&snapshot.commit), short(&snapshot.change().base), snapshot.size)
         }
         Body::Check(run) => format!("check {}: {}{}", run.name, run.result, if run.reused { " (reused)" } else { "" }),
-        Body::Round(RoundStart { number, printed: Some(printed), .. }) => {
+        Body::Round(RoundStart { number, issued: Some(printed), .. }) => {
             format!("round {number}: brief for {}", printed.assignment.reviewer)
         }
         Body::Round(RoundStart { number, asked, .. }) => format!("round {number} asks {}", asked.join(", ")),
@@ -85,7 +85,7 @@ fn action_summary(ledger: &Ledger, action: &Action) -> String {
             let words: Vec<String> = [state, of].into_iter().chain(grade).flatten().collect();
             format!("mark {} {}", ids(ledger, findings), words.join(" "))
         }
-        Action::Raise { finding } => format!("raise {}: {}", finding.id, finding.claim.title),
+        Action::Raise { finding } => format!("raise {}: {}", finding.id, finding.text.title),
         Action::Accept { findings } => format!("accept {}", ids(ledger, findings)),
         Action::Extend { rounds } => format!("extend by {}", pluralize(*rounds, "round")),
         Action::Amend(Amendment { target, paths, add, replace }) => {

@@ -55,7 +55,7 @@ impl Stats {
         for RecordedReview { review, .. } in &ledger.reviews {
             let record = self.record_of(review);
             record.spending.add(review);
-            if review.judgement().is_none() {
+            if review.result().is_none() {
                 record.failed += 1;
                 continue;
             }

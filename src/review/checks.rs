@@ -29,8 +29,8 @@ pub fn run(
 ) -> Result<bool> {
     // Checks run in the working tree while it matches the snapshot, because its build caches make them quicker.
     // The exception is a check that leaves files there: it would change the candidate in every round.
-    let is_untidy = !current.ledger.left_by_checks(&work.taken.untracked).is_empty();
-    let mut in_worktree = work.is_here && work.taken.is_whole_worktree && !is_untidy;
+    let is_untidy = !current.ledger.left_by_checks(&work.captured.untracked).is_empty();
+    let mut in_worktree = work.is_here && work.captured.is_whole_worktree && !is_untidy;
     for (name, check) in &commands.checks {
         let blank = CheckRun {
             snapshot: snapshot.id.clone(),
@@ -52,14 +52,14 @@ pub fn run(
         let run = match known_result(current, snapshot, &blank)? {
             Some(run) => run,
             None => {
-                observer.see(ProgressEvent::CheckBegan { name });
+                observer.on_event(ProgressEvent::CheckBegan { name });
                 let Some(run) = execute(current, snapshot, commands, check, blank, &mut in_worktree, observer)? else {
                     return Ok(false);
                 };
                 run
             }
         };
-        observer.see(ProgressEvent::CheckEnded(&run));
+        observer.on_event(ProgressEvent::CheckEnded(&run));
         let blocks = run.blocks();
         let is_on_record =
             |last: &CheckRun| last.snapshot == run.snapshot && last.result == run.result && last.command == run.command;
@@ -145,15 +145,16 @@ fn execute(
         let options = RunOptions { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };
         let Some(run) = run_with(options) else { return Ok(None) };
         let tree = oid(&snapshot.change().tree)?;
-        let after = candidate::take(current).ok().filter(|after| after.is_here);
-        *in_worktree = after.as_ref().is_some_and(|after| after.taken.is_whole_worktree && after.taken.tree == tree)
-            && !(top.join(".gitmodules").exists() && scratch_index::has_overlooked_edits(current.repo, tree)?);
+        let after = candidate::capture(current).ok().filter(|after| after.is_here);
+        *in_worktree =
+            after.as_ref().is_some_and(|after| after.captured.is_whole_worktree && after.captured.tree == tree)
+                && !(top.join(".gitmodules").exists() && scratch_index::has_overlooked_edits(current.repo, tree)?);
         if *in_worktree {
             return Ok(Some(run));
         }
-        let changed = diff::changes(current.repo, tree, after.map_or(tree, |after| after.taken.tree))?;
+        let changed = diff::changes(current.repo, tree, after.map_or(tree, |after| after.captured.tree))?;
         disturbed = changed.into_iter().map(|changed| changed.name).take(DISTURBED_LISTED).collect();
-        observer.see(ProgressEvent::CheckRepeats { name: &blank.name, changed: &disturbed });
+        observer.on_event(ProgressEvent::CheckRepeats { name: &blank.name, changed: &disturbed });
     }
     let workspace = match workspace::for_checks(current, snapshot, commands, observer) {
         Err(_) if process::interrupted() => return Ok(None),

@@ -50,12 +50,8 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
     let Some(job) = jobs.into_iter().next() else { return Ok(None) };
     let text: String = job.briefs.into_iter().map(|brief| brief.text).collect();
     let printed = IssuedBrief { brief: current.store.stage_text(&text)?, assignment: job.assignment };
-    let start = RoundStart {
-        number: plan.number,
-        snapshot: snapshot.id.clone(),
-        asked: plan.reviewers,
-        printed: Some(printed),
-    };
+    let start =
+        RoundStart { number: plan.number, snapshot: snapshot.id.clone(), asked: plan.reviewers, issued: Some(printed) };
     let id = current.stage(Body::Round(start))?;
     current.commit(&format!("brief for {name}"))?;
     Ok(Some(BriefOutput { text, id: Some(id) }))
@@ -87,7 +83,7 @@ pub struct PendingBrief {
 }
 
 /// Finds the unanswered brief whose id starts with `id`. Without an id, there must be no doubt which is meant.
-pub fn awaited(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<PendingBrief> {
+pub fn pending_brief(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result<PendingBrief> {
     decisions::require_live(current)?;
     let ReviewerSpec { name, manual, .. } = current.ledger.require_reviewer(name)?;
     if !manual {

@@ -42,5 +42,5 @@ pub enum ProgressEvent<'a> {
 }
 
 pub trait Observer {
-    fn see(&mut self, event: ProgressEvent<'_>);
+    fn on_event(&mut self, event: ProgressEvent<'_>);
 }

@@ -33,7 +33,7 @@ pub fn record(
         })
     };
     let outcome = match run.reply {
-        Ok(reply) if reply.claims.len() > MAX_FINDINGS => too_much("1,000 findings"),
+        Ok(reply) if reply.findings.len() > MAX_FINDINGS => too_much("1,000 findings"),
         Ok(reply) => ReviewOutcome::Reviewed(result_of(current, snapshot, &job.assignment, reply)?),
         Err(failure) => ReviewOutcome::Failed(failure),
     };
@@ -79,7 +79,7 @@ fn result_of(
     mut reply: Reply,
 ) -> Result<ReviewResult> {
     let (ledger, change) = (&current.ledger, snapshot.change());
-    for claim in &mut reply.claims {
+    for claim in &mut reply.findings {
         // A reviewer may copy the path from the diff's header.
         let bare = claim.file.as_ref().and_then(|file| file.strip_prefix("b/").or(file.strip_prefix("a/")));
         let bare = FindingText { file: bare.map(str::to_owned), line: None, ..claim.clone() };
@@ -95,7 +95,7 @@ fn result_of(
     let fix = before
         .filter(|round| !round.left.is_empty())
         .map(|round| candidate::delta(current, round.snapshot.change(), change));
-    let fix = patches_cited(current, &fix.transpose()?.unwrap_or_default(), &reply.claims)?;
+    let fix = patches_cited(current, &fix.transpose()?.unwrap_or_default(), &reply.findings)?;
     Ok(review_result::from_reply(ledger, assignment, &reply, |claim| Placement {
         outside_snapshot: decisions::is_outside(current, &change.tree, claim),
         caused_by_fix: claim

@@ -67,7 +67,7 @@ pub fn round(
 
     let runner = |job| ReviewRunner::new(current, job, &snapshot, plan.number, &workspaces).transpose();
     let runners = jobs.iter().filter_map(runner).collect::<Result<Vec<_>>>()?;
-    let start = RoundStart { number: plan.number, snapshot: snapshot.id.clone(), asked: plan.reviewers, printed: None };
+    let start = RoundStart { number: plan.number, snapshot: snapshot.id.clone(), asked: plan.reviewers, issued: None };
     let round = current.stage(Body::Round(start))?;
     current.commit(&format!("round {}", plan.number))?;
     if runners.is_empty() {
@@ -75,7 +75,7 @@ pub fn round(
     }
 
     let names: Vec<String> = jobs.iter().map(|job| job.assignment.reviewer.clone()).collect();
-    observer.see(ProgressEvent::RoundBegan { number: plan.number, reviewers: &names });
+    observer.on_event(ProgressEvent::RoundBegan { number: plan.number, reviewers: &names });
     run_reviewers(current, &round, &snapshot, &runners, observer)?;
     Ok(Ran::Reviewers)
 }
@@ -126,7 +126,7 @@ pub(super) fn prepare(
         current.store.adopt()?;
     }
     current.commit("snapshot")?;
-    observer.see(ProgressEvent::Frozen { snapshot: &snapshot, target: &current.ledger.contract.target });
+    observer.on_event(ProgressEvent::Frozen { snapshot: &snapshot, target: &current.ledger.contract.target });
 
     if !checks::run(current, &work, &snapshot, &commands, observer)? {
         return Ok(Err(Ran::NoReviewer));
@@ -201,7 +201,7 @@ impl Diffs {
             changes.retain(|changed| files.contains(&changed.name));
             changes
         };
-        if assignment.manner == ReviewMode::Linter {
+        if assignment.mode == ReviewMode::Linter {
             // A linter reads the files, so no change is too large for it.
             let parts = brief::split(current, &shown(candidate::under_review(current, change)?), true);
             return Ok(Rc::new(parts.unwrap_or_else(|_| vec![DiffPart::default()])));
@@ -260,7 +260,7 @@ fn run_reviewers(
                 Err(RecvTimeoutError::Disconnected) => break,
             };
             first_error = first_error.or(handled.err().filter(|_| !current.store.has_staged()));
-            observer.see(ProgressEvent::Tick);
+            observer.on_event(ProgressEvent::Tick);
         }
         current.commit("reviews")?;
         first_error.map_or(Ok(()), Err)
@@ -278,10 +278,10 @@ fn handle_message(
     let reviewer = &job.assignment.reviewer;
     match message {
         Message::Progress(ReviewerProgress::PartBegan(index)) => {
-            observer.see(ProgressEvent::PartBegan { reviewer, part: index + 1, parts: job.briefs.len() })
+            observer.on_event(ProgressEvent::PartBegan { reviewer, part: index + 1, parts: job.briefs.len() })
         }
         Message::Progress(ReviewerProgress::Retrying(reason)) => {
-            observer.see(ProgressEvent::Retrying { reviewer, reason: &reason })
+            observer.on_event(ProgressEvent::Retrying { reviewer, reason: &reason })
         }
         Message::Progress(ReviewerProgress::PartAnswered(index, reply)) => {
             let brief = current.store.stage_text(&job.briefs[index].text)?;
@@ -290,7 +290,7 @@ fn handle_message(
             current.commit(&format!("part {} by {reviewer}", index + 1))?;
         }
         Message::Done(run) => {
-            observer.see(ProgressEvent::Reviewed(&record_review::record(current, round, snapshot, job, *run)?))
+            observer.on_event(ProgressEvent::Reviewed(&record_review::record(current, round, snapshot, job, *run)?))
         }
     }
     Ok(())

@@ -142,9 +142,10 @@ impl<'a> ReviewRunner<'a> {
                 reply
             };
             // Several parts may notice one defect.
-            let new: Vec<FindingText> = reply.claims.into_iter().filter(|claim| !all.claims.contains(claim)).collect();
-            all.claims.extend(new);
-            all.words.extend(reply.words);
+            let new: Vec<FindingText> =
+                reply.findings.into_iter().filter(|claim| !all.findings.contains(claim)).collect();
+            all.findings.extend(new);
+            all.answers.extend(reply.answers);
         }
         Ok(all)
     }
@@ -214,7 +215,7 @@ fn earlier_reply(
 
 /// Reads a reply to a brief. It is redacted after it is read, as redaction could change its meaning.
 pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unreadable> {
-    let Reply { claims, words } =
+    let Reply { findings: claims, answers: words } =
         reply::read(text, &ReplyContext { blocking, earlier: &brief.earlier, brief: &brief.text })?;
     let is_material = |id: &String| brief.earlier.iter().any(|earlier| earlier.id == *id && earlier.is_material);
     let approves = claims.iter().all(|claim| claim.severity < blocking)
@@ -231,7 +232,7 @@ pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unre
         .filter(counts)
         .map(|answer| FindingAnswer { reason: answer.reason.as_deref().map(redact), ..answer });
     Ok(Reply {
-        claims: claims.into_iter().map(|claim| redacted(claim, Path::new(""))).collect(),
-        words: words.collect(),
+        findings: claims.into_iter().map(|claim| redacted(claim, Path::new(""))).collect(),
+        answers: words.collect(),
     })
 }

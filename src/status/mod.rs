@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::git::{Oid, Repo, branches, history, remotes};
 use crate::hint::{Next, command, hint, tool};
-use crate::loops::{CurrentChange, Loop, base, candidate, load_config, lock, next};
+use crate::loops::{CurrentChange, Loop, candidate, delivery, load_config, lock, next};
 
 use crate::error::{UserError, hint_of};
 use crate::gate;
@@ -48,7 +48,7 @@ fn next_after_error(error: &UserError) -> Next {
 
 /// The state alone, for a list. A loop that another follows is left as it was at its last snapshot.
 pub fn state_for_list(current: &Loop<'_>) -> State {
-    if base::is_delivered(current).unwrap_or(false) {
+    if delivery::is_delivered(current).unwrap_or(false) {
         State::Delivered
     } else if current.ledger.abandoned.is_some() || !current.ledger.followed_by.is_empty() {
         current.ledger.state(&current.ledger.newest_snapshot().candidate)
@@ -59,8 +59,8 @@ pub fn state_for_list(current: &Loop<'_>) -> State {
 
 pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
     let ledger = &current.ledger;
-    let is_delivered = base::is_delivered(current)?;
-    let work = match if is_delivered { candidate::take(current) } else { candidate::to_review(current) } {
+    let is_delivered = delivery::is_delivered(current)?;
+    let work = match if is_delivered { candidate::capture(current) } else { candidate::to_review(current) } {
         Ok(work) => Ok(work),
         Err(error) => Err(error.downcast::<UserError>()?),
     };
@@ -87,7 +87,7 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
         _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
         (_, Err(error)) => next_after_error(error),
-        (_, Ok(work)) if work.is_here && candidate::needs_restore(current, work.head, work.taken.tree)? => {
+        (_, Ok(work)) if work.is_here && candidate::needs_restore(current, work.head, work.captured.tree)? => {
             Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")
         }
         (_, Ok(work)) => match next::in_loop(ledger, &work.candidate) {
@@ -123,7 +123,7 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
 
 fn is_committed_and_pushed(current: &Loop<'_>, work: &CurrentChange) -> Result<(bool, bool)> {
     let Some(head) = work.head else { return Ok((false, false)) };
-    let committed = current.repo.tree_of(head)? == work.taken.tree;
+    let committed = current.repo.tree_of(head)? == work.captured.tree;
     for remote in remotes::list(current.repo).iter().filter(|_| committed) {
         if let Some(theirs) = branches::find(current.repo, Some(remote), &current.branch)?
             && history::is_ancestor(current.repo, head, theirs.tip)?
@@ -157,7 +157,7 @@ fn after_approval(
         && !may_go_to_another_target(current, head)?
     {
         let denial = gate::Gate::to_default(repo, branch, None).and_then(|gate| gate.explain(head));
-        return Ok(next_after_error(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.refusal))?));
+        return Ok(next_after_error(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.error))?));
     }
     Ok(match remotes::for_push(repo, branch).filter(|_| !pushed && branch != "HEAD") {
         Some(_) if repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}")) => {
@@ -178,7 +178,7 @@ fn may_go_to_another_target(current: &Loop<'_>, head: Oid) -> Result<bool> {
     let (name, remote) = (format!("refs/heads/{branch}"), remotes::for_push(repo, branch).unwrap_or_default());
     let old = branches::find(repo, Some(&remote), branch)?.map(|theirs| theirs.tip.to_string());
     let update = gate::hook_input::Update { source: Some(name.clone()), name, old, new: Some(head.to_string()) };
-    Ok(matches!(gate::Push::sending(repo, &remote, false).rule(&update), gate::PushDecision::Allowed))
+    Ok(matches!(gate::Push::sending(repo, &remote, false).decide(&update), gate::PushDecision::Allowed))
 }
 
 fn warnings(current: &Loop<'_>, work: Option<&CurrentChange>) -> Vec<Warning> {
@@ -187,16 +187,16 @@ fn warnings(current: &Loop<'_>, work: Option<&CurrentChange>) -> Vec<Warning> {
     warnings.extend(current.twins.iter().map(|twin| Warning::Twin(short(twin).to_owned())));
     warnings.extend(ledger.size_before_growth(newest.size).map(|from| Warning::Grown { from, to: newest.size }));
     warnings.extend(newest.edits_config.then_some(Warning::EditsConfig));
-    for (check, paths) in ledger.left_by_checks(work.map_or(&[][..], |work| &work.taken.untracked)) {
+    for (check, paths) in ledger.left_by_checks(work.map_or(&[][..], |work| &work.captured.untracked)) {
         let paths = paths.into_iter().map(str::to_owned).collect();
         warnings.push(Warning::WrittenByCheck { check: check.to_owned(), paths });
     }
     let mode = ledger.contract.candidate;
-    let has_other_edits = work.is_some_and(|work| work.is_here && !work.taken.is_whole_worktree);
+    let has_other_edits = work.is_some_and(|work| work.is_here && !work.captured.is_whole_worktree);
     if mode != CandidateMode::Worktree && has_other_edits && ledger.settled().is_none() {
         warnings.push(Warning::OtherEdits(mode));
     }
-    let left_out = work.map_or(&newest.left_out, |work| &work.taken.left_out);
+    let left_out = work.map_or(&newest.left_out, |work| &work.captured.left_out);
     for why in [Omission::Secret, Omission::NestedRepository, Omission::Large, Omission::OutsideSparse] {
         let paths: Vec<String> = left_out.iter().filter(|left| left.why == why).map(|left| left.path.clone()).collect();
         warnings.extend((!paths.is_empty()).then_some(Warning::LeftOut { paths, why }));

@@ -88,7 +88,7 @@ fn follow(
     findings: &[&Finding],
 ) -> Result<Vec<(FindingKey, CurrentLocation)>> {
     let tree = oid(tree)?;
-    let files: HashSet<&str> = findings.iter().filter_map(|finding| finding.claim.file.as_deref()).collect();
+    let files: HashSet<&str> = findings.iter().filter_map(|finding| finding.text.file.as_deref()).collect();
     let mut changes = diff::changes(current.repo, oid(cited)?, tree)?;
     // Beside the cited files, keep those that one of them may have been renamed to.
     let gone = changes.iter().filter(|changed| changed.new.is_none() && files.contains(&*changed.name));
@@ -101,10 +101,10 @@ fn follow(
         edits.insert(patch.renamed_from.unwrap_or(patch.name.clone()), (patch.name, lines));
     }
     let place = |finding: &&Finding| {
-        let file = finding.claim.file.as_ref()?;
+        let file = finding.text.file.as_ref()?;
         let (file, diff) = edits.get(file).map_or((file, &[][..]), |(name, diff)| (name, diff));
         current.repo.file_at(tree, file).ok()??;
-        let line = finding.claim.line.filter(|&line| line > 0 && !finding.outside_snapshot);
+        let line = finding.text.line.filter(|&line| line > 0 && !finding.outside_snapshot);
         let (line, rewritten) = line.map(|line| DiffLine::follow(diff, line)).unzip();
         Some((finding.key.clone(), CurrentLocation { file: file.clone(), line, rewritten: rewritten.unwrap_or(false) }))
     };

@@ -152,7 +152,7 @@ fn check_snapshot(repo: &Repo, snapshot: &Snapshot, kept: &HashSet<Oid>) -> Resu
 
 fn texts_of(event: &Event) -> Vec<&TextId> {
     let exchanges = match &event.body {
-        Body::Round(start) => return start.printed.iter().map(|printed| &printed.brief).collect(),
+        Body::Round(start) => return start.issued.iter().map(|printed| &printed.brief).collect(),
         Body::Review(review) => &review.exchanges[..],
         Body::Part(part) => std::slice::from_ref(&part.exchange),
         Body::Decision(Decision { action: Action::Fix(pass), .. }) => std::slice::from_ref(&pass.exchange),

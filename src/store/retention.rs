@@ -26,16 +26,16 @@ pub fn is_valid_compaction(repo: &Repo, id: &str, compacted: Oid, older: Oid) ->
 fn findings_in(event: &Event) -> Vec<(FindingKey, Option<Severity>)> {
     let key = |index: usize| FindingKey::of(&event.id, index);
     match &event.body {
-        Body::Review(review) => review.judgement().map_or_else(Vec::new, |judgement| {
+        Body::Review(review) => review.result().map_or_else(Vec::new, |judgement| {
             let raised =
-                judgement.findings.iter().enumerate().map(|(index, new)| (key(index), Some(new.claim.severity)));
+                judgement.findings.iter().enumerate().map(|(index, new)| (key(index), Some(new.text.severity)));
             let answers = judgement.answers.iter();
             raised
                 .chain(answers.map(|old| (old.finding.clone(), old.again.as_ref().map(|claim| claim.severity))))
                 .collect()
         }),
         Body::Decision(Decision { action: Action::Raise { finding }, .. }) => {
-            vec![(key(0), Some(finding.claim.severity))]
+            vec![(key(0), Some(finding.text.severity))]
         }
         Body::Decision(Decision { action: Action::Mark(mark), .. }) => {
             mark.findings.iter().map(|key| (key.clone(), mark.severity)).collect()

@@ -11,11 +11,11 @@ const MANUAL: &str = include_str!("../../../docs/reference/configuration.md");
 
 fn reviewer(texts: &[&str], name: &str) -> Reviewer {
     let config = load(texts).unwrap();
-    config.reviewer(&config.seat(name).unwrap()).unwrap()
+    config.reviewer(&config.reviewer_spec(name).unwrap()).unwrap()
 }
 
 fn runs(texts: &[&str], name: &str) -> String {
-    load(texts).unwrap().seat(name).unwrap().runs
+    load(texts).unwrap().reviewer_spec(name).unwrap().runs
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn a_linter_is_always_fresh() {
 #[test]
 fn a_fetched_seat_supplies_no_flag_command_or_path() {
     let config = load(&[]).unwrap();
-    let spec = config.seat("codex").unwrap();
+    let spec = config.reviewer_spec("codex").unwrap();
     let program = |spec: ReviewerSpec| config.reviewer(&spec).map(|reviewer| reviewer.program.map(|it| it.to_string()));
     for model in ["--yolo", "a b", "a;b", "$(a)", "a=b", "a\"", "a\n", ""] {
         assert_eq!(program(ReviewerSpec { model: Some(model.into()), ..spec.clone() }), None, "{model}");

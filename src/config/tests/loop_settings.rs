@@ -19,7 +19,7 @@ fn named(names: &[&str], flags: Flags) -> Flags {
 
 /// `name: what runs` for each seat.
 fn specs(texts: &[&str], flags: &Flags, has: &[AgentKind]) -> Result<Vec<String>, UserError> {
-    let terms = load(texts)?.terms(flags, &|kind| has.contains(&kind))?;
+    let terms = load(texts)?.loop_settings(flags, &|kind| has.contains(&kind))?;
     Ok(terms.reviewers.iter().map(|spec| format!("{}: {}", spec.name, spec.runs)).collect())
 }
 
@@ -120,7 +120,7 @@ fn dual_seats_a_second_claude_with_a_warning_and_needs_the_first() {
     assert_eq!(specs(&[], &preset("dual"), &[Codex, Claude]).unwrap(), ["claude: claude (opus)", "codex: codex"]);
     assert!(terms(&[], &preset("dual")).unwrap().warnings.is_empty());
     let config = load(&[]).unwrap();
-    let alone = config.terms(&model("codex=gpt", preset("dual")), &|kind| kind == Claude).unwrap();
+    let alone = config.loop_settings(&model("codex=gpt", preset("dual")), &|kind| kind == Claude).unwrap();
     let second = &alone.reviewers[1];
     assert_eq!((second.name.as_str(), second.stand_in.as_deref()), ("claude-2", Some("claude")));
     assert_eq!(config.reviewer(second).unwrap().program.unwrap().to_string(), "claude (opus)");

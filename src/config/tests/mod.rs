@@ -11,7 +11,7 @@ fn load(texts: &[&str]) -> Result<Config, UserError> {
 }
 
 fn terms(texts: &[&str], flags: &Flags) -> Result<LoopSettings, UserError> {
-    load(texts)?.terms(flags, &|_| true)
+    load(texts)?.loop_settings(flags, &|_| true)
 }
 
 fn strings(words: &[&str]) -> Vec<String> {

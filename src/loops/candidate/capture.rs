@@ -17,12 +17,12 @@ pub struct CurrentChange {
     pub candidate: Candidate,
     pub base: Oid,
     pub head: Option<Oid>,
-    pub taken: CapturedTree,
+    pub captured: CapturedTree,
     /// It came from this working tree, not from a snapshot or a branch that is not checked out.
     pub is_here: bool,
 }
 
-pub fn take(current: &Loop<'_>) -> Result<CurrentChange> {
+pub fn capture(current: &Loop<'_>) -> Result<CurrentChange> {
     let (repo, contract) = (current.repo, &current.ledger.contract);
     if repo.top().is_some() && branches::current(repo)? == current.branch {
         let head = repo.head()?;
@@ -52,7 +52,7 @@ pub fn current_base(current: &Loop<'_>) -> Result<Oid> {
     if !current.is_named && current.repo.top().is_some() && branches::current(current.repo)? == current.branch {
         return base_at(current, current.repo.head()?);
     }
-    Ok(take(current)?.base)
+    Ok(capture(current)?.base)
 }
 
 fn base_at(current: &Loop<'_>, head: Option<Oid>) -> Result<Oid> {
@@ -84,7 +84,7 @@ pub fn candidate_with_replays(
         }
     }
     let coverage = shares::coverage(current, &change, &replays)?;
-    Ok(CurrentChange { candidate: Candidate { change, replays, coverage }, base, head, taken, is_here })
+    Ok(CurrentChange { candidate: Candidate { change, replays, coverage }, base, head, captured: taken, is_here })
 }
 
 fn is_replay(current: &Loop<'_>, earlier: &Change, now: &Change) -> Result<bool> {
@@ -106,7 +106,7 @@ fn is_replay(current: &Loop<'_>, earlier: &Change, now: &Change) -> Result<bool>
 /// The loop was delivered, and the branch holds new work, which has no loop.
 pub fn has_new_work_after_delivery(current: &Loop<'_>) -> Result<bool> {
     Ok(delivery::is_delivered(current)?
-        && take(current).is_ok_and(|work| holds_new_work(current, &work).unwrap_or(true)))
+        && capture(current).is_ok_and(|work| holds_new_work(current, &work).unwrap_or(true)))
 }
 
 pub fn holds_new_work(current: &Loop<'_>, work: &CurrentChange) -> Result<bool> {
@@ -120,10 +120,10 @@ pub fn holds_new_work(current: &Loop<'_>, work: &CurrentChange) -> Result<bool> 
 
 /// The candidate, unless it is empty or has a file that nobody would review.
 pub fn to_review(current: &Loop<'_>) -> Result<CurrentChange> {
-    let work = take(current)?;
+    let work = capture(current)?;
     if under_review(current, &work.candidate.change)?.is_empty() {
         let target = &current.ledger.contract.target;
-        if work.is_here && needs_restore(current, work.head, work.taken.tree)? {
+        if work.is_here && needs_restore(current, work.head, work.captured.tree)? {
             refuse!("the work under review is in another clone's snapshot", "bring it here with ", tool!(Restore));
         }
         refuse!(

@@ -9,7 +9,8 @@ mod snapshot;
 pub use arrival::needs_restore;
 pub(super) use arrival::{forget_arrival, note_arrival};
 pub use capture::{
-    CurrentChange, candidate_with_replays, current_base, has_new_work_after_delivery, holds_new_work, take, to_review,
+    CurrentChange, candidate_with_replays, capture, current_base, has_new_work_after_delivery, holds_new_work,
+    to_review,
 };
 pub use files::{delta, summarizer, trees, under_review};
 pub use snapshot::{build_snapshot, record_snapshot};

@@ -18,7 +18,7 @@ fn names_in<'a>(changes: &'a [Changed], files: &Paths) -> BTreeSet<&'a str> {
 
 /// `replays` are the earlier changes of which `change` is a clean replay.
 pub(super) fn coverage(current: &Loop<'_>, change: &Change, replays: &[Change]) -> Result<Coverage> {
-    let specs: Vec<_> = coverage::seats_with_paths(&current.ledger).map(|spec| (spec, spec.files())).collect();
+    let specs: Vec<_> = coverage::reviewers_with_paths(&current.ledger).map(|spec| (spec, spec.files())).collect();
     if specs.is_empty() {
         return Ok(Coverage::default());
     }

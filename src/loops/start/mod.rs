@@ -73,7 +73,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     let (plan, plan_checks) = request.plan.clone().unzip();
     settings.checks.extend(plan_checks.unwrap_or_default());
     settings.warnings.extend(earlier.loops.iter().filter_map(left_behind));
-    settings.warnings.extend(earlier.damaged.iter().map(|damaged| damaged.refusal().cause));
+    settings.warnings.extend(earlier.unreadable.iter().map(|damaged| damaged.to_error().cause));
     let intents: Vec<String> =
         request.intent.iter().chain(plan.as_ref().and_then(|plan| plan.intent.as_ref())).cloned().collect();
     let contract = Contract {
@@ -85,7 +85,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
             .loops
             .iter()
             .map(|other| other.id().to_owned())
-            .chain(earlier.damaged.into_iter().map(|damaged| damaged.id))
+            .chain(earlier.unreadable.into_iter().map(|damaged| damaged.id))
             .collect(),
         branch,
         target,
@@ -110,7 +110,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     // A pull request is someone else's work, and stays so until it is adopted.
     let store = Store::create(repo, contract.clone(), request.pr.is_none())?;
     let mut current = Loop { predecessors: earlier.loops, starting, ..Loop::new(repo, store, Ledger::empty(contract)) };
-    let work = candidate::take(&current)?;
+    let work = candidate::capture(&current)?;
     if candidate::under_review(&current, &work.candidate.change)?.is_empty() {
         return Err(nothing_to_review(&current.ledger.contract, &work).into());
     }
@@ -136,7 +136,7 @@ fn nothing_to_review(contract: &Contract, work: &CurrentChange) -> UserError {
         CandidateMode::Commits => "HEAD",
     };
     let mut cause = format!("nothing to review: {taken} has no change{inside} against {}", contract.target);
-    if let Some(LeftOut { path, why }) = work.taken.left_out.first() {
+    if let Some(LeftOut { path, why }) = work.captured.left_out.first() {
         cause += &format!("; {path} is left out, as {}", why.explanation());
     }
     UserError::new(
@@ -150,7 +150,7 @@ fn left_behind(earlier: &Loop<'_>) -> Option<String> {
     earlier.ledger.abandoned.as_ref()?;
     let unresolved = earlier.ledger.findings.iter().filter(|finding| finding.is_unresolved());
     let unresolved: Vec<String> =
-        unresolved.map(|finding| format!("{} ({})", finding.id, finding.claim.title)).collect();
+        unresolved.map(|finding| format!("{} ({})", finding.id, finding.text.title)).collect();
     let left = if unresolved.is_empty() {
         String::new()
     } else {

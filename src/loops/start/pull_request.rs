@@ -33,7 +33,7 @@ pub struct PrCheckout {
 }
 
 /// Makes the pull request's base the request's target. `fix` is whether a fixer will run, if a flag decides that.
-pub fn enter(
+pub fn prepare(
     repo: &Repo,
     request: &mut StartRequest,
     fix: Option<bool>,

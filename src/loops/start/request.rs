@@ -28,7 +28,7 @@ pub(super) type Installed<'a> = &'a dyn Fn(AgentKind) -> bool;
 
 /// Refuses a request that lacks what its preset needs.
 pub(super) fn settings_for(config: &Config, request: &StartRequest, installed: Installed<'_>) -> Result<LoopSettings> {
-    let settings = config.terms(&request.flags, installed)?;
+    let settings = config.loop_settings(&request.flags, installed)?;
     let preset = &settings.preset;
     for (is_lacking, flag) in [
         (settings.needs_plan && request.plan.is_none(), "plan"),

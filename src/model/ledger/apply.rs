@@ -213,8 +213,8 @@ pub(super) fn withdraw_approvals(ledger: &mut Ledger) {
         .approvals
         .iter_mut()
         .rev()
-        .take_while(|approval| approval.stands)
-        .for_each(|approval| approval.stands = false);
+        .take_while(|approval| approval.is_valid)
+        .for_each(|approval| approval.is_valid = false);
 }
 
 /// Records an approval if the event just applied leaves the rules met for `snapshot`. `seen_by_event` marks what its
@@ -244,7 +244,7 @@ pub(super) fn approve_if_granted(ledger: &mut Ledger, snapshot: &Rc<Snapshot>, s
         checks: checks.filter(|run| run.result != CheckResult::Failed).map(|run| run.name.clone()).collect(),
         accepted_risk: !ledger.finding_index.risks_taken.is_empty(),
         carried,
-        stands: true,
+        is_valid: true,
     };
     if ledger.approvals.last() != Some(&approval) {
         ledger.approvals.push(approval);

@@ -43,7 +43,7 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
             for key in findings.iter().filter(|_| signed) {
                 let update = update(ledger, Speaker::Person, FindingState::AcceptedRisk);
                 let index = apply::index_of(ledger, key)?;
-                ledger.findings[index].accepted_as = Some(ledger.findings[index].claim.severity);
+                ledger.findings[index].accepted_as = Some(ledger.findings[index].text.severity);
                 apply_finding::add_update(ledger, index, update, apply::current_event_index(ledger));
             }
         }
@@ -108,7 +108,7 @@ fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut update: Findin
     }
     let finding = &mut ledger.findings[index];
     if mark.category.is_some() {
-        finding.claim.category = mark.category.clone();
+        finding.text.category = mark.category.clone();
     }
     if mark.state.is_some() {
         finding.duplicate_of = mark.of.clone();

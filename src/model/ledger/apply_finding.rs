@@ -51,9 +51,9 @@ pub(super) fn take_answer(
     let is_graver = answer.again.as_ref().is_some_and(|again| finding.exceeds_risk(again.severity));
     if let Some(again) = &answer.again {
         let may_lower = may_help && finding.newest().all(known);
-        let severity = if may_lower { again.severity } else { again.severity.max(finding.claim.severity) };
-        let category = again.category.clone().or(finding.claim.category.take());
-        finding.claim = FindingText { severity: finding.claim.severity, category, ..again.clone() };
+        let severity = if may_lower { again.severity } else { again.severity.max(finding.text.severity) };
+        let category = again.category.clone().or(finding.text.category.take());
+        finding.text = FindingText { severity: finding.text.severity, category, ..again.clone() };
         finding.cites = review.snapshot.clone();
         regrade(ledger, index, severity, &review.snapshot);
     }
@@ -87,7 +87,7 @@ pub(super) fn raise_finding(
         id,
         raised_by: reviewer.to_owned(),
         reviewer: apply::successor(ledger, reviewer).to_owned(),
-        claim: raised.claim.clone(),
+        text: raised.text.clone(),
         cites: update.snapshot.clone(),
         outside_snapshot: raised.outside_snapshot,
         caused_by_fix: raised.caused_by_fix,
@@ -105,7 +105,7 @@ pub(super) fn raise_finding(
 pub(super) fn regrade(ledger: &mut Ledger, index: usize, severity: Severity, snapshot: &Rc<Snapshot>) {
     let event = apply::current_event_index(ledger);
     let finding = &mut ledger.findings[index];
-    let from = std::mem::replace(&mut finding.claim.severity, severity);
+    let from = std::mem::replace(&mut finding.text.severity, severity);
     if finding.is_material() {
         finding.lowered = None;
     } else if from >= finding.blocking {
@@ -132,7 +132,7 @@ pub(super) fn add_update(ledger: &mut Ledger, index: usize, update: FindingUpdat
         downgrade.event != update.event && !ledger.causality.has_seen(seen_by_event, downgrade.event)
     };
     if keeps_unresolved && let Some(downgrade) = finding.lowered.take_if(is_unknown) {
-        finding.claim.severity = downgrade.from;
+        finding.text.severity = downgrade.from;
     }
     if update.state == FindingState::Resolved {
         ledger.finding_index.cleared.push((update.event, index));

@@ -68,7 +68,7 @@ impl Ledger {
 
     /// The newest approval, while it stands and no round has begun since.
     pub fn settled(&self) -> Option<&Approval> {
-        self.approvals.last().filter(|approval| approval.stands && !self.begun_since_approval)
+        self.approvals.last().filter(|approval| approval.is_valid && !self.begun_since_approval)
     }
 
     pub fn reviewer(&self, name: &str) -> Option<&ReviewerSpec> {
@@ -169,7 +169,7 @@ impl Ledger {
         };
         let printed = self.events.iter().enumerate().filter_map(|(position, event)| {
             let Body::Round(start) = &event.body else { return None };
-            let printed = start.printed.as_ref()?;
+            let printed = start.issued.as_ref()?;
             (printed.assignment.reviewer == reviewer && !answered(position)).then_some((event, start, printed))
         });
         printed.collect()

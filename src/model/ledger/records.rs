@@ -33,7 +33,7 @@ pub struct RecordedReview {
 
 impl RecordedReview {
     pub fn verdict(&self) -> Option<Verdict> {
-        self.review.judgement().map(|judgement| judgement.verdict)
+        self.review.result().map(|judgement| judgement.verdict)
     }
 
     pub fn covers(&self, candidate: &Candidate) -> bool {
@@ -65,5 +65,5 @@ pub struct Approval {
     pub accepted_risk: bool,
     pub carried: bool,
     /// As far as this loop knows: a finding in a loop that follows it also ends it.
-    pub stands: bool,
+    pub is_valid: bool,
 }

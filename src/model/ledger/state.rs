@@ -136,7 +136,7 @@ impl Ledger {
         self.approvals
             .iter()
             .rev()
-            .take_while(|approval| approval.stands)
+            .take_while(|approval| approval.is_valid)
             .find(|approval| candidate.counts_as(&approval.snapshot))
     }
 

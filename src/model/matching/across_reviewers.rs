@@ -10,10 +10,10 @@ const NEIGHBOURS: usize = 100;
 /// For each finding, in order, the findings of other reviewers about the same thing.
 pub fn agreeing_findings(ledger: &Ledger) -> Vec<Vec<&Finding>> {
     let findings = &ledger.findings;
-    let bigrams: Vec<TitleBigrams<'_>> = findings.iter().map(|finding| TitleBigrams::of(&finding.claim)).collect();
+    let bigrams: Vec<TitleBigrams<'_>> = findings.iter().map(|finding| TitleBigrams::of(&finding.text)).collect();
     let mut by_place: Vec<usize> = (0..findings.len()).collect();
     by_place.sort_by_key(|&index| {
-        let FindingText { file, line, title, .. } = &findings[index].claim;
+        let FindingText { file, line, title, .. } = &findings[index].text;
         (file, line, title)
     });
     let mut agreeing = vec![BTreeSet::new(); findings.len()];

@@ -12,15 +12,15 @@ use crate::model::{Finding, FindingState, FindingText, Reply, ReviewMode, TitleB
 /// defect with the same title cannot hide behind the first.
 pub fn match_repeats(earlier: &[&Finding], reply: &Reply, mode: ReviewMode) -> Vec<Option<usize>> {
     let mut said_resolved: HashMap<&str, bool> = HashMap::new();
-    for stated in &reply.words {
+    for stated in &reply.answers {
         *said_resolved.entry(&stated.id).or_insert(true) &= stated.resolved;
     }
     let mut by_file: HashMap<Option<&str>, Vec<(usize, TitleBigrams<'_>)>> = HashMap::new();
-    for (index, Finding { claim, .. }) in earlier.iter().enumerate() {
+    for (index, Finding { text: claim, .. }) in earlier.iter().enumerate() {
         by_file.entry(claim.file.as_deref()).or_default().push((index, TitleBigrams::of(claim)));
     }
     let mut pairs = Vec::new();
-    for (claim_index, claim) in reply.claims.iter().enumerate() {
+    for (claim_index, claim) in reply.findings.iter().enumerate() {
         let bigrams = TitleBigrams::of(claim);
         for &(index, ref other) in by_file.get(&claim.file.as_deref()).into_iter().flatten() {
             let finding = earlier[index];
@@ -31,7 +31,7 @@ pub fn match_repeats(earlier: &[&Finding], reply: &Reply, mode: ReviewMode) -> V
         }
     }
     pairs.sort_unstable();
-    let mut repeats = vec![None; reply.claims.len()];
+    let mut repeats = vec![None; reply.findings.len()];
     let mut taken = HashSet::new();
     for (_, claim_index, index) in pairs {
         if repeats[claim_index].is_none() && taken.insert(index) {
@@ -58,7 +58,7 @@ fn may_repeat(
     said_resolved: Option<bool>,
     mode: ReviewMode,
 ) -> bool {
-    let earlier = &finding.claim;
+    let earlier = &finding.text;
     let same_line = claim.line == earlier.line;
     let is_kept_open = said_resolved == Some(false);
     if is_kept_open && (!same_title || claim.severity < earlier.severity) {
@@ -87,7 +87,7 @@ fn may_repeat(
 fn match_cost(finding: &Finding, claim: &FindingText, likeness: f64) -> impl Ord + use<> {
     let unlikeness = ((1.0 - likeness) * 1000.0) as u32;
     let is_set_aside = !finding.is_unresolved();
-    let yields = finding.state() == FindingState::Resolved || (is_set_aside && claim.line != finding.claim.line);
-    let distance = claim.line.zip(finding.claim.line).map_or(0, |(a, b)| a.abs_diff(b));
+    let yields = finding.state() == FindingState::Resolved || (is_set_aside && claim.line != finding.text.line);
+    let distance = claim.line.zip(finding.text.line).map_or(0, |(a, b)| a.abs_diff(b));
     (unlikeness, yields, distance, is_set_aside)
 }

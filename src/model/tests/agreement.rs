@@ -15,7 +15,7 @@ fn a_crowd_of_one_title_makes_links_in_proportion_to_its_size() {
     sim.reviewed(&claims, &[]);
     let agreement = across_reviewers::agreeing_findings(&sim.ledger);
     for (finding, agreeing) in sim.ledger.findings.iter().zip(agreement) {
-        assert!(agreeing.iter().any(|other| other.claim.line == finding.claim.line) && agreeing.len() <= 200);
+        assert!(agreeing.iter().any(|other| other.text.line == finding.text.line) && agreeing.len() <= 200);
     }
 }
 

@@ -49,7 +49,7 @@ impl Simulator {
     }
 
     pub fn answered(&mut self, claims: &[FindingText], words: &[FindingAnswer]) {
-        let reply = Reply { claims: claims.to_vec(), words: words.to_vec() };
+        let reply = Reply { findings: claims.to_vec(), answers: words.to_vec() };
         for pending_review in std::mem::take(&mut self.running) {
             let judgement =
                 review_result::from_reply(&self.ledger, &pending_review.assignment, &reply, |_| Placement::default());

@@ -17,7 +17,7 @@ fn still_open_beats_what_another_clone_decided_meanwhile() {
     let resolve = |sim: &mut Simulator| sim.reviewed(&[], &[word(true)]);
     for clear in [accept, lower, resolve] {
         for merged in Simulator::with_blocker().apart(clear, |sim| sim.reviewed(&[], &[word(false)])) {
-            assert!(merged.first().blocks() && merged.ledger.approvals.iter().all(|approval| !approval.stands));
+            assert!(merged.first().blocks() && merged.ledger.approvals.iter().all(|approval| !approval.is_valid));
         }
     }
 }
@@ -130,7 +130,7 @@ fn no_two_findings_have_one_id() {
     let mut sim = sim(&["delta"]);
     for id in ["owner-1b", "owner-1", "owner-1"] {
         let finding =
-            NewFinding { id: id.into(), claim: claim(Severity::Nit), outside_snapshot: false, caused_by_fix: false };
+            NewFinding { id: id.into(), text: claim(Severity::Nit), outside_snapshot: false, caused_by_fix: false };
         sim.act(Action::Raise { finding });
     }
     assert!(sim.ledger.findings.iter().map(|finding| &finding.id).eq(["owner-1b", "owner-1", "owner-1c"]));
@@ -285,5 +285,5 @@ fn a_finding_that_was_lowered_and_raised_again_keeps_its_newest_grade() {
     };
     let reopen = |sim: &mut Simulator| sim.act(mark(sim.first(), Some(FindingState::Open), None));
     let [_, reopened_last] = Simulator::with_blocker().apart(waver, reopen);
-    assert_eq!(reopened_last.first().claim.severity, Severity::Should);
+    assert_eq!(reopened_last.first().text.severity, Severity::Should);
 }

@@ -102,7 +102,7 @@ impl<'a> Record<'a> {
             };
             if let Body::Review(Review { outcome: ReviewOutcome::Reviewed(judgement), .. }) = &event.body {
                 for (index, raised) in judgement.findings.iter().enumerate() {
-                    add(&format!("{}:{index}", event.id), FindingState::Open, Some(raised.claim.severity));
+                    add(&format!("{}:{index}", event.id), FindingState::Open, Some(raised.text.severity));
                 }
                 for Answer { finding, resolved, again, .. } in &judgement.answers {
                     let state = if *resolved { FindingState::Resolved } else { FindingState::Open };
@@ -111,7 +111,7 @@ impl<'a> Record<'a> {
             }
             let Body::Decision(Decision { action, .. }) = &event.body else { continue };
             if let Action::Raise { finding } = action {
-                add(&format!("{}:0", event.id), FindingState::Open, Some(finding.claim.severity));
+                add(&format!("{}:0", event.id), FindingState::Open, Some(finding.text.severity));
             } else if let Action::Accept { findings } = action {
                 findings.iter().for_each(|key| add(key, FindingState::AcceptedRisk, None));
             } else if let Action::Mark(Mark { findings, state: Some(state), .. }) = action {
@@ -130,7 +130,7 @@ impl<'a> Record<'a> {
         let findings = &self.ledger.findings;
         assert_eq!(findings.iter().map(|finding| &finding.id).collect::<HashSet<_>>().len(), self.statements.len());
         findings.iter().filter(|finding| !finding.blocks()).for_each(|finding| self.was_overruled(finding));
-        let valid = self.ledger.approvals.iter().filter(|approval| approval.stands);
+        let valid = self.ledger.approvals.iter().filter(|approval| approval.is_valid);
         valid.inspect(|approval| self.was_earned(approval)).count()
     }
 

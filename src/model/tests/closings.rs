@@ -33,7 +33,7 @@ fn the_authors_fix_in_another_clone_ends_the_approval_of_code_without_it() {
             other.act(mark(other.first(), state, severity));
         };
         for merged in sim(&["delta"]).apart(approve, fix) {
-            assert!(merged.is(State::NeedsReview) && merged.ledger.approvals.iter().all(|approval| !approval.stands));
+            assert!(merged.is(State::NeedsReview) && merged.ledger.approvals.iter().all(|approval| !approval.is_valid));
             merged.follow_next();
         }
     }

@@ -23,7 +23,7 @@ fn with_unsigned(seed: u64, ledger: &Ledger, mut is_unsigned: impl FnMut(usize) 
 }
 
 fn approved_code(ledger: &Ledger) -> BTreeSet<u32> {
-    ledger.approvals.iter().filter(|it| it.stands).map(|it| code(it.snapshot.change()).edits).collect()
+    ledger.approvals.iter().filter(|it| it.is_valid).map(|it| code(it.snapshot.change()).edits).collect()
 }
 
 /// The code that is approved once someone with a key confirms every snapshot.
@@ -81,7 +81,7 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
         (0..40).for_each(|_| sim.step());
         sim.oracle = None;
         let theirs: Vec<Finding> = sim.ledger.blocking().filter(|finding| !finding.is_owners()).cloned().collect();
-        for Finding { key, reviewer, claim, .. } in theirs {
+        for Finding { key, reviewer, text: claim, .. } in theirs {
             let replace = vec![Replacement { old: reviewer, new: spec(OWNER) }];
             sim.decide(Action::Amend(Amendment { replace, ..Amendment::default() }), |_| {});
             for state in
@@ -96,8 +96,7 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
             }
             for again in [None, Some(FindingText { severity: Severity::Nit, ..claim })] {
                 let snapshot = sim.ledger.newest_snapshot().id.clone();
-                let round =
-                    sim.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), printed: None }));
+                let round = sim.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), issued: None }));
                 let answers = vec![Answer { finding: key.clone(), resolved: again.is_none(), reason: None, again }];
                 let pending_review = PendingReview {
                     round,

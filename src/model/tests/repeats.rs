@@ -28,7 +28,7 @@ fn accepted(reviewer: Name, severity: Severity) -> Simulator {
 
 /// Each finding as `<line> <severity> <state>`.
 fn listed(sim: &Simulator) -> Vec<String> {
-    let row = |it: &Finding| format!("{} {} {}", it.claim.line.unwrap(), it.claim.severity, it.state());
+    let row = |it: &Finding| format!("{} {} {}", it.text.line.unwrap(), it.text.severity, it.state());
     sim.ledger.findings.iter().map(row).collect()
 }
 
@@ -42,7 +42,7 @@ fn an_accepted_risk_covers_nothing_graver() {
         let mut in_place = accepted(reviewer, Should);
         in_place.reviewed(&[at(10, Blocker, TITLE)], &[]);
         assert_eq!(listed(&in_place), ["10 blocker open"]);
-        assert!(in_place.is(State::NeedsFixes) && in_place.ledger.approvals.iter().all(|approval| !approval.stands));
+        assert!(in_place.is(State::NeedsFixes) && in_place.ledger.approvals.iter().all(|approval| !approval.is_valid));
     }
 }
 
@@ -82,7 +82,7 @@ fn a_finding_that_was_answered_is_not_overwritten_by_another_claim() {
         let mut sim = found(reviewer, Blocker);
         sim.reviewed(&[at(line, severity, title)], &[FindingAnswer { id: format!("{reviewer}-1"), ..word(false) }]);
         assert_eq!(listed(&sim), ["10 blocker open".to_owned(), format!("{line} {severity} open")]);
-        assert_eq!(sim.first().claim.title, TITLE);
+        assert_eq!(sim.first().text.title, TITLE);
     }
 }
 

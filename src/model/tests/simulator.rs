@@ -221,7 +221,8 @@ impl Simulator {
             oracle.begin(call.number, &seen, &call.reviewers.iter().map(|it| name(it)).collect::<Vec<_>>());
         }
         let printed = brief.then(|| IssuedBrief { brief: TextId::default(), assignment: assignments[0].clone() });
-        let start = RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, printed };
+        let start =
+            RoundStart { number: call.number, snapshot: snapshot.id.clone(), asked: call.reviewers, issued: printed };
         let round = self.stage(Body::Round(start));
         for (name, assignment) in here.into_iter().zip(assignments) {
             let manner = if ["fresh", "linter"].contains(&name) { name } else { "delta" };
@@ -267,7 +268,7 @@ impl Simulator {
     fn script(&mut self, assignment: &Assignment) -> Script {
         let mut script = Script::default();
         let is_kind = self.is_kind || self.one_in(3);
-        let answers_by_id = assignment.manner == ReviewMode::Delta;
+        let answers_by_id = assignment.mode == ReviewMode::Delta;
         for (index, finding) in self.ledger.findings.iter().enumerate() {
             let is_asked = assignment.unresolved.contains(&finding.key);
             let say = match self.rng.u8(..if is_asked { 8 } else { 30 }) {
@@ -275,7 +276,7 @@ impl Simulator {
                 _ if is_kind => (is_asked && answers_by_id).then_some(Say::Resolved),
                 0 | 1 => answers_by_id.then_some(Say::Resolved),
                 2..=4 if answers_by_id => Some(Say::StillOpen),
-                2..=5 => Some(Say::Again(finding.claim.severity as usize)),
+                2..=5 => Some(Say::Again(finding.text.severity as usize)),
                 6 => Some(Say::Again(self.rng.usize(..3))),
                 _ => None,
             };
@@ -300,18 +301,18 @@ impl Simulator {
         self.story.push(format!("{reviewer} says {script:?}"));
         let mut reply = Reply::default();
         for &(index, say) in &script.earlier {
-            let Finding { id, claim, .. } = &self.ledger.findings[index];
+            let Finding { id, text: claim, .. } = &self.ledger.findings[index];
             if let Say::Again(grade) = say {
                 let title = format!("{}.", claim.title[..16].to_uppercase());
-                reply.claims.push(FindingText { severity: GRADES[grade], title, category: None, ..claim.clone() });
+                reply.findings.push(FindingText { severity: GRADES[grade], title, category: None, ..claim.clone() });
             } else {
-                reply.words.push(FindingAnswer { id: id.clone(), resolved: say == Say::Resolved, reason: None });
+                reply.answers.push(FindingAnswer { id: id.clone(), resolved: say == Say::Resolved, reason: None });
             }
         }
-        reply.claims.extend(script.new.iter().map(|&(grade, risky)| self.claim(grade, risky)));
+        reply.findings.extend(script.new.iter().map(|&(grade, risky)| self.claim(grade, risky)));
         // Nobody can speak for another's finding.
         let others = self.ledger.blocking().filter(|finding| finding.reviewer != *reviewer);
-        reply.words.extend(others.map(|finding| FindingAnswer {
+        reply.answers.extend(others.map(|finding| FindingAnswer {
             id: finding.id.clone(),
             resolved: true,
             reason: None,

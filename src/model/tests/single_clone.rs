@@ -36,7 +36,7 @@ fn same_findings(ledger: &Ledger, oracle: &Oracle) {
             FindingState::AcceptedRisk => Resolution::Accepted,
         };
         assert_eq!(
-            (resolution, finding.claim.severity, &*finding.reviewer, finding.is_risky()),
+            (resolution, finding.text.severity, &*finding.reviewer, finding.is_risky()),
             (concern.resolution, GRADES[concern.grade], concern.judge.unwrap_or("owner"), concern.risky),
             "{}",
             finding.id
@@ -49,7 +49,7 @@ fn same_findings(ledger: &Ledger, oracle: &Oracle) {
 }
 
 fn same_approvals(ledger: &Ledger, oracle: &Oracle) {
-    let resolution = ledger.approvals.iter().filter(|approval| approval.stands);
+    let resolution = ledger.approvals.iter().filter(|approval| approval.is_valid);
     let grant =
         |it: &Approval| Grant { code: code(it.snapshot.change()), with_risk: it.accepted_risk, carried: it.carried };
     let (mut ours, mut theirs) = (resolution.map(grant).collect::<Vec<_>>(), oracle.grants.clone());

@@ -76,7 +76,7 @@ pub fn all(ledger: &Ledger, loop_status: &LoopStatus) -> Vec<Limitation> {
     if !paths.is_empty() {
         add(LimitationKind::Scope, format!("only these paths were reviewed: {}", paths.join(", ")), paths.clone());
     }
-    for ReviewerSpec { name, paths, .. } in coverage::seats_with_paths(ledger) {
+    for ReviewerSpec { name, paths, .. } in coverage::reviewers_with_paths(ledger) {
         add(LimitationKind::Scope, format!("{name} reviews only these paths: {}", paths.join(", ")), paths.clone());
     }
     all

@@ -87,7 +87,7 @@ impl ReportedReviewer {
             for RecordedReview { review, .. } in &reviews {
                 total.add(review);
                 // A failed attempt does not show that the requested model was used.
-                let requested = review.judgement().and(review.requested_model.as_deref());
+                let requested = review.result().and(review.requested_model.as_deref());
                 models.extend(model(review.model.as_deref(), requested).filter(|model| !models.contains(model)));
             }
             if models.is_empty() {

@@ -118,7 +118,7 @@ fn fix(ledger: &Ledger, pass: &FixPass) -> (String, String, StepKind) {
 impl RoundStep {
     fn new(ledger: &Ledger, index: usize, round: &Round) -> Self {
         let reviews: Vec<&RecordedReview> = ledger.reviews.iter().filter(|review| review.round == index).collect();
-        let judgements = || reviews.iter().filter_map(|reviewed| reviewed.review.judgement());
+        let judgements = || reviews.iter().filter_map(|reviewed| reviewed.review.result());
         let view = |name: &String| {
             let own = reviews.iter().copied().filter(|reviewed| reviewed.review.reviewer == *name);
             // A readable review is shown rather than a failed attempt, and an objection rather than an approval.

@@ -54,7 +54,7 @@ pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> R
     let brief = |(index, part): (usize, &DiffPart)| {
         // A finding is answered beside its file, or else in the first part.
         let is_asked_here = |finding: &Finding| {
-            let holds = |part: &DiffPart| finding.claim.file.as_ref().is_some_and(|file| part.files.contains(file));
+            let holds = |part: &DiffPart| finding.text.file.as_ref().is_some_and(|file| part.files.contains(file));
             holds(part) || (index == 0 && !parts.iter().any(holds))
         };
         let earlier = previous_findings::section(ledger, task, is_asked_here);

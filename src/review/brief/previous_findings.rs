@@ -22,11 +22,11 @@ pub fn section(ledger: &Ledger, task: &BriefInput<'_>, is_asked_here: impl Fn(&F
     let assignment = task.assignment;
     let earlier = |finding: &&Finding| PreviousFinding {
         id: finding.id.clone(),
-        claim: finding.claim.clone(),
+        claim: finding.text.clone(),
         is_material: finding.is_material(),
     };
     let own = |findings: &[&Finding]| findings.iter().map(earlier).collect();
-    match assignment.manner {
+    match assignment.mode {
         ReviewMode::Linter => Section::default(),
         ReviewMode::Fresh => {
             let in_question = |finding: &&Finding| finding.dispute().is_some() || finding.awaits_reviewer();
@@ -76,8 +76,8 @@ fn visible_state(finding: &Finding, task: &BriefInput<'_>) -> FindingState {
 fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String {
     let mut text = String::new();
     for finding in findings {
-        let FindingText { severity, title, detail, fix, .. } = &finding.claim;
-        let place = finding.claim.place().map(|place| format!("{place} ")).unwrap_or_default();
+        let FindingText { severity, title, detail, fix, .. } = &finding.text;
+        let place = finding.text.place().map(|place| format!("{place} ")).unwrap_or_default();
         _ = writeln!(text, "{} ({severity}, {}) {place}{title}", finding.id, visible_state(finding, task));
         let is_to_answer = task.assignment.unresolved.contains(&finding.key);
         for (label, body) in [("detail", detail), ("suggested", fix)].into_iter().filter(|_| is_to_answer) {
@@ -88,7 +88,7 @@ fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String 
             let who = if entry.speaker == Speaker::Reviewer { entry.by.clone() } else { entry.speaker.to_string() };
             let what =
                 entry.lowers_to.map_or(entry.state.to_string(), |severity| format!("asks to lower it to {severity}"));
-            if entry.speaker != Speaker::Reviewer || (is_to_answer && task.assignment.manner == ReviewMode::Delta) {
+            if entry.speaker != Speaker::Reviewer || (is_to_answer && task.assignment.mode == ReviewMode::Delta) {
                 text += &indented(&format!("{who}, {what}"), entry.why.as_deref().unwrap_or("no comment"));
             }
         }

@@ -97,7 +97,7 @@ impl Linter {
                 let is_reviewed = |file: &str| self.scope.is_reviewed(file);
                 run.report.gaps.iter().find_map(|gap| run::failure_for(gap, is_reviewed)).map_or(Ok(()), Err)?;
             }
-            Ok(Reply { claims: compared.findings, words: Vec::new() })
+            Ok(Reply { findings: compared.findings, answers: Vec::new() })
         });
         Linted { reply: reply.map_err(|failure| run::with_last_lines(failure, &output)), output, old }
     }

@@ -159,7 +159,7 @@ impl Workspaces {
             User::Checks => None,
             User::Linter(name) | User::Reviewer(name) => Some(name),
         };
-        let mut on_setup = |command: &Pipeline| observer.see(ProgressEvent::SetupBegan { linter, command });
+        let mut on_setup = |command: &Pipeline| observer.on_event(ProgressEvent::SetupBegan { linter, command });
         let workspace = self.open_with_progress(user, oid(&snapshot.commit)?, &mut on_setup)?;
         if self.has_fixed_installs() && self.own_venv(&workspace.checkout).is_none() {
             self.refuse_if_other_code_is_installed(repo, snapshot)?;

@@ -145,7 +145,7 @@ fn on_path() -> Diagnosis {
 
 fn load_settings(repo: &Repo) -> Result<(Config, LoopSettings)> {
     let config = load_config::in_worktree(repo)?;
-    let settings = config.terms(&Flags::default(), &agents::installed)?;
+    let settings = config.loop_settings(&Flags::default(), &agents::installed)?;
     Ok((config, settings))
 }
 

@@ -66,7 +66,7 @@ impl InitialConfig {
         // The user's or the clone's config may define a linter in its own way, or say how checkouts are set up.
         let config = load_config::in_worktree(repo)?;
         let reviewers = linters.iter().map(|linter| linter.name.clone()).collect();
-        let settings = config.terms(&Flags { reviewers, ..Flags::default() }, &|_| true)?;
+        let settings = config.loop_settings(&Flags { reviewers, ..Flags::default() }, &|_| true)?;
         let trials = Trials::new(repo, &config, &settings)?;
         for (linter, spec) in linters.iter().zip(&settings.reviewers) {
             let Some(reviewer) = config.reviewer(spec) else { continue };
