@@ -1,12 +1,5 @@
 //! Real repositories for unit tests. They are those of the end-to-end tests.
 
-/// Cargo gives the binary's path only to integration tests. Unit tests never start it.
-macro_rules! env {
-    ("CARGO_BIN_EXE_git-review-loop") => {
-        "/dev/null"
-    };
-}
-
 #[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
 #[path = "../tests/it/support/mod.rs"]
 mod shared;

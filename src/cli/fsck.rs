@@ -25,7 +25,7 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
             refuse!("no loop has the id or the branch {selector}", tool!(Fsck), " checks every loop");
         }
     } else {
-        faults = store::stray_refs(repo)?;
+        faults = store::misnamed_refs(repo)?;
     }
     faults.extend(loops.iter().flat_map(|refs| store::check(repo, refs)));
 

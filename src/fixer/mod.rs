@@ -236,7 +236,7 @@ impl Fixer {
             mark(current, &fixed, FindingState::FixApplied, None)?;
         }
         current.commit(&format!("fixer pass {}", request.pass))?;
-        Ok(FixResult { record, output: output, declined, warning: edits.warning, failure: stop })
+        Ok(FixResult { record, output, declined, warning: edits.warning, failure: stop })
     }
 }
 

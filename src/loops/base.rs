@@ -7,6 +7,7 @@
 
 use anyhow::Result;
 
+use super::delivery::is_delivered;
 use super::delivery::tip_of;
 use super::{Loop, find};
 use crate::config::branch_matches;

@@ -49,7 +49,7 @@ impl<'r> Loop<'r> {
 
     /// Records the reviews that an earlier command paid for and could not write.
     pub(super) fn recover(&mut self) -> Result<()> {
-        if let Some(ledger) = self.store.unspool() {
+        if let Some(ledger) = self.store.stage_pending() {
             self.ledger = ledger;
             self.commit("reviews that an earlier command could not record")?;
         }
@@ -124,12 +124,14 @@ impl<'r> Loop<'r> {
         for earlier in &mut predecessors {
             earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;
             earlier.stage_rename()?;
-            links.extend(earlier.store.draft(&earlier.subject("followed by a new loop"), &earlier.plain_ledger())?);
+            links.extend(
+                earlier.store.prepare_refs(&earlier.subject("followed by a new loop"), &earlier.plain_ledger())?,
+            );
         }
         self.store.commit(&self.subject(summary), &self.plain_ledger(), &links)?;
         self.starting = None;
         for mut earlier in predecessors {
-            _ = earlier.refresh().and_then(|()| earlier.store.tidy());
+            _ = earlier.refresh().and_then(|()| earlier.store.repair_refs());
         }
         Ok(())
     }

@@ -62,7 +62,7 @@ pub fn read<'r>(branches: &Branches<'r>, refs: &LoopRefs) -> Result<Loop<'r>, Un
 pub(super) fn repair_and_recover(mut found: Loop<'_>) -> Loop<'_> {
     if !nesting::is_inside_child(found.repo) {
         // Reading works in a repository that cannot be written to.
-        found.repair_failure = found.store.tidy().err().map(|error| format!("{error:#}"));
+        found.repair_failure = found.store.repair_refs().err().map(|error| format!("{error:#}"));
         _ = found.recover();
     }
     found

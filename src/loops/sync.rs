@@ -98,7 +98,7 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
     };
     let ask = || {
         let hint = hint!("check the remote with ", command!("git remote -v"), ", and run this again");
-        Remote::ask(repo, &name).map_err(|error| UserError::new(format!("cannot read the remote: {error:#}"), hint))
+        Remote::list(repo, &name).map_err(|error| UserError::new(format!("cannot read the remote: {error:#}"), hint))
     };
     let mut remote = ask()?;
     let scope = match request.selector {
@@ -222,7 +222,7 @@ impl SyncAttempt<'_> {
                     found.ledger.events.iter().filter(|event| !self.known[found.id()].contains(&event.id)).count();
                 found.stage_rename()?;
                 found.commit("rename")?;
-                let plan = remote.offer(&found.store)?;
+                let plan = remote.plan_push(&found.store)?;
                 let (ledger, newest) = (&found.ledger, found.ledger.newest_snapshot());
                 let is_spent = || {
                     ledger.approval_of(&newest.candidate).is_some() && delivery::is_delivered(&found).unwrap_or(false)

@@ -25,7 +25,7 @@ pub struct Corruption {
 }
 
 /// Refs in our namespaces that no reader would look at.
-pub fn stray_refs(repo: &Repo) -> Result<Vec<Corruption>> {
+pub fn misnamed_refs(repo: &Repo) -> Result<Vec<Corruption>> {
     let misnamed = ref_names::listing(repo, "")?.into_iter().filter(|found| ref_names::parse(&found.name).is_none());
     let fault = |name: String| Corruption {
         id: None,

@@ -91,7 +91,7 @@ impl Store<'_> {
     }
 
     /// Gives each head its refs and its pins, then drops the refs of commits that a head contains.
-    pub fn tidy(&mut self) -> Result<()> {
+    pub fn repair_refs(&mut self) -> Result<()> {
         let wanted = self.refs_of(&self.heads);
         let missing: Vec<Ref> = wanted.difference(&self.refs.refs).cloned().collect();
         self.repo.set_refs(&missing)?;

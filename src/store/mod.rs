@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use compact::Compaction;
-pub use fsck::{Corruption, check, stray_refs};
+pub use fsck::{Corruption, check, misnamed_refs};
 pub use heads::contains;
 pub use read::read_contract;
 pub use ref_names::{LoopRefs, group, list};

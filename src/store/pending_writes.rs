@@ -110,7 +110,7 @@ impl Store<'_> {
     }
 
     /// Stages what failed writes left, and gives the ledger with it. Files that do not fit the loop are left alone.
-    pub fn unspool(&mut self) -> Option<Ledger> {
+    pub fn stage_pending(&mut self) -> Option<Ledger> {
         let entries = places(self.repo).filter(|place| is_private(place)).flat_map(fs::read_dir).flatten().flatten();
         let ours = entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(self.id.as_bytes()));
         let mut ledger = None;

@@ -29,7 +29,7 @@ pub struct PushPlan {
 }
 
 impl<'r> Remote<'r> {
-    pub fn ask(repo: &'r Repo, name: &'r str) -> Result<Self> {
+    pub fn list(repo: &'r Repo, name: &'r str) -> Result<Self> {
         let loops = ref_names::group(transfer::remote_refs(repo, name, ref_names::SHARED)?, None);
         Ok(Self { repo, name, loops: loops.into_iter().map(|refs| (refs.id.clone(), refs)).collect() })
     }
@@ -48,7 +48,7 @@ impl<'r> Remote<'r> {
     }
 
     /// `store` was read after the fetch.
-    pub fn offer(&self, store: &Store<'_>) -> Result<PushPlan> {
+    pub fn plan_push(&self, store: &Store<'_>) -> Result<PushPlan> {
         let theirs = self.loops.get(&store.id).cloned().unwrap_or_default();
         let mut heads: Vec<Ref> = store.refs_of(&store.heads).into_iter().collect();
         heads.retain(|head| head.name.starts_with(ref_names::SHARED));

@@ -89,7 +89,7 @@ impl<'r> Store<'r> {
     }
 
     /// The refs that would record what is staged.
-    pub fn draft(&self, summary: &str, ledger: &impl Serialize) -> Result<BTreeSet<Ref>> {
+    pub fn prepare_refs(&self, summary: &str, ledger: &impl Serialize) -> Result<BTreeSet<Ref>> {
         Ok(self.refs_of(&[self.write_head(&self.next_commit(summary, ledger)?)?]))
     }
 
@@ -139,7 +139,7 @@ impl<'r> Store<'r> {
         log::info!("loop {}: wrote {head}: {}", self.id, redact(commit.message.lines().next().unwrap_or_default()));
         self.refs.refs.extend(refs);
         self.heads = vec![head];
-        self.tidy()
+        self.repair_refs()
     }
 
     /// Makes the loop this clone's own, so that its commands may run here.

@@ -52,8 +52,8 @@ impl Checkout {
             remove_with_empty_folders(&self.dir(), path)?;
         }
         if new != old {
-            remove(&self.annex().join(RECORD))?;
-            fs::write(self.annex().join(RECORD), serde_json::to_vec(&new)?)?;
+            remove(&self.tool_dir().join(RECORD))?;
+            fs::write(self.tool_dir().join(RECORD), serde_json::to_vec(&new)?)?;
         }
         // The user may ignore a folder by a rule that is in no commit, and linters skip what git ignores.
         let mut rules = Vec::new();

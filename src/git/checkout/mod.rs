@@ -71,12 +71,12 @@ pub fn checkouts(repo: &Repo) -> Result<Checkouts> {
 
 impl Checkouts {
     /// The files of `commit` and no others. The same `user` gets the same folder again, so little is written.
-    pub fn freeze(&self, user: &str, commit: Oid) -> Result<Checkout> {
+    pub fn check_out(&self, user: &str, commit: Oid) -> Result<Checkout> {
         self.open(user, commit, false).context("cannot make a frozen checkout")
     }
 
     /// The same, with submodules, and with what `user` installed or built there before.
-    pub fn freeze_for_tools(&self, user: &str, commit: Oid) -> Result<Checkout> {
+    pub fn check_out_for_tools(&self, user: &str, commit: Oid) -> Result<Checkout> {
         self.open(user, commit, true).context("cannot make a frozen checkout")
     }
 
@@ -98,7 +98,7 @@ impl Checkouts {
 
     /// Makes the tracked files those of `commit`.
     pub fn reset(&self, checkout: &mut Checkout, commit: Oid) -> Result<()> {
-        let (dir, annex) = (checkout.dir(), checkout.annex());
+        let (dir, annex) = (checkout.dir(), checkout.tool_dir());
         let Checkout { slot, trees, installed, untracked } = checkout;
         trees.clear();
         untracked.take();
@@ -154,13 +154,13 @@ impl Checkout {
     }
 
     /// A folder outside the tree that lasts as long as a checkout for tools does.
-    pub fn annex(&self) -> PathBuf {
+    pub fn tool_dir(&self) -> PathBuf {
         self.slot.path.join(TOOL_DIR)
     }
 
     /// A folder for build output that belongs outside the tree. It counts toward the cache's limit.
     pub fn build_dir(&self) -> PathBuf {
-        self.annex().join("build")
+        self.tool_dir().join("build")
     }
 
     /// Every tracked file's name and id, those in submodules too.
@@ -176,7 +176,7 @@ impl Checkout {
     }
 
     /// The tracked files that are no longer as the snapshot has them.
-    pub fn touched(&self) -> Result<Vec<String>> {
+    pub fn modified_files(&self) -> Result<Vec<String>> {
         let (mut names, mut untracked) = (Vec::new(), Vec::new());
         for tree in &self.trees {
             let found = tree.status(self.installed.is_some())?;

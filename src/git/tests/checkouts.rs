@@ -34,7 +34,7 @@ fn slots() -> Vec<PathBuf> {
 fn check_out(repo: &Repo) -> (Checkout, Oid) {
     let (tree, repo) = (capture(repo, CandidateMode::Worktree).unwrap(), open(repo));
     let commit = repo.write_commit(&Commit { tree, parents: Vec::new(), message: "Snapshot\n".into() }).unwrap();
-    (checkout::checkouts(&repo).unwrap().freeze("reviewer", commit).unwrap(), commit)
+    (checkout::checkouts(&repo).unwrap().check_out("reviewer", commit).unwrap(), commit)
 }
 
 #[track_caller]
@@ -46,7 +46,7 @@ fn run_in(checkout: &Checkout, repo: &Repo, script: &str) {
 fn assert_checkout_is_exact(repo: &Repo) {
     let (checkout, commit) = check_out(repo);
     run_in(&checkout, repo, &format!("REVIEW_LOOP_SNAPSHOT={commit}{HOLDS_SNAPSHOT}"));
-    assert_eq!(checkout.touched().unwrap(), [""; 0]);
+    assert_eq!(checkout.modified_files().unwrap(), [""; 0]);
 }
 
 /// A repository whose checkout is in the cache.
@@ -132,7 +132,7 @@ fn a_change_to_a_tracked_file_is_found_however_it_is_hidden() {
             repo.change(&format!("count = {}", count + 2));
             let (checkout, _) = check_out(&repo);
             run_in(&checkout, &repo, edit);
-            assert_eq!(checkout.touched().unwrap(), ["lib.py"], "{edit}");
+            assert_eq!(checkout.modified_files().unwrap(), ["lib.py"], "{edit}");
             drop(checkout);
             assert_checkout_is_exact(&repo);
         }
@@ -145,7 +145,7 @@ fn new_times_on_a_file_are_no_change() {
         let repo = cached();
         let (checkout, _) = check_out(&repo);
         run_in(&checkout, &repo, "touch app.py; cp lib.py copy; mv copy lib.py; git status");
-        assert_eq!(checkout.touched().unwrap(), [""; 0]);
+        assert_eq!(checkout.modified_files().unwrap(), [""; 0]);
     });
 }
 

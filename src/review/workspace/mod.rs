@@ -177,11 +177,11 @@ impl Workspaces {
             User::Checks => format!("{}checks", self.slot_prefix),
             User::Linter(name) => format!("{}linter-{name}", self.slot_prefix),
             User::Reviewer(name) => {
-                let checkout = self.checkouts.freeze(&format!("reviewer-{name}"), commit)?;
+                let checkout = self.checkouts.check_out(&format!("reviewer-{name}"), commit)?;
                 return Ok(Workspace { checkout, env: self.env.clone() });
             }
         };
-        let mut checkout = self.checkouts.freeze_for_tools(&slot, commit)?;
+        let mut checkout = self.checkouts.check_out_for_tools(&slot, commit)?;
         let wanted = self.settings.setup.as_ref().map(|it| (it, setup::inputs(it, &self.settings, &checkout)));
         let pending_setup = wanted.filter(|(_, inputs)| !setup::is_done(*inputs, &checkout));
         if pending_setup.is_some() || (wanted.is_none() && checkout.installed().setup.is_some()) {
@@ -254,7 +254,7 @@ impl Worktree {
 
     /// Brings the checkout's copies up to date, and returns the variables that lead to them.
     fn share_with(&self, checkout: &mut Checkout, has_setup: bool) -> Result<Variables> {
-        let (dir, annex) = (checkout.dir(), checkout.annex());
+        let (dir, annex) = (checkout.dir(), checkout.tool_dir());
         let fits = |shared: &&Shared| {
             checkout.is_free(&shared.path)
                 && !dir.starts_with(&shared.original)
@@ -306,6 +306,6 @@ impl Workspace {
 
     /// The tracked files that are no longer as the commit has them.
     pub fn touched(&self) -> Result<Vec<String>> {
-        self.checkout.touched()
+        self.checkout.modified_files()
     }
 }

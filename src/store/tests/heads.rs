@@ -40,7 +40,7 @@ fn a_lock_that_keeps_an_old_head_from_being_deleted_is_no_error() {
         write(&mut read(), "locked");
         assert_eq!(loop_refs(&repo).commits().len(), 2);
         fs::remove_file(repo.dir.join(".git/packed-refs.lock")).unwrap();
-        read().tidy().unwrap();
+        read().repair_refs().unwrap();
         assert_eq!((loop_refs(&repo).commits().len(), read().events().len()), (1, before + 1));
     });
 }

@@ -40,7 +40,10 @@ fn a_loop_of_format_1_opens_with_its_ledger() {
     repo.run("restore --loop work").exits(0);
     let status = repo.status();
     assert_eq!((&status["loop"], &status["branch"]), (&json!(ACCEPTED), &json!("work")));
-    assert_eq!((&status["state"], &status["rounds"]), (&json!("accepted"), &json!({ "used": 1, "budget": 2 })));
+    assert_eq!(
+        (&status["state"], &status["rounds"]),
+        (&json!("accepted"), &json!({ "used": 1, "budget": 2, "waiting": null }))
+    );
     assert_eq!(
         repo.findings(),
         [

@@ -27,7 +27,10 @@ impl World {
         // REVIEW_LOOP_TEST_GIT runs the suite on another git.
         let git = std::env::var_os("REVIEW_LOOP_TEST_GIT").map_or_else(|| which::which("git").unwrap(), PathBuf::from);
         world.link("git", git);
-        world.link("git-review-loop", env!("CARGO_BIN_EXE_git-review-loop"));
+        // Unit tests share this world, and have no binary.
+        option_env!("CARGO_BIN_EXE_git-review-loop")
+            .into_iter()
+            .for_each(|binary| world.link("git-review-loop", binary));
         for tool in TOOLS.split_whitespace() {
             which::which(tool).into_iter().for_each(|found| world.link(tool, found));
         }
