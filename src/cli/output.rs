@@ -99,7 +99,7 @@ impl Context {
 
     pub fn fail(&self, error: &anyhow::Error) -> Exit {
         let cause = format!("{error:#}");
-        let hint = hint_of(&error).or_else(|| hint_for(&cause));
+        let hint = hint_of(error).or_else(|| hint_for(&cause));
         self.announce(Tone::Bad, "error:", &cause);
         hint.iter().for_each(|hint| self.announce(Tone::Doubtful, "hint:", &hint.to_string()));
         _ = self.report(&json!({ "schema": SCHEMA, "error": cause, "hint": hint }), String::new);
