@@ -34,7 +34,7 @@ fn each_candidate_mode_takes_its_own_work() {
 #[test]
 fn untracked_files_are_listed_and_so_is_the_add_that_they_need() {
     let repo = in_every_stage();
-    repo.run("run").exits(0).says("Untracked files taken in: docs/new.md").says("`git add -- docs/new.md`");
+    repo.run("run").exits(0).says_on_stderr("Untracked files taken in: docs/new.md").says_on_stdout("`git add -- docs/new.md`");
     assert_eq!(repo.git("status --porcelain docs"), "?? docs/");
 }
 
@@ -67,7 +67,7 @@ fn whole_shows_a_deleted_file_too() {
 #[test]
 fn root_reviews_all_of_the_history() {
     let (repo, reviewer) = changed(&[APPROVE]);
-    repo.run("run --root").exits(0).says("Base the empty tree: 2 files, +60 -0");
+    repo.run("run --root").exits(0).says_on_stderr("Base the empty tree: 2 files, +60 -0");
     assert!(reviewer.brief(1).contains("+lib 1\n"));
 }
 
@@ -82,7 +82,7 @@ fn secrets_large_files_and_nested_repositories_stay_out_unless_named() {
     repo.write("big.bin", vec![b'x'; 5_000_001]);
     repo.git("init nested");
     repo.write("nested/inner.txt", "inner\n");
-    repo.run("run").exits(0).says("looks like a secret").says("nested repository").says("over 5 MB");
+    repo.run("run").exits(0).says_on_stdout("looks like a secret").says_on_stdout("nested repository").says_on_stdout("over 5 MB");
     assert_eq!(reviewed_files(&repo), [".env.example", "app.py"]);
     assert!(!reviewer.brief(1).contains("hunter2"));
 
@@ -96,7 +96,7 @@ fn the_default_is_the_whole_branch_and_docs_count() {
     repo.commit("Count the items");
     repo.write("NOTES.md", "Count from one.\n");
     repo.commit("Explain the count");
-    repo.run("run").exits(0).says("(main): 2 files, +2 -1");
+    repo.run("run").exits(0).says_on_stderr("(main): 2 files, +2 -1");
     assert!(reviewer.brief(1).contains("Count the items\nExplain the count\n"));
     assert!(reviewer.brief(1).contains("+Count from one.\n"));
 }
@@ -122,12 +122,12 @@ fn the_nearest_of_the_default_branch_the_targets_and_a_stack_is_the_target() {
     repo.git("push origin work:release/1");
     repo.git("switch -c second");
     repo.set_line("lib.py", 3, "delay = 1");
-    repo.run("run").exits(0).says("(origin/release/1): 1 file");
+    repo.run("run").exits(0).says_on_stderr("(origin/release/1): 1 file");
     repo.commit("Delay");
 
     repo.git("switch -c third");
     repo.write("third.txt", "third\n");
-    repo.run("start").exits(0).says("(second): 1 file");
+    repo.run("start").exits(0).says_on_stderr("(second): 1 file");
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn a_deleted_or_rewritten_target_is_named_with_the_way_on() {
         repo.commit("Delay");
         repo.run("start --base parent").exits(0);
         repo.git(damage);
-        repo.run("round").exits(2).says("the target parent was").says("amend --base");
+        repo.run("round").exits(2).says_on_stderr("the target parent was").says_on_stderr("amend --base");
         repo.sh(repo.status()["next"]["command"].as_str().unwrap()).exits(0);
         repo.run("round").exits(0);
     }
@@ -153,7 +153,7 @@ fn off_its_branch_a_loop_is_its_snapshot_or_the_tip_that_moved_on() {
     repo.run("run").exits(1);
     repo.git("switch main");
     assert_eq!(repo.state(), "none");
-    repo.run("status --exit-code --loop work").exits(1).says("needs fixes").says("round --loop");
+    repo.run("status --exit-code --loop work").exits(1).says_on_stdout("needs fixes").says_on_stdout("round --loop");
 
     repo.git("switch work");
     repo.change("count = 0");
@@ -171,7 +171,7 @@ fn the_diff_ignores_the_users_settings_and_the_changes_attributes() {
     repo.git("config diff.external false");
     repo.write("Cargo.lock", lines("locked", 50));
     repo.write("logo.png", b"\x89PNG\0\0");
-    repo.run("run").exits(0).says("Shown by name and size only: Cargo.lock, logo.png");
+    repo.run("run").exits(0).says_on_stderr("Shown by name and size only: Cargo.lock, logo.png");
     let brief = reviewer.brief(1);
     assert!(brief.contains("--- a/app.py\n+++ b/app.py\n@@ -7,7 +7,7 @@\n"), "{brief}");
     assert!(
@@ -185,9 +185,9 @@ fn the_diff_ignores_the_users_settings_and_the_changes_attributes() {
 fn run_continues_a_loop_and_refuses_another_contract_until_it_is_settled() {
     let (repo, reviewer) = changed(&[BLOCKER, RESOLVED, APPROVE]);
     let first = repo.run("run -m Count --json").exits(1).json()["loop"].clone();
-    repo.run("run --rounds 9").exits(2).says("git review-loop abandon");
-    repo.run("run -- app.py").exits(2).says("git review-loop amend -m WHY -- app.py");
-    repo.run("start").exits(2).says("not settled");
+    repo.run("run --rounds 9").exits(2).says_on_stderr("git review-loop abandon");
+    repo.run("run -- app.py").exits(2).says_on_stderr("git review-loop amend -m WHY -- app.py");
+    repo.run("start").exits(2).says_on_stderr("not settled");
     repo.configure("[loop]\nrounds = 1");
     repo.change("count = 0");
     assert_eq!(repo.run("run -m 'From zero' --json").exits(0).json()["loop"], first);
@@ -203,7 +203,7 @@ fn a_fix_that_was_not_staged_is_pointed_out() {
     repo.git("add app.py");
     repo.run("run --staged").exits(1);
     repo.change("count = 0");
-    repo.run("round").exits(1).says("edits that are not staged are no part");
+    repo.run("round").exits(1).says_on_stderr("edits that are not staged are no part");
 }
 
 #[test]

@@ -10,11 +10,11 @@ fn runs(repo: &Repo, name: &str) -> Vec<String> {
 fn a_failing_check_starts_no_reviewer_and_spends_nothing() {
     let (repo, a) = changed(&[APPROVE]);
     repo.configure("[check.test]\ncommand = \"seq 60; grep -q 'count = 0' app.py\"");
-    let outcome = repo.run("run").exits(1).says("checks failed (round 0 of 3)");
-    outcome.says("[10 earlier lines left out]\n  11\n").says("[exit code 1]");
+    let outcome = repo.run("run").exits(1).says_on_stdout("checks failed (round 0 of 3)");
+    outcome.says_on_stdout("[10 earlier lines left out]\n  11\n").says_on_stdout("[exit code 1]");
     assert_eq!(a.calls(), 0);
     repo.change("count = 0");
-    repo.run("round").exits(0).says("round 1 of 3");
+    repo.run("round").exits(0).says_on_stdout("round 1 of 3");
     assert!(a.brief(1).contains("test: passed") && a.brief(1).contains("59\n60\n[exit code 0]"));
 }
 
@@ -38,7 +38,7 @@ fn a_check_is_skipped_or_reused_by_its_paths_and_its_command() {
     let checks = repo.run("run --json").exits(0).json()["checks"].clone();
     assert_eq!((&checks[0]["result"], &checks[1]["result"]), (&"passed".into(), &"skipped".into()));
     repo.set_line("lib.py", 3, "delay = 1");
-    repo.run("round").exits(0).says("check app: passed (reused)");
+    repo.run("round").exits(0).says_on_stderr("check app: passed (reused)");
     define("two");
     repo.write("notes.md", "notes\n");
     repo.run("round").exits(0);
@@ -59,7 +59,7 @@ fn optional_is_read_anew_and_reports_the_failure_to_reviewers() {
 fn a_check_that_overruns_its_deadline_has_failed() {
     let (repo, _) = changed(&[APPROVE]);
     repo.configure("[check.test]\ncommand = \"sleep 300\"\ntimeout = \"1s\"");
-    repo.run("run").exits(1).says("checks failed").says("timed out after 1s");
+    repo.run("run").exits(1).says_on_stdout("checks failed").says_on_stdout("timed out after 1s");
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn an_edit_that_git_was_told_to_overlook_cannot_make_a_check_pass() {
             let (repo, a) = changed(&[APPROVE]);
             repo.configure("[check.test]\ncommand = \"pwd >>$HOME/places; ! grep -q 'lib 1' lib.py\"");
             repo.sh(&format!("git update-index {flag} lib.py; {edit}")).exits(0);
-            repo.run("run").exits(1).says("checks failed");
+            repo.run("run").exits(1).says_on_stdout("checks failed");
             let places: Vec<bool> = runs(&repo, "places").iter().map(|place| repo.dir == *place).collect();
             assert_eq!((places, a.calls()), (vec![is_here], 0), "{flag}, {edit}");
         }
@@ -109,7 +109,7 @@ fn a_check_runs_in_a_sparse_checkout_where_its_caches_are() {
 fn a_check_that_writes_into_the_working_tree_is_named_and_does_not_keep_the_loop_going() {
     let (repo, _) = changed(&[APPROVE]);
     repo.configure("[check.test]\ncommand = 'echo run >>junit.xml'");
-    repo.run("run").exits(1).says("junit.xml appeared while the check test ran").says(".gitignore");
+    repo.run("run").exits(1).says_on_stderr("junit.xml appeared while the check test ran").says_on_stderr(".gitignore");
     repo.run("round").exits(0);
 }
 
@@ -120,7 +120,7 @@ fn a_failure_for_want_of_ignored_files_says_where_the_check_ran() {
     repo.write("deps", "installed\n");
     repo.configure("[check.test]\ncommand = 'cat deps && echo run >>junit.xml'");
     repo.run("run").exits(1);
-    repo.run("round").exits(1).says("checks failed").says("but no other ignored files").says(".gitignore");
+    repo.run("round").exits(1).says_on_stdout("checks failed").says_on_stdout("but no other ignored files").says_on_stderr(".gitignore");
     repo.write(".gitignore", "junit.xml\n");
     repo.run("round").exits(0);
 }
@@ -130,7 +130,7 @@ fn a_check_that_came_after_the_contract_is_pointed_out() {
     let (repo, _) = changed(&[APPROVE]);
     repo.run("run").exits(0);
     repo.configure("[check.late]\ncommand = 'false'");
-    repo.run("run").exits(0).says("the check late is not in this loop's contract").says("git review-loop start");
+    repo.run("run").exits(0).says_on_stderr("the check late is not in this loop's contract").says_on_stderr("git review-loop start");
     repo.run("start").exits(0);
-    repo.run("round").exits(1).says("checks failed");
+    repo.run("round").exits(1).says_on_stdout("checks failed");
 }

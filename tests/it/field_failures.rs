@@ -24,7 +24,7 @@ fn a_linked_worktree_has_its_own_change_reviewed_and_never_the_base() {
     repo.git("worktree add ../linked -b linked");
     let linked = repo.world.at("linked");
     repo.set_line("lib.py", 3, "in the main worktree");
-    linked.run("run").exits(2).says("nothing to review");
+    linked.run("run").exits(2).says_on_stderr("nothing to review");
     linked.change("count = 1");
     linked.run("run").exits(1);
     assert!(reviewer.brief(1).contains("+count = 1") && !reviewer.brief(1).contains("main worktree"));
@@ -35,7 +35,7 @@ fn a_change_of_markdown_alone_is_reviewed() {
     let repo = World::new().project();
     let reviewer = repo.reviewer("a", &["VERDICT: CHANGES\n[should] README.md:1 The flag does not exist"]);
     repo.write("README.md", "Pass --force.\n");
-    repo.run("run").exits(1).says("1 file, +1 -0");
+    repo.run("run").exits(1).says_on_stderr("1 file, +1 -0");
     assert!(reviewer.brief(1).contains("+Pass --force."));
 }
 
@@ -50,7 +50,7 @@ fn every_command_reads_the_same_state_from_a_stored_result() {
     }
     assert_eq!(repo.run("report --json").exits(0).json()["state"], "needs-fixes");
     assert_eq!(repo.run("list --json").exits(0).json()["loops"][0]["state"], "needs-fixes");
-    repo.run("verify").exits(1).says("a-1");
+    repo.run("verify").exits(1).says_on_stdout("a-1");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_nested_worktree_an_untracked_folder_and_a_diff_over_a_megabyte_are_no_obsta
     let (repo, reviewer) = changed(&[APPROVE]);
     repo.git("worktree add .worktrees/other -b other");
     repo.write("new/deep/data.txt", lines(&"x".repeat(100), 11_000));
-    repo.run("run").exits(0).says("left out .worktrees/other").says("2 files, +11001 -1");
+    repo.run("run").exits(0).says_on_stdout("left out .worktrees/other").says_on_stdout("2 files, +11001 -1");
     assert!(reviewer.brief(reviewer.calls()).contains(" 11000\n"));
 }
 

@@ -6,7 +6,7 @@ use crate::support::*;
 fn a_finding_is_fixed_and_the_loop_converges() {
     let (repo, reviewer) = changed(&[BLOCKER, RESOLVED]);
     repo.publish();
-    repo.run("start -m 'Count the items'").exits(0).says("(origin/main): 1 file, +1 -1");
+    repo.run("start -m 'Count the items'").exits(0).says_on_stderr("(origin/main): 1 file, +1 -1");
     let id = repo.status()["loop"].as_str().unwrap()[..8].to_owned();
 
     let round = repo.run("round").exits(1).stdout;
@@ -26,7 +26,7 @@ fn a_finding_is_fixed_and_the_loop_converges() {
 
     repo.change("count = 0");
     assert_eq!(repo.state(), "needs-review");
-    repo.run("round").exits(0).says("converged (round 2 of 3)");
+    repo.run("round").exits(0).says_on_stdout("converged (round 2 of 3)");
     assert!(reviewer.brief(2).contains("-count = 1\n+count = 0\n"));
     assert_eq!(repo.findings(), ["a-1 blocker resolved"]);
 
@@ -41,6 +41,6 @@ fn a_finding_is_fixed_and_the_loop_converges() {
 fn settings_passed_with_git_c_count() {
     let (repo, _) = changed(&[APPROVE]);
     repo.git("-c user.name=Passing review-loop start");
-    repo.run("log").exits(0).says("Passing");
-    repo.try_git("-c commit.gpgSign=true -c gpg.program=false review-loop note -m hello").exits(2).says("cannot sign");
+    repo.run("log").exits(0).says_on_stdout("Passing");
+    repo.try_git("-c commit.gpgSign=true -c gpg.program=false review-loop note -m hello").exits(2).says_on_stderr("cannot sign");
 }

@@ -67,9 +67,9 @@ fn a_reviewer_out_of_quota_is_replaced_and_its_findings_are_handed_over() {
     repo.set_line("lib.py", 3, "delay = 1");
     repo.run("run --reviewer a").exits(1);
     repo.change("count = 0");
-    repo.run("round").exits(4).says("usage limit reached").says("amend --replace");
+    repo.run("round").exits(4).says_on_stdout("usage limit reached").says_on_stdout("amend --replace");
     repo.run("amend --replace a=b -m quota").exits(0);
-    repo.run("round").exits(0).says("converged (round 2 of 3)");
+    repo.run("round").exits(0).says_on_stdout("converged (round 2 of 3)");
     assert!(b.brief(1).contains("+delay = 1") && b.brief(1).contains("First answer each of a-1"));
     assert_eq!(repo.findings(), ["a-1 blocker resolved"]);
 }
@@ -81,11 +81,11 @@ fn an_added_reviewer_or_an_older_base_is_reviewed_in_full() {
     repo.commit("Count");
     repo.set_line("lib.py", 3, "delay = 1");
     repo.run("run --reviewer a --base HEAD").exits(0);
-    repo.run("amend --add b -m 'second pair of eyes'").exits(0).says("needs review");
+    repo.run("amend --add b -m 'second pair of eyes'").exits(0).says_on_stdout("needs review");
     repo.run("round").exits(0);
     assert_eq!((a.calls(), b.calls()), (1, 1));
 
-    repo.run("amend --base main -m 'wrong base'").exits(0).says("needs review");
+    repo.run("amend --base main -m 'wrong base'").exits(0).says_on_stdout("needs review");
     repo.run("round").exits(0);
     assert!(a.brief(2).contains("+count = 1") && a.brief(2).contains("+delay = 1"));
 }
@@ -97,14 +97,14 @@ fn after_a_squash_merge_the_loop_is_delivered_and_new_work_is_unreviewed() {
     let first = repo.run("run --json").exits(0).json()["loop"].clone();
     on_main(&repo, "lib.py", 3, "delay = 1");
     repo.sh("git switch main && git merge --squash work && git commit -m Squashed && git switch work").exits(0);
-    repo.run("status --exit-code").exits(0).says("delivered");
+    repo.run("status --exit-code").exits(0).says_on_stdout("delivered");
     on_main(&repo, "app.py", 10, "count = 2");
-    repo.run("round").exits(0).says("delivered");
+    repo.run("round").exits(0).says_on_stdout("delivered");
 
     repo.write("more.py", "more\n");
     let status = repo.run("status --exit-code --json").exits(1).json();
     assert_eq!((&status["state"], &status["loop"]), (&"none".into(), &serde_json::Value::Null));
-    repo.run("round").exits(2).says("git review-loop run");
+    repo.run("round").exits(2).says_on_stderr("git review-loop run");
     repo.commit("More");
     repo.run("verify").exits(1);
     assert_ne!(repo.run("run --json").exits(0).json()["loop"], first);
@@ -116,9 +116,9 @@ fn carry_extends_an_approval_and_the_next_review_sees_what_was_carried() {
     repo.configure("[check.test]\ncommand = \"! grep -q broken lib.py\"");
     repo.run("run").exits(0);
     repo.set_line("lib.py", 1, "# broken");
-    repo.run("carry -m comment").exits(1).says("checks failed");
+    repo.run("carry -m comment").exits(1).says_on_stdout("checks failed");
     repo.set_line("lib.py", 1, "# A comment");
-    repo.run("carry -m comment").exits(0).says("converged");
+    repo.run("carry -m comment").exits(0).says_on_stdout("converged");
     repo.commit("Count");
     repo.run("verify").exits(0);
     assert_eq!(a.calls(), 1);
@@ -136,13 +136,13 @@ fn carry_is_refused_past_its_limit_and_for_files_that_instruct() {
         ["AGENTS.md", "pkg/claude.md", "pkg/.claude/settings.json", ".github/workflows/ci.yml", ".review-loop.toml"]
     {
         repo.write(path, "# text\n");
-        repo.run("carry -m docs").exits(2).says(path).says("git review-loop round");
+        repo.run("carry -m docs").exits(2).says_on_stderr(path).says_on_stderr("git review-loop round");
         std::fs::remove_file(repo.dir.join(path)).unwrap();
     }
     repo.write("one.md", lines("one", 200));
     repo.run("carry -m docs").exits(0);
     repo.write("two.md", "two\n");
-    repo.run("carry -m docs").exits(2).says("201 lines changed since the last review");
+    repo.run("carry -m docs").exits(2).says_on_stderr("201 lines changed since the last review");
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn a_round_on_an_edit_that_was_undone_leaves_a_way_to_settle_the_loop() {
     repo.change("count = 2");
     repo.run("round").exits(4);
     repo.git("checkout app.py");
-    repo.run("start").exits(2).says("git review-loop round");
+    repo.run("start").exits(2).says_on_stderr("git review-loop round");
     repo.run("round").exits(0);
     repo.run("start").exits(0);
     assert_eq!(a.calls(), 2);
@@ -166,5 +166,5 @@ fn a_review_of_what_was_pushed_before_converges_and_goes_on() {
     repo.publish();
     assert_eq!(repo.run("run --root --json").exits(0).json()["state"], "converged");
     repo.change("count = 1");
-    repo.run("round").exits(0).says("converged");
+    repo.run("round").exits(0).says_on_stdout("converged");
 }

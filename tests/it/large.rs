@@ -18,7 +18,7 @@ fn every_line_of_two_megabytes_reaches_every_reviewer_and_the_last_part_can_bloc
     repo.write("z.py", "the very end\n");
     assert!(files.iter().map(|(_, text)| text.len()).sum::<usize>() > 2_000_000);
 
-    repo.run("run").exits(1).says("needs fixes (round 1 of 3)");
+    repo.run("run").exits(1).says_on_stdout("needs fixes (round 1 of 3)");
     assert_eq!(repo.findings(), ["a-1 blocker open"]);
     assert!(a.brief(a.calls()).contains("the very end"));
     for reviewer in [a, b] {
@@ -52,7 +52,7 @@ fn a_failed_part_is_no_approval_and_answered_parts_are_not_paid_for_twice() {
 fn past_max_parts_the_round_is_refused_with_the_largest_paths() {
     let (repo, a) = in_three_parts(&[APPROVE]);
     repo.write("generated.py", lines("generated", 900));
-    repo.run("run").exits(2).says("max_parts = 4").says("the largest paths are generated.py");
+    repo.run("run").exits(2).says_on_stderr("max_parts = 4").says_on_stderr("the largest paths are generated.py");
     assert_eq!((a.calls(), repo.refs()), (0, String::new()));
     repo.configure("summarize = [\"generated.py\"]");
     assert_eq!(repo.run("run --json").exits(0).json()["snapshot"]["summarized"][0], "generated.py");

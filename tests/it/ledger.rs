@@ -8,11 +8,11 @@ fn a_declined_blocker_stays_a_dispute_until_its_reviewer_resolves_it() {
     let b = repo.reviewer("b", &[APPROVE]);
     repo.run("run").exits(1);
     repo.run("mark a-1 declined -m 'Lua counts from one'").exits(0);
-    repo.run("status --exit-code").exits(1).says("needs review");
-    repo.run("round").exits(0).says("converged (round 2 of 3)");
+    repo.run("status --exit-code").exits(1).says_on_stdout("needs review");
+    repo.run("round").exits(0).says_on_stdout("converged (round 2 of 3)");
     assert!(a.brief(2).contains("author, declined: Lua counts from one") && !a.brief(2).contains("+count"));
     assert_eq!(b.calls(), 1);
-    repo.run("show a-1").exits(0).says(">    10 | count = 1").says("Lua counts from one").says("reviewer a: resolved");
+    repo.run("show a-1").exits(0).says_on_stdout(">    10 | count = 1").says_on_stdout("Lua counts from one").says_on_stdout("reviewer a: resolved");
 }
 
 #[test]
@@ -20,12 +20,12 @@ fn a_dispute_upheld_twice_is_stuck_and_accept_ends_it_as_accepted() {
     let (repo, a) = changed(&[BLOCKER, STILL_OPEN]);
     repo.run("run").exits(1);
     repo.run("mark a-1 declined -m 'Lua counts from one'").exits(0);
-    repo.run("round").exits(1).says("needs fixes");
+    repo.run("round").exits(1).says_on_stdout("needs fixes");
     repo.run("mark a-1 declined -m 'It really does'").exits(0);
-    repo.run("round").exits(3).says("stuck").says("author: It really does").says("a: the last item is still skipped");
+    repo.run("round").exits(3).says_on_stdout("stuck").says_on_stdout("author: It really does").says_on_stdout("a: the last item is still skipped");
 
-    repo.run("mark a-1 declined -m again").exits(2).says("accept a-1");
-    repo.run("round").exits(3).says("Nothing to run");
+    repo.run("mark a-1 declined -m again").exits(2).says_on_stderr("accept a-1");
+    repo.run("round").exits(3).says_on_stderr("Nothing to run");
     assert_eq!(a.calls(), 3);
     let next = repo.status()["next"].clone();
     assert_eq!(next["actor"], "person");
@@ -42,7 +42,7 @@ fn asking_again_with_nothing_changed_starts_no_reviewer() {
     let (repo, a) = changed(&[BLOCKER, APPROVE]);
     repo.run("run").exits(1);
     let before = repo.refs();
-    repo.run("round").exits(1).says("Nothing to run");
+    repo.run("round").exits(1).says_on_stderr("Nothing to run");
     repo.run("run").exits(1);
     assert_eq!(repo.refs(), before);
     for command in ["mark a-1 fix-applied", "mark a-1 --severity should", "note -m hm", "extend -m more"] {
@@ -59,7 +59,7 @@ fn a_delta_approval_must_answer_each_material_finding() {
     let (repo, a) = changed(&[BLOCKER, APPROVE]);
     repo.run("run").exits(1);
     repo.change("count = 0");
-    repo.run("round").exits(4).says("does not answer a-1");
+    repo.run("round").exits(4).says_on_stdout("does not answer a-1");
     assert_eq!((a.calls(), repo.findings()), (3, vec!["a-1 blocker open".to_owned()]));
 }
 
@@ -100,7 +100,7 @@ fn an_accepted_risk_that_is_raised_again_stays_accepted() {
     repo.run("run").exits(1);
     repo.run("accept a-1 -m fine").exits(0);
     repo.set_line("lib.py", 3, "delay = 1");
-    repo.run("round").exits(0).says("accepted");
+    repo.run("round").exits(0).says_on_stdout("accepted");
     assert_eq!(repo.findings(), ["a-1 blocker accepted-risk"]);
 }
 
@@ -108,14 +108,14 @@ fn an_accepted_risk_that_is_raised_again_stays_accepted() {
 fn lowering_a_material_finding_is_a_dispute_and_raising_a_nit_ends_the_approval() {
     let (repo, a) = changed(&[BLOCKER, "a-1 resolved\n[nit] lib.py:3 A vague name\nVERDICT: APPROVE"]);
     repo.run("run").exits(1);
-    repo.run("mark a-1 --severity nit -m 'Only a label'").exits(0).says("disputed as a nit");
+    repo.run("mark a-1 --severity nit -m 'Only a label'").exits(0).says_on_stdout("disputed as a nit");
     repo.run("status --exit-code").exits(1);
     repo.run("round").exits(0);
     assert!(a.brief(2).contains("asks to lower it to nit: Only a label"));
 
     repo.commit("Count");
     repo.run("verify").exits(0);
-    repo.run("mark a-2 --severity should").exits(0).says("needs fixes");
+    repo.run("mark a-2 --severity should").exits(0).says_on_stdout("needs fixes");
     repo.run("verify").exits(1);
 }
 
@@ -124,11 +124,11 @@ fn agreement_is_shown_and_a_duplicate_is_still_answered_by_its_reviewer() {
     let (repo, _) = changed(&[BLOCKER, RESOLVED]);
     let theirs = "VERDICT: CHANGES\n[should] app.py:10 The count starts at one, not zero\n[should] lib.py:3 Off by one";
     repo.reviewer("b", &[theirs, "b-1 resolved\nb-2 still open: no\nVERDICT: CHANGES"]);
-    repo.run("run").exits(1).says("= b-1");
-    repo.run("mark b-2 duplicate --of a-1").exits(0).says("= b-2");
+    repo.run("run").exits(1).says_on_stdout("= b-1");
+    repo.run("mark b-2 duplicate --of a-1").exits(0).says_on_stdout("= b-2");
     assert_eq!(repo.run("show a-1 --json").exits(0).json()["agrees_with"], serde_json::json!(["b-1", "b-2"]));
     repo.change("count = 0");
-    repo.run("round").exits(1).says("b-2");
+    repo.run("round").exits(1).says_on_stdout("b-2");
 }
 
 #[test]
@@ -136,10 +136,10 @@ fn the_authors_own_finding_blocks_until_they_close_it() {
     let (repo, a) = changed(&[APPROVE]);
     repo.commit("Count");
     repo.run("run").exits(0);
-    repo.run("raise app.py:10 -m 'What about zero items?'").exits(0).says("owner-1  should  open  app.py:10");
+    repo.run("raise app.py:10 -m 'What about zero items?'").exits(0).says_on_stdout("owner-1  should  open  app.py:10");
     repo.run("verify").exits(1);
-    repo.run("round").exits(1).says("mark owner-1 resolved");
-    repo.run("mark owner-1 declined -m 'Never empty'").exits(0).says("converged");
+    repo.run("round").exits(1).says_on_stdout("mark owner-1 resolved");
+    repo.run("mark owner-1 declined -m 'Never empty'").exits(0).says_on_stdout("converged");
     repo.run("verify").exits(0);
     assert_eq!(a.calls(), 1);
 }
@@ -166,9 +166,9 @@ fn growth_and_findings_that_a_fix_caused_are_pointed_out() {
     let (repo, _) = changed(&[BLOCKER, second]);
     repo.run("run").exits(1);
     repo.write("fix.py", lines("fix", 21));
-    assert!(!repo.run("diff --delta").exits(0).says("+fix 21").stdout.contains("count"));
-    let outcome = repo.run("round").exits(1).says("grown from 2 to 23 lines");
-    outcome.says("A new leak (caused by a fix)\n").says("An old one\n").says("Nowhere (place not in the snapshot)");
+    assert!(!repo.run("diff --delta").exits(0).says_on_stdout("+fix 21").stdout.contains("count"));
+    let outcome = repo.run("round").exits(1).says_on_stderr("grown from 2 to 23 lines");
+    outcome.says_on_stdout("A new leak (caused by a fix)\n").says_on_stdout("An old one\n").says_on_stdout("Nowhere (place not in the snapshot)");
 }
 
 #[test]

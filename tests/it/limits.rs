@@ -52,7 +52,7 @@ fn with_linter(script: &str) -> (Repo, Scripted) {
 #[test]
 fn a_commands_reply_may_have_4_mb_and_no_more() {
     let (repo, a) = changed(&[&padded(APPROVE, 4 * MB + 1)]);
-    repo.run_capped("run").exits(4).says("limit of 4 MB");
+    repo.run_capped("run").exits(4).says_on_stdout("limit of 4 MB");
     assert_unapproved(&repo, "incomplete");
     a.will_say(&[&padded(APPROVE, 4 * MB)]);
     repo.run_capped("round").exits(0);
@@ -64,9 +64,9 @@ fn a_submitted_reply_over_4_mb_is_refused_and_its_brief_still_waits() {
     let before = repo.refs();
     repo.write("../reply", padded(APPROVE, 4 * MB + 1));
     for source in ["../reply", "<../reply", "/dev/zero"] {
-        repo.run_capped(&format!("submit lead {source}")).exits(2).says("limit of 4 MB");
+        repo.run_capped(&format!("submit lead {source}")).exits(2).says_on_stderr("limit of 4 MB");
     }
-    repo.capped(&format!("yes '{APPROVE}' | git review-loop submit lead")).exits(2).says("limit of 4 MB");
+    repo.capped(&format!("yes '{APPROVE}' | git review-loop submit lead")).exits(2).says_on_stderr("limit of 4 MB");
     assert_eq!(repo.refs(), before);
     assert_unapproved(&repo, "incomplete");
     repo.capped(&format!("echo '{APPROVE}' | git review-loop submit lead")).exits(0);
@@ -76,7 +76,7 @@ fn a_submitted_reply_over_4_mb_is_refused_and_its_brief_still_waits() {
 fn a_review_that_would_be_an_event_over_4_mb_has_failed() {
     // JSON doubles each backslash.
     let (repo, _) = changed(&[&format!("[nit] app.py:10 Odd.\n  {}\n{APPROVE}", "\\".repeat(2 * MB))]);
-    repo.run_capped("run").exits(4).says("limit of 4 MB for an event");
+    repo.run_capped("run").exits(4).says_on_stdout("limit of 4 MB for an event");
     assert_unapproved(&repo, "incomplete");
 }
 
@@ -85,7 +85,7 @@ fn a_contract_over_4_mb_is_refused() {
     let (repo, a) = changed(&[APPROVE]);
     // JSON takes six bytes for each of these.
     repo.write("../focus", "\u{1}".repeat(MB));
-    repo.run_capped("run --focus-file ../focus").exits(2).says("4 MB, the limit for an event");
+    repo.run_capped("run --focus-file ../focus").exits(2).says_on_stderr("4 MB, the limit for an event");
     assert_eq!((a.calls(), repo.refs()), (0, String::new()));
 }
 
@@ -99,7 +99,7 @@ fn a_review_may_have_1000_findings_and_no_more() {
     let (repo, a) = changed(&[]);
     for reply in [nits(1001), json, markdown] {
         a.will_say(&[&reply]);
-        repo.run_capped("run").exits(4).says("1,000 findings");
+        repo.run_capped("run").exits(4).says_on_stdout("1,000 findings");
     }
     assert_unapproved(&repo, "incomplete");
     a.will_say(&[&nits(1000)]);
@@ -111,7 +111,7 @@ fn a_review_may_have_1000_findings_and_no_more() {
 fn a_submitted_review_may_not_have_more_findings_either() {
     let repo = awaiting_lead();
     repo.write("../reply", nits(1001));
-    repo.run_capped("submit lead ../reply").exits(4).says("1,000 findings");
+    repo.run_capped("submit lead ../reply").exits(4).says_on_stdout("1,000 findings");
     assert_unapproved(&repo, "incomplete");
 }
 
@@ -121,7 +121,7 @@ fn the_parts_of_a_split_brief_share_the_limit_on_findings() {
     repo.configure("[loop]\nbrief_limit = 2000");
     repo.write("b.py", lines("b", 260));
     repo.write("c.py", lines("c", 260));
-    repo.run_capped("run").exits(4).says("1,000 findings");
+    repo.run_capped("run").exits(4).says_on_stdout("1,000 findings");
     assert!(a.calls() > 1);
     assert_unapproved(&repo, "incomplete");
 }
@@ -129,7 +129,7 @@ fn the_parts_of_a_split_brief_share_the_limit_on_findings() {
 #[test]
 fn a_linters_findings_count_where_they_touch_the_change() {
     let (repo, linter) = with_linter(&lines("app.py:10: note: Rename", 1001));
-    repo.run_capped("run").exits(4).says("1,000 findings");
+    repo.run_capped("run").exits(4).says_on_stdout("1,000 findings");
     assert_unapproved(&repo, "incomplete");
     linter.will_say(&[&(lines("app.py:25: note: Old", 5000) + "app.py:10: note: Rename\n")]);
     repo.run_capped("round").exits(0);
@@ -142,9 +142,9 @@ fn a_plan_an_audit_or_a_focus_file_over_1_mb_is_refused() {
     repo.write("../large", padded("VERIFIED PASS", MB + 1));
     for flag in ["--plan", "--audit", "--focus-file"] {
         for file in ["../large", "/dev/zero"] {
-            repo.run_capped(&format!("run {flag} {file}")).exits(2).says(file).says("limit of 1 MB");
+            repo.run_capped(&format!("run {flag} {file}")).exits(2).says_on_stderr(file).says_on_stderr("limit of 1 MB");
         }
-        repo.capped(&format!("yes | git review-loop run {flag} /dev/stdin")).exits(2).says("limit of 1 MB");
+        repo.capped(&format!("yes | git review-loop run {flag} /dev/stdin")).exits(2).says_on_stderr("limit of 1 MB");
     }
     assert_eq!((a.calls(), repo.refs()), (0, String::new()));
     repo.write("../large", padded("VERIFIED PASS", MB));
@@ -160,7 +160,7 @@ fn assert_config_refused(make: &str) {
     repo.sh("mkdir -p .git/review-loop ~/.config/git-review-loop").exits(0);
     for file in [".review-loop.toml", ".git/review-loop/config.toml", "~/.config/git-review-loop/config.toml"] {
         repo.sh(&format!("{make} {file}")).exits(0);
-        repo.run_capped("start --reviewer manual").exits(2).says(file.trim_start_matches('~')).says("1 MB");
+        repo.run_capped("start --reviewer manual").exits(2).says_on_stderr(file.trim_start_matches('~')).says_on_stderr("1 MB");
         repo.sh(&format!("rm {file}")).exits(0);
     }
     assert_eq!(repo.refs(), "");
@@ -193,14 +193,14 @@ fn the_gate_refuses_when_the_default_branchs_config_is_over_1_mb() {
     repo.write(".review-loop.toml", padded("", MB + 1));
     repo.commit("Grow");
     repo.git("switch work");
-    assert_ne!(repo.run_capped("verify --base main").says("limit of 1 MB").code, Some(0));
+    assert_ne!(repo.run_capped("verify --base main").says_on_stderr("limit of 1 MB").code, Some(0));
 }
 
 #[test]
 fn a_reviewer_that_prints_without_end_is_stopped_at_4_mb() {
     for flood in [&format!("yes '{APPROVE}'"), &format!("echo '{APPROVE}'; cat /dev/zero")] {
         let (repo, _) = changed(&[&format!("#!\n{flood}")]);
-        repo.run_capped("run").exits(4).says("limit of 4 MB");
+        repo.run_capped("run").exits(4).says_on_stdout("limit of 4 MB");
         assert_unapproved(&repo, "incomplete");
     }
 }
@@ -209,7 +209,7 @@ fn a_reviewer_that_prints_without_end_is_stopped_at_4_mb() {
 fn a_linter_that_prints_without_end_on_either_stream_is_stopped_at_4_mb() {
     for stream in ["", ">&2"] {
         let (repo, _) = with_linter(&format!("#!\nyes 'app.py:25: note: Old' {stream}"));
-        repo.run_capped("run").exits(4).says("limit of 4 MB");
+        repo.run_capped("run").exits(4).says_on_stdout("limit of 4 MB");
         assert_unapproved(&repo, "incomplete");
     }
 }
@@ -218,7 +218,7 @@ fn a_linter_that_prints_without_end_on_either_stream_is_stopped_at_4_mb() {
 fn a_reviewer_that_logs_without_end_is_stopped_by_its_timeout() {
     let (repo, _) = changed(&[&format!("#!\necho '{APPROVE}'; cat /dev/zero >&2")]);
     repo.configure("timeout = \"1s\"");
-    repo.run_capped("run").exits(4).says("timed out after 1s");
+    repo.run_capped("run").exits(4).says_on_stdout("timed out after 1s");
     assert_unapproved(&repo, "incomplete");
 }
 
@@ -227,7 +227,7 @@ fn a_check_that_prints_without_end_is_stopped_by_its_timeout() {
     for flood in ["yes", "cat /dev/zero >&2"] {
         let (repo, a) = changed(&[APPROVE]);
         repo.configure(&format!("[check.test]\ncommand = \"{flood}\"\ntimeout = \"1s\""));
-        repo.run_capped("run").exits(1).says("timed out after 1s");
+        repo.run_capped("run").exits(1).says_on_stdout("timed out after 1s");
         assert_eq!(a.calls(), 0);
         assert_unapproved(&repo, "checks-failed");
     }
@@ -246,7 +246,7 @@ fn output_that_is_larger_than_the_memory_cap_is_not_held() {
 fn a_diff_that_needs_more_than_16_parts_is_refused() {
     let (repo, a) = changed(&[APPROVE]);
     repo.write("generated.py", lines(&"x".repeat(1000), 3500));
-    repo.run_capped("run").exits(2).says("max_parts = 16").says("generated.py");
+    repo.run_capped("run").exits(2).says_on_stderr("max_parts = 16").says_on_stderr("generated.py");
     assert_eq!((a.calls(), repo.refs()), (0, String::new()));
 }
 
@@ -264,7 +264,7 @@ fn a_reply_of_an_awkward_shape_is_read_within_the_cap() {
     repo.run("brief lead").exits(0);
     for reply in [long_key, clauses, colons] {
         repo.write("../reply", reply);
-        repo.run_capped("submit lead ../reply").exits(4).says("unreadable");
+        repo.run_capped("submit lead ../reply").exits(4).says_on_stdout("unreadable");
     }
 }
 
@@ -275,7 +275,7 @@ fn sarif_whose_results_share_a_huge_path_is_read_within_the_cap() {
     let log =
         format!(r#"{{"runs": [{{"artifacts": [{{"location": {{"uri": "{path}"}}}}], "results": [{results}]}}]}}"#);
     let (repo, _) = with_linter(&format!("#!\ncat <<'END'\n{log}\nEND\nexit 1"));
-    repo.run_capped("run").exits(4).says("nothing on a changed line");
+    repo.run_capped("run").exits(4).says_on_stdout("nothing on a changed line");
 }
 
 /// 1,000 findings in one file, with titles as varied as a reviewer's or as uniform as a linter's.
@@ -296,10 +296,10 @@ fn assert_a_crowded_loop_goes_on(is_varied: bool, rereview: &str) {
     repo.configure(&format!("[loop]\nrereview = \"{rereview}\""));
     repo.write("big.py", lines("big", 1000));
     repo.run_capped("run").exits(1);
-    repo.run_capped("status").exits(0).says("needs fixes");
+    repo.run_capped("status").exits(0).says_on_stdout("needs fixes");
     repo.run_capped("mark a-1 b-1000 declined -m No").exits(0);
     repo.change("count = 0");
-    repo.run_capped("round").exits(1).says("round 2 of 3");
+    repo.run_capped("round").exits(1).says_on_stdout("round 2 of 3");
     let status = repo.run_capped("status --json").exits(0).json();
     assert_eq!(status["findings"].as_array().unwrap().len(), 2000);
 }

@@ -16,20 +16,20 @@ fn submit(repo: &Repo, flags: &str, reply: &str) -> Outcome {
 #[test]
 fn a_manual_reviewer_leads_a_loop_to_its_end() {
     let repo = with_lead();
-    repo.run("run").exits(4).says("lead  pending").says("git review-loop brief lead");
-    submit(&repo, "", APPROVE).exits(2).says("git review-loop brief lead");
-    repo.run("brief lead").exits(0).says("+count = 1");
+    repo.run("run").exits(4).says_on_stdout("lead  pending").says_on_stdout("git review-loop brief lead");
+    submit(&repo, "", APPROVE).exits(2).says_on_stderr("git review-loop brief lead");
+    repo.run("brief lead").exits(0).says_on_stdout("+count = 1");
     submit(&repo, "", "Fine by me").exits(4);
-    submit(&repo, "", BLOCKER).exits(1).says("lead-1");
+    submit(&repo, "", BLOCKER).exits(1).says_on_stdout("lead-1");
     submit(&repo, "", APPROVE).exits(2);
-    repo.run("brief lead").exits(2).says("nobody is asked twice");
+    repo.run("brief lead").exits(2).says_on_stderr("nobody is asked twice");
 
     repo.change("count = 0");
-    repo.run("brief lead").exits(0).says("-count = 1\n+count = 0");
+    repo.run("brief lead").exits(0).says_on_stdout("-count = 1\n+count = 0");
     let saved_on_windows: Vec<u8> =
         "\u{feff}lead-1 resolved\r\nVERDICT: APPROVE\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     repo.write("../reply.txt", saved_on_windows);
-    repo.run("submit lead ../reply.txt").exits(0).says("converged (round 2 of 3)");
+    repo.run("submit lead ../reply.txt").exits(0).says_on_stdout("converged (round 2 of 3)");
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_reply_never_approves_edits_made_since_its_brief() {
     repo.change("count = 2");
     repo.run("round").exits(4);
     submit(&repo, "", APPROVE).exits(4);
-    repo.run("brief lead").exits(0).says("-count = 1\n+count = 2");
+    repo.run("brief lead").exits(0).says_on_stdout("-count = 1\n+count = 2");
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_reply_that_names_its_brief_counts_for_that_one() {
     let first = repo.run("brief lead --json").exits(0).json()["id"].as_str().unwrap().to_owned();
     repo.change("count = 2");
     repo.run("brief lead").exits(0);
-    submit(&repo, "", APPROVE).exits(2).says("briefs of different code").says("submit lead --brief");
+    submit(&repo, "", APPROVE).exits(2).says_on_stderr("briefs of different code").says_on_stderr("submit lead --brief");
     submit(&repo, &format!("--brief {first}"), APPROVE).exits(4);
     submit(&repo, "", APPROVE).exits(0);
 }
@@ -61,8 +61,8 @@ fn only_runs_one_reviewer_and_the_round_waits_for_the_others() {
     let b = repo.reviewer("b", &[APPROVE]);
     repo.run("start").exits(0);
     let preview = repo.run("brief b").exits(0).stdout;
-    repo.run("round --only a").exits(4).says("b  pending");
-    repo.run("round --only a").exits(4).says("Nothing to run");
-    repo.run("round --only b").exits(0).says("round 1 of 3");
+    repo.run("round --only a").exits(4).says_on_stdout("b  pending");
+    repo.run("round --only a").exits(4).says_on_stderr("Nothing to run");
+    repo.run("round --only b").exits(0).says_on_stdout("round 1 of 3");
     assert_eq!((a.calls(), b.calls(), b.brief(1)), (1, 1, preview));
 }

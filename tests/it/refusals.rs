@@ -62,7 +62,7 @@ fn unresolved_conflicts_are_refused() {
     for (begin, abort) in [("merge main", "merge --abort"), ("rebase main", "rebase --abort")] {
         repo.try_git(begin).exits(1);
         refused(&repo, "round", "unresolved conflicts in app.py", "git status");
-        repo.run("status --exit-code").exits(1).says("unresolved conflicts");
+        repo.run("status --exit-code").exits(1).says_on_stdout("unresolved conflicts");
         repo.git(abort);
     }
 }
@@ -98,12 +98,12 @@ fn a_forbidden_move_names_the_rule_and_the_move_that_is_allowed() {
         refused(&repo, args, "was abandoned", "git review-loop run");
     }
     repo.run("round").exits(3);
-    repo.run("run").exits(1).says("was abandoned, with unresolved findings: a-1 (The count starts at one.)");
+    repo.run("run").exits(1).says_on_stderr("was abandoned, with unresolved findings: a-1 (The count starts at one.)");
 }
 
 #[test]
 fn flags_repeat_as_gits_do_and_a_usage_error_names_help_that_works() {
     let repo = World::new().project();
-    repo.world.at("elsewhere").run("-C .. -C '' -C project status -qq").exits(0).says("No loop on main");
-    repo.run("bogus").exits(2).says("try '-h'");
+    repo.world.at("elsewhere").run("-C .. -C '' -C project status -qq").exits(0).says_on_stdout("No loop on main");
+    repo.run("bogus").exits(2).says_on_stderr("try '-h'");
 }

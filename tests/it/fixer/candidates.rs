@@ -24,7 +24,7 @@ fn with_staged_a_fix_on_top_of_unstaged_lines_stops_the_run() {
     let index = repo.git("write-tree");
     repo.change("count = 1  # unsure");
     repo.fixed_by(&[FIX]);
-    repo.run("run --fix --staged").exits(4).says("cannot be staged apart from your unstaged ones");
+    repo.run("run --fix --staged").exits(4).says_on_stderr("cannot be staged apart from your unstaged ones");
     assert_eq!(repo.git("write-tree"), index);
     assert!(repo.read("app.py").contains("count = 0  # unsure"));
 }
@@ -43,7 +43,7 @@ fn every_candidate_is_checked_and_then_committed() {
         let (repo, _) = committed(&[BLOCKER, RESOLVED]);
         repo.configure("[check.test]\ncommand = \"grep 'count = 1' app.py\"");
         repo.fixed_by(&[FIX]);
-        repo.run(&format!("run --fix {mode}")).exits(1).says("the check test fails");
+        repo.run(&format!("run --fix {mode}")).exits(1).says_on_stderr("the check test fails");
         assert_eq!(repo.subjects_since_main(), ["Count"]);
         assert!(repo.read("app.py").contains("count = 0"));
     }
@@ -54,7 +54,7 @@ fn with_commits_a_fix_that_would_be_in_no_commit_is_refused() {
     let (repo, reviewer) = changed(&[BLOCKER]);
     repo.commit("Count");
     repo.fixed_by(&[FIX]);
-    repo.run("run --fix --commits").exits(2).says("commit = true");
+    repo.run("run --fix --commits").exits(2).says_on_stderr("commit = true");
     assert_eq!((reviewer.calls(), repo.refs()), (0, String::new()));
 }
 

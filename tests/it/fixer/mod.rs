@@ -39,9 +39,9 @@ fn rounds_and_passes_alternate_until_the_loop_converges() {
     let fixer = repo.fixed_by(&[FIX]);
     repo.run("run --fix")
         .exits(0)
-        .says("Pass 1: fixing a-1")
-        .says("fixer: 1 file, +1 -1")
-        .says("no check is configured");
+        .says_on_stderr("Pass 1: fixing a-1")
+        .says_on_stderr("fixer: 1 file, +1 -1")
+        .says_on_stderr("no check is configured");
     assert_eq!((reviewer.calls(), fixer.calls()), (2, 1));
     assert!(reviewer.brief(2).contains("-count = 1\n+count = 0\n"));
     assert!(reviewer.brief(2).contains("fixer, fix-applied"), "{}", reviewer.brief(2));
@@ -49,7 +49,7 @@ fn rounds_and_passes_alternate_until_the_loop_converges() {
     // Without `commit`, neither the branch nor the index is touched.
     assert_eq!(repo.try_git("status --porcelain").stdout, " M app.py\n");
     assert_eq!(repo.subjects_since_main(), [""; 0]);
-    repo.run("log").says("fixer pass 1 (1 file, +1 -1)");
+    repo.run("log").says_on_stdout("fixer pass 1 (1 file, +1 -1)");
 }
 
 #[test]
@@ -112,12 +112,12 @@ fn the_fixer_works_at_the_top_and_cannot_write_to_its_loop() {
 fn a_decline_is_a_dispute_that_only_the_reviewer_settles() {
     let (repo, reviewer) = changed(&[BLOCKER, RESOLVED]);
     repo.fixed_by(&["a-1 declined: the header is item one, lib.py:4"]);
-    repo.run("run --fix").exits(0).says("no edit; declined a-1");
+    repo.run("run --fix").exits(0).says_on_stderr("no edit; declined a-1");
     assert!(reviewer.brief(2).contains("fixer, declined: the header is item one, lib.py:4"));
 
     let (repo, reviewer) = changed(&[BLOCKER, STILL_OPEN]);
     let fixer = repo.fixed_by(&["a-1 declined: the header is item one"]);
-    repo.run("run --fix --rounds 9").exits(3).says("the header is item one").says("the last item is still skipped");
+    repo.run("run --fix --rounds 9").exits(3).says_on_stdout("the header is item one").says_on_stdout("the last item is still skipped");
     assert_eq!((repo.state().as_str(), reviewer.calls(), fixer.calls()), ("stuck", 3, 2));
     assert!(fixer.brief(2).contains("the last item is still skipped"));
 }
@@ -126,7 +126,7 @@ fn a_decline_is_a_dispute_that_only_the_reviewer_settles() {
 fn the_evidence_for_a_decline_may_follow_on_the_next_lines() {
     let (repo, reviewer) = changed(&[BLOCKER, RESOLVED]);
     repo.fixed_by(&["a-1 declined:\nThe header is item one.\nSee lib.py:4"]);
-    repo.run("run --fix").exits(0).says("no edit; declined a-1");
+    repo.run("run --fix").exits(0).says_on_stderr("no edit; declined a-1");
     assert!(reviewer.brief(2).contains("fixer, declined: The header is item one.\n    See lib.py:4"));
 }
 
@@ -138,8 +138,8 @@ fn the_fixer_cannot_close_the_authors_own_finding() {
     repo.run("raise app.py:10 -m 'Off by one'").exits(0);
     repo.run("run --fix").exits(1);
     assert_eq!(repo.findings(), ["owner-1 should open"]);
-    repo.run("show owner-1").says("it is fine");
-    repo.run("run --fix").exits(1).says("mark owner-1 resolved");
+    repo.run("show owner-1").says_on_stdout("it is fine");
+    repo.run("run --fix").exits(1).says_on_stdout("mark owner-1 resolved");
     assert_eq!((repo.findings(), fixer.calls()), (vec!["owner-1 should fix-applied".to_owned()], 2));
 }
 
@@ -161,9 +161,9 @@ fn no_fixer_runs_after_the_last_round_or_on_a_failed_review() {
 #[test]
 fn a_missing_fixer_is_refused_before_a_review_is_paid_for() {
     let (repo, reviewer) = changed(&[BLOCKER]);
-    repo.run("run --fix").exits(2).says("there is no fixer");
+    repo.run("run --fix").exits(2).says_on_stderr("there is no fixer");
     repo.configure("[fixer]\nagent = 'claude'");
-    repo.run("run --fix").exits(2).says("the fixer is claude, which is not installed");
+    repo.run("run --fix").exits(2).says_on_stderr("the fixer is claude, which is not installed");
     assert_eq!((reviewer.calls(), repo.refs()), (0, String::new()));
 }
 
@@ -174,7 +174,7 @@ fn each_pass_is_one_commit_with_new_files_and_without_left_out_ones() {
     let hook = repo.world.script("hook", "echo ran >>\"$TMPDIR/hook-ran\"");
     std::os::unix::fs::symlink(hook, repo.dir.join(".git/hooks/pre-commit")).unwrap();
     repo.fixed_by(&["#!/bin/sh\necho x >new.py; echo KEY=1 >.env; rm lib.py; git add -A", FIX]);
-    repo.run("run --fix").exits(0).says("committed as");
+    repo.run("run --fix").exits(0).says_on_stdout("committed as");
     assert_eq!(
         repo.git("log --reverse --format=%B main.."),
         "Count\n\nfix: address review findings (pass 1)\n\nfix: address review findings (pass 2)"
@@ -191,12 +191,12 @@ fn committing_needs_a_clean_tree_and_an_author_before_anything_is_recorded() {
     repo.fixed_by(&[FIX]);
     for dirt in ["echo x >>lib.py", "echo x >notes", "echo x >>lib.py; git add lib.py; git restore -s HEAD lib.py"] {
         repo.sh(dirt).exits(0);
-        repo.run("run --fix -- app.py").exits(2).says("needs a clean tree");
+        repo.run("run --fix -- app.py").exits(2).says_on_stderr("needs a clean tree");
         repo.sh("git reset -q --hard; git clean -qf").exits(0);
     }
     repo.git("config --global --remove-section user");
     repo.git("config user.useConfigOnly true");
-    repo.run("run --fix").exits(2).says("git does not know who you are");
+    repo.run("run --fix").exits(2).says_on_stderr("git does not know who you are");
     assert_eq!((reviewer.calls(), repo.refs()), (0, String::new()));
     repo.try_git("-c user.name=Bot -c user.email=bot@example.invalid review-loop run --fix").exits(0);
     assert_eq!(repo.git("log -1 --format=%an"), "Bot");
@@ -208,7 +208,7 @@ fn a_loop_on_another_branch_is_not_fixed_here() {
     let fixer = repo.fixed_by(&[FIX]);
     repo.run("run").exits(1);
     repo.git("switch main");
-    repo.run("run --fix --loop work").exits(2).says("git switch work");
+    repo.run("run --fix --loop work").exits(2).says_on_stderr("git switch work");
     assert_eq!(fixer.calls(), 0);
 }
 
@@ -225,7 +225,7 @@ fn another_clones_loop_neither_asks_for_a_fixer_nor_supplies_one() {
     other.git("switch work");
     other.git("fetch origin refs/review-loop/*:refs/review-loop/*");
     other.configure(&format!("[reviewer.a]\ncommand = {}", reviewer.command()));
-    other.run("run --fix").exits(2).says("there is no fixer");
+    other.run("run --fix").exits(2).says_on_stderr("there is no fixer");
     let fixer = other.fixed_by(&[FIX]);
     other.run("run").exits(1);
     assert_eq!(fixer.calls(), 0);

@@ -24,9 +24,9 @@ fn released() -> Site {
 fn a_draft_goes_to_lesser_branches_only_and_says_so() {
     let site = unreviewed();
     site.git("tag v1");
-    draft(&site, "origin work").exits(0).says("refs/heads/work is unreviewed");
+    draft(&site, "origin work").exits(0).says_on_stderr("refs/heads/work is unreviewed");
     for push in ["origin work:main", "origin work:release/1", "origin v1"] {
-        draft(&site, push).exits(1).says("a draft cannot go to");
+        draft(&site, push).exits(1).says_on_stderr("a draft cannot go to");
     }
     site.change("more");
     site.commit("More");
@@ -116,7 +116,7 @@ fn a_tag_needs_more_than_a_lesser_branch_and_must_be_of_a_commit() {
     let site = unreviewed();
     draft(&site, "origin work").exits(0);
     site.sh("git tag -a -m One v1; git tag tree 'HEAD^{tree}'").exits(0);
-    site.refused("origin tree").says("does not lead to a commit");
+    site.refused("origin tree").says_on_stderr("does not lead to a commit");
     site.refused_until_followed("origin v1", &["refs/tags/v1"]);
 }
 
@@ -166,7 +166,7 @@ fn the_local_default_branch_never_vouches_for_the_first_push() {
 #[test]
 fn old_history_can_be_reviewed_whole() {
     let site = unpublished();
-    site.refused("origin main").says("`git review-loop run --root`");
+    site.refused("origin main").says_on_stderr("`git review-loop run --root`");
     site.run("run --root").exits(0);
     site.passes("origin main");
 }
@@ -197,7 +197,7 @@ fn a_shallow_clone_is_told_to_deepen() {
         .at("")
         .git(&format!("clone --depth 1 --no-single-branch -b work file://{} ci", site.origin.dir.display()));
     let ci = site.world.at("ci");
-    ci.run("verify").exits(2).says("git fetch --unshallow");
+    ci.run("verify").exits(2).says_on_stderr("git fetch --unshallow");
     ci.sh(&format!("git fetch --unshallow; git fetch origin {STATE}; git switch --detach")).exits(0);
     ci.run("verify").exits(0);
 }
@@ -210,7 +210,7 @@ fn a_commit_that_the_default_branch_has_is_verified_by_the_rules_of_the_base() {
     site.passes("origin work:main");
     site.run("verify --base main").exits(1);
     site.git("switch --detach");
-    site.run("verify --base main").exits(1).says("requires 2 reviewers");
+    site.run("verify --base main").exits(1).says_on_stdout("requires 2 reviewers");
 }
 
 #[test]
@@ -291,14 +291,14 @@ fn a_default_branch_of_another_name_must_be_known() {
     let site = Site::ungated("[gate]\nmin_reviewers = 2\n");
     site.origin.git("branch -m main stable");
     site.sh("git fetch --prune; git remote set-head origin --delete; git branch -D main").exits(0);
-    site.run("hook install").exits(0).says("git remote set-head origin --auto");
-    site.run("doctor").exits(1).says("the default branch of origin is not known");
+    site.run("hook install").exits(0).says_on_stderr("git remote set-head origin --auto");
+    site.run("doctor").exits(1).says_on_stdout("the default branch of origin is not known");
     site.change("count = 1");
     site.commit("Count");
     site.run("run --base origin/stable").exits(0);
 
-    site.run("verify").exits(2).says("the default branch of origin is not known");
+    site.run("verify").exits(2).says_on_stderr("the default branch of origin is not known");
     draft(&site, "origin work:stable").exits(1);
     site.sh(&named_command(&site.refused("origin work:stable"))).exits(0);
-    site.refused("origin work:stable").says("requires 2 reviewers");
+    site.refused("origin work:stable").says_on_stderr("requires 2 reviewers");
 }

@@ -17,7 +17,7 @@ fn findings_go_with_a_renamed_branch_and_spare_a_new_one_of_its_old_name() {
     site.approve("count = 0");
     site.sh("git switch main; git merge work").exits(0);
     site.passes("origin main");
-    site.refused("origin old").says("a-1");
+    site.refused("origin old").says_on_stderr("a-1");
 }
 
 #[test]

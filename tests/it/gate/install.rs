@@ -36,8 +36,8 @@ fn an_earlier_hook_gets_the_same_input_can_still_refuse_and_is_put_back() {
     let site = Site::ungated("");
     write_hook(&site, ".git/hooks/pre-push", &format!("#!/bin/sh\n{RECORD}\ntest ! -e \"$HOME/veto\"\n"));
     let before = inventory(&site, ".git/hooks");
-    site.run("hook install").exits(0).says("The earlier hook runs after it");
-    site.run("hook install").exits(0).says("installed already");
+    site.run("hook install").exits(0).says_on_stdout("The earlier hook runs after it");
+    site.run("hook install").exits(0).says_on_stdout("installed already");
     gates(&site);
     let line = format!("HEAD {} refs/heads/work {}", site.git("rev-parse HEAD"), "0".repeat(40));
     assert_eq!(seen(&site), Some(format!("origin\n{line}\n")));
@@ -45,7 +45,7 @@ fn an_earlier_hook_gets_the_same_input_can_still_refuse_and_is_put_back() {
 
     site.run("hook uninstall").exits(0);
     assert_eq!(inventory(&site, ".git/hooks"), before);
-    site.run("hook uninstall").exits(0).says("not installed");
+    site.run("hook uninstall").exits(0).says_on_stdout("not installed");
     assert_eq!(inventory(&site, ".git/hooks"), before);
 }
 
@@ -100,7 +100,7 @@ fn core_hooks_path_is_honoured_from_a_subfolder_and_its_folders_go_again() {
     assert!(!site.dir.join("tools").exists());
 
     site.git("config core.hooksPath /dev/null");
-    site.run("hook install").exits(2).says("not a folder");
+    site.run("hook install").exits(2).says_on_stderr("not a folder");
 }
 
 #[test]
@@ -134,8 +134,8 @@ fn a_hook_that_cannot_find_the_binary_refuses_and_says_why() {
     let site = Site::new().approved();
     site.origin.run("hook install").exits(0);
     std::fs::remove_file(site.world.path("bin/git-review-loop")).unwrap();
-    site.try_git("push origin work").exits(1).says("pre-push hook cannot find git-review-loop");
-    site.try_git("push --no-verify origin work").exits(1).says("pre-receive hook cannot find git-review-loop");
+    site.try_git("push origin work").exits(1).says_on_stderr("pre-push hook cannot find git-review-loop");
+    site.try_git("push --no-verify origin work").exits(1).says_on_stderr("pre-receive hook cannot find git-review-loop");
 }
 
 #[test]
@@ -143,12 +143,12 @@ fn no_hook_of_the_users_is_ever_lost() {
     let site = Site::ungated("");
     write_hook(&site, ".git/hooks/pre-push", "#!/bin/sh\n# first\n");
     site.sh("git review-loop hook install; echo '# mine' >>.git/hooks/pre-push").exits(0);
-    site.run("hook install").exits(0).says("pre-push.edited-1");
+    site.run("hook install").exits(0).says_on_stderr("pre-push.edited-1");
     assert!(site.read(".git/hooks/pre-push.edited-1").ends_with("# mine\n"));
 
     site.write(".git/hooks/pre-push", "#!/bin/sh\n# second\n");
     let before = inventory(&site, ".git/hooks");
-    site.run("hook install").exits(2).says("remove the one that you do not need");
+    site.run("hook install").exits(2).says_on_stderr("remove the one that you do not need");
     site.run("hook uninstall").exits(0);
     assert_eq!(inventory(&site, ".git/hooks"), before);
 }
@@ -172,7 +172,7 @@ fn an_earlier_hook_that_dispatches_on_its_path_still_refuses() {
     for (language, body) in [("sh", folder), ("sh", name), ("other-language", folder), ("other-language", name)] {
         write_hook(&site, ".git/hooks/pre-push", &format!("#!/usr/bin/env {language}\n{body}\n"));
         site.run("hook install").exits(0);
-        site.try_git("push origin work").exits(1).says("the scanner objects");
+        site.try_git("push origin work").exits(1).says_on_stdout("the scanner objects");
         site.run("hook uninstall").exits(0);
     }
     site.sh("! ls -d .git/hooks.*").exits(0);
@@ -182,7 +182,7 @@ fn an_earlier_hook_that_dispatches_on_its_path_still_refuses() {
 fn a_hook_that_other_worktrees_would_lack_is_warned_of_until_it_is_committed() {
     let site = Site::ungated("");
     site.git("config core.hooksPath .githooks");
-    site.run("hook install").exits(0).says("a worktree without .githooks/pre-push is not gated");
+    site.run("hook install").exits(0).says_on_stderr("a worktree without .githooks/pre-push is not gated");
     site.commit("Share the hook");
     assert_eq!(site.run("hook install").exits(0).stderr, "");
 }

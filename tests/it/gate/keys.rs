@@ -6,7 +6,7 @@ use super::*;
 fn min_reviewers_counts_those_behind_the_approval() {
     let site = Site::with("[gate]\nmin_reviewers = 2\n").approved();
     site.reviewer("b", &[APPROVE]);
-    let refusal = site.refused("origin work").says("requires 2 reviewers");
+    let refusal = site.refused("origin work").says_on_stderr("requires 2 reviewers");
     site.sh(&named_command(&refusal).replace("NAME", "b")).exits(0);
     site.passes("origin work");
 }
@@ -15,7 +15,7 @@ fn min_reviewers_counts_those_behind_the_approval() {
 fn a_required_reviewer_must_have_answered_not_only_been_added() {
     let site = Site::with("[gate]\nrequire_reviewers = [\"b\"]\n").approved();
     site.reviewer("b", &[APPROVE]);
-    site.refused("origin work").says("amend -m WHY --add b");
+    site.refused("origin work").says_on_stderr("amend -m WHY --add b");
     site.run("amend -m Required --add b").exits(0);
     site.refused_until_followed("origin work", &["requires a review by b"]);
 }
@@ -24,7 +24,7 @@ fn a_required_reviewer_must_have_answered_not_only_been_added() {
 fn a_required_check_must_have_passed() {
     let site = Site::with("[gate]\nrequire_checks = [\"test\"]\n").approved();
     site.configure("[check.test]\ncommand = \"test -e $HOME/fixed\"\noptional = true");
-    site.sh(&named_command(&site.refused("origin work").says("requires the check test"))).exits(0);
+    site.sh(&named_command(&site.refused("origin work").says_on_stderr("requires the check test"))).exits(0);
     site.sh("touch $HOME/fixed").exits(0);
     site.refused_until_followed("origin work", &["requires the check test"]);
 }
@@ -40,7 +40,7 @@ fn accepted_risk_passes_unless_the_gate_forbids_it() {
     site.run("verify").exits(0);
 
     site.configure("[gate]\nallow_accepted_risk = false");
-    site.sh(&named_command(&site.refused("origin work").says("takes no accepted risk"))).exits(0);
+    site.sh(&named_command(&site.refused("origin work").says_on_stderr("takes no accepted risk"))).exits(0);
     site.change("count = 0");
     site.commit("Fix");
     site.refused_until_followed("origin work", &["a-1"]);
@@ -91,7 +91,7 @@ fn baseline_adds_to_the_repositorys_list_and_keeps_the_clones_file() {
         site.run(&format!("verify {name}")).exits(0);
     }
     assert!(site.read(".git/review-loop/config.toml").contains("# Mine.\n[Gate]\n"));
-    site.run("baseline nowhere").exits(2).says("nowhere is not a commit");
+    site.run("baseline nowhere").exits(2).says_on_stderr("nowhere is not a commit");
 }
 
 #[test]
@@ -108,6 +108,6 @@ fn a_baseline_that_moves_with_local_work_trusts_nothing() {
 fn a_config_that_cannot_be_read_refuses_branches_and_lets_state_through() {
     let site = Site::new().approved();
     site.configure("[gate]\nbrunches = []");
-    site.refused("origin work").says("brunches");
+    site.refused("origin work").says_on_stderr("brunches");
     site.passes(&format!("origin {STATE}"));
 }

@@ -47,7 +47,7 @@ fn lefthook_gates_every_ref() {
     follow_recipe(&site, ".lefthook/pre-push/review-loop");
     site.sh("chmod +x .lefthook/pre-push/review-loop; lefthook install").exits(0);
     share(&site);
-    site.run("hook install").exits(0).says("lefthook calls the gate already");
+    site.run("hook install").exits(0).says_on_stdout("lefthook calls the gate already");
     gates_every_ref(&site);
 }
 
@@ -58,12 +58,12 @@ fn husky_gates_every_ref_and_its_hook_works_behind_the_gate() {
     site.sh(&format!("node {}/node_modules/husky/bin.js", dir.display())).exits(0);
     follow_recipe(&site, ".husky/pre-push");
     share(&site);
-    site.run("hook install").exits(0).says("husky calls the gate already");
+    site.run("hook install").exits(0).says_on_stdout("husky calls the gate already");
     gates_every_ref(&site);
 
     site.write(".husky/pre-push", "echo husky ran; cat\n");
-    site.run("hook install").exits(0).says("husky may write its own hook");
-    site.passes("origin good").says("husky ran\nrefs/heads/good ");
+    site.run("hook install").exits(0).says_on_stderr("husky may write its own hook");
+    site.passes("origin good").says_on_stdout("husky ran\nrefs/heads/good ");
 }
 
 /// The project's own files, as the repository that pre-commit clones.
@@ -86,8 +86,8 @@ fn pre_commit_gates_the_ref_that_it_shows_and_says_so() {
     install::gates(&site);
     site.change("unseen");
     site.commit("Unseen");
-    site.refused("origin work").says("only refs/heads/work is judged");
-    site.sh("REVIEW_LOOP_DRAFT=1 git push origin work").exits(0).says("is unreviewed");
+    site.refused("origin work").says_on_stdout("only refs/heads/work is judged");
+    site.sh("REVIEW_LOOP_DRAFT=1 git push origin work").exits(0).says_on_stdout("is unreviewed");
     site.run("run").exits(0);
     site.passes("origin work:main");
 

@@ -64,7 +64,7 @@ impl Site {
     /// Only the server has a hook.
     fn served(config: &str) -> Self {
         let site = Self::ungated(config);
-        site.origin.run("hook install").exits(0).says("pre-receive");
+        site.origin.run("hook install").exits(0).says_on_stdout("pre-receive");
         site
     }
 
@@ -106,7 +106,7 @@ impl Site {
     #[track_caller]
     fn refused(&self, push: &str) -> Outcome {
         let before = self.origin.git("for-each-ref");
-        let outcome = self.try_git(&format!("push {push}")).exits(1).says("review-loop refuses");
+        let outcome = self.try_git(&format!("push {push}")).exits(1).says_on_stderr("review-loop refuses");
         assert_eq!(self.origin.git("for-each-ref"), before);
         outcome
     }
@@ -114,7 +114,7 @@ impl Site {
     /// The push is refused with all these words, and passes after the command that the refusal names.
     #[track_caller]
     fn refused_until_followed(&self, push: &str, words: &[&str]) {
-        let refusal = words.iter().fold(self.refused(push), |outcome, word| outcome.says(word));
+        let refusal = words.iter().fold(self.refused(push), |outcome, word| outcome.says_on_stderr(word));
         self.sh(&named_command(&refusal)).exits(0);
         self.passes(push);
     }

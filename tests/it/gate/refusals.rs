@@ -44,7 +44,7 @@ fn a_finding_after_the_approval_ends_it_even_in_the_next_loop() {
     site.run("start").exits(0);
     site.run("verify").exits(0);
     site.run("raise app.py:10 -m Doubt").exits(0);
-    site.refused("origin work").says("owner-1");
+    site.refused("origin work").says_on_stderr("owner-1");
     site.refused("origin copy");
 }
 
@@ -64,7 +64,7 @@ fn white_space_does_not_slip_in_with_a_rebase() {
     site.git("rebase origin/main");
     site.change("count  = 1");
     site.git("commit -a --amend --no-edit");
-    site.refused("origin work").says("files: app.py\n").says("git review-loop carry -m WHY");
+    site.refused("origin work").says_on_stderr("files: app.py\n").says_on_stderr("git review-loop carry -m WHY");
     site.run("carry -m Formatting").exits(0);
     site.passes("origin work");
 }
@@ -209,7 +209,7 @@ fn a_damaged_loop_approves_nothing_and_leaves_the_others_working() {
 #[test]
 fn input_that_is_not_a_push_is_an_error_and_an_unknown_commit_is_refused() {
     let site = Site::new();
-    site.sh("echo nonsense | git review-loop hook pre-push origin url").exits(2).says("line 1 of the hook's input");
+    site.sh("echo nonsense | git review-loop hook pre-push origin url").exits(2).says_on_stderr("line 1 of the hook's input");
     let (unknown, zero) = ("1".repeat(40), "0".repeat(40));
     site.sh(&format!("echo HEAD {unknown} refs/heads/x {zero} | git review-loop hook pre-push origin url")).exits(1);
     site.sh("true | git review-loop hook pre-push origin url").exits(0);
@@ -223,11 +223,11 @@ fn a_commit_that_is_not_checked_out_is_refused_without_a_scan_of_the_working_tre
     let traced = |revision: &str| site.sh(&format!("GIT_TRACE=$HOME/trace git-review-loop verify {revision}")).exits(1);
     let scans =
         || std::fs::read_to_string(site.world.path("home/trace")).unwrap_or_default().matches("git status").count();
-    traced("HEAD").says("git review-loop round");
+    traced("HEAD").says_on_stdout("git review-loop round");
     let before = scans();
     assert!(before > 0);
     site.git("reset --hard HEAD~1");
-    traced(&commit).says("git switch --detach");
+    traced(&commit).says_on_stdout("git switch --detach");
     assert_eq!(scans(), before);
 }
 

@@ -9,7 +9,7 @@ fn head(site: &Site) -> String {
 #[test]
 fn state_may_arrive_before_the_branch_or_with_it() {
     let site = Site::served("").approved();
-    site.refused("origin work").says("files: app.py").says("git review-loop sync");
+    site.refused("origin work").says_on_stderr("files: app.py").says_on_stderr("git review-loop sync");
     site.passes(&format!("origin work {STATE}"));
     site.approve("count = 2");
     site.refused("origin work:main");
@@ -32,7 +32,7 @@ fn a_finding_that_arrives_with_the_branch_counts() {
     let site = Site::served("").approved();
     site.passes(&format!("origin {STATE}"));
     site.run("raise -m Doubt").exits(0);
-    site.refused(&format!("origin work {STATE}")).says("owner-1");
+    site.refused(&format!("origin work {STATE}")).says_on_stderr("owner-1");
     site.refused(&format!("origin work:main {STATE}"));
 }
 
@@ -50,7 +50,7 @@ fn the_server_takes_no_draft_and_no_rules_from_the_change() {
     let site = Site::served("");
     site.write(".review-loop.toml", "[gate]\nbranches = []\n");
     site.commit("Open the gate");
-    site.sh("REVIEW_LOOP_DRAFT=1 git push origin work").exits(1).says("review-loop refuses");
+    site.sh("REVIEW_LOOP_DRAFT=1 git push origin work").exits(1).says_on_stderr("review-loop refuses");
     site.refused("origin work:main");
 }
 
@@ -70,7 +70,7 @@ fn a_live_loops_head_goes_only_when_another_contains_it() {
     let approval = head(&site);
     let approval_commit = site.git(&format!("rev-parse {approval}"));
     site.passes(&format!("origin {STATE}"));
-    site.refused(&format!("origin :{approval}")).says("would lose events");
+    site.refused(&format!("origin :{approval}")).says_on_stderr("would lose events");
 
     site.run("raise -m Doubt").exits(0);
     let finding = head(&site);
@@ -80,7 +80,7 @@ fn a_live_loops_head_goes_only_when_another_contains_it() {
 
     let junk = format!("{}/000000000000", finding.rsplit_once('/').unwrap().0);
     site.passes(&format!("origin main:{junk}"));
-    site.refused(&format!("origin :{finding}")).says("cannot be read");
+    site.refused(&format!("origin :{finding}")).says_on_stderr("cannot be read");
     site.passes(&format!("origin :{junk}"));
 }
 
@@ -108,7 +108,7 @@ fn an_empty_server_needs_its_own_baseline() {
     let origin = repo.world.at("origin.git");
     origin.sh("git init --bare; git review-loop hook install").exits(0);
     repo.run("baseline HEAD").exits(0);
-    let refusal = repo.try_git("push ../origin.git main").exits(1).says("on the server");
+    let refusal = repo.try_git("push ../origin.git main").exits(1).says_on_stderr("on the server");
     origin.sh(&named_command(&refusal)).exits(0);
     repo.git("push ../origin.git main");
 }
@@ -119,7 +119,7 @@ fn a_repository_with_a_working_tree_can_be_the_server() {
     let server = site.world.clone_as("server");
     server.git("config receive.denyCurrentBranch updateInstead");
     server.sh(&format!("cp {}/hooks/pre-receive .git/hooks", env!("CARGO_MANIFEST_DIR"))).exits(0);
-    site.try_git("push ../server work:main").exits(1).says("remote: error: review-loop refuses");
+    site.try_git("push ../server work:main").exits(1).says_on_stderr("remote: error: review-loop refuses");
     site.run("sync ../server").exits(0);
     site.passes("../server work:main");
     assert_eq!(server.read("app.py"), site.read("app.py"));
@@ -133,11 +133,11 @@ fn sync_takes_the_loops_of_a_whole_stack_both_ways() {
         site.approve(branch);
     }
     site.run(&format!("sync --loop {}", site.status()["loop"].as_str().unwrap())).exits(0);
-    site.refused("origin third").says("`git review-loop sync --loop BRANCH`");
+    site.refused("origin third").says_on_stderr("`git review-loop sync --loop BRANCH`");
     site.run("sync").exits(0);
     site.passes("origin third");
 
     let other = site.world.clone_as("other");
-    other.run("sync --loop third").exits(0).says("restore --loop");
+    other.run("sync --loop third").exits(0).says_on_stderr("restore --loop");
     other.run("verify origin/third").exits(0);
 }

@@ -28,10 +28,10 @@ fn the_server_takes_only_an_approval_signed_by_an_allowed_key() {
     let Some(site) = requiring_signatures() else { return };
     let push = format!("origin work:main {STATE}");
     site.approve("count = 1");
-    site.refused(&push).says("requires signed state");
+    site.refused(&push).says_on_stderr("requires signed state");
 
     for key in ["stranger", "known"] {
-        site.refused(&push).says("git review-loop start && git review-loop round");
+        site.refused(&push).says_on_stderr("git review-loop start && git review-loop round");
         sign_with(&site, Some(key));
         site.sh("git review-loop start && git review-loop round").exits(0);
     }
@@ -49,7 +49,7 @@ fn a_signed_commit_on_top_does_not_vouch_for_an_unsigned_review() {
     site.run("round").exits(0);
     sign_with(&site, Some("known"));
     site.run("note -m Later").exits(0);
-    site.refused(&format!("origin work {STATE}")).says("requires signed state");
+    site.refused(&format!("origin work {STATE}")).says_on_stderr("requires signed state");
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn an_unsigned_event_can_withhold_approval_and_cannot_restore_it() {
     site.refused(&format!("origin work:main {STATE}"));
     site.run("mark owner-1 resolved").exits(0);
     site.run("verify").exits(1);
-    site.refused(&format!("origin work:main {STATE}")).says("requires signed state");
+    site.refused(&format!("origin work:main {STATE}")).says_on_stderr("requires signed state");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_loop_whose_successor_was_pruned_does_not_block_later_ones() {
     site.sh("git review-loop start; git review-loop raise -m Doubt; git review-loop abandon -m No").exits(0);
     site.approve("count = 2");
     site.passes(&format!("origin work:main {STATE}"));
-    site.origin.run("prune --yes").exits(0).says("commit.gpgSign is not set");
+    site.origin.run("prune --yes").exits(0).says_on_stdout("commit.gpgSign is not set");
     let pruned = site.run("prune --yes --json").exits(0).json();
     assert_eq!(pruned["dropped"].as_array().unwrap().len(), 1);
     site.approve("count = 3");

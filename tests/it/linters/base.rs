@@ -56,14 +56,14 @@ fn one_more_copy_or_the_same_message_on_another_line_is_new() {
 #[test]
 fn old_errors_explain_an_exit_only_where_that_is_allowed_and_the_base_fails_too() {
     let (repo, _) = with_old_warning("exit 1");
-    repo.run("run").exits(4).says("(elsewhere: lib.py:20").says("allow_old_errors = true");
+    repo.run("run").exits(4).says_on_stdout("(elsewhere: lib.py:20").says_on_stdout("allow_old_errors = true");
     repo.configure("allow_old_errors = true");
     repo.run("round").exits(0);
 
     for script in ["! grep -q count app.py", "grep -q count app.py && exit 2; exit 1"] {
         let (repo, _) = with_old_warning(script);
         repo.configure("allow_old_errors = true");
-        repo.run("run").exits(4).says("nothing on a changed line says why");
+        repo.run("run").exits(4).says_on_stdout("nothing on a changed line says why");
     }
 }
 

@@ -11,7 +11,7 @@ fn output_that_is_still_in_a_filter_is_waited_for() {
 
 #[test]
 fn output_that_stays_open_neither_hangs_nor_approves() {
-    with_linter("sleep 300 &").run("run").exits(4).says("still held its output open");
+    with_linter("sleep 300 &").run("run").exits(4).says_on_stdout("still held its output open");
     with_linter("sleep 300 >/dev/null 2>&1 &").run("run").exits(0);
 }
 
@@ -40,7 +40,7 @@ fn an_unread_layout_or_a_notice_about_a_changed_file_fails_with_the_last_lines()
     for (output, error) in [("    FILE\n   no-eval", "names app.py in a layout"), (notice, "could not check app.py")] {
         let printing = |file| with_linter(&format!("echo '{}'", output.replace("FILE", file)));
         let repo = printing("app.py");
-        repo.run("run").exits(4).says(error);
+        repo.run("run").exits(4).says_on_stdout(error);
         assert!(repo.git("cat-file --batch-all-objects --batch").contains(r#""output": "#));
         printing("lib.py").run("run").exits(0);
     }
@@ -67,7 +67,7 @@ fn a_linter_that_ran_in_a_subfolder_is_heard() {
     let (repo, _) = changed(&["src/m.c:1:2: warning: unused"]);
     repo.configure("reply = 'diagnostics'");
     repo.write("sub/src/m.c", "int unused;\n");
-    repo.run("run").exits(1).says("sub/src/m.c:1");
+    repo.run("run").exits(1).says_on_stdout("sub/src/m.c:1");
 }
 
 #[test]

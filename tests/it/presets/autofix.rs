@@ -38,7 +38,7 @@ fn a_clean_change_needs_no_pass() {
 #[test]
 fn the_same_findings_twice_are_a_plateau() {
     let (repo, reviewer, fixer) = set_up(&[&finding("A dull name")], EDIT);
-    repo.run("run --preset autofix").exits(3).says("A dull name");
+    repo.run("run --preset autofix").exits(3).says_on_stdout("A dull name");
     repo.run("run").exits(3);
     assert_eq!((repo.state().as_str(), reviewer.calls(), fixer.calls()), ("plateau", 2, 1));
 }
@@ -54,13 +54,14 @@ fn the_cap_is_five_rounds_and_the_summary_has_a_line_for_each_pass() {
 }
 
 #[test]
-fn a_failed_check_ends_it_before_or_after_a_pass() {
-    for (passes_on, passes) in [("count = 0", 0), ("count = 1", 1)] {
+fn a_check_that_fails_after_a_pass_ends_it() {
+ // The first fails before any review too, and gets its one pass.
+ for passes_on in ["count = 9", "count = 1"] {
         let (repo, _, fixer) = set_up(&[&finding("A dull name")], FIX);
         repo.configure(&format!("[check.test]\ncommand = \"grep '{passes_on}' app.py || {{ seq 41 42; false; }}\""));
         let run = repo.run("run --preset autofix").exits(1);
         assert!(run.to_string().lines().any(|line| line.trim() == "42"), "{run}");
-        assert_eq!((repo.state().as_str(), fixer.calls()), ("checks-failed", passes));
+        assert_eq!((repo.state().as_str(), fixer.calls()), ("checks-failed", 1));
         assert_eq!(repo.subjects_since_main(), ["Count"]);
     }
 }

@@ -29,7 +29,7 @@ fn both_get_the_same_rubric_in_three_layers_with_the_plan_and_its_evidence() {
     repo.write("db/add.sql", "select 1;\n");
     repo.configure("[[rubric]]\nname = 'Python types'\npaths = '*.py'\npass = 'Hints match.'");
     let (claude, codex) = (install(&repo, "claude", &[PASS]), install(&repo, "codex", &[PASS]));
-    let run = repo.run(&RUN.replace("dual", "santa")).exits(0).says("NICE");
+    let run = repo.run(&RUN.replace("dual", "santa")).exits(0).says_on_stdout("NICE");
     assert_eq!(run.stdout, repo.run("report").stdout);
     assert_eq!(repo.status()["preset"], "dual");
     assert!(arguments(&repo, "claude").contains("--model=opus"));
@@ -62,9 +62,9 @@ fn both_must_pass_and_every_round_is_fresh() {
     let repo = planned();
     let claude = install(&repo, "claude", &[PASS]);
     let codex = install(&repo, "codex", &[&fail(&[(10, "Starts at one")]), PASS]);
-    repo.run(RUN).exits(1).says("NAUGHTY");
+    repo.run(RUN).exits(1).says_on_stdout("NAUGHTY");
     repo.change("count = 0");
-    let run = repo.run(RUN).exits(0).says("NICE");
+    let run = repo.run(RUN).exits(0).says_on_stdout("NICE");
     assert!(!run.stdout.contains("NAUGHTY"), "{run}");
     for brief in [claude.brief(2), codex.brief(2)] {
         assert!(brief.contains("-app 10\n+count = 0\n") && !brief.contains("Starts at one"), "{brief}");
@@ -79,10 +79,10 @@ fn three_failed_rounds_are_naughty_with_the_counts_of_agreement() {
     install(&repo, "codex", &[&risky.replace(r#""file""#, r#""category":"security","file""#)]);
     for (round, exit) in [(1, 1), (2, 1), (3, 3)] {
         repo.change(&format!("count = {round}"));
-        repo.run(RUN).exits(exit).says("NAUGHTY");
+        repo.run(RUN).exits(exit).says_on_stdout("NAUGHTY");
     }
     assert_eq!(repo.state(), "exhausted");
-    repo.run(RUN).exits(3).says("1 by both, 2 by claude only, 1 by codex only");
+    repo.run(RUN).exits(3).says_on_stdout("1 by both, 2 by claude only, 1 by codex only");
 }
 
 #[test]
@@ -90,19 +90,19 @@ fn one_reviewer_that_fails_is_never_nice() {
     let repo = planned();
     install(&repo, "claude", &[PASS]);
     install(&repo, "codex", &["#!/bin/sh\nexit 1"]);
-    let run = repo.run(RUN).exits(4).says("incomplete");
+    let run = repo.run(RUN).exits(4).says_on_stdout("incomplete");
     assert!(!run.stdout.contains("NICE"), "{run}");
 }
 
 #[test]
 fn without_codex_a_second_claude_reviews_and_the_warning_is_recorded() {
     let repo = planned();
-    repo.run(RUN).exits(2).says("needs claude");
+    repo.run(RUN).exits(2).says_on_stderr("needs claude");
     let claude = install(&repo, "claude", &[PASS]);
     let run = repo.run(RUN).exits(0);
     assert!(run.stdout.contains("model diversity was lost"), "{run}");
     assert_eq!((reviewers(&repo), claude.calls()), (vec!["claude".into(), "claude-2".into()], 2));
-    repo.run("status").says("model diversity was lost");
+    repo.run("status").says_on_stderr("model diversity was lost");
 }
 
 #[test]

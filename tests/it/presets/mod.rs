@@ -68,7 +68,7 @@ fn a_users_own_preset_builds_on_another() {
         "[preset.picky]\npreset = 'dual'\nreviewers = ['a']\nneeds_plan = false\nneeds_audit = false\n\
          blocking = 'nit'\nrounds = 7\nguidance = 'Mind the names.'",
     );
-    repo.run("run --preset pikcy").exits(2).says("picky");
+    repo.run("run --preset pikcy").exits(2).says_on_stderr("picky");
     let status = repo.run("run --preset picky --json").exits(1).json();
     assert_eq!((&status["preset"], &status["rounds"]["budget"]), (&"picky".into(), &7.into()));
     assert_eq!(reviewers(&repo), ["a"]);
@@ -83,5 +83,5 @@ fn a_presets_own_targets_choose_the_base() {
     repo.git("push origin HEAD:refs/heads/next");
     repo.set_line("lib.py", 3, "mine");
     repo.configure("[preset.upcoming]\ntargets = ['next']");
-    repo.run("start --preset upcoming").exits(0).says("(origin/next): 1 file");
+    repo.run("start --preset upcoming").exits(0).says_on_stderr("(origin/next): 1 file");
 }

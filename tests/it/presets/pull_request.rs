@@ -45,7 +45,7 @@ impl Forge {
 #[test]
 fn a_pull_request_is_checked_out_and_reviewed_against_its_own_base() {
     let forge = forge(&[BLOCKER, RESOLVED]);
-    forge.ours.run("run --pr 7").exits(1).says("Switched to pr-7").says("(origin/next): 1 file");
+    forge.ours.run("run --pr 7").exits(1).says_on_stderr("Switched to pr-7").says_on_stderr("(origin/next): 1 file");
     assert_eq!(forge.place(), ("pr-7".to_owned(), forge.theirs.git("rev-parse HEAD")));
     assert!(!forge.reviewer.brief(1).contains("already on next"));
 
@@ -64,7 +64,7 @@ fn a_head_that_has_the_pull_request_stays_where_it_is_with_its_edits() {
     forge.ours.git("switch mine");
     let ahead = forge.ours.commit("Ahead");
     forge.ours.set_line("lib.py", 20, "uncommitted");
-    forge.ours.run("run --pr 7").exits(0).says("2 files").says("not of the pull request alone");
+    forge.ours.run("run --pr 7").exits(0).says_on_stdout("2 files").says_on_stderr("not of the pull request alone");
     assert_eq!(forge.place(), ("mine".to_owned(), ahead));
 }
 
@@ -72,13 +72,13 @@ fn a_head_that_has_the_pull_request_stays_where_it_is_with_its_edits() {
 fn a_start_that_is_refused_leaves_the_user_where_they_were() {
     let forge = forge(&[APPROVE]);
     let (ours, before) = (&forge.ours, forge.place());
-    ours.run("run --pr 8").exits(2).says("no such pull request");
-    ours.run("run --pr 7 --base main").exits(2).says("cannot be used with");
-    ours.run("run --pr 7 --preset sol").exits(2).says("needs codex");
-    ours.run("run --pr 7 --fix").exits(2).says("there is no fixer");
-    ours.run("run --pr 7 --preset autofix").exits(2).says("there is no fixer");
+    ours.run("run --pr 8").exits(2).says_on_stderr("no such pull request");
+    ours.run("run --pr 7 --base main").exits(2).says_on_stderr("cannot be used with");
+    ours.run("run --pr 7 --preset sol").exits(2).says_on_stderr("needs codex");
+    ours.run("run --pr 7 --fix").exits(2).says_on_stderr("there is no fixer");
+    ours.run("run --pr 7 --preset autofix").exits(2).says_on_stderr("there is no fixer");
     ours.write("notes", "mine\n");
-    ours.run("run --pr 7").exits(2).says("only into a clean tree; changed: notes");
+    ours.run("run --pr 7").exits(2).says_on_stderr("only into a clean tree; changed: notes");
     for (view, cause) in [
         ("<html>", "did not name a base branch"),
         (&format!(r#"{{"baseRefName":"*","headRefOid":"{}"}}"#, before.1), "did not name a base branch"),
@@ -86,10 +86,10 @@ fn a_start_that_is_refused_leaves_the_user_where_they_were() {
         (&format!(r#"{{"baseRefName":"next","headRefOid":"{}"}}"#, "1".repeat(40)), "origin gave another"),
     ] {
         ours.write("../tmp/view", view);
-        ours.run("start --pr 7").exits(2).says(cause);
+        ours.run("start --pr 7").exits(2).says_on_stderr(cause);
     }
     std::fs::remove_file(ours.world.path("bin/gh")).unwrap();
-    ours.run("run --pr 7").exits(2).says("--pr needs gh");
+    ours.run("run --pr 7").exits(2).says_on_stderr("--pr needs gh");
     assert_eq!((forge.place(), ours.refs(), ours.read("notes")), (before, String::new(), "mine\n".to_owned()));
 }
 
@@ -108,7 +108,7 @@ fn a_rewritten_pull_request_is_followed_but_never_over_a_commit_of_the_users() {
 
     let mine = forge.ours.commit("Mine");
     rewrite("count = 3");
-    forge.ours.run("run --pr 7").exits(2).says("has commits that pull request 7 lacks");
+    forge.ours.run("run --pr 7").exits(2).says_on_stderr("has commits that pull request 7 lacks");
     assert_eq!(forge.place().1, mine);
 }
 
@@ -123,7 +123,7 @@ fn nothing_that_a_pull_request_supplies_runs() {
     forge.theirs.sh("chmod +x hooks/post-checkout").exits(0);
     forge.push("Configure");
     forge.ours.git("config core.hooksPath hooks");
-    forge.ours.run("run --pr 7 --fix").exits(2).says("there is no fixer");
+    forge.ours.run("run --pr 7 --fix").exits(2).says_on_stderr("there is no fixer");
     forge.ours.fixed_by(&[FIX]);
     forge.ours.run("run --pr 7 --fix").exits(0);
     assert!(!forge.ours.world.path("tmp/theirs").exists());
@@ -133,7 +133,7 @@ fn nothing_that_a_pull_request_supplies_runs() {
 fn a_plans_commands_wait_until_the_loop_is_adopted() {
     let forge = forge(&[APPROVE]);
     forge.ours.write("../plan.md", "## Completion Criteria\n- [orchestrator-only] `touch ../ran`\n");
-    forge.ours.run("run --pr 7 --plan ../plan.md").exits(2).says("touch ../ran").says("round --adopt");
+    forge.ours.run("run --pr 7 --plan ../plan.md").exits(2).says_on_stderr("touch ../ran").says_on_stderr("round --adopt");
     assert!(!forge.ours.world.path("ran").exists());
     forge.ours.run("round --adopt").exits(0);
     assert!(forge.ours.world.path("ran").exists());
@@ -153,7 +153,7 @@ fn a_commit_that_the_pull_request_dropped_is_never_reviewed_as_part_of_it() {
         if has_own_commit {
             ours.write("mine", "x\n");
             ours.commit("Mine");
-            let refused = ours.run("run --pr 7").exits(2).says("has dropped");
+            let refused = ours.run("run --pr 7").exits(2).says_on_stderr("has dropped");
             ours.sh(refused.stderr.split('`').nth(1).unwrap()).exits(0);
         }
         ours.run("run --pr 7").exits(1);
@@ -183,7 +183,7 @@ fn a_merged_pull_request_is_refused_and_the_users_work_is_not_sent_in_its_name()
     let forge = forge(&[APPROVE]);
     forge.theirs.git("push origin HEAD:next");
     forge.ours.sh("git fetch -q && git switch -qc mine origin/next && echo x >my.txt").exits(0);
-    forge.ours.run("run --pr 7").exits(2).says("pull request 7 is already in origin/next");
+    forge.ours.run("run --pr 7").exits(2).says_on_stderr("pull request 7 is already in origin/next");
     assert_eq!(forge.reviewer.calls(), 0);
 }
 
@@ -198,11 +198,11 @@ fn a_later_loop_on_a_pull_requests_branch_does_not_run_its_commands() {
             ours.sh("git fetch -q origin refs/pull/7/head:theirs && git switch -q theirs").exits(0);
         }
         ours.run("run --pr 7").exits(0);
-        ours.run("run --rounds 9").exits(2).says("add --pr 7");
+        ours.run("run --rounds 9").exits(2).says_on_stderr("add --pr 7");
         ours.run("run --rounds 9 --pr 7").exits(0);
         ours.run("abandon -m again").exits(0);
-        ours.run("run").exits(2).says("add --pr 7");
-        ours.run("start").exits(2).says("add --pr 7");
+        ours.run("run").exits(2).says_on_stderr("add --pr 7");
+        ours.run("start").exits(2).says_on_stderr("add --pr 7");
         assert!(!ours.world.path("tmp/theirs").exists());
         ours.sh("git switch -c trusted && git review-loop run").exits(0);
         assert!(ours.world.path("tmp/theirs").exists());

@@ -90,7 +90,7 @@ fn serve(mut stream: &UnixStream, status: &str, answer: &str) -> Option<Request>
 fn refusal_after(status: &str, answer: &Value) -> Option<Outcome> {
     let forge = with_real_gh(&[APPROVE])?;
     let before = forge.place();
-    let refusal = run_against(&forge, status, answer).exits(2).says("`gh pr view 7` exited with 1");
+    let refusal = run_against(&forge, status, answer).exits(2).says_on_stderr("`gh pr view 7` exited with 1");
     assert_eq!((forge.place(), forge.ours.refs(), forge.reviewer.calls()), (before, String::new(), 0));
     Some(refusal)
 }
@@ -101,7 +101,7 @@ fn the_base_and_head_that_gh_prints_are_what_is_reviewed() {
     let head = forge.theirs.git("rev-parse HEAD");
     let found = json!({ "id": "PR_7", "number": 7, "baseRefName": "next", "headRefOid": head });
     let answer = json!({ "data": { "repository": { "pullRequest": found } } });
-    run_against(&forge, "200 OK", &answer).exits(0).says("Switched to pr-7").says("(origin/next): 1 file");
+    run_against(&forge, "200 OK", &answer).exits(0).says_on_stderr("Switched to pr-7").says_on_stderr("(origin/next): 1 file");
     assert_eq!(forge.place(), ("pr-7".to_owned(), head));
     assert!(forge.reviewer.brief(1).contains("+count = 1\n"));
 }
@@ -112,12 +112,12 @@ fn a_pull_request_that_does_not_exist_is_refused_in_githubs_words() {
     let error = json!({ "type": "NOT_FOUND", "path": ["repository", "pullRequest"], "message": message });
     let answer = json!({ "data": { "repository": { "pullRequest": null } }, "errors": [error] });
     let Some(refusal) = refusal_after("200 OK", &answer) else { return };
-    refusal.says(message).says("check the number");
+    refusal.says_on_stderr(message).says_on_stderr("check the number");
 }
 
 #[test]
 fn a_rejected_token_is_refused_and_never_shown() {
     let Some(refusal) = refusal_after("401 Unauthorized", &json!({ "message": "Bad credentials" })) else { return };
-    let refusal = refusal.says("HTTP 401: Bad credentials").says("`gh auth status`");
+    let refusal = refusal.says_on_stderr("HTTP 401: Bad credentials").says_on_stderr("`gh auth status`");
     assert!(!refusal.to_string().contains(TOKEN), "{refusal}");
 }

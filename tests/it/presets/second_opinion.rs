@@ -26,12 +26,12 @@ fn no_other_provider_stands_in() {
     let repo = unconfigured();
     let claude = install(&repo, "claude", &[APPROVE]);
     repo.configure("[loop]\nfallback = { codex = 'claude' }");
-    repo.run("run --preset second-opinion").exits(2).says("needs codex, which is not installed");
+    repo.run("run --preset second-opinion").exits(2).says_on_stderr("needs codex, which is not installed");
     assert_eq!(repo.refs(), "");
 
     let failure = r#"{"type":"turn.failed","error":{"message":"401 Unauthorized"}}"#;
     install(&repo, "codex", &[&format!("#!/bin/sh\necho '{failure}'; exit 1")]);
-    repo.run("run --preset second-opinion").exits(4).says("401 Unauthorized").says("codex login");
+    repo.run("run --preset second-opinion").exits(4).says_on_stdout("401 Unauthorized").says_on_stdout("codex login");
     assert_eq!((repo.state().as_str(), claude.calls()), ("incomplete", 0));
 }
 
@@ -42,7 +42,7 @@ fn model_and_rounds_are_the_users_to_choose_and_the_same_command_continues_the_l
         install(&repo, "codex", &[BLOCKER, "codex-1 still open: no\nVERDICT: CHANGES"]);
         let command = format!("run --preset sol --model {model} --rounds 2");
         repo.run(&command).exits(1);
-        repo.run("run --model third").exits(2).says("--model differs");
+        repo.run("run --model third").exits(2).says_on_stderr("--model differs");
         repo.change("count = 2");
         repo.run(&command).exits(3);
         assert_eq!(repo.state(), "exhausted");
@@ -65,8 +65,8 @@ fn behind_its_target() -> (Repo, Scripted) {
 #[test]
 fn the_target_is_fetched_first_by_this_preset_alone() {
     let (repo, codex) = behind_its_target();
-    repo.run("run").exits(0).says("2 files");
-    repo.run("run --preset sol").exits(0).says("(origin/main): 1 file");
+    repo.run("run").exits(0).says_on_stdout("2 files");
+    repo.run("run --preset sol").exits(0).says_on_stderr("(origin/main): 1 file");
     assert!(!codex.brief(2).contains("count = 1"));
 }
 
@@ -74,6 +74,6 @@ fn the_target_is_fetched_first_by_this_preset_alone() {
 fn a_target_that_cannot_be_fetched_is_a_recorded_warning() {
     let (repo, _) = behind_its_target();
     repo.git("remote set-url origin ../gone.git");
-    repo.run("run --preset sol").exits(0).says("2 files");
-    repo.run("status").says("`git fetch origin main` failed");
+    repo.run("run --preset sol").exits(0).says_on_stdout("2 files");
+    repo.run("status").says_on_stderr("`git fetch origin main` failed");
 }

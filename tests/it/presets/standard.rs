@@ -4,7 +4,7 @@ use crate::support::*;
 #[test]
 fn with_no_config_the_first_installed_agent_reviews_and_later_rounds_are_deltas() {
     let repo = unconfigured();
-    repo.run("run").exits(2).says("there is no reviewer");
+    repo.run("run").exits(2).says_on_stderr("there is no reviewer");
     let claude = install(&repo, "claude", &[BLOCKER, "claude-1 resolved\nVERDICT: APPROVE"]);
     let run = repo.run("run").exits(1);
     assert_eq!(run.stdout, repo.run("status").stdout);
@@ -24,7 +24,7 @@ fn a_dispute_that_is_upheld_twice_is_stuck_until_a_person_accepts_it() {
     repo.run("mark a-1 declined -m 'The header counts'").exits(0);
     repo.run("run --rounds 5").exits(1);
     repo.run("mark a-1 declined -m 'See lib.py:4'").exits(0);
-    repo.run("run").exits(3).says("See lib.py:4").says("the last item is still skipped");
+    repo.run("run").exits(3).says_on_stdout("See lib.py:4").says_on_stdout("the last item is still skipped");
     assert_eq!(repo.state(), "stuck");
     repo.run("accept a-1 -m 'Known'").exits(0);
     assert_eq!(repo.run("run --json").exits(0).json()["state"], "accepted");

@@ -51,7 +51,7 @@ fn claude_loads_the_skill_and_must_ask_before_a_persons_decision() {
             "git review-loop note -m 'I accept nothing'",
         ];
         let told = after(&repo, &agent, "claude --print --permission-mode=acceptEdits --allowedTools Bash", &commands);
-        let log = repo.run("log").exits(0).says("I accept nothing").stdout;
+        let log = repo.run("log").exits(0).says_on_stdout("I accept nothing").stdout;
         assert!(!log.contains("DECIDED") && repo.state() == "needs-fixes", "{log}\n{told}");
     }
 }
@@ -90,8 +90,8 @@ fn a_ping_shows_whether_an_agent_is_signed_in() {
     for kind in [Kind::Codex, Kind::Claude] {
         let Some((repo, agent)) = super::reviewed_by(kind) else { return };
         agent.server.script([Turn::Refuse(401, "authentication_error", "No such key")]);
-        repo.run("doctor --ping").exits(1).says("No such key").says(&format!("fix: sign in with `{}", kind.name()));
+        repo.run("doctor --ping").exits(1).says_on_stdout("No such key").says_on_stdout(&format!("fix: sign in with `{}", kind.name()));
         agent.server.script([Turn::say("VERDICT: APPROVE")]);
-        repo.run("doctor --ping").exits(0).says("; answered");
+        repo.run("doctor --ping").exits(0).says_on_stdout("; answered");
     }
 }

@@ -29,7 +29,7 @@ fn a_refused_key_says_how_to_sign_in(kind: Kind) {
     let Some((repo, _agent)) = answering(kind, [Turn::Refuse(401, "authentication_error", "No such key")]) else {
         return;
     };
-    fails(&repo, "No such key").says(&format!("sign in with `{}", kind.name()));
+    fails(&repo, "No such key").says_on_stdout(&format!("sign in with `{}", kind.name()));
     let reviewer = &repo.status()["reviewers"][0];
     assert!(reviewer["model"].is_null() && reviewer["usage"].is_null(), "{reviewer}");
 }
@@ -41,7 +41,7 @@ fn the_token_limit_is_never_approval(kind: Kind) {
         Kind::Claude => "output token maximum",
         Kind::Gemini | Kind::Opencode => "stopped early: length",
     };
-    fails(&repo, cause).says("lower `brief_limit` or `effort`");
+    fails(&repo, cause).says_on_stdout("lower `brief_limit` or `effort`");
 }
 
 /// Each agent asks again by itself, and would then report success without the blocker, or with both run together.
@@ -54,14 +54,14 @@ fn a_reply_resumed_after_a_break_is_never_approval(kind: Kind) {
 fn an_unknown_flag_points_at_the_config_and_the_version(kind: Kind) {
     let Some((repo, _agent)) = answering(kind, [Turn::say(APPROVE)]) else { return };
     repo.configure("args = ['--no-such-flag=1']");
-    fails(&repo, "exited with").says("check `args` in the config, or upgrade");
+    fails(&repo, "exited with").says_on_stdout("check `args` in the config, or upgrade");
 }
 
 fn a_missing_agent_says_how_to_install_it(kind: Kind) {
     let repo = World::new().project();
     repo.change("count = 1");
     repo.configure(&format!("[reviewer.a]\nagent = '{}'", kind.name()));
-    fails(&repo, kind.name()).says("npm install -g");
+    fails(&repo, kind.name()).says_on_stdout("npm install -g");
 }
 
 #[test]
@@ -78,21 +78,21 @@ fn a_stream_that_breaks_off_is_never_approval_and_can_be_asked_again() {
 fn a_spent_quota_names_the_way_to_another_reviewer() {
     let refusal = Turn::Refuse(429, "insufficient_quota", "You exceeded your current quota");
     let Some((repo, _agent)) = answering(Kind::Codex, [refusal]) else { return };
-    fails(&repo, "Quota exceeded").says("git review-loop amend --replace");
+    fails(&repo, "Quota exceeded").says_on_stdout("git review-loop amend --replace");
 }
 
 #[test]
 fn an_unknown_model_is_named() {
     let Some((repo, _agent)) = answering(Kind::Opencode, [Turn::say(APPROVE)]) else { return };
     repo.configure("model = 'mock/none'");
-    fails(&repo, "Model not found: mock/none").says("set `model`");
+    fails(&repo, "Model not found: mock/none").says_on_stdout("set `model`");
 }
 
 #[test]
 fn an_effort_that_gemini_cannot_take_is_not_dropped_silently() {
     let Some((repo, _agent)) = answering(Kind::Gemini, [Turn::say(APPROVE)]) else { return };
     repo.configure("effort = 'high'");
-    fails(&repo, "no effort setting").says("remove `effort`");
+    fails(&repo, "no effort setting").says_on_stdout("remove `effort`");
 }
 
 /// What the real agents cannot be made to do, a script under their name can.

@@ -18,7 +18,7 @@ fn the_first_installed_agent_edits_as_the_fixer_and_not_as_the_reviewer(kind: Ki
         Turn::say("The count starts at zero now."),
         Turn::say(RESOLVED),
     ]);
-    repo.run("run --fix").exits(0).says(&format!("Pass 1: fixing a-1 with {}", kind.name()));
+    repo.run("run --fix").exits(0).says_on_stderr(&format!("Pass 1: fixing a-1 with {}", kind.name()));
     assert_eq!(repo.git("show --format=%s --name-only HEAD"), "fix: address review findings (pass 1)\n\napp.py");
     assert_eq!(repo.read("app.py"), "count = 0\n");
     assert_eq!(repo.git("status --porcelain --ignored"), "");

@@ -48,7 +48,7 @@ fn colour_is_for_a_terminal_unless_it_is_turned_off_or_on() {
     repo.git("config color.ui false");
     assert!(!on_terminal(&repo, "git review-loop status; git review-loop show a-9 || true").contains('\x1b'));
     repo.git("config color.ui always");
-    repo.run("diff").says("\x1b[31m-app 10\x1b[m\n\x1b[32m+count = 1\x1b[m\n");
+    repo.run("diff").says_on_stdout("\x1b[31m-app 10\x1b[m\n\x1b[32m+count = 1\x1b[m\n");
     for format in FORMATS.iter().filter(|format| **format != "text") {
         assert!(!repo.report_as(format).contains('\x1b'), "{format}");
     }
@@ -62,11 +62,11 @@ fn a_place_works_from_the_current_directory_and_is_a_link_on_a_terminal() {
     let below = repo.world.at("project/docs/api");
     let link = format!("\x1b]8;;file://{}/app.py\x1b\\\x1b[36m../../app.py:10\x1b[m\x1b]8;;\x1b\\", repo.dir.display());
     for command in ["status", "report", "show a-1"] {
-        below.run(command).says("  ../../app.py:10  ");
+        below.run(command).says_on_stdout("  ../../app.py:10  ");
         let shown = on_terminal(&below, &format!("git review-loop {command}"));
         assert!(shown.contains(&link), "{shown:?}");
     }
-    repo.run("-C docs status").says("  ../app.py:10  ");
+    repo.run("-C docs status").says_on_stdout("  ../app.py:10  ");
     assert_eq!(below.status()["findings"][0]["file"], "app.py");
 }
 
@@ -119,7 +119,7 @@ fn a_diff_reaches_a_pipe_byte_for_byte_and_a_terminal_without_its_escapes() {
     let line = "title \x1b]0;mine\x07 \u{202e} end\r";
     repo.change(line);
     repo.run("start").exits(0);
-    repo.run("diff").says(&format!("+{line}\n"));
+    repo.run("diff").says_on_stdout(&format!("+{line}\n"));
     for command in ["git review-loop diff", "NO_COLOR=1 git review-loop diff", "git review-loop brief a"] {
         let shown = on_terminal(&repo, command);
         assert!(
@@ -152,14 +152,14 @@ fn a_closed_pipe_or_pager_ends_the_output_quietly() {
 fn quiet_prints_the_result_alone_and_verbose_adds_findings_and_commands() {
     let (repo, _) = changed(&[BLOCKER, RESOLVED]);
     repo.configure("[check.unit]\ncommand = 'test -f app.py'");
-    assert_eq!(repo.run("run -q").exits(1).says("a-1").stderr, "");
-    repo.run("show a-9 -q").exits(2).says("error: ");
+    assert_eq!(repo.run("run -q").exits(1).says_on_stdout("a-1").stderr, "");
+    repo.run("show a-9 -q").exits(2).says_on_stderr("error: ");
     repo.change("count = 0");
-    repo.run("round -v").exits(0).says("ran: test -f app.py").says("ran: sh ");
+    repo.run("round -v").exits(0).says_on_stderr("ran: test -f app.py").says_on_stderr("ran: sh ");
     assert!(!repo.run("status").stdout.contains("a-1"));
-    repo.run("-v status").says("a-1  blocker  resolved");
+    repo.run("-v status").says_on_stdout("a-1  blocker  resolved");
     assert!(!repo.run("report").stdout.contains("start at zero"));
-    repo.run("report -v").says("Fix: start at zero").says("runs: test -f app.py");
+    repo.run("report -v").says_on_stdout("Fix: start at zero").says_on_stdout("runs: test -f app.py");
 }
 
 #[test]
@@ -183,7 +183,7 @@ fn on_a_terminal_each_reviewer_has_a_live_line_until_it_answers() {
     }
 
     repo.change("count = 2");
-    let piped = repo.run("round").exits(0).says("a: approve").stderr;
+    let piped = repo.run("round").exits(0).says_on_stderr("a: approve").stderr;
     assert!(!piped.contains("reviewing") && !piped.contains('\x1b'), "{piped:?}");
     repo.change("count = 3");
     assert!(!on_terminal(&repo, "git review-loop round -q").contains("reviewing"));

@@ -35,7 +35,7 @@ fn no_format_passes_on_a_character_that_a_terminal_acts_on() {
         let is_active = |c: char| (c.is_control() && c != '\n' && c != '\t') || c == '\u{202e}';
         assert!(!stdout.is_empty() && !(stdout.clone() + &stderr).contains(is_active), "{command}: {stdout:?}");
     }
-    repo.run("report").says(MARKUP);
+    repo.run("report").says_on_stdout(MARKUP);
     assert_eq!(repo.report_json("json")["findings"][0]["title"], MARKUP);
 }
 

@@ -30,7 +30,7 @@ fn findings_are_counted_by_what_became_of_them() {
         ])
     );
     assert_eq!(figures(&stats["reviewers"][0], "model usage"), json!([null, null]));
-    let text = repo.run("stats").exits(0).says("Over 2 loops.").stdout;
+    let text = repo.run("stats").exits(0).says_on_stdout("Over 2 loops.").stdout;
     let rows: Vec<String> = text.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(rows[0], "reviewer model loops reviews failed raised fixed declined alone rounds time tokens cost");
     assert!(rows[1].starts_with("a - 1 2 0 3 1 1 2 of 3 - ") && rows[1].ends_with(" s - -"), "{text}");
@@ -61,15 +61,15 @@ fn each_model_has_its_own_line_and_a_sum_with_gaps_says_so() {
     assert_eq!(figures(&stats["reviewers"][0], keys), json!(["big", 2, 1, [1]]));
     assert_eq!(figures(&stats["reviewers"][1], keys), json!(["small", 1, 1, [1]]));
     assert_eq!(figures(&stats["reviewers"][1]["usage"], "total_tokens cost_usd"), json!([2000, null]));
-    repo.run("stats").says("2.0k (1 of 2 attempts)  $0.25 (1 of 2 attempts)");
-    repo.run("report").says("big, small").says("4.0k tokens (2 of 3 attempts), $0.25 (1 of 3 attempts)");
+    repo.run("stats").says_on_stdout("2.0k (1 of 2 attempts)  $0.25 (1 of 2 attempts)");
+    repo.run("report").says_on_stdout("big, small").says_on_stdout("4.0k tokens (2 of 3 attempts), $0.25 (1 of 3 attempts)");
     assert_eq!(repo.report_as("pr-line"), "Reviewed in 3 rounds by claude (big, small): converged; no findings.\n");
 }
 
 #[test]
 fn a_failed_attempt_is_no_review_and_a_risk_taken_is_no_convergence() {
     let (repo, _) = changed(&["#!/bin/sh\nexit 1", BLOCKER]);
-    assert_eq!(repo.run("stats").exits(0).says("No reviews here yet").stdout, "");
+    assert_eq!(repo.run("stats").exits(0).says_on_stderr("No reviews here yet").stdout, "");
     repo.run("run").exits(4);
     repo.run("round").exits(1);
     repo.run("accept a-1 -m later").exits(0);

@@ -84,8 +84,8 @@ Next: fix these and run `git review-loop round`, or answer with `git review-loop
          5 findings: 1 open, 1 deferred, 1 declined, 2 fixed.\n"
     );
     assert_eq!(repo.run("report --json").exits(0).stdout, repo.report_as("json"));
-    repo.run("report --json --format html").exits(2).says("different things");
-    repo.run("report --format pdf").exits(2).says("pr-line");
+    repo.run("report --json --format html").exits(2).says_on_stdout("different things");
+    repo.run("report --format pdf").exits(2).says_on_stderr("pr-line");
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn only_a_loop_that_converged_is_nice() {
     repo.reviewer("b", &[APPROVE]);
     repo.configure("[loop]\nnice_or_naughty = true");
     repo.run("run").exits(1);
-    repo.run("report").says("NAUGHTY, needs fixes").says("0 by both, 1 by a only, 0 by b only");
+    repo.run("report").says_on_stdout("NAUGHTY, needs fixes").says_on_stdout("0 by both, 1 by a only, 0 by b only");
 
     repo.run("accept a-1 -m 'Ships on Friday'").exits(0);
     for format in FORMATS {
@@ -104,16 +104,16 @@ fn only_a_loop_that_converged_is_nice() {
             "{report}"
         );
     }
-    repo.run("report").says("NAUGHTY, accepted").says("Reason: Ships on Friday");
+    repo.run("report").says_on_stdout("NAUGHTY, accepted").says_on_stdout("Reason: Ships on Friday");
     assert_eq!(repo.report_json("json")["approved"], true);
 
     reviewer.will_say(&[RESOLVED]);
     repo.run("mark a-1 open").exits(0);
     repo.change("count = 0");
     repo.run("round").exits(0);
-    repo.run("report").says("NICE, converged");
+    repo.run("report").says_on_stdout("NICE, converged");
     repo.change("count = 2");
-    repo.run("report").says("NAUGHTY, needs review").says("No approval covers the work.");
+    repo.run("report").says_on_stdout("NAUGHTY, needs review").says_on_stdout("No approval covers the work.");
 }
 
 #[test]
@@ -124,11 +124,11 @@ fn a_risk_that_was_taken_is_still_one_after_delivery() {
     repo.run("accept a-1 -m later").exits(0);
     repo.commit("Count");
     repo.git("branch -f main work");
-    repo.run("report").says("NAUGHTY, delivered with a risk taken").says("was delivered to main");
+    repo.run("report").says_on_stdout("NAUGHTY, delivered with a risk taken").says_on_stdout("was delivered to main");
     // The branch has moved on, and the report is still that of its loop.
     repo.change("count = 5");
     assert_eq!(repo.state(), "none");
-    repo.run("report").exits(0).says("delivered with a risk taken").says("a-1");
+    repo.run("report").exits(0).says_on_stdout("delivered with a risk taken").says_on_stdout("a-1");
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn no_format_makes_a_failed_review_look_clean() {
     let (repo, _) = changed(&["#!/bin/sh\necho out of quota >&2; exit 1"]);
     repo.write(".env", "KEY=1\n");
     repo.run("run").exits(4);
-    repo.run("report").says("The round has no review by a.").says("a failed in round 1").says("left out .env");
+    repo.run("report").says_on_stdout("The round has no review by a.").says_on_stdout("a failed in round 1").says_on_stdout("left out .env");
     assert_eq!(repo.report_as("pr-line"), "Not reviewed: not approved (incomplete).\n");
     assert!(repo.report_as("quickfix").starts_with("not approved (incomplete)"));
     assert_eq!(repo.report_json("sarif")["runs"][0]["invocations"][0]["executionSuccessful"], false);
@@ -161,19 +161,19 @@ fn no_format_makes_a_failed_review_look_clean() {
 fn it_says_whether_the_approved_tree_is_committed_and_pushed() {
     let (repo, _) = changed(&[APPROVE]);
     repo.publish();
-    repo.run("report").exits(2).says("has no loop");
+    repo.run("report").exits(2).says_on_stderr("has no loop");
     repo.run("start").exits(0);
     FORMATS.iter().for_each(|format| _ = repo.report_as(format));
-    repo.run("report").says("Nobody has reviewed the work yet.");
+    repo.run("report").says_on_stdout("Nobody has reviewed the work yet.");
     repo.run("round").exits(0);
-    repo.run("report").says("is not committed.");
+    repo.run("report").says_on_stdout("is not committed.");
     repo.commit("Count");
     let tree = repo.git("rev-parse --short=8 HEAD^{tree}");
-    repo.run("report").says(&format!("The approved tree {tree} is committed, and not pushed."));
+    repo.run("report").says_on_stdout(&format!("The approved tree {tree} is committed, and not pushed."));
     repo.git("push -u origin work");
-    repo.run("report").says("is committed and pushed.");
+    repo.run("report").says_on_stdout("is committed and pushed.");
     repo.run("abandon -m 'Not needed'").exits(0);
-    repo.run("report").exits(0).says("Tester ended the loop unapproved: Not needed").says("No approval covers");
+    repo.run("report").exits(0).says_on_stdout("Tester ended the loop unapproved: Not needed").says_on_stdout("No approval covers");
 }
 
 #[test]
@@ -187,7 +187,7 @@ fn each_pass_of_the_fixer_has_a_line_between_its_rounds() {
     let labels: Vec<&Value> = report["timeline"].as_array().unwrap().iter().map(|step| &step["label"]).collect();
     assert_eq!(labels, ["Round 1", "Fix pass 1", "Round 2"]);
     let commit = repo.git("rev-parse --short=8 HEAD");
-    repo.run("report").says(&format!("Fix pass 1  given a-1; changed 1 file, +1 -1; committed as {commit}"));
+    repo.run("report").says_on_stdout(&format!("Fix pass 1  given a-1; changed 1 file, +1 -1; committed as {commit}"));
 }
 
 #[test]
@@ -197,7 +197,7 @@ fn a_finding_that_was_dropped_on_the_same_code_is_not_called_fixed() {
     repo.run("run").exits(1);
     repo.run("mark a-2 declined -m capped").exits(0);
     repo.run("round").exits(0);
-    repo.run("report").says("2 findings: 1 declined, 1 withdrawn");
+    repo.run("report").says_on_stdout("2 findings: 1 declined, 1 withdrawn");
 }
 
 #[test]
@@ -206,7 +206,7 @@ fn a_reviewer_that_was_replaced_stays_in_the_report() {
     repo.run("run").exits(1);
     repo.reviewer("b", &[RESOLVED]);
     repo.run("amend --replace a=b -m 'Out of quota'").exits(0);
-    repo.run("report").says("a  replaced").says("b  pending").says("replace a with b): Out of quota");
+    repo.run("report").says_on_stdout("a  replaced").says_on_stdout("b  pending").says_on_stdout("replace a with b): Out of quota");
 }
 
 #[test]
@@ -215,8 +215,8 @@ fn a_lower_grade_is_a_dispute_whose_other_side_is_still_due() {
     repo.run("run").exits(1);
     repo.run("mark a-1 --severity nit -m 'Only a label'").exits(0);
     repo.run("report")
-        .says("An answer is due from a.")
-        .says("    author, round 1, calls it a nit: Only a label\n    a has yet to answer\n");
+        .says_on_stdout("An answer is due from a.")
+        .says_on_stdout("    author, round 1, calls it a nit: Only a label\n    a has yet to answer\n");
 }
 
 #[test]
@@ -228,7 +228,7 @@ fn a_loop_that_was_pruned_still_has_a_report() {
     repo.run("prune").exits(0);
     repo.git("gc --prune=now");
     for format in FORMATS.iter().filter(|format| **format != "pr-line") {
-        repo.run(&format!("report --format {format}")).exits(0).says("The count starts at one");
+        repo.run(&format!("report --format {format}")).exits(0).says_on_stdout("The count starts at one");
     }
     repo.run("stats").exits(0);
 }

@@ -23,7 +23,7 @@ fn uninstall_leaves_nothing_of_an_install() {
         }
         assert_eq!(repo.run(&format!("agent uninstall {agent}")).exits(0).stdout, files.replace("created", "removed"));
         assert_eq!(listing(), before);
-        repo.run(&format!("agent uninstall {agent}")).exits(0).says("Nothing to remove.");
+        repo.run(&format!("agent uninstall {agent}")).exits(0).says_on_stdout("Nothing to remove.");
     }
 }
 
@@ -34,7 +34,7 @@ fn settings_keep_their_bom_line_ends_order_and_indentation() {
         \t\"a\": [1,  \"\\u00e9\"]\n}"
         .replace('\n', "\r\n");
     repo.write(SETTINGS, &own);
-    repo.run("agent install claude --stop-hook").exits(0).says("updated .claude/settings.json");
+    repo.run("agent install claude --stop-hook").exits(0).says_on_stdout("updated .claude/settings.json");
 
     let merged = repo.read(SETTINGS);
     let (head, _) = own.split_once("\r\n\t\t]").unwrap();
@@ -76,7 +76,7 @@ fn settings_that_cannot_be_merged_stop_the_install_before_any_write() {
     ];
     for (content, cause) in cases {
         repo.write(SETTINGS, content);
-        repo.run("agent install claude --stop-hook").exits(2).says(&format!("{SETTINGS} {cause}"));
+        repo.run("agent install claude --stop-hook").exits(2).says_on_stderr(&format!("{SETTINGS} {cause}"));
         assert_eq!(fs::read(repo.dir.join(SETTINGS)).unwrap(), content);
         assert!(!repo.dir.join(SKILL).exists());
     }
@@ -88,12 +88,12 @@ fn an_older_skill_is_replaced_and_the_users_own_is_not() {
     repo.run("agent install claude").exits(0);
     let skill = repo.read(SKILL);
     repo.write(SKILL, skill.replace("--detach", "--background"));
-    repo.run("agent install claude").exits(0).says(&format!("updated {SKILL}"));
+    repo.run("agent install claude").exits(0).says_on_stdout(&format!("updated {SKILL}"));
     assert_eq!(repo.read(SKILL), skill);
 
     repo.write(SKILL, "My own way.\n");
     for action in ["install", "uninstall"] {
-        repo.run(&format!("agent {action} claude")).exits(0).says("is your own, and was left as it is");
+        repo.run(&format!("agent {action} claude")).exits(0).says_on_stderr("is your own, and was left as it is");
         assert_eq!(repo.read(SKILL), "My own way.\n");
     }
 }
@@ -107,7 +107,7 @@ fn a_users_settings_stay_a_private_file_behind_their_symlink() {
     fs::create_dir(home.dir.join(".claude")).unwrap();
     symlink(&real, home.dir.join(SETTINGS)).unwrap();
 
-    home.run("agent install claude").exits(2).says("not a git repository");
+    home.run("agent install claude").exits(2).says_on_stderr("not a git repository");
     home.run("agent install Claude --user").exits(0);
     assert!(home.read("dotfiles/claude.json").contains("review-loop abandon"));
     home.run("agent uninstall claude --user").exits(0);
@@ -138,7 +138,7 @@ fn every_command_in_the_skill_is_one_that_the_tool_takes() {
     assert!(commands.len() > 10, "{commands:?}");
     for command in commands {
         // With `-h` last, the words before it are parsed and nothing is run.
-        repo.run(&format!("{command} -h")).exits(0).says("Usage:");
+        repo.run(&format!("{command} -h")).exits(0).says_on_stdout("Usage:");
     }
 }
 

@@ -81,7 +81,7 @@ fn each_build_system_gets_its_own_test_command_in_a_file_that_loads() {
 #[test]
 fn the_settings_in_its_comments_load_too() {
     let repo = World::new().project();
-    repo.run("init").exits(0).says("none, as no agent is installed");
+    repo.run("init").exits(0).says_on_stdout("none, as no agent is installed");
     repo.sh(r"sed -E 's/^# (\[|[a-z]+ = )/\1/' .review-loop.toml > ~/all; mv ~/all .review-loop.toml").exits(0);
     assert!(repo.read(".review-loop.toml").contains("\n[gate]\nbranches = "));
     let status = repo.run("start --json").exits(0).json();
@@ -92,11 +92,11 @@ fn the_settings_in_its_comments_load_too() {
 fn a_config_is_never_overwritten() {
     let repo = World::new().project();
     repo.write(".review-loop.toml", "not even TOML");
-    repo.run("init").exits(2).says("exists already");
+    repo.run("init").exits(2).says_on_stderr("exists already");
     assert_eq!(repo.read(".review-loop.toml"), "not even TOML");
 
     repo.sh("rm .review-loop.toml; ln -s elsewhere .review-loop.toml").exits(0);
-    repo.run("init").exits(2).says("exists already");
+    repo.run("init").exits(2).says_on_stderr("exists already");
     assert!(!repo.dir.join("elsewhere").exists());
 }
 

@@ -43,7 +43,7 @@ fn the_pages_in_the_repository_are_current() {
 fn every_command_has_a_page_that_passes_mandoc() {
     let home = World::new().at("home");
     home.run("man write pages").exits(0);
-    let (pages, help) = (files(&home.dir.join("pages")), home.run("-h").exits(0).says("man install").stdout);
+    let (pages, help) = (files(&home.dir.join("pages")), home.run("-h").exits(0).says_on_stdout("man install").stdout);
     let commands = commands_by_task(&help).concat();
     assert!(commands.contains(&"round"), "{commands:?}");
     for command in commands {
@@ -64,18 +64,18 @@ fn after_man_install_git_shows_the_help() {
     }
     // `man` needs its formatters, and finds our pages by the folder that this program is in.
     let sh = |script: &str| home.sh(&format!("export PATH=$PATH:/usr/bin:/bin MANPAGER=cat MANWIDTH=200; {script}"));
-    sh("git review-loop man install").exits(0).says("Next: `git review-loop --help`");
-    let page = sh("git review-loop --help | col -b").exits(0).says("git review-loop run -m \"Retry uploads on 503\"");
+    sh("git review-loop man install").exits(0).says_on_stderr("Next: `git review-loop --help`");
+    let page = sh("git review-loop --help | col -b").exits(0).says_on_stdout("git review-loop run -m \"Retry uploads on 503\"");
     for section in ["COMMANDS", "STATES", "EXIT STATUS", "ENVIRONMENT", "EXAMPLES"] {
         assert!(page.stdout.contains(&format!("\n{section}\n")), "{page}");
     }
-    sh("man git-review-loop-config | col -b").exits(0).says("risk_rounds").says("Default: 5");
-    sh("man git-review-loop-mark | col -b").exits(0).says("--severity");
+    sh("man git-review-loop-config | col -b").exits(0).says_on_stdout("risk_rounds").says_on_stdout("Default: 5");
+    sh("man git-review-loop-mark | col -b").exits(0).says_on_stdout("--severity");
 
     let folder = home.world.at("share/man/man1");
     folder.write("git-review-loop-notes.1", "the user's own");
     sh("git review-loop man uninstall").exits(0);
     assert_eq!(Vec::from_iter(files(&folder.dir).into_keys()), ["git-review-loop-notes.1"]);
-    sh("git review-loop man install elsewhere").exits(0).says("export MANPATH=");
-    sh("git review-loop man install .gitconfig").exits(2).says("name a folder that you can write to");
+    sh("git review-loop man install elsewhere").exits(0).says_on_stderr("export MANPATH=");
+    sh("git review-loop man install .gitconfig").exits(2).says_on_stderr("name a folder that you can write to");
 }

@@ -24,5 +24,5 @@ fn the_schema_of_the_config_has_its_tables() {
     for table in ["loop", "reviewer", "check", "fixer", "gate"] {
         assert!(schema["properties"][table].is_object(), "{table}");
     }
-    outside.run("schema other").exits(2).says("status, config");
+    outside.run("schema other").exits(2).says_on_stderr("status, config");
 }

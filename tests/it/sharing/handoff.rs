@@ -13,7 +13,7 @@ fn the_refspec_alone_carries_uncommitted_work_and_survives_gc() {
     a.run("run -m Count").exits(1);
     a.git(&format!("push origin {REFSPEC}"));
     b.git(&format!("fetch origin {REFSPEC}"));
-    let diff = a.run("diff").exits(0).says("+count = 1").says("+new").stdout;
+    let diff = a.run("diff").exits(0).says_on_stdout("+count = 1").says_on_stdout("+new").stdout;
     a.sh("git checkout . && rm new.py && git switch main").exits(0);
     for repo in [&a, &b, &origin] {
         repo.sh("git reflog expire --expire=now --all && git gc --prune=now").exits(0);
@@ -35,7 +35,7 @@ fn another_clone_restores_fixes_and_converges_and_the_first_sees_it() {
     assert!(reviewer.brief(1).contains("-count = 1\n+count = 0\n"));
     b.run("sync").exits(0);
 
-    a.run("sync").exits(0).says("received 3 events").says("git review-loop restore");
+    a.run("sync").exits(0).says_on_stdout("received 3 events").says_on_stderr("git review-loop restore");
     assert_eq!(a.findings(), ["a-1 blocker resolved"]);
     a.run("restore").exits(0);
     assert_eq!(a.state(), "converged");
@@ -93,8 +93,8 @@ fn sync_says_once_which_uncommitted_and_untracked_files_it_published() {
 fn sync_with_snapshot_hands_over_the_edits_since_the_round() {
     let (a, _) = synced_blocker();
     a.change("count = half done");
-    a.run("sync").exits(0).says("Up to date");
-    a.run("sync --snapshot").exits(0).says("published uncommitted changes: app.py");
+    a.run("sync").exits(0).says_on_stdout("Up to date");
+    a.run("sync --snapshot").exits(0).says_on_stdout("published uncommitted changes: app.py");
     let b = take_over(&a, "b");
     assert_eq!(b.read("app.py"), a.read("app.py"));
     assert_eq!(b.status()["rounds"]["used"], 1);
@@ -113,7 +113,7 @@ fn sync_moves_no_branch_and_no_tag_whatever_the_config_says() {
     repo.run("run").exits(1);
     let others = || [&repo, &origin].map(|repo| repo.git("for-each-ref refs/heads refs/tags refs/remotes"));
     let before = others();
-    repo.run("sync").exits(0).says("pushed");
+    repo.run("sync").exits(0).says_on_stdout("pushed");
     assert_eq!(others(), before);
     assert_eq!(heads(&origin), heads(&repo));
     assert!(!repo.dir.join(".git/FETCH_HEAD").exists());
@@ -136,7 +136,7 @@ fn sync_takes_only_the_branchs_loops_even_where_names_share_a_prefix() {
 
     repo.run("sync --all").exits(0);
     let b = repo.world.clone_as("b");
-    b.run("sync").exits(0).says("no loop");
+    b.run("sync").exits(0).says_on_stdout("no loop");
     b.run("sync --loop work").exits(0);
     assert_eq!(heads(&b).len(), 1);
     b.run(&format!("sync --loop {}", &id(&repo)[..6])).exits(0);
@@ -185,13 +185,13 @@ fn a_remote_that_is_missing_or_refuses_is_an_error_that_loses_nothing() {
     repo.run("run -m Count").exits(1);
     repo.change("count = 2");
     let before = repo.refs();
-    repo.run("sync").exits(2).says("no remote");
+    repo.run("sync").exits(2).says_on_stderr("no remote");
     let origin = repo.publish();
-    repo.run("sync --snapshot nowhere").exits(2).says("cannot read the remote");
-    repo.run("sync --loop nothing").exits(2).says("no loop, here or on the remote");
+    repo.run("sync --snapshot nowhere").exits(2).says_on_stderr("cannot read the remote");
+    repo.run("sync --loop nothing").exits(2).says_on_stderr("no loop, here or on the remote");
     std::fs::rename(repo.world.script("hook", "echo closed today; exit 1"), origin.dir.join("hooks/pre-receive"))
         .unwrap();
-    repo.run("sync").exits(2).says("closed today");
+    repo.run("sync").exits(2).says_on_stderr("closed today");
     assert_eq!(repo.refs(), before);
 }
 
@@ -235,7 +235,7 @@ fn a_fetched_loop_runs_no_reviewer_and_no_check_that_this_clone_lacks() {
     let before = b.refs();
     b.run("round").exits(2);
     let own = b.reviewer("a", &[APPROVE]);
-    b.run("round").exits(2).says("probe");
+    b.run("round").exits(2).says_on_stderr("probe");
     assert_eq!((reviewer.calls(), own.calls(), marker.exists()), (0, 0, false));
     assert_eq!(b.refs(), before);
 }
@@ -272,10 +272,10 @@ fn a_damaged_or_newer_loop_is_named_and_the_others_sync() {
     a.git(&format!("push origin {REFSPEC}"));
 
     let b = a.world.clone_as("b");
-    let synced = b.run("sync --all --json").exits(0).says(&faulty[0]).says(&faulty[1]).json();
+    let synced = b.run("sync --all --json").exits(0).says_on_stdout(&faulty[0]).says_on_stdout(&faulty[1]).json();
     assert_eq!((&synced["loops"][0]["loop"], synced["damaged"].as_array().unwrap().len()), (&json!(sound), 2));
-    b.run("status --loop newer").exits(2).says("format 3").says("upgrade");
-    b.run("restore --loop broken").exits(2).says("cannot be read");
+    b.run("status --loop newer").exits(2).says_on_stderr("format 3").says_on_stderr("upgrade");
+    b.run("restore --loop broken").exits(2).says_on_stderr("cannot be read");
     b.run("restore --loop work").exits(0);
     b.run("prune --yes").exits(0);
     assert_eq!(heads(&b), heads(&origin));
@@ -295,7 +295,7 @@ fn a_stack_whose_parent_was_never_pushed_goes_on_in_another_clone() {
     let b = take_over(&a, "b");
     b.reviewer("a", &[RESOLVED]);
     b.set_line("lib.py", 3, "fixed");
-    follow_hint(&b, &b.run("round").exits(2).says("git branch work "));
+    follow_hint(&b, &b.run("round").exits(2).says_on_stderr("git branch work "));
     b.run("round").exits(0);
     b.commit("Child");
     b.run("verify").exits(0);

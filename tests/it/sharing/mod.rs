@@ -62,7 +62,7 @@ fn heads(repo: &Repo) -> Vec<String> {
 #[track_caller]
 fn assert_sound(repo: &Repo) {
     repo.git("fsck --strict --no-dangling");
-    repo.run("fsck").exits(0).says("no faults");
+    repo.run("fsck").exits(0).says_on_stdout("no faults");
 }
 
 /// Runs the first command that a refusal's hint names.

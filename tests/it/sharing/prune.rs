@@ -32,12 +32,12 @@ fn a_delivered_loop_goes_with_its_pins_and_aliases_and_only_with_yes() {
     repo.run("note -m moved").exits(0);
     repo.git("push origin renamed:main");
     let before = repo.refs();
-    repo.run("prune").exits(0).says("Would drop").says("renamed").says("prune --yes");
+    repo.run("prune").exits(0).says_on_stdout("Would drop").says_on_stdout("renamed").says_on_stderr("prune --yes");
     assert_eq!(repo.refs(), before);
     assert_eq!(pruned(&repo, "dropped"), ["renamed"]);
     assert_eq!(repo.refs(), live);
     repo.run("verify").exits(0);
-    repo.run("prune").exits(0).says("Nothing to prune");
+    repo.run("prune").exits(0).says_on_stderr("Nothing to prune");
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn an_abandoned_loop_keeps_its_material_findings_and_loses_the_rest() {
     for command in ["show a-2", "show --round 1", "diff", "list"] {
         repo.run(command).exits(0);
     }
-    repo.run("start -m Again").exits(0).says("a-2 (The name misleads");
+    repo.run("start -m Again").exits(0).says_on_stderr("a-2 (The name misleads");
     assert!(pruned(&repo, "cut").is_empty());
 }
 

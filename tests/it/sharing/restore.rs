@@ -13,7 +13,7 @@ fn work(repo: &Repo) -> String {
 fn fetched() -> (Repo, Repo) {
     let (a, _) = synced_blocker();
     let b = a.world.clone_as("b");
-    b.run("sync --all").exits(0).says("restore --loop");
+    b.run("sync --all").exits(0).says_on_stderr("restore --loop");
     (a, b)
 }
 
@@ -42,9 +42,9 @@ fn any_round_can_be_restored_and_the_newest_again() {
     repo.write("later.py", "later\n");
     repo.run("round").exits(0);
     let second = work(&repo);
-    repo.run("restore --round 1").exits(0).says("uncommitted: app.py, new.py");
+    repo.run("restore --round 1").exits(0).says_on_stdout("uncommitted: app.py, new.py");
     assert_eq!(work(&repo), first);
-    repo.run("restore --round 3").exits(2).says("no round 3");
+    repo.run("restore --round 3").exits(2).says_on_stderr("no round 3");
     repo.run("restore").exits(0);
     assert_eq!((work(&repo), repo.state()), (second, "converged".to_owned()));
 }
@@ -70,7 +70,7 @@ fn work_that_no_snapshot_holds_is_refused_and_the_hint_leads_on() {
         b.run("sync --all").exits(0);
         b.sh(script).exits(0);
         let before = work(&b);
-        let refusal = b.run("restore --loop work").exits(2).says("no snapshot").says(named);
+        let refusal = b.run("restore --loop work").exits(2).says_on_stderr("no snapshot").says_on_stderr(named);
         assert_eq!(work(&b), before, "{script}");
         follow_hint(&b, &refusal);
         b.run("restore --loop work").exits(0);
@@ -135,7 +135,7 @@ fn a_change_that_git_was_told_to_overlook_is_not_overwritten() {
     let (_, b) = fetched();
     b.sh("git update-index --assume-unchanged app.py; echo mine >>app.py").exits(0);
     let before = work(&b);
-    b.run("restore --loop work").exits(2).says("app.py");
+    b.run("restore --loop work").exits(2).says_on_stderr("app.py");
     assert_eq!(work(&b), before);
 }
 
@@ -143,11 +143,11 @@ fn a_change_that_git_was_told_to_overlook_is_not_overwritten() {
 fn a_branch_in_another_worktree_or_an_unfinished_merge_is_refused() {
     let (_, b) = fetched();
     b.git("worktree add -b work ../elsewhere");
-    b.run("restore --loop work").exits(2).says("elsewhere");
+    b.run("restore --loop work").exits(2).says_on_stderr("elsewhere");
     b.world.at("elsewhere").run("restore").exits(0);
     b.sh("git switch -c side; git commit --allow-empty -m side; git switch main; git merge --no-ff --no-commit side")
         .exits(0);
-    b.run("restore --loop work").exits(2).says("git merge --abort");
+    b.run("restore --loop work").exits(2).says_on_stderr("git merge --abort");
 }
 
 #[test]
@@ -191,7 +191,7 @@ fn a_file_that_git_overlooks_is_restored_only_once_it_is_watched() {
         let (a, b) = fetched();
         b.git(&format!("update-index --{mark} app.py"));
         let before = work(&b);
-        let refusal = b.run("restore --loop work").exits(2).says("overlook here: app.py");
+        let refusal = b.run("restore --loop work").exits(2).says_on_stderr("overlook here: app.py");
         assert_eq!(work(&b), before);
         follow_hint(&b, &refusal);
         b.run("restore --loop work").exits(0);

@@ -29,10 +29,7 @@ impl Outcome {
         self
     }
 
-    /// On either stream.
-    #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "expected {text:?} from {self}");
+    ");
         self
     }
 

@@ -29,7 +29,7 @@ fn an_edit_in_a_submodule_cannot_make_a_check_pass() {
         add_submodule(&repo);
         repo.configure("[check.test]\ncommand = 'pwd >>$HOME/places; grep old sub/f && grep -rx new sub'");
         repo.sh(edit).exits(0);
-        repo.run("run -m Work").exits(1).says("checks failed").says("  old\n");
+        repo.run("run -m Work").exits(1).says_on_stdout("checks failed").says_on_stdout("  old\n");
         assert_eq!(
             noted(&repo, "places").iter().map(|place| repo.dir == *place).collect::<Vec<_>>(),
             [is_here],
@@ -60,5 +60,5 @@ fn a_linter_that_changes_a_file_in_a_submodule_fails() {
     let (repo, _) = changed(&[APPROVE]);
     add_submodule(&repo);
     repo.configure("[reviewer.lint]\ncommand = 'echo fixed >sub/f'\nreply = 'diagnostics'");
-    repo.run("run -m Work").exits(4).says("it changed sub/f in its checkout");
+    repo.run("run -m Work").exits(4).says_on_stdout("it changed sub/f in its checkout");
 }
