@@ -34,7 +34,10 @@ fn each_candidate_mode_takes_its_own_work() {
 #[test]
 fn untracked_files_are_listed_and_so_is_the_add_that_they_need() {
     let repo = in_every_stage();
-    repo.run("run").exits(0).says_on_stderr("Untracked files taken in: docs/new.md").says_on_stdout("`git add -- docs/new.md`");
+    repo.run("run")
+        .exits(0)
+        .says_on_stderr("Untracked files taken in: docs/new.md")
+        .says_on_stdout("`git add -- docs/new.md`");
     assert_eq!(repo.git("status --porcelain docs"), "?? docs/");
 }
 
@@ -82,7 +85,11 @@ fn secrets_large_files_and_nested_repositories_stay_out_unless_named() {
     repo.write("big.bin", vec![b'x'; 5_000_001]);
     repo.git("init nested");
     repo.write("nested/inner.txt", "inner\n");
-    repo.run("run").exits(0).says_on_stdout("looks like a secret").says_on_stdout("nested repository").says_on_stdout("over 5 MB");
+    repo.run("run")
+        .exits(0)
+        .says_on_stdout("looks like a secret")
+        .says_on_stdout("nested repository")
+        .says_on_stdout("over 5 MB");
     assert_eq!(reviewed_files(&repo), [".env.example", "app.py"]);
     assert!(!reviewer.brief(1).contains("hunter2"));
 

@@ -120,7 +120,11 @@ fn a_failure_for_want_of_ignored_files_says_where_the_check_ran() {
     repo.write("deps", "installed\n");
     repo.configure("[check.test]\ncommand = 'cat deps && echo run >>junit.xml'");
     repo.run("run").exits(1);
-    repo.run("round").exits(1).says_on_stdout("checks failed").says_on_stdout("but no other ignored files").says_on_stderr(".gitignore");
+    repo.run("round")
+        .exits(1)
+        .says_on_stdout("checks failed")
+        .says_on_stdout("but no other ignored files")
+        .says_on_stderr(".gitignore");
     repo.write(".gitignore", "junit.xml\n");
     repo.run("round").exits(0);
 }
@@ -130,7 +134,10 @@ fn a_check_that_came_after_the_contract_is_pointed_out() {
     let (repo, _) = changed(&[APPROVE]);
     repo.run("run").exits(0);
     repo.configure("[check.late]\ncommand = 'false'");
-    repo.run("run").exits(0).says_on_stderr("the check late is not in this loop's contract").says_on_stderr("git review-loop start");
+    repo.run("run")
+        .exits(0)
+        .says_on_stderr("the check late is not in this loop's contract")
+        .says_on_stderr("git review-loop start");
     repo.run("start").exits(0);
     repo.run("round").exits(1).says_on_stdout("checks failed");
 }

@@ -42,5 +42,7 @@ fn settings_passed_with_git_c_count() {
     let (repo, _) = changed(&[APPROVE]);
     repo.git("-c user.name=Passing review-loop start");
     repo.run("log").exits(0).says_on_stdout("Passing");
-    repo.try_git("-c commit.gpgSign=true -c gpg.program=false review-loop note -m hello").exits(2).says_on_stderr("cannot sign");
+    repo.try_git("-c commit.gpgSign=true -c gpg.program=false review-loop note -m hello")
+        .exits(2)
+        .says_on_stderr("cannot sign");
 }

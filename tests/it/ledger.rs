@@ -12,7 +12,11 @@ fn a_declined_blocker_stays_a_dispute_until_its_reviewer_resolves_it() {
     repo.run("round").exits(0).says_on_stdout("converged (round 2 of 3)");
     assert!(a.brief(2).contains("author, declined: Lua counts from one") && !a.brief(2).contains("+count"));
     assert_eq!(b.calls(), 1);
-    repo.run("show a-1").exits(0).says_on_stdout(">    10 | count = 1").says_on_stdout("Lua counts from one").says_on_stdout("reviewer a: resolved");
+    repo.run("show a-1")
+        .exits(0)
+        .says_on_stdout(">    10 | count = 1")
+        .says_on_stdout("Lua counts from one")
+        .says_on_stdout("reviewer a: resolved");
 }
 
 #[test]
@@ -22,7 +26,11 @@ fn a_dispute_upheld_twice_is_stuck_and_accept_ends_it_as_accepted() {
     repo.run("mark a-1 declined -m 'Lua counts from one'").exits(0);
     repo.run("round").exits(1).says_on_stdout("needs fixes");
     repo.run("mark a-1 declined -m 'It really does'").exits(0);
-    repo.run("round").exits(3).says_on_stdout("stuck").says_on_stdout("author: It really does").says_on_stdout("a: the last item is still skipped");
+    repo.run("round")
+        .exits(3)
+        .says_on_stdout("stuck")
+        .says_on_stdout("author: It really does")
+        .says_on_stdout("a: the last item is still skipped");
 
     repo.run("mark a-1 declined -m again").exits(2).says_on_stderr("accept a-1");
     repo.run("round").exits(3).says_on_stderr("Nothing to run");
@@ -168,7 +176,10 @@ fn growth_and_findings_that_a_fix_caused_are_pointed_out() {
     repo.write("fix.py", lines("fix", 21));
     assert!(!repo.run("diff --delta").exits(0).says_on_stdout("+fix 21").stdout.contains("count"));
     let outcome = repo.run("round").exits(1).says_on_stderr("grown from 2 to 23 lines");
-    outcome.says_on_stdout("A new leak (caused by a fix)\n").says_on_stdout("An old one\n").says_on_stdout("Nowhere (place not in the snapshot)");
+    outcome
+        .says_on_stdout("A new leak (caused by a fix)\n")
+        .says_on_stdout("An old one\n")
+        .says_on_stdout("Nowhere (place not in the snapshot)");
 }
 
 #[test]

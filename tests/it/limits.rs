@@ -142,7 +142,10 @@ fn a_plan_an_audit_or_a_focus_file_over_1_mb_is_refused() {
     repo.write("../large", padded("VERIFIED PASS", MB + 1));
     for flag in ["--plan", "--audit", "--focus-file"] {
         for file in ["../large", "/dev/zero"] {
-            repo.run_capped(&format!("run {flag} {file}")).exits(2).says_on_stderr(file).says_on_stderr("limit of 1 MB");
+            repo.run_capped(&format!("run {flag} {file}"))
+                .exits(2)
+                .says_on_stderr(file)
+                .says_on_stderr("limit of 1 MB");
         }
         repo.capped(&format!("yes | git review-loop run {flag} /dev/stdin")).exits(2).says_on_stderr("limit of 1 MB");
     }
@@ -160,7 +163,10 @@ fn assert_config_refused(make: &str) {
     repo.sh("mkdir -p .git/review-loop ~/.config/git-review-loop").exits(0);
     for file in [".review-loop.toml", ".git/review-loop/config.toml", "~/.config/git-review-loop/config.toml"] {
         repo.sh(&format!("{make} {file}")).exits(0);
-        repo.run_capped("start --reviewer manual").exits(2).says_on_stderr(file.trim_start_matches('~')).says_on_stderr("1 MB");
+        repo.run_capped("start --reviewer manual")
+            .exits(2)
+            .says_on_stderr(file.trim_start_matches('~'))
+            .says_on_stderr("1 MB");
         repo.sh(&format!("rm {file}")).exits(0);
     }
     assert_eq!(repo.refs(), "");

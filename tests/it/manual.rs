@@ -50,7 +50,10 @@ fn a_reply_that_names_its_brief_counts_for_that_one() {
     let first = repo.run("brief lead --json").exits(0).json()["id"].as_str().unwrap().to_owned();
     repo.change("count = 2");
     repo.run("brief lead").exits(0);
-    submit(&repo, "", APPROVE).exits(2).says_on_stderr("briefs of different code").says_on_stderr("submit lead --brief");
+    submit(&repo, "", APPROVE)
+        .exits(2)
+        .says_on_stderr("briefs of different code")
+        .says_on_stderr("submit lead --brief");
     submit(&repo, &format!("--brief {first}"), APPROVE).exits(4);
     submit(&repo, "", APPROVE).exits(0);
 }

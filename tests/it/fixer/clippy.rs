@@ -44,7 +44,8 @@ fn a_lint_that_clippy_can_fix_is_committed_in_one_pass() {
 fn a_lint_that_clippy_cannot_fix_stops_the_run_and_is_named() {
     let many = "pub fn many(_: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8) {}\n";
     let Some(repo) = crate_with(&format!("{FIXABLE}\n{many}")) else { return };
-    let run = repo.run("run --preset autofix").exits(4).says_on_stderr("pass 2 stopped the run: the fixer changed nothing");
+    let run =
+        repo.run("run --preset autofix").exits(4).says_on_stderr("pass 2 stopped the run: the fixer changed nothing");
     assert!(run.stderr.contains("[should] src/lib.rs:5 this function has too many arguments"), "{run}");
     assert_eq!(repo.subjects_since_main(), ["Add", "fix: address review findings (pass 1)"]);
     assert_eq!(repo.state(), "needs-fixes");

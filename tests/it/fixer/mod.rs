@@ -117,7 +117,10 @@ fn a_decline_is_a_dispute_that_only_the_reviewer_settles() {
 
     let (repo, reviewer) = changed(&[BLOCKER, STILL_OPEN]);
     let fixer = repo.fixed_by(&["a-1 declined: the header is item one"]);
-    repo.run("run --fix --rounds 9").exits(3).says_on_stdout("the header is item one").says_on_stdout("the last item is still skipped");
+    repo.run("run --fix --rounds 9")
+        .exits(3)
+        .says_on_stdout("the header is item one")
+        .says_on_stdout("the last item is still skipped");
     assert_eq!((repo.state().as_str(), reviewer.calls(), fixer.calls()), ("stuck", 3, 2));
     assert!(fixer.brief(2).contains("the last item is still skipped"));
 }

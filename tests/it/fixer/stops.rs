@@ -28,7 +28,11 @@ fn a_fixer_that_fails_stops_the_run() {
         let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
         repo.fixed_by(&[&format!("{FIX}echo halfway there\n{ending}")]);
         repo.configure(config);
-        repo.run("run --fix --quiet").exits(4).says_on_stderr(cause).says_on_stderr("halfway there").says_on_stderr("edits are in the working tree");
+        repo.run("run --fix --quiet")
+            .exits(4)
+            .says_on_stderr(cause)
+            .says_on_stderr("halfway there")
+            .says_on_stderr("edits are in the working tree");
         assert_kept(&repo, &reviewer);
     }
 }
@@ -58,7 +62,10 @@ fn a_broken_check_stops_the_run_uncommitted() {
     let (repo, reviewer) = committed(&[BLOCKER, RESOLVED]);
     repo.configure("[check.test]\ncommand = \"grep -q 'count = 1' app.py || { echo wanted $((0+1)); exit 3; }\"");
     let fixer = repo.fixed_by(&[FIX]);
-    repo.run("run --fix").exits(1).says_on_stderr("the check test fails on the fixer's work").says_on_stdout("wanted 1");
+    repo.run("run --fix")
+        .exits(1)
+        .says_on_stderr("the check test fails on the fixer's work")
+        .says_on_stdout("wanted 1");
     assert_eq!(repo.state(), "checks-failed");
     assert_kept(&repo, &reviewer);
     assert_eq!(fixer.calls(), 1);
@@ -71,7 +78,10 @@ fn a_commit_hook_that_fails_stops_the_run_and_the_named_commands_lead_on() {
     std::os::unix::fs::symlink(repo.world.script("hook", "grep -q JIRA \"$1\" || { echo no ticket; exit 1; }"), hook)
         .unwrap();
     repo.fixed_by(&[FIX]);
-    repo.run("run --fix").exits(4).says_on_stderr("`git commit`, with its hooks, exited with 1").says_on_stderr("no ticket");
+    repo.run("run --fix")
+        .exits(4)
+        .says_on_stderr("`git commit`, with its hooks, exited with 1")
+        .says_on_stderr("no ticket");
     assert_kept(&repo, &reviewer);
     repo.git("commit -m 'JIRA-1 Start at zero'");
     repo.run("run --fix").exits(0);
@@ -97,7 +107,11 @@ fn a_fixer_that_strays_stops_the_run_and_what_it_overwrote_can_be_taken_back() {
     let (repo, reviewer) = changed(&[BLOCKER, RESOLVED]);
     repo.write("lib.py", "my unfinished work\n");
     repo.fixed_by(&[&format!("{FIX}echo theirs >lib.py; echo x >extra.py; echo also tidied")]);
-    let run = repo.run("run --fix -- app.py").exits(4).says_on_stderr("edited extra.py, lib.py, outside").says_on_stderr("also tidied");
+    let run = repo
+        .run("run --fix -- app.py")
+        .exits(4)
+        .says_on_stderr("edited extra.py, lib.py, outside")
+        .says_on_stderr("also tidied");
     assert_eq!((repo.read("lib.py").as_str(), reviewer.calls()), ("theirs\n", 1));
     assert!(repo.read("app.py").contains("count = 0"));
 
@@ -156,7 +170,10 @@ fn a_fixer_that_leaves_a_conflict_stops_the_run_and_its_pass_is_recorded() {
     let (repo, _) = changed(&[BLOCKER, RESOLVED]);
     repo.sh("git stash -q; echo other >app.py; git stash -q; git stash pop -q stash@{1}").exits(0);
     repo.fixed_by(&["#!/bin/sh\ngit add app.py; git stash apply; true"]);
-    repo.run("run --fix").exits(4).says_on_stdout("unresolved conflicts in app.py").says_on_stderr("has the files as they were");
+    repo.run("run --fix")
+        .exits(4)
+        .says_on_stdout("unresolved conflicts in app.py")
+        .says_on_stderr("has the files as they were");
     repo.run("log").says_on_stdout("fixer pass 1 stopped");
 }
 
@@ -248,5 +265,8 @@ fn what_the_fixer_was_told_and_said_is_shown_with_its_round() {
     let (repo, _) = changed(&[BLOCKER]);
     repo.fixed_by(&["FAILED the tests need a database"]);
     repo.run("run --fix").exits(4);
-    repo.run("show --round 1").exits(0).says_on_stdout("---- brief to the fixer").says_on_stdout("the tests need a database");
+    repo.run("show --round 1")
+        .exits(0)
+        .says_on_stdout("---- brief to the fixer")
+        .says_on_stdout("the tests need a database");
 }

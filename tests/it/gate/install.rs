@@ -135,7 +135,9 @@ fn a_hook_that_cannot_find_the_binary_refuses_and_says_why() {
     site.origin.run("hook install").exits(0);
     std::fs::remove_file(site.world.path("bin/git-review-loop")).unwrap();
     site.try_git("push origin work").exits(1).says_on_stderr("pre-push hook cannot find git-review-loop");
-    site.try_git("push --no-verify origin work").exits(1).says_on_stderr("pre-receive hook cannot find git-review-loop");
+    site.try_git("push --no-verify origin work")
+        .exits(1)
+        .says_on_stderr("pre-receive hook cannot find git-review-loop");
 }
 
 #[test]

@@ -209,7 +209,9 @@ fn a_damaged_loop_approves_nothing_and_leaves_the_others_working() {
 #[test]
 fn input_that_is_not_a_push_is_an_error_and_an_unknown_commit_is_refused() {
     let site = Site::new();
-    site.sh("echo nonsense | git review-loop hook pre-push origin url").exits(2).says_on_stderr("line 1 of the hook's input");
+    site.sh("echo nonsense | git review-loop hook pre-push origin url")
+        .exits(2)
+        .says_on_stderr("line 1 of the hook's input");
     let (unknown, zero) = ("1".repeat(40), "0".repeat(40));
     site.sh(&format!("echo HEAD {unknown} refs/heads/x {zero} | git review-loop hook pre-push origin url")).exits(1);
     site.sh("true | git review-loop hook pre-push origin url").exits(0);

@@ -55,8 +55,8 @@ fn the_cap_is_five_rounds_and_the_summary_has_a_line_for_each_pass() {
 
 #[test]
 fn a_check_that_fails_after_a_pass_ends_it() {
- // The first fails before any review too, and gets its one pass.
- for passes_on in ["count = 9", "count = 1"] {
+    // The first fails before any review too, and gets its one pass.
+    for passes_on in ["count = 9", "count = 1"] {
         let (repo, _, fixer) = set_up(&[&finding("A dull name")], FIX);
         repo.configure(&format!("[check.test]\ncommand = \"grep '{passes_on}' app.py || {{ seq 41 42; false; }}\""));
         let run = repo.run("run --preset autofix").exits(1);

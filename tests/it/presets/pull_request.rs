@@ -133,7 +133,12 @@ fn nothing_that_a_pull_request_supplies_runs() {
 fn a_plans_commands_wait_until_the_loop_is_adopted() {
     let forge = forge(&[APPROVE]);
     forge.ours.write("../plan.md", "## Completion Criteria\n- [orchestrator-only] `touch ../ran`\n");
-    forge.ours.run("run --pr 7 --plan ../plan.md").exits(2).says_on_stderr("touch ../ran").says_on_stderr("round --adopt");
+    forge
+        .ours
+        .run("run --pr 7 --plan ../plan.md")
+        .exits(2)
+        .says_on_stderr("touch ../ran")
+        .says_on_stderr("round --adopt");
     assert!(!forge.ours.world.path("ran").exists());
     forge.ours.run("round --adopt").exits(0);
     assert!(forge.ours.world.path("ran").exists());

@@ -101,7 +101,10 @@ fn the_base_and_head_that_gh_prints_are_what_is_reviewed() {
     let head = forge.theirs.git("rev-parse HEAD");
     let found = json!({ "id": "PR_7", "number": 7, "baseRefName": "next", "headRefOid": head });
     let answer = json!({ "data": { "repository": { "pullRequest": found } } });
-    run_against(&forge, "200 OK", &answer).exits(0).says_on_stderr("Switched to pr-7").says_on_stderr("(origin/next): 1 file");
+    run_against(&forge, "200 OK", &answer)
+        .exits(0)
+        .says_on_stderr("Switched to pr-7")
+        .says_on_stderr("(origin/next): 1 file");
     assert_eq!(forge.place(), ("pr-7".to_owned(), head));
     assert!(forge.reviewer.brief(1).contains("+count = 1\n"));
 }

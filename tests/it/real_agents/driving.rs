@@ -90,7 +90,10 @@ fn a_ping_shows_whether_an_agent_is_signed_in() {
     for kind in [Kind::Codex, Kind::Claude] {
         let Some((repo, agent)) = super::reviewed_by(kind) else { return };
         agent.server.script([Turn::Refuse(401, "authentication_error", "No such key")]);
-        repo.run("doctor --ping").exits(1).says_on_stdout("No such key").says_on_stdout(&format!("fix: sign in with `{}", kind.name()));
+        repo.run("doctor --ping")
+            .exits(1)
+            .says_on_stdout("No such key")
+            .says_on_stdout(&format!("fix: sign in with `{}", kind.name()));
         agent.server.script([Turn::say("VERDICT: APPROVE")]);
         repo.run("doctor --ping").exits(0).says_on_stdout("; answered");
     }

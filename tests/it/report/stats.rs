@@ -62,7 +62,9 @@ fn each_model_has_its_own_line_and_a_sum_with_gaps_says_so() {
     assert_eq!(figures(&stats["reviewers"][1], keys), json!(["small", 1, 1, [1]]));
     assert_eq!(figures(&stats["reviewers"][1]["usage"], "total_tokens cost_usd"), json!([2000, null]));
     repo.run("stats").says_on_stdout("2.0k (1 of 2 attempts)  $0.25 (1 of 2 attempts)");
-    repo.run("report").says_on_stdout("big, small").says_on_stdout("4.0k tokens (2 of 3 attempts), $0.25 (1 of 3 attempts)");
+    repo.run("report")
+        .says_on_stdout("big, small")
+        .says_on_stdout("4.0k tokens (2 of 3 attempts), $0.25 (1 of 3 attempts)");
     assert_eq!(repo.report_as("pr-line"), "Reviewed in 3 rounds by claude (big, small): converged; no findings.\n");
 }
 

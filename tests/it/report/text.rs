@@ -149,7 +149,10 @@ fn no_format_makes_a_failed_review_look_clean() {
     let (repo, _) = changed(&["#!/bin/sh\necho out of quota >&2; exit 1"]);
     repo.write(".env", "KEY=1\n");
     repo.run("run").exits(4);
-    repo.run("report").says_on_stdout("The round has no review by a.").says_on_stdout("a failed in round 1").says_on_stdout("left out .env");
+    repo.run("report")
+        .says_on_stdout("The round has no review by a.")
+        .says_on_stdout("a failed in round 1")
+        .says_on_stdout("left out .env");
     assert_eq!(repo.report_as("pr-line"), "Not reviewed: not approved (incomplete).\n");
     assert!(repo.report_as("quickfix").starts_with("not approved (incomplete)"));
     assert_eq!(repo.report_json("sarif")["runs"][0]["invocations"][0]["executionSuccessful"], false);
@@ -173,7 +176,10 @@ fn it_says_whether_the_approved_tree_is_committed_and_pushed() {
     repo.git("push -u origin work");
     repo.run("report").says_on_stdout("is committed and pushed.");
     repo.run("abandon -m 'Not needed'").exits(0);
-    repo.run("report").exits(0).says_on_stdout("Tester ended the loop unapproved: Not needed").says_on_stdout("No approval covers");
+    repo.run("report")
+        .exits(0)
+        .says_on_stdout("Tester ended the loop unapproved: Not needed")
+        .says_on_stdout("No approval covers");
 }
 
 #[test]
@@ -206,7 +212,10 @@ fn a_reviewer_that_was_replaced_stays_in_the_report() {
     repo.run("run").exits(1);
     repo.reviewer("b", &[RESOLVED]);
     repo.run("amend --replace a=b -m 'Out of quota'").exits(0);
-    repo.run("report").says_on_stdout("a  replaced").says_on_stdout("b  pending").says_on_stdout("replace a with b): Out of quota");
+    repo.run("report")
+        .says_on_stdout("a  replaced")
+        .says_on_stdout("b  pending")
+        .says_on_stdout("replace a with b): Out of quota");
 }
 
 #[test]

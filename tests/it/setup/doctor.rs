@@ -27,7 +27,10 @@ fn a_sound_set_up_has_no_fault_and_runs_no_command() {
     let found = repo.run("doctor --json").exits(0);
     assert!(found.json()["checks"].as_array().unwrap().iter().all(|entry| entry["result"] == "ok"), "{found}");
     assert_says(&found, "fixer", &["codex, version 1.2.3"]);
-    repo.run("doctor").exits(0).says_on_stdout("\nok     remote      the default branch is origin/main\n").says_on_stdout("No faults.");
+    repo.run("doctor")
+        .exits(0)
+        .says_on_stdout("\nok     remote      the default branch is origin/main\n")
+        .says_on_stdout("No faults.");
     assert!(reviewer.calls() == 0 && !repo.dir.join("ran").exists());
 }
 

@@ -65,7 +65,9 @@ fn after_man_install_git_shows_the_help() {
     // `man` needs its formatters, and finds our pages by the folder that this program is in.
     let sh = |script: &str| home.sh(&format!("export PATH=$PATH:/usr/bin:/bin MANPAGER=cat MANWIDTH=200; {script}"));
     sh("git review-loop man install").exits(0).says_on_stderr("Next: `git review-loop --help`");
-    let page = sh("git review-loop --help | col -b").exits(0).says_on_stdout("git review-loop run -m \"Retry uploads on 503\"");
+    let page = sh("git review-loop --help | col -b")
+        .exits(0)
+        .says_on_stdout("git review-loop run -m \"Retry uploads on 503\"");
     for section in ["COMMANDS", "STATES", "EXIT STATUS", "ENVIRONMENT", "EXAMPLES"] {
         assert!(page.stdout.contains(&format!("\n{section}\n")), "{page}");
     }

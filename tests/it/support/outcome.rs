@@ -29,10 +29,6 @@ impl Outcome {
         self
     }
 
-    ");
-        self
-    }
-
     #[track_caller]
     pub fn says_on_stdout(self, text: &str) -> Self {
         assert!(self.stdout.contains(text), "expected {text:?} on stdout from {self}");
