@@ -36,7 +36,8 @@ impl Git {
     }
 
     /// For a repository other than the user's: none of their variables or config apply.
-    pub fn isolated(self) -> Self {
+    pub fn isolated(mut self) -> Self {
+        self.env.extend(["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"].map(|name| (name.into(), None)));
         self.elsewhere().env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
     }
 

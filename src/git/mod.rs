@@ -9,6 +9,7 @@ pub mod diff;
 pub mod excluded_files;
 pub mod file_edits;
 pub mod history;
+mod hooks;
 pub mod ignored;
 pub mod move_worktree;
 mod objects;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Git, Oid, Repo};
+use super::{Git, Oid, Repo, hooks};
 
 /// Brings the remote-tracking branch up to date, whatever the remote's own refspecs leave out.
 pub fn fetch_branch(repo: &Repo, remote: &str, name: &str) -> Result<()> {
@@ -26,18 +26,18 @@ pub fn last_pulled(repo: &Repo, number: u64) -> Result<Option<Oid>> {
 
 /// Makes or moves `branch`, and switches to it.
 pub fn check_out_pull_request(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {
-    switch(repo).args(["--force-create", branch, &head.to_string()]).run()?;
+    switch(repo)?.args(["--force-create", branch, &head.to_string()]).run()?;
     repo.set_refs(&[super::Ref { name: pulled_ref(number), target: head }])
 }
 
 pub fn switch_to(repo: &Repo, branch: &str) -> Result<()> {
-    switch(repo).args([branch]).run().map(drop)
+    switch(repo)?.args([branch]).run().map(drop)
 }
 
-/// Without hooks: where `core.hooksPath` is in the working tree, they would be the pull request's.
-fn switch(repo: &Repo) -> Git {
+/// Without hooks: a hook that is in the working tree, or that calls a script there, would be the pull request's.
+fn switch(repo: &Repo) -> Result<Git> {
     let switch = ["switch", "--quiet", "--no-guess", "--no-overwrite-ignore", "--no-recurse-submodules"];
-    repo.git().args(["-c", "core.hooksPath=/dev/null"]).args(switch).in_own_process_group()
+    Ok(hooks::git_without_hooks(repo)?.args(switch).in_own_process_group())
 }
 
 fn pulled_ref(number: u64) -> String {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::{Context, Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
-use super::{Git, Oid, Repo, TreeEntry, submodules};
+use super::{Git, Oid, Repo, TreeEntry, hooks, submodules};
 
 type Files = Vec<(BString, Option<TreeEntry>)>;
 
@@ -20,8 +20,7 @@ impl ScratchIndex {
     fn holding<'a>(repo: &Repo, entries: impl Iterator<Item = (&'a BString, TreeEntry)>) -> Result<Self> {
         let dir =
             tempfile::Builder::new().prefix("review-loop-index").tempdir().context("cannot make a temporary folder")?;
-        let mut git =
-            repo.git().env("GIT_INDEX_FILE", dir.path().join("index")).args(["-c", "core.hooksPath=/dev/null"]);
+        let mut git = hooks::git_without_hooks(repo)?.env("GIT_INDEX_FILE", dir.path().join("index"));
         let off = ["splitIndex", "fsmonitor", "untrackedCache", "sparseCheckout", "safecrlf", "ignoreStat"];
         for key in off {
             git = git.args(["-c", &format!("core.{key}=false")]);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Git, Oid, Ref, Repo, oid, remotes};
+use super::{Git, Oid, Ref, Repo, hooks, oid, remotes};
 
 /// Refspecs on one command line, well within the system's limit.
 const BATCH: usize = 400;
@@ -35,8 +35,11 @@ pub fn fetch_objects(repo: &Repo, remote: &str, tips: impl IntoIterator<Item = O
     git.args(alone).args(["--stdin", "--", remote]).stdin(wanted).run().map(drop)
 }
 
-/// Creates these refs on the remote. Nothing is forced.
+/// Creates these refs on the remote. Nothing is forced. The pre-push hooks run once, for all of them.
 pub fn push_refs(repo: &Repo, remote: &str, refs: &[Ref]) -> Result<Pushed> {
+    if !refs.is_empty() {
+        hooks::run_pre_push(repo, remote, refs)?;
+    }
     for batch in refs.chunks(BATCH) {
         let refspecs = batch.iter().map(|Ref { name, target }| format!("{target}:{name}"));
         let output = push(repo, remote).args(refspecs).output()?;
@@ -54,7 +57,7 @@ pub fn push_refs(repo: &Repo, remote: &str, refs: &[Ref]) -> Result<Pushed> {
     Ok(Pushed::All)
 }
 
-/// Gives the names of the refs that were deleted.
+/// Gives the names of the refs that were deleted. It sends no content, so no pre-push hook runs.
 pub fn delete_remote_refs(repo: &Repo, remote: &str, names: &[&str]) -> Result<Vec<String>> {
     let mut deleted = Vec::new();
     for batch in names.chunks(BATCH) {
@@ -72,7 +75,7 @@ fn push(repo: &Repo, remote: &str) -> Git {
     if remotes::list(repo).iter().any(|known| known == remote) {
         git = git.args(["-c", &format!("remote.{remote}.mirror=false")]);
     }
-    git = git.args(["push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--", remote]);
+    git = git.args(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", remote]);
     // A remote on this machine runs as our child, and would keep its locks if it died with us. Any other may
     // need the terminal, to ask for a password.
     let url = repo.config(&format!("remote.{remote}.url")).unwrap_or_else(|| remote.to_owned());

@@ -22,13 +22,12 @@ pub use interrupt::{catch_interrupts, interrupted};
 pub use reexec::{detach, supervise_if_asked};
 pub use runner::run;
 
-/// The variables that would point a child's git at our repository, wherever the child runs.
+/// The variables that would point a child's git at our repository, wherever the child runs. Config that comes
+/// through the environment, as with `GIT_CONFIG_COUNT`, is for every repository, and git passes it to submodules too.
 pub const GIT_REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
-    "GIT_CONFIG_COUNT",
-    "GIT_CONFIG_PARAMETERS",
     "GIT_DIR",
     "GIT_GRAFT_FILE",
     "GIT_IMPLICIT_WORK_TREE",

@@ -28,5 +28,6 @@ mod sharing;
 mod snapshots;
 mod support;
 mod untouched;
+mod user_hooks;
 mod waiting;
 mod workspace;

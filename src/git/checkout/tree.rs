@@ -15,7 +15,7 @@ use super::leftovers::Keep;
 use super::manifest::Manifest;
 use super::status::CheckoutStatus;
 use super::{leftovers, status, walk};
-use crate::git::{Git, Oid, TreeEntry};
+use crate::git::{Git, Oid, TreeEntry, hooks};
 
 /// What each path is to become.
 pub type Edits = BTreeMap<BString, Option<TreeEntry>>;
@@ -96,6 +96,10 @@ impl Location {
         fs::write(dir.join("info/attributes"), "* -text -filter -ident -working-tree-encoding !eol !diff\n")?;
         if let Ok(boundary) = fs::read(self.common_dir.join("shallow")) {
             fs::write(dir.join("shallow"), boundary)?;
+        }
+        // Checks and reviewers run git here with the user's own config.
+        for key in hooks::enabling_keys(Git::in_dir(&self.dir).elsewhere().env("GIT_DIR", &dir))? {
+            self.git().args([OsStr::new("config"), &key, OsStr::new("false")]).run()?;
         }
         Ok(())
     }

@@ -109,3 +109,30 @@ fn hook_install_gates_every_ref_before_or_after_pre_commit() {
         assert_eq!(site.sh("ls .git/hooks | grep pre-push").stdout, "pre-push.sample\n");
     }
 }
+
+#[test]
+fn on_sync_pre_commit_scans_what_is_sent_once_and_formats_no_file() {
+    let Some((site, _)) = site() else { return };
+    site.world.script("format", "for file; do echo formatted >>\"$file\"; done");
+    site.world.script("scan", "echo >>../scans; ! git log -p $PRE_COMMIT_FROM_REF..$PRE_COMMIT_TO_REF | grep ^+secret");
+    let hooks = "[{id: format, name: format, entry: format, language: system}, \
+        {id: scan, name: scan, entry: scan, language: system, always_run: true}]";
+    site.write(".pre-commit-config.yaml", format!("repos: [{{repo: local, hooks: {hooks}}}]\n"));
+    site.write("ledger.json", "{}\n");
+    share(&site);
+    site.sh("pre-commit install -t pre-push").exits(0);
+    site.approve("count = 1");
+    site.set_line("lib.py", 3, "uncommitted");
+    site.git("remote add never-fetched ../origin.git");
+    let edits = site.git("diff");
+    for (earlier, remote) in ["origin", "origin", "never-fetched"].into_iter().enumerate() {
+        site.run("note -m more").exits(0);
+        site.run(&format!("sync {remote}")).exits(0);
+        assert_eq!((site.git("diff"), site.read("../scans").len()), (edits.clone(), earlier + 1));
+    }
+
+    site.set_line("lib.py", 3, "secret = 1");
+    let before = site.origin.refs();
+    site.run("sync --snapshot").exits(2).says_on_stderr("+secret = 1");
+    assert_eq!(site.origin.refs(), before);
+}

@@ -224,3 +224,19 @@ fn a_pull_requests_broken_config_is_never_read() {
         forge.ours.run("run --preset sol --pr 7").exits(0);
     }
 }
+
+#[test]
+#[ignore = "needs git 2.54; .ci/newest-git runs it"]
+fn no_config_hook_runs_a_script_of_the_pull_request() {
+    let forge = forge(&[APPROVE]);
+    let ours = &forge.ours;
+    forge.theirs.write("setup.sh", "touch \"$TMPDIR/theirs\"\n");
+    forge.push("Add a script");
+    ours.git("config hook.setup.command 'sh setup.sh'");
+    ours.git("config --add hook.setup.event post-checkout");
+    ours.git("config --add hook.setup.event post-index-change");
+    ours.run("run --pr 7").exits(0);
+    assert!(!ours.world.path("tmp/theirs").exists());
+    ours.git("switch -c by-hand");
+    assert!(ours.world.path("tmp/theirs").exists());
+}
