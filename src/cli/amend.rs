@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Context, Exit, non_blank, start};
 use crate::loops::{TargetRequest, base, decisions, load_config};
-use crate::model::{Amendment, Replacement, ReviewerSpec};
+use crate::model::{Amendment, Reassignment, Replacement, ReviewerSpec, validate};
 use crate::util::redact;
 
 /// Change the reviewers, paths or rules of a review under way
@@ -25,7 +25,7 @@ pub struct Args {
     /// Add a reviewer (repeatable)
     #[arg(long, value_name = "NAME")]
     add: Vec<String>,
-    /// Hand a reviewer's seat and findings to another (repeatable)
+    /// Hand a reviewer's place and findings to another, or a person's findings to an address or a reviewer (repeatable)
     #[arg(long, value_name = "OLD=NEW", value_parser = pair)]
     replace: Vec<(String, String)>,
     /// The paths to review from now on; :/ is all of them
@@ -44,14 +44,27 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         let spec = load_config::in_worktree(current.repo)?.reviewer_spec(name)?;
         anyhow::Ok(ReviewerSpec { runs: redact(&spec.runs), ..spec })
     };
-    let replacement = |(old, new): &(String, String)| Ok(Replacement { old: old.clone(), new: spec(new)? });
+
     let target = Some(start::target(args.base, args.root)).filter(|target| *target != TargetRequest::Nearest);
-    let amendment = Amendment {
+    let mut amendment = Amendment {
         target: target.map(|target| base::target_for(&current, &target)).transpose()?,
         paths: cx.owned_paths(&args.paths)?,
         add: args.add.iter().map(spec).collect::<Result<_>>()?,
-        replace: args.replace.iter().map(replacement).collect::<Result<_>>()?,
+        ..Amendment::default()
     };
+    for (old, new) in args.replace {
+        let findings = validate::raised_findings_of(&current.ledger, &old);
+        if findings.is_empty() || current.ledger.reviewer(&old).is_some() {
+            amendment.replace.push(Replacement { old, new: spec(&new)? });
+        } else if Reassignment::is_person(&new) {
+            amendment.reassign.push(Reassignment { findings, to: new });
+        } else {
+            let reviewer = spec(&new)?;
+            amendment.reassign.push(Reassignment { findings, to: reviewer.name.clone() });
+            let is_new = current.ledger.reviewer(&reviewer.name).is_none() && !amendment.add.contains(&reviewer);
+            amendment.add.extend(is_new.then_some(reviewer));
+        }
+    }
     decisions::amend(&mut current, amendment, args.message)?;
     cx.print_status_ok(&current)
 }

@@ -55,6 +55,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
         category: args.category,
         has_reason,
         by_fixer: false,
+        by: current.user(),
     };
     decisions::decide(&mut current, "mark", args.message, |ledger, candidate| {
         validate::mark(ledger, &request, candidate)

@@ -8,7 +8,8 @@ use crate::model::{FindingText, Severity, validate};
 
 /// Add a finding of your own
 ///
-/// It gets the id owner-N, and blocks like any other until you mark it resolved or declined.
+/// It gets the id owner-N, and blocks like any other until you mark it resolved or declined. Anyone else can
+/// only fix, dispute or accept it.
 #[derive(clap::Args)]
 pub struct Args {
     /// Where it is

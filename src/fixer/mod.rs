@@ -145,7 +145,7 @@ impl Fixer {
         let takes_check = state == State::ChecksFailed && is_first && !ledger.is_budget_spent();
         let check = check_results::failed(ledger, &work.candidate).next().filter(|_| takes_check).cloned();
         // No reviewer reopens a finding of the author's own, so once it is fixed it is theirs to close.
-        let is_to_fix = |finding: &&Finding| !finding.is_owners() || finding.state() != FindingState::FixApplied;
+        let is_to_fix = |finding: &&Finding| !finding.is_from_raise() || finding.state() != FindingState::FixApplied;
         let findings = ledger.blocking().filter(|_| state == State::NeedsFixes).filter(is_to_fix);
         let findings: Vec<Finding> = findings.cloned().collect();
         let earlier = ledger.decisions().filter(|(_, decision)| matches!(decision.action, Action::Fix(_))).count();
@@ -249,7 +249,7 @@ fn mark(current: &mut Loop<'_>, ids: &[&str], mut state: FindingState, why: Opti
     }
     let mut why = why.map(str::to_owned);
     // Declining would close the author's own finding for good, with no reviewer to answer.
-    if state == FindingState::Declined && findings.iter().any(|finding| finding.is_owners()) {
+    if state == FindingState::Declined && findings.iter().any(|finding| finding.is_from_raise()) {
         (state, why) = (FindingState::Open, why.map(|why| format!("would decline it: {why}")));
     }
     let request = MarkRequest {

@@ -251,7 +251,7 @@ impl Gate<'_> {
             return Ok(self.next_step(current));
         };
         let is_committed = work.head.map(|head| self.repo.tree_of(head)).transpose()? == Some(work.captured.tree);
-        Ok(match next::in_loop(&current.ledger, &work.candidate) {
+        Ok(match next::in_loop(&current.ledger, &work.candidate, &current.user()) {
             None if !is_committed => commit_steps(current, work),
             None => hint!("have it reviewed as it is now: ", start_over(current)),
             Some(_) if self.config.gate.allow_carry && decisions::carry_source(current, &work).is_ok() => hint!(
@@ -269,7 +269,8 @@ impl Gate<'_> {
         if self.is_server {
             return review();
         }
-        match candidate::to_review(current).map(|work| next::in_loop(&current.ledger, &work.candidate)) {
+        match candidate::to_review(current).map(|work| next::in_loop(&current.ledger, &work.candidate, &current.user()))
+        {
             Ok(Some(next)) => next.sentence(),
             Ok(None) => review(),
             Err(error) => hint_of(&error).unwrap_or_else(review),

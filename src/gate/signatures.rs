@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Gate;
 use crate::git::{Oid, Repo};
 use crate::model::ledger::{apply, check_results};
-use crate::model::{Action, Approval, Event, EventId, Ledger, TreeId};
+use crate::model::{Action, Approval, Contract, Event, EventId, Ledger, TreeId};
 use crate::store;
 use crate::store::{LoopRefs, Store};
 
@@ -49,12 +49,13 @@ impl Gate<'_> {
             && signed.blobs.contains(&approval.snapshot.id)
             && signed.ledger.approvals.contains(approval)
             && check_results::failed_trees(&signed.ledger).all(|(failed, _)| Some(failed) != tree.as_ref())
-            && !self.has_blocking_twin(&refs.id, &signed.ledger.contract.branch)?)
+            && !self.has_blocking_twin(&refs.id, &signed.ledger.contract)?)
     }
 
     /// A loop that another clone started on the branch blocks until signed events resolve its findings, or a signed
     /// loop follows it.
-    fn has_blocking_twin(&self, id: &str, branch: &str) -> Result<bool> {
+    fn has_blocking_twin(&self, id: &str, contract: &Contract) -> Result<bool> {
+        let branch = contract.branch.as_str();
         let mut listed = self.loops.list(Some(branch))?;
         listed.retain(|refs| refs.branches().contains(branch));
         let follows = |refs: &LoopRefs| store::read_contract(self.repo, refs).map(|contract| contract.follows);
@@ -73,8 +74,8 @@ impl Gate<'_> {
             let mut signed = others.iter().filter(|(_, other)| other.has_signed_contract);
             signed.any(|(_, other)| other.ledger.contract.follows.iter().any(|earlier| earlier == id))
         };
-        Ok(others.iter().any(|(id, other)| {
-            other.ledger.blocking().next().is_some() && !is_followed(id) && !other.has_signed_link()
-        }))
+        Ok(others.iter().filter(|(_, other)| other.ledger.contract.detached_in() == contract.detached_in()).any(
+            |(id, other)| other.ledger.blocking().next().is_some() && !is_followed(id) && !other.has_signed_link(),
+        ))
     }
 }

@@ -19,6 +19,8 @@ use crate::store::LoopRefs;
 pub struct LoopSummary {
     pub refs: LoopRefs,
     pub branch: String,
+    /// Loops in different detached worktrees are no twins.
+    detached_in: Option<String>,
     pub follows: Vec<String>,
     pub followed_by: BTreeSet<String>,
     pub ever_blocked: bool,
@@ -62,6 +64,7 @@ impl LoopSummary {
         Self {
             refs: found.store.refs.clone(),
             branch: found.branch.clone(),
+            detached_in: ledger.contract.detached_in().map(str::to_owned),
             follows: ledger.contract.follows.clone(),
             followed_by: ledger.followed_by.clone(),
             ever_blocked: ledger.ever_blocked,
@@ -74,7 +77,7 @@ impl LoopSummary {
     pub fn of_damaged(repo: &Repo, refs: LoopRefs) -> Self {
         let follows = store::read_contract(repo, &refs).map(|contract| contract.follows).unwrap_or_default();
         let (branch, followed_by, approvals, failures) = Default::default();
-        Self { refs, branch, follows, followed_by, ever_blocked: true, approvals, failures }
+        Self { refs, branch, detached_in: None, follows, followed_by, ever_blocked: true, approvals, failures }
     }
 }
 
@@ -100,7 +103,7 @@ pub fn with_valid_approvals(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSu
     // Loops that began apart cannot be ordered, so whatever one side found counts as found after the other's approval.
     let mut twins: HashMap<&str, HashSet<&str>> = HashMap::new();
     for summary in loops.iter().filter(|summary| !followed.contains(summary.refs.id.as_str())) {
-        twins.entry(&summary.branch).or_default().insert(&summary.refs.id);
+        twins.entry(summary.detached_in.as_ref().unwrap_or(&summary.branch)).or_default().insert(&summary.refs.id);
     }
     for group in twins.values().chain(earlier.values()).filter(|group| group.len() > 1) {
         for &id in group {

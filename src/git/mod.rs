@@ -5,6 +5,7 @@
 pub mod branches;
 pub mod checkout;
 mod command;
+pub mod detached;
 pub mod diff;
 pub mod excluded_files;
 pub mod file_edits;

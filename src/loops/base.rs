@@ -7,9 +7,8 @@
 
 use anyhow::Result;
 
-use super::delivery::is_delivered;
-use super::delivery::tip_of;
-use super::{Loop, find};
+use super::delivery::{is_delivered, tip_of};
+use super::{Loop, find, rename};
 use crate::config::branch_matches;
 use crate::error::{UserError, refuse};
 use crate::git::{Branch, Oid, Repo, branches, history, oid, remotes};
@@ -191,7 +190,7 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
 
 /// The target that `request` names, for this loop's work.
 pub fn target_for(current: &Loop<'_>, request: &TargetRequest) -> Result<Target> {
-    let head = if branches::current(current.repo)? == current.branch {
+    let head = if rename::is_checked_out(current)? {
         current.repo.head()?
     } else {
         let recorded = current.ledger.newest_snapshot().head.as_deref().map(oid).transpose()?;

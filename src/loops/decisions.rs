@@ -7,7 +7,7 @@ use crate::error::{UserError, refuse};
 use crate::git::{oid, patch};
 use crate::hint::tool;
 use crate::model::{
-    Action, Amendment, Candidate, EventId, FindingText, Ledger, TreeId, allow_carry, format_for, validate,
+    Action, Amendment, Candidate, EventId, FindingText, Ledger, Person, TreeId, allow_carry, format_for, validate,
 };
 use crate::util::{Paths, short};
 
@@ -39,18 +39,40 @@ pub fn decide(
     require_live(current)?;
     let candidate = candidate::capture(current).ok().map(|work| work.candidate);
     let action = choose(&current.ledger, candidate.as_ref())?;
+    stage_upgrade(current, format_for_decision(&current.ledger, &action, &current.user()))?;
     current.stage_decision(action, why, candidate.as_ref())?;
     current.commit(summary)
+}
+
+/// The oldest format whose readers judge a loop with this decision rightly. In format 1 anyone can close a finding from
+/// `raise`, which matters once a second person takes part.
+fn format_for_decision(ledger: &Ledger, action: &Action, user: &str) -> u32 {
+    let is_anothers =
+        |key| ledger.finding_by_key(key).is_some_and(|it| it.is_from_raise() && !it.may_be_closed_by(user));
+    match action {
+        Action::Raise { .. } if !Person(ledger.contract.by.clone()).is(user) => 2,
+        Action::Mark(mark) if mark.findings.iter().any(is_anothers) => 2,
+        Action::Amend(amendment) if !amendment.reassign.is_empty() => 2,
+        Action::Amend(amendment) => {
+            format_for(amendment.add.iter().chain(amendment.replace.iter().map(|pair| &pair.new)))
+        }
+        _ => 1,
+    }
+}
+
+/// Makes releases that know only older formats refuse the loop.
+fn stage_upgrade(current: &mut Loop<'_>, format: u32) -> Result<()> {
+    if format > current.ledger.contract.format {
+        current.stage_decision(Action::Upgrade { format }, None, None)?;
+    }
+    Ok(())
 }
 
 pub fn amend(current: &mut Loop<'_>, amendment: Amendment, why: String) -> Result<()> {
     require_live(current)?;
     let changes_scope = amendment.target.is_some() || amendment.paths.is_some();
-    let format = format_for(amendment.add.iter().chain(amendment.replace.iter().map(|pair| &pair.new)));
     let action = validate::amend(&current.ledger, amendment)?;
-    if format > current.ledger.contract.format {
-        current.stage_decision(Action::Upgrade { format }, None, None)?;
-    }
+    stage_upgrade(current, format_for_decision(&current.ledger, &action, &current.user()))?;
     current.stage_decision(action, Some(why), None)?;
     if changes_scope {
         let work = candidate::capture(current)?;

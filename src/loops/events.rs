@@ -136,6 +136,11 @@ impl<'r> Loop<'r> {
         Ok(())
     }
 
+    /// Who is running this command, as events name them.
+    pub fn user(&self) -> String {
+        author(self.repo)
+    }
+
     fn subject(&self, summary: &str) -> String {
         format!("review-loop {}: {summary}", short(self.id()))
     }

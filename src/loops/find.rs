@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 
 use super::rename::Branches;
-use super::{Loop, delivery, nesting};
+use super::{Loop, delivery, nesting, rename};
 use crate::error::{UserError, hint_of, refuse};
 use crate::git::{Repo, branches, reflog};
 use crate::hint::{Hint, hint, tool};
@@ -102,6 +102,7 @@ pub fn read_newest<'r>(repo: &'r Repo, branch: &str) -> Result<BranchLoops<'r>> 
     for refs in filed.iter().filter(|refs| !followed.contains(&refs.id)) {
         match read(&branches, refs) {
             Ok(found) if !found.ledger.followed_by.is_empty() || found.branch != branch => {}
+            Ok(found) if rename::is_in_another_worktree(&found) => {}
             Ok(found) => newest.loops.push(found),
             Err(damaged) => newest.unreadable.push(damaged),
         }

@@ -47,8 +47,8 @@ fn take(path: &Path) -> Result<Option<Lock>> {
 }
 
 /// To hold from the search for a branch's loops until its new one is recorded.
-pub(super) fn for_starting(repo: &Repo, branch: &str) -> Result<Lock> {
-    let name = format!("{}.start", repo.hash(branch.as_bytes()).to_hex_with_len(12));
+pub(super) fn for_starting(repo: &Repo, branch: &str, worktree: Option<&str>) -> Result<Lock> {
+    let name = format!("{}.start", repo.hash(worktree.unwrap_or(branch).as_bytes()).to_hex_with_len(12));
     let Some(lock) = take(&repo.own_dir().join("runs").join(name))? else {
         refuse!("another command is starting a loop on {branch}", "see that loop with ", tool!(Status))
     };

@@ -4,11 +4,11 @@ use super::{CurrentChange, Loop};
 use crate::git::worktree;
 use crate::hint::{Command, Hint, Next, command, hint, tool};
 use crate::model::ledger::check_results;
-use crate::model::{Candidate, CandidateMode, Finding, Ledger, State};
+use crate::model::{Candidate, CandidateMode, Finding, FindingState, Ledger, State};
 use crate::util::Paths;
 
-/// The next step in the loop, or None once the candidate is approved.
-pub fn in_loop(ledger: &Ledger, candidate: &Candidate) -> Option<Next> {
+/// The next step in the loop for `user`, or None once the candidate is approved.
+pub fn in_loop(ledger: &Ledger, candidate: &Candidate, user: &str) -> Option<Next> {
     let accept = |ids: Vec<&str>| tool!(Accept, ..ids, "-m WHY");
     let blocking = || ledger.blocking().map(|finding| finding.id.as_str()).collect::<Vec<_>>();
     Some(match ledger.state(candidate) {
@@ -43,10 +43,7 @@ pub fn in_loop(ledger: &Ledger, candidate: &Candidate) -> Option<Next> {
                 hint!("the budget is spent, so a person must decide: ", or_accept, "grant another round"),
             )
         }
-        State::NeedsFixes if ledger.blocking().all(Finding::is_owners) => Next::new(
-            tool!(Mark, ..blocking(), "resolved"),
-            "only your own findings are left; close them once they are dealt with",
-        ),
+        State::NeedsFixes if ledger.blocking().all(Finding::is_from_raise) => for_raised_findings(ledger, user),
         State::NeedsFixes => {
             Next::new(tool!(Round), hint!("fix these and run ", tool!(Round), ", or answer with ", tool!(Mark)))
         }
@@ -58,6 +55,32 @@ pub fn in_loop(ledger: &Ledger, candidate: &Candidate) -> Option<Next> {
         }
         State::NeedsReview => Next::new(tool!(Round), "have the change reviewed"),
     })
+}
+
+/// No reviewer is asked about findings from `raise`.
+fn for_raised_findings(ledger: &Ledger, user: &str) -> Next {
+    let (own, theirs): (Vec<&Finding>, Vec<&Finding>) =
+        ledger.blocking().partition(|finding| finding.may_be_closed_by(user));
+    let ids = |findings: &[&Finding]| findings.iter().map(|finding| finding.id.clone()).collect::<Vec<_>>();
+    let open: Vec<&Finding> = theirs.iter().copied().filter(|finding| finding.state() == FindingState::Open).collect();
+    match (theirs.first(), open.first()) {
+        (None, _) => Next::new(
+            tool!(Mark, ..ids(&own), "resolved"),
+            "only your own findings are left; close them once they are dealt with",
+        ),
+        (Some(_), Some(finding)) => Next::new(
+            tool!(Mark, ..ids(&open), "fix-applied"),
+            format!("only {} can close {}: dispute it, or fix it and say so", finding.resolver(), finding.id),
+        ),
+        (Some(finding), None) => Next::new(
+            tool!(Accept, ..ids(&theirs), "-m WHY"),
+            hint!(
+                format!("only {} can close {}: send them the work with ", finding.resolver(), finding.id),
+                tool!(Sync, "--snapshot"),
+                ", or take the risk"
+            ),
+        ),
+    }
 }
 
 fn next_review(ledger: &Ledger, candidate: &Candidate) -> Next {

@@ -1,4 +1,4 @@
-//! Finds the local branch of a loop after `git branch -m`, here or in another clone.
+//! Finds the local branch of a loop after `git branch -m`, here or in another clone, or after a detached HEAD got one.
 //!
 //! A loop is filed under its branch's name, and git records a rename only in the reflog. Say `fix` is renamed to
 //! `parser`, and a new `fix` is created. The loop belongs to `parser`, whose reflog shows both the rename and the
@@ -10,8 +10,8 @@ use std::time::UNIX_EPOCH;
 use anyhow::Result;
 
 use super::Loop;
-use crate::git::{Reflog, Repo, branches, oid, reflog};
-use crate::model::{Action, Contract, Ledger};
+use crate::git::{Reflog, Repo, branches, detached, oid, reflog};
+use crate::model::{Action, Body, Contract, Ledger};
 
 /// Each name that a recorded rename gave the loop, oldest first, with its time.
 pub(super) fn later_names(ledger: &Ledger) -> impl Iterator<Item = (&str, &str)> {
@@ -57,8 +57,10 @@ impl<'r> Branches<'r> {
     /// loop's snapshots wins, and then the one that had the name when the loop took it.
     pub fn current_branch_of(&self, found: &Loop<'_>) -> Result<String> {
         let (repo, recorded) = (self.repo, &found.ledger.contract.branch);
-        if repo.top().is_none() || recorded == "HEAD" {
+        if repo.top().is_none() {
             return Ok(recorded.clone());
+        } else if recorded == detached::BRANCH {
+            return branch_of_detached(found);
         }
         let heads: Vec<_> =
             found.ledger.snapshots.iter().filter_map(|snapshot| oid(snapshot.head.as_ref()?).ok()).collect();
@@ -96,6 +98,26 @@ impl<'r> Branches<'r> {
         }
         Ok(recorded.clone())
     }
+}
+
+/// A detached loop goes onto the first branch that its worktree made from HEAD after the loop's newest snapshot.
+fn branch_of_detached(found: &Loop<'_>) -> Result<String> {
+    let ledger = &found.ledger;
+    let is_free = ledger.contract.worktree.is_some() && !is_in_another_worktree(found) && ledger.abandoned.is_none();
+    let newest = ledger.events.iter().rfind(|event| matches!(event.body, Body::Snapshot(_)));
+    let since = newest.map_or(0, |event| seconds(&event.at));
+    let later = if is_free { detached::later_branches(found.repo)? } else { Vec::new() };
+    Ok(later.into_iter().find(|(_, time)| *time >= since).map_or(detached::BRANCH.to_owned(), |(branch, _)| branch))
+}
+
+/// A detached loop that names no worktree, as those of the first release, is in all of them.
+pub(super) fn is_in_another_worktree(found: &Loop<'_>) -> bool {
+    found.ledger.contract.detached_in().is_some_and(|id| detached::id(found.repo).as_deref() != Some(id))
+}
+
+/// Whether the work that the loop is about is in this working tree.
+pub(super) fn is_checked_out(current: &Loop<'_>) -> Result<bool> {
+    Ok(branches::current(current.repo)? == current.branch && !is_in_another_worktree(current))
 }
 
 /// Its branch was renamed here, as opposed to not having followed a rename in another clone.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::next::pathspecs;
 use super::{Loop, candidate, nesting};
 use crate::error::refuse;
-use crate::git::{Changed, Oid, branches, diff, history, move_worktree, oid, scratch_index, worktree};
+use crate::git::{Changed, Oid, branches, detached, diff, history, move_worktree, oid, scratch_index, worktree};
 use crate::hint::{Command, command, tool};
 use crate::model::{CandidateMode, CommitId, Snapshot};
 use crate::util::{Paths, join_truncated, pluralize};
@@ -53,6 +53,7 @@ pub fn restore(current: &Loop<'_>, round: Option<u32>) -> Result<Restored> {
     let changed = changes.into_iter().map(|changed| changed.name).collect();
     move_worktree::move_files(repo, staged, from, tree)?;
     move_worktree::move_head(repo, branch, head)?;
+    current.ledger.contract.detached_in().map(|id| detached::set_id(repo, id)).transpose()?;
     candidate::forget_arrival(current);
     // Outside a sparse checkout's cone, only the index holds a change.
     if current.ledger.contract.candidate != CandidateMode::Staged && !repo.config_is_true("core.sparseCheckout") {

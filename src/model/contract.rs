@@ -22,6 +22,9 @@ pub struct Contract {
     pub at: String,
     pub by: String,
     pub branch: String,
+    /// For a loop on a detached HEAD, the id of its worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
     /// The ids of the branch's loops that came just before this one.
     pub follows: Vec<String>,
     pub target: Target,
@@ -43,6 +46,13 @@ pub struct Contract {
     pub policy: Policy,
     /// Limitations known at the start, such as a reviewer that stands in for another.
     pub warnings: Vec<String>,
+}
+
+impl Contract {
+    /// The detached worktree that the loop is in, until it moves onto a branch.
+    pub fn detached_in(&self) -> Option<&str> {
+        self.worktree.as_deref().filter(|_| self.branch == "HEAD")
+    }
 }
 
 /// What the change is measured against.

@@ -269,6 +269,9 @@ pub enum Action {
     Mark(Mark),
     Raise {
         finding: NewFinding,
+        /// Only the event's writer can close it. Without this, anyone can.
+        #[serde(default)]
+        personal: bool,
     },
     Accept {
         findings: Vec<FindingKey>,
@@ -344,6 +347,22 @@ pub struct Amendment {
     pub paths: Option<Vec<String>>,
     pub add: Vec<ReviewerSpec>,
     pub replace: Vec<Replacement>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reassign: Vec<Reassignment>,
+}
+
+/// Hands findings from `raise` to another person, or to a reviewer.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reassignment {
+    pub findings: Vec<FindingKey>,
+    /// An address, or a reviewer's name, which never has an `@`.
+    pub to: String,
+}
+
+impl Reassignment {
+    pub fn is_person(to: &str) -> bool {
+        to.contains('@')
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Candidate, FindingKey, FindingText, Severity, Snapshot};
+use super::{Candidate, FindingKey, FindingText, Person, Severity, Snapshot};
 use crate::util::string_enum;
 
-/// The name under which the author's own findings are numbered.
+/// The name under which findings from `raise` are numbered.
 pub const OWNER: &str = "owner";
 
 string_enum! {
@@ -47,6 +47,8 @@ pub struct FindingUpdate {
     pub lowers_to: Option<Severity>,
     /// The reviewer knew of a dispute, and kept the finding open.
     pub upholds: bool,
+    /// It is about a finding from `raise`, and by someone who may close that.
+    pub by_owner: bool,
 }
 
 impl FindingUpdate {
@@ -70,6 +72,8 @@ pub struct Finding {
     pub raised_by: String,
     /// Who can resolve it: `raised_by`, or whoever replaced them.
     pub reviewer: String,
+    /// For a finding from `raise`: the one person who can close it. None if it was stored without one.
+    pub owner: Option<Person>,
     pub text: FindingText,
     /// The snapshot that the finding's file and line refer to.
     pub cites: Rc<Snapshot>,
@@ -94,29 +98,39 @@ impl Finding {
     }
 
     pub fn state(&self) -> FindingState {
-        let states = self.newest().map(|update| update.state);
-        // The author's `declined` closes their own finding, so a risk taken at the same time must outrank it.
-        states
-            .max_by_key(|&state| (self.leaves_unresolved(state), state == FindingState::AcceptedRisk, state))
-            .unwrap_or(FindingState::Open)
+        // An owner's `declined` closes the finding, so a risk taken at the same time must outrank it.
+        let rank = |update: &&FindingUpdate| {
+            (self.leaves_unresolved(update), update.state == FindingState::AcceptedRisk, update.state)
+        };
+        self.newest().max_by_key(rank).map_or(FindingState::Open, |update| update.state)
     }
 
     pub fn is_material(&self) -> bool {
         self.text.severity >= self.blocking
     }
 
-    pub fn is_owners(&self) -> bool {
+    /// It came from `raise`, so a person answers for it and no reviewer.
+    pub fn is_from_raise(&self) -> bool {
         self.reviewer == OWNER
     }
 
-    pub fn is_unresolved(&self) -> bool {
-        self.leaves_unresolved(self.state())
+    pub fn may_be_closed_by(&self, person: &str) -> bool {
+        self.is_from_raise() && self.owner.as_ref().is_none_or(|owner| owner.is(person))
     }
 
-    fn leaves_unresolved(&self, state: FindingState) -> bool {
-        match state {
+    /// The name of the reviewer or the person who can resolve it.
+    pub fn resolver(&self) -> &str {
+        self.owner.as_ref().map_or(&self.reviewer, Person::name)
+    }
+
+    pub fn is_unresolved(&self) -> bool {
+        self.newest().any(|update| self.leaves_unresolved(update))
+    }
+
+    fn leaves_unresolved(&self, update: &FindingUpdate) -> bool {
+        match update.state {
             FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
-            FindingState::Declined | FindingState::OutOfScope => self.is_material() && !self.is_owners(),
+            FindingState::Declined | FindingState::OutOfScope => self.is_material() && !update.by_owner,
             FindingState::Resolved | FindingState::AcceptedRisk => false,
         }
     }
@@ -138,7 +152,7 @@ impl Finding {
 
     /// The update by which the author disputes this finding, while it still blocks.
     pub fn dispute(&self) -> Option<&FindingUpdate> {
-        self.active_dispute(|_| true).filter(|_| self.blocks() && !self.is_owners())
+        self.active_dispute(|_| true).filter(|update| self.blocks() && !update.by_owner)
     }
 
     /// The dispute in force, counting only the updates for which `known` is true.
@@ -157,7 +171,8 @@ impl Finding {
 
     /// Its reviewer has something to answer though the code is the same: a new dispute, or a second look.
     pub fn awaits_reviewer(&self) -> bool {
-        self.needs_second_look() || (self.blocks() && !self.is_owners() && self.newest().any(FindingUpdate::disputes))
+        self.needs_second_look()
+            || (self.blocks() && !self.is_from_raise() && self.newest().any(FindingUpdate::disputes))
     }
 
     /// Its reviewer took it over from another, or said `resolved` and lost to a decision made at the same time.
@@ -165,7 +180,7 @@ impl Finding {
         let has_spoken =
             self.history.iter().any(|update| update.speaker == Speaker::Reviewer && update.by == self.reviewer);
         let contested = self.newest().any(|update| update.state == FindingState::Resolved);
-        self.blocks() && !self.is_owners() && (contested || !has_spoken)
+        self.blocks() && !self.is_from_raise() && (contested || !has_spoken)
     }
 
     /// Its reviewer upheld it against a dispute twice, the last time on this candidate.

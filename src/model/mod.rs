@@ -8,6 +8,7 @@ mod finding_text;
 mod ids;
 pub mod ledger;
 pub mod matching;
+mod person;
 pub mod review_result;
 mod snapshot;
 #[cfg(test)]
@@ -20,6 +21,7 @@ pub use contract::{
     Target, format_for,
 };
 pub use coverage::{Coverage, Share};
+pub use event::Reassignment;
 pub use event::{
     Action, Amendment, Answer, Assignment, Body, CheckResult, CheckRun, Decision, Event, Exchange, Failure, FixPass,
     IssuedBrief, Mark, NewFinding, PartReply, Replacement, Review, ReviewMode, ReviewOutcome, ReviewResult, RoundStart,
@@ -30,6 +32,7 @@ pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams
 pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use ledger::apply::CorruptLedger;
 pub use ledger::{Approval, Ledger, RecordedReview, Round};
+pub use person::Person;
 pub use review_result::Placement;
 pub use validate::{MarkRequest, allow_carry};
 

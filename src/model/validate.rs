@@ -1,8 +1,8 @@
 //! The decisions that the rules allow, and the refusal of those that they forbid.
 
 use super::{
-    Action, Amendment, Approval, Candidate, Finding, FindingState, FindingText, Ledger, Mark, NewFinding, OWNER,
-    RecordedReview, Replacement, ReviewerSpec, Severity, Share,
+    Action, Amendment, Approval, Candidate, Finding, FindingKey, FindingState, FindingText, Ledger, Mark, NewFinding,
+    OWNER, RecordedReview, Replacement, ReviewerSpec, Severity, Share,
 };
 use crate::error::{UserError, refuse};
 use crate::hint::tool;
@@ -60,6 +60,8 @@ pub struct MarkRequest {
     pub category: Option<String>,
     pub has_reason: bool,
     pub by_fixer: bool,
+    /// The user, as `Name <address>`.
+    pub by: String,
 }
 
 pub fn require_live(ledger: &Ledger) -> Result<(), UserError> {
@@ -129,7 +131,10 @@ pub fn raise(ledger: &Ledger, claim: FindingText, outside_snapshot: bool) -> Res
     require_live(ledger)?;
     let id = format!("{OWNER}-{}", next_number(ledger, OWNER));
     let claim = FindingText { category: claim.category.as_deref().map(category), ..claim };
-    Ok(Action::Raise { finding: NewFinding { id, text: claim, outside_snapshot, caused_by_fix: false } })
+    Ok(Action::Raise {
+        finding: NewFinding { id, text: claim, outside_snapshot, caused_by_fix: false },
+        personal: true,
+    })
 }
 
 pub fn accept(ledger: &Ledger, ids: &[String]) -> Result<Action, UserError> {
@@ -268,7 +273,7 @@ pub fn allow_carry<'a>(delta: impl IntoIterator<Item = (&'a str, Option<u64>)>) 
 }
 
 fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), UserError> {
-    let Finding { id, reviewer, .. } = finding;
+    let (id, reviewer, is_own) = (&finding.id, finding.resolver(), finding.may_be_closed_by(&request.by));
     let severity = finding.text.severity;
     let dispute = tool!(Mark, id, "declined -m WHY");
     if finding.state() == FindingState::Resolved && request.state != Some(FindingState::Open) {
@@ -280,7 +285,14 @@ fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), UserError>
             "end with open, fix-applied, declined, out-of-scope or duplicate, as in ",
             dispute
         ),
-        Some(FindingState::Resolved) if !finding.is_owners() => refuse!(
+        Some(FindingState::Resolved) if !is_own && finding.is_from_raise() => refuse!(
+            "{id} is a {severity} of {reviewer}, and nobody else can resolve it",
+            "fix it and say so with ",
+            tool!(Mark, id, "fix-applied"),
+            ", or dispute it with ",
+            dispute
+        ),
+        Some(FindingState::Resolved) if !is_own => refuse!(
             "{id} is a {severity} of {reviewer}, and only its reviewer can resolve it",
             "fix it and run ",
             tool!(Round),
@@ -305,9 +317,7 @@ fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), UserError>
         let of = request.of.as_deref().unwrap_or_default();
         refuse!("--of goes only with the state duplicate", "run ", tool!(Mark, id, "duplicate --of", of));
     }
-    if let Some(lower) =
-        request.severity.filter(|&to| finding.is_material() && to < finding.blocking && !finding.is_owners())
-    {
+    if let Some(lower) = request.severity.filter(|&to| finding.is_material() && to < finding.blocking && !is_own) {
         if !request.has_reason {
             refuse!(
                 "lowering {id} to {lower} is a dispute, which needs a reason",
@@ -328,4 +338,13 @@ fn allow_mark(finding: &Finding, request: &MarkRequest) -> Result<(), UserError>
 
 fn category(text: &str) -> String {
     text.trim().to_lowercase().replace([' ', '_'], "-")
+}
+
+/// The findings from `raise` that `old` stands for in `amend --replace`: by their owner's address or name, or by an id.
+pub fn raised_findings_of(ledger: &Ledger, old: &str) -> Vec<FindingKey> {
+    let is_named = |finding: &&Finding| {
+        finding.id.eq_ignore_ascii_case(old)
+            || finding.owner.as_ref().is_some_and(|owner| owner.is(old) || owner.name() == old)
+    };
+    ledger.findings_of(OWNER).filter(is_named).map(|finding| finding.key.clone()).collect()
 }

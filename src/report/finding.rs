@@ -9,7 +9,7 @@ use super::style::StyledText;
 use super::text::{indented, strip_controls};
 use super::{CurrentLocation, Styler, Tone};
 use crate::model::matching::across_reviewers;
-use crate::model::{Candidate, Finding, FindingState, FindingText, FindingUpdate, Ledger, Severity, Speaker};
+use crate::model::{Candidate, Finding, FindingState, FindingText, FindingUpdate, Ledger, Person, Severity, Speaker};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct FindingView {
@@ -17,6 +17,9 @@ pub struct FindingView {
     /// Who can resolve it.
     pub reviewer: String,
     pub raised_by: String,
+    /// For a finding from `raise`, the person who can close it, as `Name <address>`.
+    #[schemars(with = "Option<String>")]
+    pub owner: Option<Person>,
     pub severity: Severity,
     pub category: Option<String>,
     pub state: FindingState,
@@ -79,6 +82,7 @@ impl FindingView {
             id: finding.id.clone(),
             reviewer: finding.reviewer.clone(),
             raised_by: finding.raised_by.clone(),
+            owner: finding.owner.clone(),
             severity,
             category,
             state: finding.state(),
@@ -105,6 +109,11 @@ impl FindingView {
         }
     }
 
+    /// The name of the reviewer or the person who can resolve it.
+    pub fn resolver(&self) -> &str {
+        self.owner.as_ref().map_or(&self.reviewer, Person::name)
+    }
+
     pub fn is_risk_taken(&self) -> bool {
         self.state == FindingState::AcceptedRisk
     }
@@ -123,6 +132,7 @@ impl FindingView {
             .map(|severity| format!("disputed as a {severity}"));
         let flags = [
             self.category.clone(),
+            self.owner.as_ref().map(|owner| format!("belongs to {}", owner.name())),
             lowering.or(self
                 .dispute
                 .as_ref()

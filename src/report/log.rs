@@ -85,16 +85,17 @@ fn action_summary(ledger: &Ledger, action: &Action) -> String {
             let words: Vec<String> = [state, of].into_iter().chain(grade).flatten().collect();
             format!("mark {} {}", ids(ledger, findings), words.join(" "))
         }
-        Action::Raise { finding } => format!("raise {}: {}", finding.id, finding.text.title),
+        Action::Raise { finding, .. } => format!("raise {}: {}", finding.id, finding.text.title),
         Action::Accept { findings } => format!("accept {}", ids(ledger, findings)),
         Action::Extend { rounds } => format!("extend by {}", pluralize(*rounds, "round")),
-        Action::Amend(Amendment { target, paths, add, replace }) => {
+        Action::Amend(Amendment { target, paths, add, replace, reassign }) => {
             let mut words: Vec<String> = target.iter().map(|target| format!("base {target}")).collect();
             words.extend(paths.iter().map(|paths| {
                 if paths.is_empty() { "all paths".to_owned() } else { format!("paths {}", paths.join(" ")) }
             }));
             words.extend(add.iter().map(|spec| format!("add {}", spec.name)));
             words.extend(replace.iter().map(|Replacement { old, new }| format!("replace {old} with {}", new.name)));
+            words.extend(reassign.iter().map(|moved| format!("hand {} to {}", ids(ledger, &moved.findings), moved.to)));
             format!("amend ({})", words.join("; "))
         }
         Action::Carry { .. } => "carry".to_owned(),

@@ -33,7 +33,7 @@ pub fn brief(current: &mut Loop<'_>, name: &str, observer: &mut dyn Observer) ->
     if let (state, RoundAction::Wait, _) | (state, _, false) =
         (current.ledger.state(&work.candidate), current.ledger.next_round_action(&work.candidate, false), is_asked)
     {
-        let next = next::in_loop(&current.ledger, &work.candidate)
+        let next = next::in_loop(&current.ledger, &work.candidate, &current.user())
             .map_or(hint!("see ", tool!(Status)), |next| next.sentence());
         refuse!(
             "{name} has nothing to review while the loop is {state}: nobody is asked twice about the same code",

@@ -90,7 +90,7 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         (_, Ok(work)) if work.is_here && candidate::needs_restore(current, work.head, work.captured.tree)? => {
             Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")
         }
-        (_, Ok(work)) => match next::in_loop(ledger, &work.candidate) {
+        (_, Ok(work)) => match next::in_loop(ledger, &work.candidate, &current.user()) {
             Some(next) => next,
             None if config_error.is_some() && work.is_here && committed && !verified => {
                 Next::new(tool!(Verify), "see whether the approved commit passes the gate")

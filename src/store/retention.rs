@@ -34,7 +34,7 @@ fn findings_in(event: &Event) -> Vec<(FindingKey, Option<Severity>)> {
                 .chain(answers.map(|old| (old.finding.clone(), old.again.as_ref().map(|claim| claim.severity))))
                 .collect()
         }),
-        Body::Decision(Decision { action: Action::Raise { finding }, .. }) => {
+        Body::Decision(Decision { action: Action::Raise { finding, .. }, .. }) => {
             vec![(key(0), Some(finding.text.severity))]
         }
         Body::Decision(Decision { action: Action::Mark(mark), .. }) => {

@@ -6,9 +6,9 @@ use super::arrival::needs_restore;
 use super::files::{may_rebase, trees, under_review};
 use super::shares;
 use crate::error::refuse;
-use crate::git::{CapturedTree, Oid, branches, oid, replay, worktree};
+use crate::git::{CapturedTree, Oid, oid, replay, worktree};
 use crate::hint::tool;
-use crate::loops::{Loop, base, delivery};
+use crate::loops::{Loop, base, delivery, rename};
 use crate::model::{Candidate, Change, CommitId, TreeId};
 use crate::util::Paths;
 
@@ -24,7 +24,7 @@ pub struct CurrentChange {
 
 pub fn capture(current: &Loop<'_>) -> Result<CurrentChange> {
     let (repo, contract) = (current.repo, &current.ledger.contract);
-    if repo.top().is_some() && branches::current(repo)? == current.branch {
+    if repo.top().is_some() && rename::is_checked_out(current)? {
         let head = repo.head()?;
         let exclude = Paths::patterns(&contract.policy.exclude);
         let taken = worktree::capture_tree(repo, head, contract.candidate, &Paths::owned(&contract.paths), &exclude)?;
@@ -49,7 +49,7 @@ pub fn capture(current: &Loop<'_>) -> Result<CurrentChange> {
 
 /// The base that [`take`] would give, without scanning the working tree unless that can change it.
 pub fn current_base(current: &Loop<'_>) -> Result<Oid> {
-    if !current.is_named && current.repo.top().is_some() && branches::current(current.repo)? == current.branch {
+    if !current.is_named && current.repo.top().is_some() && rename::is_checked_out(current)? {
         return base_at(current, current.repo.head()?);
     }
     Ok(capture(current)?.base)

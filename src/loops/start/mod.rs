@@ -12,9 +12,9 @@ use anyhow::Result;
 
 use super::base::{base_of, choose_target};
 use super::events::{author, nonce, now};
-use super::{CurrentChange, Loop, candidate, load_config, lock, nesting, newest_loops};
+use super::{CurrentChange, Loop, candidate, load_config, lock, nesting, newest_loops, rename};
 use crate::error::{UserError, refuse};
-use crate::git::{Oid, Repo, branches, history, pull};
+use crate::git::{Oid, Repo, branches, detached, history, pull};
 use crate::hint::{Command, tool};
 use crate::model::{Action, CandidateMode, Contract, Ledger, LeftOut, Target, format_for};
 use crate::store::Store;
@@ -36,7 +36,8 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     nesting::refuse_inside_child(repo)?;
     repo.require_top()?;
     let (branch, head) = (branches::current(repo)?, repo.head()?);
-    let starting = Some(lock::for_starting(repo, &branch)?);
+    let worktree = (branch == detached::BRANCH).then(|| detached::id(repo).unwrap_or_else(nonce));
+    let starting = Some(lock::for_starting(repo, &branch, worktree.as_deref())?);
     let earlier = newest_loops(repo, &branch)?;
     for other in &earlier.loops {
         if other.ledger.abandoned.is_none() && other.ledger.settled().is_none() {
@@ -76,7 +77,9 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     settings.warnings.extend(earlier.unreadable.iter().map(|damaged| damaged.to_error().cause));
     let intents: Vec<String> =
         request.intent.iter().chain(plan.as_ref().and_then(|plan| plan.intent.as_ref())).cloned().collect();
+    worktree.iter().try_for_each(|id| detached::set_id(repo, id))?;
     let contract = Contract {
+        worktree,
         format: format_for(&settings.reviewers),
         nonce: nonce(),
         at: now(),
@@ -179,7 +182,7 @@ pub fn open_or_start<'r>(
     let Some(mut current) = live else { return start(repo, request, installed) };
     let is_over = current.ledger.abandoned.is_some() || candidate::has_new_work_after_delivery(&current)?;
     let difference = difference(&current, request)?;
-    let is_here = current.branch == branches::current(repo)?;
+    let is_here = rename::is_checked_out(&current)?;
     if (is_over && !current.is_named) || (difference.is_some() && current.ledger.settled().is_some() && is_here) {
         return start(repo, request, installed);
     }

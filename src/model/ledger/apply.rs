@@ -182,6 +182,7 @@ fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Resul
         why: None,
         lowers_to: None,
         upholds: false,
+        by_owner: false,
     };
     for answer in &judgement.answers {
         apply_finding::take_answer(ledger, answer, open.clone(), &reviewed)?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{apply, apply_finding, concurrent};
 use crate::model::{
     Action, Amendment, CorruptLedger, Decision, Event, FORMAT, FindingKey, FindingState, FindingUpdate, Ledger, Mark,
-    OWNER, Replacement, Speaker,
+    OWNER, Person, Reassignment, Replacement, Speaker,
 };
 
 pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision) -> Result<(), CorruptLedger> {
@@ -21,6 +21,7 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
         why: decision.why.clone(),
         lowers_to: None,
         upholds: false,
+        by_owner: false,
     };
     let signed = !event.unsigned;
     match &decision.action {
@@ -29,15 +30,19 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
             for key in &mark.findings {
                 let index = apply::index_of(ledger, key)?;
                 let state = mark.state.unwrap_or(ledger.findings[index].state());
-                if signed {
+                let by_owner = ledger.findings[index].may_be_closed_by(&event.by);
+                if signed && by_owner {
                     concurrent::note_owner_resolution(ledger, index, mark, decision.current.then_some(&snapshot));
                 }
-                apply_mark(ledger, index, mark, update(ledger, speaker, state), signed);
+                apply_mark(ledger, index, mark, FindingUpdate { by_owner, ..update(ledger, speaker, state) }, signed);
             }
         }
-        Action::Raise { finding } => {
+        Action::Raise { finding, personal } => {
             let update = update(ledger, Speaker::Author, FindingState::Open);
             apply_finding::raise_finding(ledger, FindingKey::of(&event.id, 0), OWNER, finding, update);
+            if let Some(raised) = ledger.findings.last_mut() {
+                raised.owner = personal.then(|| Person(event.by.clone()));
+            }
         }
         Action::Accept { findings } => {
             for key in findings.iter().filter(|_| signed) {
@@ -90,10 +95,10 @@ fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut update: Findin
     let here = apply::current_event_index(ledger);
     let finding = &ledger.findings[index];
     let has_seen_all = finding.newest().all(|update| ledger.causality.has_seen(here, update.event));
-    let is_free = finding.is_owners() && signed;
+    let is_free = update.by_owner && signed;
     let may_take_state = match update.state {
         FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
-        FindingState::Declined | FindingState::OutOfScope => signed || !finding.is_owners(),
+        FindingState::Declined | FindingState::OutOfScope => signed || !update.by_owner,
         FindingState::Resolved => is_free,
         FindingState::AcceptedRisk => false,
     };
@@ -102,7 +107,7 @@ fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut update: Findin
         let stops_blocking = was_material && severity < finding.blocking;
         if !stops_blocking || (is_free && has_seen_all) {
             apply_finding::regrade(ledger, index, severity, &update.snapshot);
-        } else if !finding.is_owners() {
+        } else if !update.by_owner {
             update.lowers_to = Some(severity);
         }
     }
@@ -143,6 +148,17 @@ fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
         let new = apply::successor(ledger, &new.name).to_owned();
         if *old != new && old != OWNER && new != OWNER {
             hand_over(ledger, old, &new);
+        }
+    }
+    for Reassignment { findings, to } in amendment.reassign.iter().filter(|_| signed) {
+        let reviewer = ledger.reviewer(apply::successor(ledger, to)).map(|spec| spec.name.clone());
+        // `prune` may have dropped a nit that is named here.
+        for &index in findings.iter().filter_map(|key| ledger.finding_of.get(key)) {
+            match (&mut ledger.findings[index], &reviewer) {
+                (finding, _) if !finding.is_from_raise() => {}
+                (finding, Some(reviewer)) => (finding.reviewer, finding.owner) = (reviewer.clone(), None),
+                (finding, None) => finding.owner = Some(Person(to.clone())),
+            }
         }
     }
 }

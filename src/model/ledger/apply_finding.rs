@@ -86,6 +86,7 @@ pub(super) fn raise_finding(
         key,
         id,
         raised_by: reviewer.to_owned(),
+        owner: None,
         reviewer: apply::successor(ledger, reviewer).to_owned(),
         text: raised.text.clone(),
         cites: update.snapshot.clone(),
@@ -124,7 +125,7 @@ pub(super) fn add_update(ledger: &mut Ledger, index: usize, update: FindingUpdat
     let finding = &mut ledger.findings[index];
     let keeps_unresolved = match update.state {
         FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => true,
-        FindingState::Declined | FindingState::OutOfScope => !finding.is_owners(),
+        FindingState::Declined | FindingState::OutOfScope => !update.by_owner,
         FindingState::Resolved | FindingState::AcceptedRisk => false,
     };
     // Clone A lowers a blocker to a nit while clone B keeps it open. B meant the blocker, so the downgrade is undone.

@@ -23,7 +23,7 @@ pub struct OwnerResolution {
 pub(super) fn note_owner_resolution(ledger: &mut Ledger, index: usize, mark: &Mark, on: Option<&Rc<Snapshot>>) {
     let finding = &ledger.findings[index];
     let closes = mark.state.is_some_and(closes) || mark.severity.is_some_and(|severity| severity < finding.blocking);
-    if closes && finding.is_owners() && finding.is_material() {
+    if closes && finding.is_material() {
         ledger.finding_index.owner_resolutions.push(OwnerResolution {
             event: apply::current_event_index(ledger),
             finding: index,

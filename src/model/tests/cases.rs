@@ -122,7 +122,7 @@ fn a_stored_event_cannot_grade_a_finding_out_of_sight_or_hand_over_the_authors()
     sim.act(validate::raise(&sim.ledger, claim(Severity::Blocker), false).unwrap());
     let replace = vec![Replacement { old: OWNER.into(), new: spec("delta") }];
     sim.act(Action::Amend(Amendment { replace, ..Amendment::default() }));
-    assert!(sim.ledger.findings[1].is_owners());
+    assert!(sim.ledger.findings[1].is_from_raise());
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn no_two_findings_have_one_id() {
     for id in ["owner-1b", "owner-1", "owner-1"] {
         let finding =
             NewFinding { id: id.into(), text: claim(Severity::Nit), outside_snapshot: false, caused_by_fix: false };
-        sim.act(Action::Raise { finding });
+        sim.act(Action::Raise { finding, personal: true });
     }
     assert!(sim.ledger.findings.iter().map(|finding| &finding.id).eq(["owner-1b", "owner-1", "owner-1c"]));
 }
@@ -183,7 +183,7 @@ fn next_does_not_ask_for_the_reply_to_a_brief_of_other_code() {
     sim.round(Some("manual"), true);
     sim.edit();
     sim.round(None, false);
-    assert_eq!(next::in_loop(&sim.ledger, &sim.candidate()).unwrap().command, tool!(Brief, "manual"));
+    assert_eq!(next::in_loop(&sim.ledger, &sim.candidate(), "").unwrap().command, tool!(Brief, "manual"));
 }
 
 #[test]

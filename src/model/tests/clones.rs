@@ -110,7 +110,7 @@ impl<'a> Record<'a> {
                 }
             }
             let Body::Decision(Decision { action, .. }) = &event.body else { continue };
-            if let Action::Raise { finding } = action {
+            if let Action::Raise { finding, personal: true } = action {
                 add(&format!("{}:0", event.id), FindingState::Open, Some(finding.text.severity));
             } else if let Action::Accept { findings } = action {
                 findings.iter().for_each(|key| add(key, FindingState::AcceptedRisk, None));
@@ -140,7 +140,7 @@ impl<'a> Record<'a> {
         let is_nit = |statement: &Statement| statement.severity.is_some_and(|severity| severity < blocking);
         let sets_aside = |statement: &Statement| match statement.state {
             FindingState::AcceptedRisk => !statement.event.unsigned,
-            FindingState::Declined | FindingState::OutOfScope => finding.is_owners() && !statement.event.unsigned,
+            FindingState::Declined | FindingState::OutOfScope => finding.is_from_raise() && !statement.event.unsigned,
             FindingState::Resolved | FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => false,
         };
         let clears = |statement: &&Statement| {
@@ -148,7 +148,7 @@ impl<'a> Record<'a> {
                 || (!statement.event.unsigned && (statement.state == FindingState::Resolved || is_nit(statement)))
         };
         // If the finding was once a nit, the events alone do not show which grade an update was about.
-        let is_plain = finding.is_material() || !finding.is_owners();
+        let is_plain = finding.is_material() || !finding.is_from_raise();
         for (index, kept) in statements.iter().enumerate().filter(|_| is_plain) {
             let was_a_nit =
                 statements.iter().any(|statement| is_nit(statement) && self.has_seen(&kept.event.id, statement.event));
@@ -213,7 +213,7 @@ impl<'a> Record<'a> {
             let passed = |event: &&Rc<Event>| matches!(&event.body, Body::Check(run) if run.name == check_spec.name && !run.blocks());
             assert!(ledger.events.iter().filter(passed).any(|it| !it.unsigned && self.edits_of(&it.id) == edits));
         }
-        for finding in ledger.findings.iter().filter(|finding| !finding.is_owners()) {
+        for finding in ledger.findings.iter().filter(|finding| !finding.is_from_raise()) {
             let is_nit =
                 |statement: &Statement| statement.severity.is_some_and(|it| it < ledger.contract.policy.blocking);
             let holds_here = |statement: &Statement| {

@@ -80,7 +80,7 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
         let mut sim = Simulator::start(seed);
         (0..40).for_each(|_| sim.step());
         sim.oracle = None;
-        let theirs: Vec<Finding> = sim.ledger.blocking().filter(|finding| !finding.is_owners()).cloned().collect();
+        let theirs: Vec<Finding> = sim.ledger.blocking().filter(|finding| !finding.is_from_raise()).cloned().collect();
         for Finding { key, reviewer, text: claim, .. } in theirs {
             let replace = vec![Replacement { old: reviewer, new: spec(OWNER) }];
             sim.decide(Action::Amend(Amendment { replace, ..Amendment::default() }), |_| {});
@@ -157,7 +157,7 @@ fn scrambled_events_are_damage_or_a_ledger_that_answers() {
             read += 1;
             assert_eq!(across_reviewers::agreeing_findings(&ledger).len(), ledger.findings.len());
             for Snapshot { candidate, .. } in ledger.snapshots.iter().map(Rc::as_ref) {
-                let is_approved = next::in_loop(&ledger, candidate).is_none();
+                let is_approved = next::in_loop(&ledger, candidate, "").is_none();
                 assert!(
                     !is_approved
                         || (!matches!(ledger.next_round_action(candidate, true), RoundAction::Ask(_))

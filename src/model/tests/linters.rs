@@ -16,7 +16,7 @@ fn disputing_a_linter_spends_no_round_and_names_accept() {
     sim.reviewed(&[claim(Severity::Blocker)], &[]);
     decline(&mut sim, "linter-1");
     assert_eq!(sim.ledger.next_round_action(&sim.candidate(), false), RoundAction::Wait);
-    let next = next::in_loop(&sim.ledger, &sim.candidate()).unwrap();
+    let next = next::in_loop(&sim.ledger, &sim.candidate(), "").unwrap();
     assert_eq!((&next.command, next.command.actor()), (&tool!(Accept, "linter-1 -m WHY"), Actor::Person));
     sim.act(validate::accept(&sim.ledger, &["linter-1".into()]).unwrap());
     assert!(sim.is(State::Accepted) && sim.ledger.rounds_used() == 1);

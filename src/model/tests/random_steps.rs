@@ -82,6 +82,7 @@ impl Simulator {
         let risky = self.one_in(8).then(|| self.rng.bool());
         let answer = Answer { concern, state, of, grade, risky, has_reason: !self.one_in(10) };
         let request = MarkRequest {
+            by: String::new(),
             ids: vec![self.ledger.findings[concern].id.clone()],
             state: state.map(|state| state.parse().unwrap()),
             of: of.map(|of| self.ledger.findings[of].id.clone()),
@@ -187,7 +188,7 @@ impl Simulator {
         for _ in 0..12 {
             let candidate = sim.candidate();
             let state = sim.ledger.state(&candidate);
-            let Some(next) = next::in_loop(&sim.ledger, &candidate) else {
+            let Some(next) = next::in_loop(&sim.ledger, &candidate, "") else {
                 return assert!(sim.ledger.approval_of(&candidate).is_some(), "{state} with no approval");
             };
             sim.story.push(format!("{state}, next: {}", next.command));

@@ -35,12 +35,12 @@ impl Resolution {
             FindingState::Open | FindingState::FixApplied | FindingState::Duplicate => Self::Deferred,
             FindingState::AcceptedRisk => Self::Accepted,
             FindingState::Declined | FindingState::OutOfScope => Self::Declined,
-            FindingState::Resolved if finding.is_owners() => Self::Fixed,
+
             FindingState::Resolved => {
                 let is_resolution = |entry: &&FindingUpdate| entry.state == FindingState::Resolved;
                 let tree = |entry: &FindingUpdate| entry.snapshot.change().tree.clone();
                 let mut earlier = finding.history.iter().rev().skip_while(is_resolution).peekable();
-                if earlier.peek().is_some_and(|entry| entry.disputes()) {
+                if earlier.peek().is_some_and(|entry| entry.disputes() && !entry.by_owner) {
                     return Self::Declined;
                 }
                 let objected = earlier.find(|entry| entry.speaker == Speaker::Reviewer).map(tree);
@@ -94,8 +94,7 @@ impl ReportedFinding {
             view,
             resolution: Resolution::of(finding),
             now: places.get(&finding.key).cloned(),
-            disputed: !finding.is_owners()
-                && finding.history.iter().any(FindingUpdate::disputes)
+            disputed: finding.history.iter().any(|entry| entry.disputes() && !entry.by_owner)
                 && (finding.is_material() || finding.history.iter().any(|entry| entry.lowers_to.is_some())),
             history: finding.history.iter().map(EntryView::from).collect(),
         };
@@ -152,7 +151,7 @@ impl ReportedFinding {
         let unanswered = self.view.dispute.as_ref().filter(|dispute| dispute.reviewer.is_none());
         self.exchange()
             .map(line)
-            .chain(unanswered.map(|_| format!("{} has yet to answer", self.view.reviewer)))
+            .chain(unanswered.map(|_| format!("{} has yet to answer", self.view.resolver())))
             .collect()
     }
 
