@@ -1,4 +1,5 @@
-//! Gemini CLI. Most of what must be set has no flag, so it starts in a scratch directory that holds its settings.
+//! Gemini CLI. Most of what must be set has no flag, so it starts in a scratch directory that holds its settings
+//! and a copy of the checkout. Whether the model finished its reply is read from Gemini's telemetry file.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader};

@@ -20,12 +20,12 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     if let Some(id) = &args.id {
         let finding = current.ledger.finding(id)?;
         // `prune` may have dropped the snapshot.
-        let file = finding
+        let lines = finding
             .text
             .file
             .as_ref()
             .and_then(|file| decisions::lines_of(&current, &finding.cites.change().tree, file).ok().flatten());
-        let detail = FindingDetail::new(&current.ledger, finding, &file.unwrap_or_default());
+        let detail = FindingDetail::new(&current.ledger, finding, &lines.unwrap_or_default());
         cx.report_versioned_painted(&detail, |styler| detail.text_in(styler))?;
     } else {
         let detail = RoundDetail::new(&current.ledger, args.round.flatten(), |id| current.store.text(id))?;

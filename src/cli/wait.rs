@@ -39,10 +39,12 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut loop_status = status::of_loop(&current)?;
     // The round may have ended since, but this answer must agree with its exit code.
     loop_status.running |= is_running;
+    // The other presets end with a report.
     let exit = if loop_status.running || current.ledger.contract.preset == "standard" {
         cx.print_status(&crate::report::Status::new(current.id(), &current.ledger, &loop_status))?
     } else {
         super::run::show_ending(cx, &current)?
     };
+    // A fixer that failed leaves an exit code that the loop's state does not show.
     Ok(if loop_status.running { Exit::WorkRemains } else { detach::take_ending(&current).unwrap_or(exit) })
 }

@@ -42,7 +42,7 @@ table! {
         reviewers: Placed<List<Word>>,
         /// The model to ask for, by reviewer.
         models: NameMap<Model>,
-        /// By reviewer, who takes its seat when its agent is not installed.
+        /// By reviewer, who stands in when its agent is not installed.
         fallback: NameMap<Word>,
         /// Refuse to start when a reviewer's agent is not installed.
         needs_agents: bool,

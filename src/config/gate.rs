@@ -1,4 +1,4 @@
-//! The `[gate]` table, and patterns of branch names.
+//! What a push needs, once the defaults are filled into `[gate]`. `file.rs` declares the keys.
 
 use super::file::{CheckTable, GateTable, ReviewerTable};
 use super::name_map::NameMap;

@@ -55,7 +55,7 @@ impl<T: Setting> NameMap<T> {
         }
     }
 
-    /// Refuses a name that is not here. `place` is where it was written, if in a file.
+    /// The error for a name that is not here. `place` is where it was written, if in a file.
     pub fn unknown(&self, kind: &str, name: &str, place: Option<&str>) -> UserError {
         let names = self.iter().map(|entry| entry.name.as_str());
         let nearest = nearest(name, names.clone()).unwrap_or_default();

@@ -1,4 +1,5 @@
-//! What the fixer's passes and `restore` do to the user's index and branch.
+//! Reads and backs up the user's uncommitted work, changes their index, and commits it: for the fixer, `restore` and
+//! `--pr`.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -23,7 +24,7 @@ pub struct WorktreeState {
     pub files: CapturedTree,
 }
 
-/// `named` are the untracked files to take in even if they would be left out.
+/// An untracked file that snapshots leave out, such as `.env`, is included only if it is among the `named` paths.
 pub fn worktree_state(repo: &Repo, named: &[String], exclude: &[String]) -> Result<WorktreeState> {
     let (head, all) = (repo.head()?, Paths::owned(&[named, &["*".to_owned()]].concat()));
     let capture = |mode| worktree::capture_tree(repo, head, mode, &all, &Paths::patterns(exclude));

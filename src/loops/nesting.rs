@@ -1,4 +1,5 @@
-//! Keeps a reviewer, a check or the fixer from approving itself or recursing.
+//! The environment of reviewers, checks and the fixer. It also marks them, so that they cannot write to the loop that
+//! runs them.
 
 use std::ffi::OsString;
 
@@ -10,7 +11,7 @@ use crate::git::Repo;
 use crate::hint::tool;
 use crate::model::Snapshot;
 
-/// The keys of the repositories whose loops are running above this process. A check may well run the tool in
+/// Lists the `Repo::key` of each repository whose loop is running above this process. A check may well run the tool in
 /// other repositories, as this project's own tests do.
 const INSIDE: &str = "REVIEW_LOOP_INSIDE";
 

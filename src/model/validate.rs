@@ -187,7 +187,7 @@ pub fn amend(ledger: &Ledger, amendment: Amendment) -> Result<Action, UserError>
         }
         if amendment.replace.iter().any(|other| other.new.name == *old) {
             refuse!(
-                "{old} cannot both leave and take a seat",
+                "{old} cannot both leave the loop and replace another",
                 "name another reviewer, or ask again with ",
                 tool!(Round)
             );

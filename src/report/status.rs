@@ -59,7 +59,8 @@ impl Rounds {
         // A running round reviews the newest snapshot, whatever has been edited since.
         let reviewed = &ledger.newest_snapshot().candidate;
         let is_manual = |name: &String| ledger.reviewer(name).is_some_and(|spec| spec.manual);
-        let is_open = state == State::Incomplete || (running && state == State::NeedsReview);
+        let is_open = state == State::Incomplete
+            || (running && (state == State::NeedsReview || !ledger.missing(reviewed).is_empty()));
         let waiting = is_open
             .then(|| ledger.plan_round(reviewed))
             .filter(|round| !round.reviewers.is_empty() && (running || round.reviewers.iter().all(is_manual)));

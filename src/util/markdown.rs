@@ -1,7 +1,7 @@
 //! Just enough Markdown to tell structure from code.
 //!
-//! Line by line, and looser than CommonMark on purpose: there, a list that is indented too far is code and a bold line
-//! after a list is part of it, and either would drop a plan's criteria in silence.
+//! Line by line, and looser than CommonMark on purpose. CommonMark takes a list that is indented too far for code, and
+//! a bold line after a list for part of it. Either would drop a plan's criteria in silence.
 
 use crate::error::{UserError, refuse};
 
@@ -131,7 +131,7 @@ fn kind(line: &Line) -> Kind {
     }
 }
 
-/// Makes the line before a heading, if `line` underlines it.
+/// If `line` is `===` or `---`, turns the line above it into a heading.
 fn underline(before: &mut [Line], line: &mut Line) {
     let mark = line.text.trim();
     let level = match mark.as_bytes() {

@@ -62,3 +62,17 @@ fn the_html_report_names_the_tree_that_a_check_ran_on() {
     let tree = repo.status()["checks"][0]["tree"].as_str().unwrap()[..8].to_owned();
     repo.run("report --format html").says_on_stdout(&format!("</code> on tree {tree}"));
 }
+
+#[test]
+fn a_running_round_keeps_its_number_when_the_edit_is_undone() {
+    let (repo, a) = changed(&[BLOCKER, "#!\nuntil [ -e $HOME/go ]; do sleep 0.02; done\necho 'a-1 still open: no'"]);
+    repo.run("run").exits(1);
+    repo.change("count = 2");
+    repo.run("round --detach").exits(0);
+    wait_for("the reviewer", || a.calls() == 2);
+    repo.change("count = 1");
+    let status = repo.run("status");
+    repo.sh("touch $HOME/go").exits(0);
+    repo.run("wait");
+    status.says_on_stdout("(round 2 of 3, running");
+}

@@ -39,8 +39,8 @@ struct Folder<'m> {
     files: &'m [Entry],
 }
 
-/// Goes down level by level, so that it never looks through a symlink. A checkout for tools has a manifest of its
-/// own for each submodule, and in any other they are empty.
+/// Goes down level by level, so that it never looks through a symlink. `for_tools` is set in a checkout for checks
+/// and linters. There each submodule is checked out and compared by itself; elsewhere its folder must be empty.
 pub fn compare<'m>(dir: &Path, manifest: &'m Manifest, for_tools: bool) -> Result<CheckoutStatus<'m>> {
     ensure!(dir.symlink_metadata().is_ok_and(|metadata| is_usable(&metadata)), "its folder is gone");
     let top = Folder { path: dir.to_owned(), prefix: 0, files: manifest.index.entries() };
