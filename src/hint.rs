@@ -35,6 +35,7 @@ string_enum! {
         Round = "round",
         Run = "run",
         Show = "show",
+        Stage = "stage",
         Start = "start",
         Status = "status",
         Submit = "submit",
@@ -70,6 +71,7 @@ impl Command {
 
     pub fn then(mut self, next: Self) -> Self {
         self.0.extend(next.0);
+        self.0.dedup();
         self
     }
 
@@ -106,8 +108,22 @@ impl Command {
 
 impl Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.argv().iter().map(|words| shell_line(words)).collect::<Vec<_>>().join(" && "))
+        let line = self.argv().iter().map(|words| shell_line(words)).collect::<Vec<_>>().join(" && ");
+        // What a terminal would act on is replaced when it is printed, so `printf` makes it. Its word is in quotes.
+        line.chars().try_for_each(|c| {
+            if !is_unsafe_to_print(c) {
+                return write!(f, "{c}");
+            }
+            f.write_str(r#"'"$(printf '"#)?;
+            c.to_string().bytes().try_for_each(|byte| write!(f, "\\{byte:03o}"))?;
+            f.write_str(r#"')"'"#)
+        })
     }
+}
+
+/// A terminal would act on it, or it would reorder the text around it.
+pub fn is_unsafe_to_print(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A program and its arguments, as a POSIX shell would take them.
@@ -273,8 +289,10 @@ mod tests {
 
     #[test]
     fn a_shell_gets_the_same_words_as_argv() {
-        let names = ["feat(ui)", "it's", "a b", "$HOME", "`x`", "", "*", "a\nb", "数"];
+        let names =
+            ["feat(ui)", "it's", "a b", "$HOME", "`x`", "", "*", "a\nb", "数", "Icon\r", "\r\n", "a\u{202e}'\x1b"];
         let command = command!("printf %s:", ..names);
+        assert!(!command.to_string().contains(is_unsafe_to_print));
         let printed = std::process::Command::new("sh").args(["-c", &command.to_string()]).output().unwrap();
         assert_eq!(String::from_utf8(printed.stdout).unwrap(), names.map(|name| format!("{name}:")).concat());
         assert_eq!(command.argv()[0][2..], names);

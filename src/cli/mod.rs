@@ -35,6 +35,7 @@ mod round;
 mod run;
 mod schema;
 mod show;
+mod stage;
 mod start;
 mod stats;
 mod status;
@@ -100,6 +101,7 @@ commands! {
         Cancel => cancel,
         Brief => brief,
         Submit => submit,
+        Stage => stage,
     }
     "Keep unreviewed code from being pushed" {
         Hook => hook,

@@ -12,10 +12,12 @@ pub mod file_edits;
 pub mod history;
 mod hooks;
 pub mod ignored;
+mod left_out;
 pub mod move_worktree;
 mod objects;
 pub mod partial_clone;
 pub mod patch;
+pub mod pathspec;
 pub mod pull;
 pub mod reflog;
 mod refs;
@@ -24,16 +26,18 @@ pub mod replay;
 pub mod scratch_index;
 pub mod staging;
 mod submodules;
+mod temporary_objects;
 #[cfg(test)]
 mod tests;
 pub mod transfer;
 pub mod worktree;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
@@ -63,6 +67,8 @@ pub struct Repo {
     reftable: bool,
     /// Objects of a push that `pre-receive` has yet to accept.
     quarantine: Option<gix::odb::Handle>,
+    temporary: OnceCell<temporary_objects::TemporaryObjects>,
+    opened_at: SystemTime,
     /// The results of replays, which never reach the disk.
     scratch: RefCell<HashMap<Oid, (gix::objs::Kind, Vec<u8>)>>,
     /// The remotes that promise what a partial clone lacks.
@@ -119,6 +125,8 @@ impl Repo {
         Ok(Self {
             reftable: config.string("extensions.refStorage").is_some_and(|storage| storage.starts_with(b"reftable")),
             quarantine: quarantine.transpose().context("cannot open the pushed objects")?,
+            temporary: OnceCell::new(),
+            opened_at: SystemTime::now(),
             scratch: RefCell::default(),
             promisors,
             may_fetch: Cell::new(true),
@@ -165,6 +173,20 @@ impl Repo {
     /// From now on a missing object is an error, where a partial clone would fetch it.
     pub fn stay_offline(&self) {
         self.may_fetch.set(false);
+    }
+
+    /// Does this as if after [`stay_offline`](Self::stay_offline).
+    pub fn offline<T>(&self, work: impl FnOnce() -> T) -> T {
+        let may_fetch = self.may_fetch.replace(false);
+        let result = work();
+        self.may_fetch.set(may_fetch);
+        result
+    }
+
+    /// Whether a file of the working tree was written while this command ran.
+    pub fn was_written_meanwhile(&self, path: &[u8]) -> bool {
+        let file = self.top().and_then(|top| top.join(OsString::from_vec(path.to_vec())).symlink_metadata().ok());
+        file.and_then(|file| file.modified().ok()).is_some_and(|written| written > self.opened_at)
     }
 
     /// The user's name and address, as git would put them on a commit.

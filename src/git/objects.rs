@@ -66,8 +66,8 @@ impl Find for Local<'_> {
         } else if let Some((kind, bytes)) = self.0.scratch.borrow().get(id) {
             buffer.clone_from(bytes);
             Some(*kind)
-        } else if let Some(pushed) = self.0.quarantine.as_ref().filter(|pushed| gix::objs::Exists::exists(pushed, id)) {
-            return pushed.try_find(id, buffer);
+        } else if let Some(extra) = self.0.extra_objects().filter(|extra| gix::objs::Exists::exists(extra, id)) {
+            return extra.try_find(id, buffer);
         } else {
             return self.0.gix.objects.try_find(id, buffer);
         };
@@ -80,7 +80,7 @@ impl FindHeader for Local<'_> {
         if let Some((kind, bytes)) = self.0.scratch.borrow().get(id) {
             return Ok(Some(Header { kind: *kind, size: bytes.len() as u64 }));
         }
-        match self.0.quarantine.as_ref().map(|pushed| pushed.try_header(id)).transpose()?.flatten() {
+        match self.0.extra_objects().map(|extra| extra.try_header(id)).transpose()?.flatten() {
             Some(header) => Ok(Some(header)),
             None => self.0.gix.objects.try_header(id),
         }
@@ -105,6 +105,11 @@ impl FindHeader for Fetching<'_> {
 }
 
 impl Repo {
+    /// Objects on the disk that are no part of the repository.
+    fn extra_objects(&self) -> Option<&gix::odb::Handle> {
+        self.quarantine.as_ref().or(self.temporary.get().map(|temporary| &temporary.objects))
+    }
+
     pub fn empty_tree(&self) -> Oid {
         Oid::empty_tree(self.gix.object_hash())
     }
@@ -214,6 +219,7 @@ impl Repo {
     }
 
     fn write(&self, kind: Kind, bytes: &[u8]) -> Result<Oid> {
+        self.require_lasting_objects()?;
         let id = self.hash_as(kind, bytes)?;
         if self.gix.objects.exists_without_refresh(&id) {
             return Ok(id);
@@ -239,7 +245,10 @@ impl Repo {
         let objects = Fetching(self);
         let mut editor = Editor::new(self.decode_tree(tree)?, &objects, tree.kind());
         edit(&mut editor, edits)?;
-        editor.write(|tree| self.write(Kind::Tree, &encode(tree)?))
+        editor.write(|tree| match self.temporary.get() {
+            Some(_) => Ok(self.write_scratch(Kind::Tree, encode(tree)?)?),
+            None => self.write(Kind::Tree, &encode(tree)?),
+        })
     }
 
     pub fn write_commit(&self, commit: &Commit) -> Result<Oid> {

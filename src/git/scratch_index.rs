@@ -20,7 +20,7 @@ impl ScratchIndex {
     fn holding<'a>(repo: &Repo, entries: impl Iterator<Item = (&'a BString, TreeEntry)>) -> Result<Self> {
         let dir =
             tempfile::Builder::new().prefix("review-loop-index").tempdir().context("cannot make a temporary folder")?;
-        let mut git = hooks::git_without_hooks(repo)?.env("GIT_INDEX_FILE", dir.path().join("index"));
+        let mut git = repo.for_hashing(hooks::git_without_hooks(repo)?).env("GIT_INDEX_FILE", dir.path().join("index"));
         let off = ["splitIndex", "fsmonitor", "untrackedCache", "sparseCheckout", "safecrlf", "ignoreStat"];
         for key in off {
             git = git.args(["-c", &format!("core.{key}=false")]);

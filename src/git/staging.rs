@@ -1,5 +1,5 @@
-//! Reads and backs up the user's uncommitted work, changes their index, and commits it: for the fixer, `restore` and
-//! `--pr`.
+//! Reads and backs up the user's uncommitted work, changes their index, and commits it: for the fixer, `stage`,
+//! `restore` and `--pr`.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -52,6 +52,7 @@ pub fn backup_worktree(repo: &Repo, state: &WorktreeState) -> Result<Oid> {
 
 /// Takes the index from the tree `from`, which it holds, to the tree `to`. No file is touched.
 pub fn restage(repo: &Repo, from: Oid, to: Oid) -> Result<()> {
+    repo.require_lasting_objects()?;
     let mut changes = diff::changes(repo, from, to)?;
     // Removals come first, so that a file can take the place of a folder and the reverse.
     changes.sort_by_key(|changed| changed.new.is_some());

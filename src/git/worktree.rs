@@ -6,39 +6,16 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
 
+use super::left_out::{self, Screen};
 use super::{Oid, Repo, TreeEntry, path_name, scratch_index};
 use crate::error::refuse;
 use crate::hint::command;
 use crate::model::{CandidateMode, LeftOut, Omission};
 use crate::util::{Paths, join_truncated};
-
-const LARGE: u64 = 5_000_000;
-const SECRETS: &[&str] = &[
-    ".env",
-    ".env.*",
-    ".envrc",
-    "*.pem",
-    "*.key",
-    "*.p12",
-    "*.pfx",
-    "*.jks",
-    "*.keystore",
-    "id_rsa",
-    "id_dsa",
-    "id_ecdsa",
-    "id_ed25519",
-    ".netrc",
-    ".pgpass",
-    ".pypirc",
-    ".git-credentials",
-    "credentials.json",
-];
-const EXAMPLES: &[&str] = &[".example", ".sample", ".template", ".dist"];
 
 #[derive(Debug, Clone)]
 pub struct CapturedTree {
@@ -75,6 +52,19 @@ pub fn capture_tree(
     owned: &Paths,
     exclude: &Paths,
 ) -> Result<CapturedTree> {
+    capture_for_loop(repo, head, mode, owned, exclude, &|| None, &HashSet::new())
+}
+
+/// The same with what a loop knows: its base, and the files that took the output of its earlier commands.
+pub fn capture_for_loop(
+    repo: &Repo,
+    head: Option<Oid>,
+    mode: CandidateMode,
+    owned: &Paths,
+    exclude: &Paths,
+    base: &dyn Fn() -> Option<Oid>,
+    logs: &HashSet<&str>,
+) -> Result<CapturedTree> {
     let top = repo.require_top()?;
     let tree = repo.tree_of(head.unwrap_or(repo.empty_tree()))?;
     let mut captured = CapturedTree { tree, untracked: Vec::new(), left_out: Vec::new(), is_whole_worktree: true };
@@ -85,18 +75,28 @@ pub fn capture_tree(
 
     let paths: Vec<&BString> = unstaged.iter().map(|(path, _)| path).collect();
     let outside = scratch_index::outside_sparse_checkout(repo, &paths)?;
-    let secrets = LazyCell::new(|| Paths::patterns(SECRETS));
+    let mut removed: HashSet<BString> =
+        staged.iter().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path.clone()).collect();
+    let has_untracked = unstaged.iter().any(|(_, in_worktree)| matches!(in_worktree, InWorktree::Untracked));
+    if let Some(head) = head.filter(|_| has_untracked) {
+        removed.extend(left_out::removed_on_branch(repo, head, base())?);
+    }
+    let screen = LazyCell::new(Screen::new);
     let (mut to_hash, mut replaced) = (Vec::new(), HashSet::new());
     for (path, in_worktree) in unstaged {
         let name = path_name(&path);
         let is_included = mode == CandidateMode::Worktree && is_included(&path);
+        let file = top.join(OsStr::from_bytes(&path)).symlink_metadata().ok();
         let why = match in_worktree {
+            InWorktree::Changed(_) if file.as_ref().is_some_and(left_out::is_special) => Some(Omission::Placeholder),
+            InWorktree::Untracked if removed.contains(&path) => Some(Omission::NoLongerTracked),
             _ if owned.names(&name) => None,
             InWorktree::Deleted | InWorktree::Changed(_) => None,
             _ if exclude.contains(&name) => Some(Omission::Excluded),
             _ if outside.contains(&path) => Some(Omission::OutsideSparse),
             InWorktree::Repository => Some(Omission::NestedRepository),
-            InWorktree::Untracked => omission(&secrets, &name, &top.join(OsStr::from_bytes(&path))),
+            InWorktree::Untracked if logs.contains(name.as_str()) => Some(Omission::OwnOutput),
+            InWorktree::Untracked => screen.omission(&name, file.as_ref()),
         };
         if let Some(why) = why {
             captured.left_out.extend(is_included.then_some(LeftOut { path: name, why }));
@@ -118,8 +118,9 @@ pub fn capture_tree(
     }
     edits.retain(|(path, _)| !replaced.contains(path));
     edits.extend(replaced.into_iter().map(|path| (path, None)));
-    edits.extend(scratch_index::hash_files(repo, &to_hash, || repo.edit_tree(tree, &staged))?);
     if !edits.is_empty() {
+        repo.divert_objects_if_read_only()?;
+        edits.extend(scratch_index::hash_files(repo, &to_hash, || repo.edit_tree(tree, &staged))?);
         captured.tree = repo.edit_tree(tree, &edits)?;
     }
     Ok(captured)
@@ -160,14 +161,4 @@ fn status(repo: &Repo) -> Result<GitStatus> {
         );
     }
     Ok(status)
-}
-
-/// Why an untracked file must not go to a model, and later to a remote.
-fn omission(secrets: &Paths, name: &str, file: &Path) -> Option<Omission> {
-    let last = name.rsplit('/').next().unwrap_or(name).to_lowercase();
-    if secrets.contains(&last) && !EXAMPLES.iter().any(|ending| last.ends_with(ending)) {
-        Some(Omission::Secret)
-    } else {
-        file.symlink_metadata().is_ok_and(|metadata| metadata.len() > LARGE).then_some(Omission::Large)
-    }
 }

@@ -13,6 +13,7 @@ pub mod next;
 pub mod prune;
 pub mod rename;
 pub mod restore;
+pub mod stage;
 pub mod start;
 pub mod sync;
 

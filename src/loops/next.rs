@@ -1,10 +1,12 @@
 //! The next command to suggest in each state.
 
-use super::{CurrentChange, Loop};
-use crate::git::worktree;
+use anyhow::Result;
+
+use super::{CurrentChange, Loop, candidate, stage};
+use crate::git::{CapturedTree, Oid, Repo, move_worktree, pathspec, worktree};
 use crate::hint::{Command, Hint, Next, command, hint, tool};
 use crate::model::ledger::check_results;
-use crate::model::{Candidate, CandidateMode, Finding, FindingState, Ledger, State};
+use crate::model::{Candidate, CandidateMode, Finding, FindingState, Ledger, LeftOut, Omission, State};
 use crate::util::Paths;
 
 /// The next step in the loop for `user`, or None once the candidate is approved.
@@ -104,49 +106,81 @@ pub fn commit_step(current: &Loop<'_>, work: &CurrentChange) -> Next {
     let contract = &current.ledger.contract;
     let untracked = &work.captured.untracked;
     if !untracked.is_empty() {
-        let command = command!("git add --", ..pathspecs(untracked));
+        // A named file may lie outside the sparse checkout, where `git add` refuses it.
+        let may_be_refused = !contract.paths.is_empty() && current.repo.config_is_true("core.sparseCheckout");
+        let specs = pathspec::of_files(untracked).filter(|_| !may_be_refused);
+        let command = specs.map_or_else(|| tool!(Stage), |specs| command!("git add --", ..specs));
         return Next::new(command, "the approved tree has untracked files; add them, then commit");
     }
     let is_first = work.head.is_none_or(|head| head == work.base);
-    let subject = contract.intent.lines().next().filter(|_| is_first);
+    let subject = contract.intent.lines().find(|line| !line.trim().is_empty()).filter(|_| is_first);
     let subject = subject.unwrap_or(if is_first { "Add the reviewed change" } else { "Address review findings" });
-
-    let command = match contract.candidate {
-        CandidateMode::Staged if !contract.paths.is_empty() => commit_of_staged_paths(current, work, subject),
-        CandidateMode::Staged | CandidateMode::Commits => command!("git commit -m", subject),
-        CandidateMode::Worktree if contract.paths.is_empty() => command!("git commit -a -m", subject),
-        CandidateMode::Worktree => command!("git commit -m", subject, "--", ..pathspecs(&contract.paths)),
-    };
-    Next::new(command, "commit the approved tree as it is")
+    Next::new(commit_command(current, work, subject), "commit the approved tree as it is")
 }
 
-/// A plain commit takes all that is staged, and one with paths takes them from the working tree.
-fn commit_of_staged_paths(current: &Loop<'_>, work: &CurrentChange, subject: &str) -> Command {
-    let (paths, tree) = (&current.ledger.contract.paths, work.captured.tree);
-    let gives_tree = |mode, paths: &[String]| {
-        let taken = worktree::capture_tree(
-            current.repo,
-            work.head,
-            mode,
-            &Paths::owned(paths),
-            &Paths::patterns(&current.ledger.contract.policy.exclude),
-        );
-        taken.is_ok_and(|taken| taken.tree == tree && taken.untracked.is_empty())
-    };
-    if gives_tree(CandidateMode::Staged, &[]) {
-        command!("git commit -m", subject)
-    } else if gives_tree(CandidateMode::Worktree, paths) {
-        command!("git commit -m", subject, "--", ..pathspecs(paths))
-    } else {
-        let index = format!("GIT_INDEX_FILE={}", current.repo.own_dir().with_file_name("review-loop-index").display());
+/// The plainest commit that gives the tree. A plain one takes all that is staged, and one with `-a` or with paths takes
+/// files from the working tree.
+fn commit_command(current: &Loop<'_>, work: &CurrentChange, subject: &str) -> Command {
+    let (repo, contract, tree) = (current.repo, &current.ledger.contract, work.captured.tree);
+    let commit = command!("git commit -m", subject);
+    let with_paths = || committable_paths(current, work).map(|specs| command!("git commit -m", subject, "--", ..specs));
+    let of_index = || stage::index_before_and_after(current, work).is_ok_and(|(_, after)| after == tree);
+    let through_other_index = || {
+        let index = format!("GIT_INDEX_FILE={}", repo.own_dir().with_file_name("review-loop-index").display());
         command!("env", index, "git read-tree", tree).then(command!("env", index, "git commit -m", subject))
+    };
+    match contract.candidate {
+        CandidateMode::Commits => commit,
+        CandidateMode::Staged if contract.paths.is_empty() || of_index() => commit,
+        CandidateMode::Staged => with_paths().unwrap_or_else(through_other_index),
+        CandidateMode::Worktree if contract.paths.is_empty() && !has_left_out_file(repo, tree, &work.captured) => {
+            command!("git commit -a -m", subject)
+        }
+        CandidateMode::Worktree => {
+            with_paths().unwrap_or_else(|| tool!(Stage).then(if of_index() { commit } else { through_other_index() }))
+        }
     }
 }
 
-/// Paths from the top of the repository, as arguments that mean the same in any of its folders.
+/// The loop's paths as arguments, if `git commit` with them gives the candidate's tree.
+fn committable_paths(current: &Loop<'_>, work: &CurrentChange) -> Option<Vec<String>> {
+    let (repo, contract, tree) = (current.repo, &current.ledger.contract, work.captured.tree);
+    // Git commits no part of a merge.
+    if contract.paths.is_empty() || move_worktree::unfinished_operation(repo).is_some() {
+        return None;
+    }
+    let trees = [repo.tree_of(work.head.unwrap_or(repo.empty_tree())).ok()?, tree];
+    let on_disk = if contract.candidate == CandidateMode::Worktree {
+        work.captured.clone()
+    } else {
+        let (owned, exclude) = (Paths::owned(&contract.paths), Paths::patterns(&contract.policy.exclude));
+        let on_disk = worktree::capture_tree(repo, work.head, CandidateMode::Worktree, &owned, &exclude).ok()?;
+        Some(on_disk).filter(|on_disk| on_disk.tree == tree && on_disk.untracked.is_empty())?
+    };
+    // Git fails on a path that matches no file, and reads patterns in its own way.
+    let is_known =
+        |path: &String| trees.iter().any(|&tree| has_entry(repo, tree, path)) && !path.contains(['*', '?', '[', '{']);
+    // It would also put back a file that was taken out with `git rm --cached`.
+    let is_exact =
+        contract.paths.iter().all(is_known) && !trees.iter().any(|&tree| has_left_out_file(repo, tree, &on_disk));
+    pathspec::of_files(&contract.paths).filter(|_| is_exact)
+}
+
+fn has_entry(repo: &Repo, tree: Oid, name: &str) -> bool {
+    repo.entry_at(tree, name.as_bytes()).is_ok_and(|entry| entry.is_some())
+}
+
+/// Whether the tree has a file whose copy on the disk was left out.
+fn has_left_out_file(repo: &Repo, tree: Oid, captured: &CapturedTree) -> bool {
+    let may_be_tracked = |left: &&LeftOut| [Omission::NoLongerTracked, Omission::Placeholder].contains(&left.why);
+    captured
+        .left_out
+        .iter()
+        .filter(may_be_tracked)
+        .any(|left| repo.file_at(tree, &left.path).is_ok_and(|id| id.is_some()))
+}
+
+/// A loop's paths, as arguments for `run`, `start` or `amend` in the current folder.
 pub fn pathspecs(paths: &[String]) -> Vec<String> {
-    let is_at_top =
-        std::env::var_os("GIT_PREFIX").is_none_or(|prefix| prefix.is_empty()) && std::path::Path::new(".git").exists();
-    let spell = |path: &String| if is_at_top { path.clone() } else { format!(":/{path}") };
-    if paths.is_empty() { vec![":/".to_owned()] } else { paths.iter().map(spell).collect() }
+    if paths.is_empty() { vec![":/".to_owned()] } else { paths.iter().map(|path| pathspec::from_top(path)).collect() }
 }

@@ -6,12 +6,11 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::next::pathspecs;
 use super::{Loop, candidate, nesting};
 use crate::error::refuse;
-use crate::git::{Changed, Oid, branches, detached, diff, history, move_worktree, oid, scratch_index, worktree};
+use crate::git::{Changed, Oid, branches, detached, diff, history, move_worktree, oid, pathspec, scratch_index, worktree};
 use crate::hint::{Command, command, tool};
-use crate::model::{CandidateMode, CommitId, Snapshot};
+use crate::model::{CandidateMode, CommitId, Omission, Snapshot};
 use crate::util::{Paths, join_truncated, pluralize};
 
 #[derive(Debug, Serialize)]
@@ -54,13 +53,18 @@ pub fn restore(current: &Loop<'_>, round: Option<u32>) -> Result<Restored> {
     move_worktree::move_files(repo, staged, from, tree)?;
     move_worktree::move_head(repo, branch, head)?;
     current.ledger.contract.detached_in().map(|id| detached::set_id(repo, id)).transpose()?;
-    candidate::forget_arrival(current);
+    candidate::note_seen(current, current.ledger.newest_snapshot());
     // Outside a sparse checkout's cone, only the index holds a change.
     if current.ledger.contract.candidate != CandidateMode::Staged && !repo.config_is_true("core.sparseCheckout") {
         // A new file stays staged if it was, or is ignored here: untracked, it could drop out of the candidate.
         let ignored = move_worktree::ignored(repo, uncommitted.iter().map(|changed| &changed.path))?;
-        let was_unstaged = |changed: &&Changed| {
-            changed.old.is_some() || (snapshot.untracked.contains(&changed.name) && !ignored.contains(&changed.path))
+        // So does `git rm --cached`, or the file would be tracked again.
+        let is_untracked_now = |name: &String| {
+            snapshot.left_out.iter().any(|left| left.why == Omission::NoLongerTracked && left.path == *name)
+        };
+        let was_unstaged = |changed: &&Changed| match changed.old {
+            Some(_) => !is_untracked_now(&changed.name),
+            None => snapshot.untracked.contains(&changed.name) && !ignored.contains(&changed.path),
         };
         move_worktree::unstage(
             repo,
@@ -121,6 +125,8 @@ fn require_commits_held(current: &Loop<'_>, head: Option<Oid>) -> Result<()> {
 
     let rewind = match head.map(|head| head.to_hex_with_len(12).to_string()) {
         Some(head) if here == *branch => command!("git reset --keep", head),
+        // `git branch` takes no name that starts with a dash.
+        Some(head) if branch.starts_with('-') => command!("git update-ref", format!("refs/heads/{branch}"), head),
         Some(head) => command!("git branch -f", branch, head),
         None => command!("git update-ref -d", format!("refs/heads/{branch}")),
     };
@@ -128,7 +134,7 @@ fn require_commits_held(current: &Loop<'_>, head: Option<Oid>) -> Result<()> {
     refuse!(
         "{branch} has commits that no snapshot holds",
         "move them to a branch of their own with ",
-        command!("git branch", keeper, branch).then(rewind),
+        command!("git branch", keeper, tip.to_hex_with_len(12)).then(rewind),
         ", and run this again"
     )
 }
@@ -171,7 +177,10 @@ fn require_files_held(current: &Loop<'_>, wanted: Oid) -> Result<(Oid, Oid)> {
     let announced: Vec<String> =
         unstaged.map(|changed| changed.name).filter(|name| !untracked.contains(name)).collect();
     let after_adding = |stash: Command| {
-        if announced.is_empty() { stash } else { command!("git add --", ..pathspecs(&announced)).then(stash) }
+        if announced.is_empty() {
+            return anyhow::Ok(stash);
+        }
+        Ok(command!("git add", ..pathspec::arguments(repo, "to-add", &announced)?).then(stash))
     };
     if !at_risk.is_empty() {
         let at_risk = Vec::from_iter(at_risk);
@@ -184,7 +193,7 @@ fn require_files_held(current: &Loop<'_>, wanted: Oid) -> Result<(Oid, Oid)> {
         refuse!(
             "restoring would overwrite changes that no snapshot holds, in {files}",
             "set them aside with ",
-            after_adding(stash),
+            after_adding(stash)?,
             ", and run this again"
         );
     }
@@ -192,11 +201,11 @@ fn require_files_held(current: &Loop<'_>, wanted: Oid) -> Result<(Oid, Oid)> {
     let in_the_way =
         Vec::from_iter(BTreeSet::from_iter(move_worktree::in_the_way(repo, &diff::changes(repo, from, wanted)?)?));
     if !in_the_way.is_empty() {
-        let (files, paths) = (join_truncated(&in_the_way), pathspecs(&in_the_way));
+        let (files, paths) = (join_truncated(&in_the_way), pathspec::arguments(repo, "to-stash", &in_the_way)?);
         refuse!(
             "restoring would overwrite ignored or untracked files that no snapshot holds: {files}",
             "set them aside with ",
-            after_adding(command!("git stash push --all --", ..paths)),
+            after_adding(command!("git stash push --all", ..paths))?,
             ", and run this again"
         );
     }
@@ -212,8 +221,15 @@ fn require_files_watched<'c>(current: &Loop<'_>, changes: impl Iterator<Item = &
     if !hidden.is_empty() {
         let (files, top) = (join_truncated(&hidden), current.repo.require_top()?.display());
         // One call clears only one of the marks.
-        let clear = |flag: &str| command!("git -C", top, "update-index", flag, "--", ..&hidden);
-        let clear = clear("--no-assume-unchanged").then(clear("--no-skip-worktree"));
+        let clear = |flag: &str| {
+            if pathspec::are_printable(&hidden) {
+                return anyhow::Ok(command!("git -C", top, "update-index", flag, "--", ..&hidden));
+            }
+            let list = pathspec::write_list(current.repo, "to-watch", "", &hidden)?;
+            let script = format!(r#"git -C "$0" update-index {flag} -z --stdin <"$1""#);
+            Ok(command!("sh -c", script, top, list.display()))
+        };
+        let clear = clear("--no-assume-unchanged")?.then(clear("--no-skip-worktree")?);
         refuse!(
             "the snapshot changes files that git is told to overlook here: {files}",
             "have git watch them with ",

@@ -96,9 +96,39 @@ impl std::fmt::Display for DiffSize {
 
 /// An untracked path that a snapshot does not hold.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(from = "StoredLeftOut", into = "StoredLeftOut")]
 pub struct LeftOut {
     pub path: String,
     pub why: Omission,
+}
+
+// The first release fails on a `why` that it does not know, and ignores a field that it does not know.
+#[derive(Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(inline)]
+struct StoredLeftOut {
+    path: String,
+    why: Omission,
+    /// The exact reason, where `why` is `excluded` for want of a word for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
+}
+
+impl From<LeftOut> for StoredLeftOut {
+    fn from(LeftOut { path, why }: LeftOut) -> Self {
+        use Omission::{
+            Excluded, Large, NestedRepository, NoLongerTracked, OutsideSparse, OwnOutput, Placeholder, Secret,
+        };
+        match why {
+            Excluded | NestedRepository | Secret | Large | OutsideSparse => Self { path, why, detail: None },
+            NoLongerTracked | OwnOutput | Placeholder => Self { path, why: Excluded, detail: Some(why.to_string()) },
+        }
+    }
+}
+
+impl From<StoredLeftOut> for LeftOut {
+    fn from(StoredLeftOut { path, why, detail }: StoredLeftOut) -> Self {
+        Self { path, why: detail.and_then(|detail| detail.parse().ok()).unwrap_or(why) }
+    }
 }
 
 crate::util::string_enum! {
@@ -109,6 +139,9 @@ crate::util::string_enum! {
         Secret = "secret",
         Large = "large",
         OutsideSparse = "outside-sparse-checkout",
+        NoLongerTracked = "no-longer-tracked",
+        OwnOutput = "own-output",
+        Placeholder = "placeholder",
     }
 }
 
@@ -120,6 +153,9 @@ impl Omission {
             Self::Secret => "it looks like a secret",
             Self::OutsideSparse => "it is outside the sparse checkout",
             Self::Large => "it is over 5 MB",
+            Self::NoLongerTracked => "it was removed from git",
+            Self::OwnOutput => "it holds this tool's output",
+            Self::Placeholder => "it is a device or a sandbox's empty placeholder",
         }
     }
 }

@@ -56,6 +56,8 @@ pub enum Warning {
         check: String,
         paths: Vec<String>,
     },
+    /// These differ from the approved snapshot, and may be a program's output.
+    ChangedAfterSnapshot(Vec<String>),
     /// The loop takes only what is staged or committed, and there are other edits.
     OtherEdits(CandidateMode),
     LeftOut {
@@ -84,12 +86,29 @@ impl std::fmt::Display for Warning {
                  add what the check writes to .gitignore, and they run in the working tree again",
                 join_truncated(paths)
             ),
+            Self::ChangedAfterSnapshot(paths) => write!(
+                f,
+                "{} changed after the approved snapshot was taken; a file that a program keeps writing, such as a \
+                 log, ends every approval, so have git ignore it or write it outside the working tree",
+                join_truncated(paths)
+            ),
             Self::OtherEdits(mode) => {
                 let taken = if *mode == CandidateMode::Staged { "staged" } else { "committed" };
                 write!(f, "edits that are not {taken} are no part of what this loop reviews")
             }
             Self::LeftOut { paths, why } => {
-                write!(f, "left out {}: {}; name it as a path to take it in", join_truncated(paths), why.explanation())
+                let advice = match why {
+                    Omission::NoLongerTracked | Omission::OwnOutput => {
+                        "have git ignore it, or `git add` it to take it in"
+                    }
+                    Omission::Excluded
+                    | Omission::NestedRepository
+                    | Omission::Secret
+                    | Omission::Large
+                    | Omission::OutsideSparse
+                    | Omission::Placeholder => "name it as a path to take it in",
+                };
+                write!(f, "left out {}: {}; {advice}", join_truncated(paths), why.explanation())
             }
         }
     }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::git::{Oid, Repo, branches, history, remotes};
+use crate::git::{Oid, Repo, branches, diff, history, oid, remotes};
 use crate::hint::{Next, command, hint, tool};
 use crate::loops::{CurrentChange, Loop, candidate, delivery, load_config, lock, next};
 
@@ -24,7 +24,7 @@ pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
         candidate: None,
         next: Next::new(tool!(Run), "start a loop on this work"),
         running: false,
-        verified: gate::allows_head(repo),
+        verified: is_verified(repo),
         committed: false,
         pushed: false,
         twins: Vec::new(),
@@ -32,6 +32,11 @@ pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
         config_error: config_error(repo),
         locations: HashMap::new(),
     })
+}
+
+/// What `verify` says, which fetches nothing in a partial clone.
+fn is_verified(repo: &Repo) -> bool {
+    repo.offline(|| gate::allows_head(repo))
 }
 
 /// A round reads the repository's file from the working tree, and the gate reads it from the default branch.
@@ -71,7 +76,7 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         Ok(work) => ledger.state(&work.candidate),
         Err(_) => State::NeedsReview,
     };
-    let verified = gate::allows_head(current.repo);
+    let verified = is_verified(current.repo);
     let (committed, pushed) = match &work {
         Ok(work) => is_committed_and_pushed(current, work)?,
         Err(_) => (false, false),
@@ -153,19 +158,27 @@ fn after_approval(
     if current.ledger.contract.pr.is_some_and(|number| *branch == format!("pr-{number}")) {
         return Ok(report());
     }
-    if let Some(head) = work.head.filter(|_| !verified && !remotes::list(repo).is_empty())
+    if let Some(head) = work.head.filter(|_| !verified)
+        && (!remotes::list(repo).is_empty() || branches::default(repo)?.is_some())
         && !may_go_to_another_target(current, head)?
     {
         let denial = gate::Gate::to_default(repo, branch, None).and_then(|gate| gate.explain(head));
         return Ok(next_after_error(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.error))?));
     }
     Ok(match remotes::for_push(repo, branch).filter(|_| !pushed && branch != "HEAD") {
-        Some(_) if repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}")) => {
+        Some(remote) if plain_push_sends_only(repo, &remote, branch) => {
             Next::new(command!("git push"), "the approved tree is committed; push it")
         }
         Some(remote) => Next::new(command!("git push -u", remote, "HEAD"), "the approved tree is committed; push it"),
         None => report(),
     })
+}
+
+/// Whether `git push` with no arguments sends this branch, and no other.
+fn plain_push_sends_only(repo: &Repo, remote: &str, branch: &str) -> bool {
+    repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}"))
+        && repo.config(&format!("remote.{remote}.push")).is_none()
+        && !matches!(repo.config("push.default").as_deref(), Some("matching" | "nothing"))
 }
 
 /// A fix for a release is not fit for the default branch, and can be pushed all the same.
@@ -181,6 +194,23 @@ fn may_go_to_another_target(current: &Loop<'_>, head: Oid) -> Result<bool> {
     Ok(matches!(gate::Push::sending(repo, &remote, false).decide(&update), gate::PushDecision::Allowed))
 }
 
+/// The files that ended the newest snapshot's approval and may be a program's output: those that were written while
+/// this command ran, and those that were untracked then and still are.
+fn changed_after_snapshot(current: &Loop<'_>, work: &CurrentChange) -> Result<Vec<String>> {
+    let (repo, ledger, newest) = (current.repo, &current.ledger, current.ledger.newest_snapshot());
+    if ledger.state(&work.candidate) != State::NeedsReview || ledger.approval_of(&newest.candidate).is_none() {
+        return Ok(Vec::new());
+    }
+    let untracked = &work.captured.untracked;
+    let by_checks: Vec<&str> = ledger.left_by_checks(untracked).into_values().flatten().collect();
+    let mut changes = diff::changes(repo, oid(&newest.change().tree)?, work.captured.tree)?;
+    changes.retain(|changed| {
+        let is_untracked = newest.untracked.contains(&changed.name) && untracked.contains(&changed.name);
+        (is_untracked || repo.was_written_meanwhile(&changed.path)) && !by_checks.contains(&changed.name.as_str())
+    });
+    Ok(changes.into_iter().map(|changed| changed.name).collect())
+}
+
 fn warnings(current: &Loop<'_>, work: Option<&CurrentChange>) -> Vec<Warning> {
     let (ledger, newest) = (&current.ledger, current.ledger.newest_snapshot());
     let mut warnings: Vec<Warning> = ledger.contract.warnings.iter().cloned().map(Warning::FromStart).collect();
@@ -191,13 +221,22 @@ fn warnings(current: &Loop<'_>, work: Option<&CurrentChange>) -> Vec<Warning> {
         let paths = paths.into_iter().map(str::to_owned).collect();
         warnings.push(Warning::WrittenByCheck { check: check.to_owned(), paths });
     }
+    let changed = work.and_then(|work| changed_after_snapshot(current, work).ok());
+    warnings.extend(changed.filter(|paths| !paths.is_empty()).map(Warning::ChangedAfterSnapshot));
     let mode = ledger.contract.candidate;
     let has_other_edits = work.is_some_and(|work| work.is_here && !work.captured.is_whole_worktree);
     if mode != CandidateMode::Worktree && has_other_edits && ledger.settled().is_none() {
         warnings.push(Warning::OtherEdits(mode));
     }
     let left_out = work.map_or(&newest.left_out, |work| &work.captured.left_out);
-    for why in [Omission::Secret, Omission::NestedRepository, Omission::Large, Omission::OutsideSparse] {
+    for why in [
+        Omission::Secret,
+        Omission::NestedRepository,
+        Omission::Large,
+        Omission::OutsideSparse,
+        Omission::NoLongerTracked,
+        Omission::OwnOutput,
+    ] {
         let paths: Vec<String> = left_out.iter().filter(|left| left.why == why).map(|left| left.path.clone()).collect();
         warnings.extend((!paths.is_empty()).then_some(Warning::LeftOut { paths, why }));
     }

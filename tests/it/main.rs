@@ -18,6 +18,7 @@ mod limits;
 mod linter_disputes;
 mod linters;
 mod manual;
+mod named_commands;
 mod presets;
 mod raised_findings;
 mod real_agents;

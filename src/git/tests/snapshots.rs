@@ -15,10 +15,20 @@ fn staged_tree(repo: &Repo) -> String {
     capture(repo, CandidateMode::Staged).unwrap().to_string()
 }
 
-/// The tree that `git add -A` gives, without writing the index.
+/// The tree that `git add -A` gives, without the files that were removed from git, and without writing the index.
 #[track_caller]
 fn tree_of_add_all(repo: &Repo) -> String {
-    tree_after(repo, "git add -A")
+    let paths = |args: &str| -> Vec<Vec<u8>> {
+        let listing = repo.command(args).output().unwrap().stdout;
+        listing.split_inclusive(|&byte| byte == 0).map(<[u8]>::to_vec).collect()
+    };
+    let removals = "-z --name-only --no-renames --diff-filter=D";
+    let mut removed =
+        [paths(&format!("diff --cached {removals}")), paths(&format!("log --format= {removals} main.."))].concat();
+    let tracked = paths("ls-files -z");
+    removed.retain(|path| !tracked.contains(path));
+    fs::write(repo.world.path("removed"), removed.concat()).unwrap();
+    tree_after(repo, "git add -A; git update-index --force-remove -z --stdin <../removed")
 }
 
 /// The tree of a copy of the index, after this script.

@@ -1,12 +1,15 @@
-//! Tells when the working tree is behind a snapshot that `sync` brought from another clone.
+//! Tells when the working tree is behind a snapshot that `sync` or `git fetch` brought from another clone.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use crate::git::{Oid, history, oid};
-use crate::loops::Loop;
+use crate::loops::{CurrentChange, Loop};
+use crate::model::Snapshot;
 
 /// Another clone's snapshot is ahead of this working tree, which has no work of its own.
 pub fn needs_restore(current: &Loop<'_>, head: Option<Oid>, tree: Oid) -> Result<bool> {
@@ -15,7 +18,7 @@ pub fn needs_restore(current: &Loop<'_>, head: Option<Oid>, tree: Oid) -> Result
     let is_clean = !current.store.refs.is_own && tree == current.repo.tree_of(head)?;
     let is_stale = || {
         head != commit
-            && fs::read_to_string(arrival_note(current)).is_ok_and(|arrived| arrived == *newest.id)
+            && !has_seen(current, newest)
             && current
                 .ledger
                 .snapshots
@@ -27,18 +30,42 @@ pub fn needs_restore(current: &Loop<'_>, head: Option<Oid>, tree: Oid) -> Result
         && history::is_ancestor(current.repo, head, commit)?)
 }
 
-/// The file that names a snapshot which came from another clone and was never restored here. Without it, a working tree
-/// that has fallen behind looks like an edit that was undone on purpose. It only serves a hint, so a failure to write
-/// it is no error.
-fn arrival_note(current: &Loop<'_>) -> PathBuf {
-    current.repo.own_dir().join(format!("arrived-{}", current.id()))
+/// The file that lists the snapshots which this clone took or restored. Any other came from another clone. Without it,
+/// a working tree that has fallen behind looks like an edit that was undone on purpose. It only serves a hint, so a
+/// failure to write it is no error.
+fn seen_list(current: &Loop<'_>) -> PathBuf {
+    current.repo.own_dir().join(format!("seen-{}", current.id()))
 }
 
+fn has_seen(current: &Loop<'_>, snapshot: &Snapshot) -> bool {
+    match fs::read_to_string(seen_list(current)) {
+        Ok(seen) => seen.lines().any(|id| id == &*snapshot.id),
+        // An older release kept no list.
+        Err(_) => current.store.refs.is_own,
+    }
+}
+
+fn open_seen_list(current: &Loop<'_>) -> io::Result<File> {
+    fs::create_dir_all(current.repo.own_dir())?;
+    File::options().create(true).append(true).open(seen_list(current))
+}
+
+/// Records the candidate as a snapshot that this clone has seen.
+pub fn record_snapshot(current: &mut Loop<'_>, work: &CurrentChange) -> Result<Rc<Snapshot>> {
+    let snapshot = super::snapshot::record_snapshot(current, work)?;
+    note_seen(current, &snapshot);
+    Ok(snapshot)
+}
+
+pub fn note_seen(current: &Loop<'_>, snapshot: &Snapshot) {
+    _ = open_seen_list(current).and_then(|mut list| list.write_all(format!("{}\n", snapshot.id).as_bytes()));
+}
+
+/// The newest snapshot is another clone's, even in a loop that had no list so far.
 pub fn note_arrival(current: &Loop<'_>) {
-    _ = fs::create_dir_all(current.repo.own_dir());
-    _ = fs::write(arrival_note(current), &*current.ledger.newest_snapshot().id);
+    _ = open_seen_list(current);
 }
 
 pub fn forget_arrival(current: &Loop<'_>) {
-    _ = fs::remove_file(arrival_note(current));
+    _ = fs::remove_file(seen_list(current));
 }

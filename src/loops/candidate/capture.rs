@@ -9,7 +9,7 @@ use crate::error::refuse;
 use crate::git::{CapturedTree, Oid, oid, replay, worktree};
 use crate::hint::tool;
 use crate::loops::{Loop, base, delivery, rename};
-use crate::model::{Candidate, Change, CommitId, TreeId};
+use crate::model::{Candidate, Change, CommitId, Omission, TreeId};
 use crate::util::Paths;
 
 #[derive(Debug, Clone)]
@@ -27,7 +27,10 @@ pub fn capture(current: &Loop<'_>) -> Result<CurrentChange> {
     if repo.top().is_some() && rename::is_checked_out(current)? {
         let head = repo.head()?;
         let exclude = Paths::patterns(&contract.policy.exclude);
-        let taken = worktree::capture_tree(repo, head, contract.candidate, &Paths::owned(&contract.paths), &exclude)?;
+        let (owned, base) = (Paths::owned(&contract.paths), || base_at(current, head).ok());
+        let left_out = current.ledger.snapshots.iter().flat_map(|snapshot| &snapshot.left_out);
+        let logs = left_out.filter(|left| left.why == Omission::OwnOutput).map(|left| left.path.as_str()).collect();
+        let taken = worktree::capture_for_loop(repo, head, contract.candidate, &owned, &exclude, &base, &logs)?;
         if !(current.is_named && needs_restore(current, head, taken.tree)?) {
             return candidate_from(current, head, taken, true);
         }
