@@ -17,7 +17,7 @@ pub fn are_printable(names: &[String]) -> bool {
         && !names.iter().any(|name| name.contains(['\\', '`']))
 }
 
-/// A path or a pattern from the top of the repository, as an argument for the current folder.
+/// A path from the top of the repository, as an argument for the current folder.
 pub fn from_top(path: &str) -> String {
     let is_at_top = std::env::var_os("GIT_PREFIX").is_none_or(|prefix| prefix.is_empty()) && Path::new(".git").exists();
     if is_at_top && !path.starts_with(':') { path.to_owned() } else { format!(":/{path}") }
@@ -25,8 +25,12 @@ pub fn from_top(path: &str) -> String {
 
 /// Arguments that match these very files and no others. None unless they [are printable](are_printable).
 pub fn of_files(names: &[String]) -> Option<Vec<String>> {
-    let is_magic = |name: &str| name.starts_with([':', '!', '^']) || name.contains(['*', '?', '[']);
-    let spell = |name: &String| if is_magic(name) { format!(":(top,literal){name}") } else { from_top(name) };
+    let spell = |name: &String| {
+        let short = from_top(name);
+        // After `:/`, git reads punctuation as more magic.
+        let has_magic = short != *name && name.starts_with(|c: char| c.is_ascii_punctuation() && c != '.');
+        if has_magic || name.contains(['*', '?', '[']) { format!(":(top,literal){name}") } else { short }
+    };
     are_printable(names).then(|| names.iter().map(spell).collect())
 }
 

@@ -1,6 +1,8 @@
 //! Puts a snapshot's branch position and files back, unless that would overwrite work that no snapshot holds.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -10,7 +12,7 @@ use super::{Loop, candidate, nesting};
 use crate::error::refuse;
 use crate::git::{Changed, Oid, branches, detached, diff, history, move_worktree, oid, pathspec, scratch_index, worktree};
 use crate::hint::{Command, command, tool};
-use crate::model::{CandidateMode, CommitId, Omission, Snapshot};
+use crate::model::{CandidateMode, CommitId, Snapshot};
 use crate::util::{Paths, join_truncated, pluralize};
 
 #[derive(Debug, Serialize)]
@@ -28,7 +30,7 @@ pub struct Restored {
 pub fn restore(current: &Loop<'_>, round: Option<u32>) -> Result<Restored> {
     let (repo, branch) = (current.repo, &current.branch);
     nesting::refuse_inside_child(repo)?;
-    repo.require_top()?;
+    let top = repo.require_top()?;
     let snapshot = snapshot_of_round(current, round)?;
     let (head, tree) = (snapshot.head.as_deref().map(oid).transpose()?, oid(&snapshot.change().tree)?);
     if let Some(command) = move_worktree::unfinished_operation(repo) {
@@ -58,12 +60,12 @@ pub fn restore(current: &Loop<'_>, round: Option<u32>) -> Result<Restored> {
     if current.ledger.contract.candidate != CandidateMode::Staged && !repo.config_is_true("core.sparseCheckout") {
         // A new file stays staged if it was, or is ignored here: untracked, it could drop out of the candidate.
         let ignored = move_worktree::ignored(repo, uncommitted.iter().map(|changed| &changed.path))?;
-        // So does `git rm --cached`, or the file would be tracked again.
-        let is_untracked_now = |name: &String| {
-            snapshot.left_out.iter().any(|left| left.why == Omission::NoLongerTracked && left.path == *name)
+        // So does the removal of a file that is still on the disk, or the file would be tracked again.
+        let is_on_disk = |changed: &Changed| {
+            top.join(OsStr::from_bytes(&changed.path)).symlink_metadata().is_ok_and(|file| !file.is_dir())
         };
         let was_unstaged = |changed: &&Changed| match changed.old {
-            Some(_) => !is_untracked_now(&changed.name),
+            Some(_) => changed.new.is_some() || !is_on_disk(changed),
             None => snapshot.untracked.contains(&changed.name) && !ignored.contains(&changed.path),
         };
         move_worktree::unstage(

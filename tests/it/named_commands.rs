@@ -34,7 +34,7 @@ fn commit_as_told(repo: &Repo) {
 
 #[test]
 fn files_of_any_name_are_committed_from_any_folder_and_no_others() {
-    let names = ["Icon\r", "a\nb", "a\\b", ":x", "-x", "!x", "*", "[s]ecret", "`x`", "it's"];
+    let names = ["Icon\r", "a\nb", "a\\b", ":x", "-x", "!x", "*", "[s]ecret", "`x`", "it's", "_x"];
     for (index, name) in names.into_iter().enumerate() {
         let (repo, _) = changed(&[APPROVE]);
         repo.configure("[loop]\nexclude = ['secret']");
