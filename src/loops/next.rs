@@ -9,6 +9,14 @@ use crate::model::ledger::check_results;
 use crate::model::{Candidate, CandidateMode, Finding, FindingState, Ledger, LeftOut, Omission, State};
 use crate::util::Paths;
 
+/// The next step for this work, which may have fallen behind another clone's. None once it is approved.
+pub fn for_work(current: &Loop<'_>, work: &CurrentChange) -> Result<Option<Next>> {
+    if work.is_here && candidate::needs_restore(current, work.head, work.captured.tree)? {
+        return Ok(Some(Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")));
+    }
+    Ok(in_loop(&current.ledger, &work.candidate, &current.user()))
+}
+
 /// The next step in the loop for `user`, or None once the candidate is approved.
 pub fn in_loop(ledger: &Ledger, candidate: &Candidate, user: &str) -> Option<Next> {
     let accept = |ids: Vec<&str>| tool!(Accept, ..ids, "-m WHY");

@@ -10,7 +10,9 @@ use serde::Serialize;
 
 use super::{Loop, candidate, nesting};
 use crate::error::refuse;
-use crate::git::{Changed, Oid, branches, detached, diff, history, move_worktree, oid, pathspec, scratch_index, worktree};
+use crate::git::{
+    Changed, Oid, branches, detached, diff, history, move_worktree, oid, pathspec, scratch_index, worktree,
+};
 use crate::hint::{Command, command, tool};
 use crate::model::{CandidateMode, CommitId, Snapshot};
 use crate::util::{Paths, join_truncated, pluralize};

@@ -20,7 +20,7 @@ pub fn stage(current: &Loop<'_>) -> Result<usize> {
             tool!(Restore).on_loop(current.id())
         );
     }
-    if let Some(next) = next::in_loop(&current.ledger, &work.candidate) {
+    if let Some(next) = next::for_work(current, &work)? {
         return Err(UserError::new("the work is not approved as it stands", next.sentence()).into());
     }
     let (before, after) = index_before_and_after(current, &work)?;

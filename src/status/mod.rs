@@ -92,10 +92,7 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
         _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
         (_, Err(error)) => next_after_error(error),
-        (_, Ok(work)) if work.is_here && candidate::needs_restore(current, work.head, work.captured.tree)? => {
-            Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")
-        }
-        (_, Ok(work)) => match next::in_loop(ledger, &work.candidate, &current.user()) {
+        (_, Ok(work)) => match next::for_work(current, work)? {
             Some(next) => next,
             None if config_error.is_some() && work.is_here && committed && !verified => {
                 Next::new(tool!(Verify), "see whether the approved commit passes the gate")
