@@ -3,8 +3,6 @@
 //! An entry approves nothing: it only names a loop to read. Entries are keyed by the loop's head commits, so a loop
 //! that has changed misses the cache.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -44,10 +42,6 @@ impl ApprovalIndexEntry {
     }
 }
 
-fn key(refs: &LoopRefs) -> u64 {
-    fingerprint((&refs.id, refs.commits()))
-}
-
 /// The entries of a loop, and whether they are complete and so may be cached.
 fn read(repo: &Repo, refs: &LoopRefs) -> (Vec<ApprovalIndexEntry>, bool) {
     // What is missing now may be fetched later.
@@ -55,32 +49,11 @@ fn read(repo: &Repo, refs: &LoopRefs) -> (Vec<ApprovalIndexEntry>, bool) {
     let valid: Vec<&Approval> = found.ledger.approvals.iter().filter(|approval| approval.is_valid).collect();
     let entries: Vec<ApprovalIndexEntry> =
         valid.iter().filter_map(|approval| ApprovalIndexEntry::of(repo, approval).ok()).collect();
-    let is_final = entries.len() == valid.len() && key(&found.store.refs) == key(refs);
+    let is_final = entries.len() == valid.len() && found.store.refs.commits() == refs.commits();
     (entries, is_final)
 }
 
-/// The entries of each loop, in order. Entries of any other loop are dropped from the cache.
-pub fn of_each(repo: &Repo, loops: &[LoopRefs]) -> Result<Vec<Vec<ApprovalIndexEntry>>> {
-    let path = repo.own_dir().join(FILE);
-    let cached: Vec<(u64, Vec<ApprovalIndexEntry>)> = cache::read(&path).unwrap_or_default();
-    let mut cached: HashMap<_, _> = cached.into_iter().collect();
-    let (mut all, mut to_keep, mut has_new_entries) = (Vec::with_capacity(loops.len()), Vec::new(), false);
-    for refs in loops {
-        let key = key(refs);
-        let (entries, is_final) = match cached.remove(&key) {
-            Some(entries) => (entries, true),
-            None => {
-                let (entries, is_final) = read(repo, refs);
-                has_new_entries |= is_final;
-                (entries, is_final)
-            }
-        };
-        to_keep.extend(is_final.then_some((key, all.len())));
-        all.push(entries);
-    }
-    if has_new_entries || !cached.is_empty() {
-        // The gate works in a repository that cannot be written to.
-        _ = cache::write(&path, &to_keep.iter().map(|&(key, position)| (key, &all[position])).collect::<Vec<_>>());
-    }
-    Ok(all)
+/// The entries of each loop, in order.
+pub fn of_each(repo: &Repo, loops: &[LoopRefs]) -> Vec<Vec<ApprovalIndexEntry>> {
+    cache::per_loop(&repo.own_dir().join(FILE), loops, |refs| read(repo, refs))
 }

@@ -54,7 +54,7 @@ impl<'r> LoopLoader<'r> {
         if let Some(entries) = self.entries.get() {
             return Ok(entries);
         }
-        let entries = approval_index::of_each(self.repo, self.all()?)?;
+        let entries = approval_index::of_each(self.repo, self.all()?);
         Ok(self.entries.get_or_init(|| entries))
     }
 

@@ -37,11 +37,27 @@ pub fn decide(
     choose: impl FnOnce(&Ledger, Option<&Candidate>) -> Result<Action, UserError>,
 ) -> Result<()> {
     require_live(current)?;
-    let candidate = candidate::capture(current).ok().map(|work| work.candidate);
-    let action = choose(&current.ledger, candidate.as_ref())?;
+    let work = candidate::capture(current).ok();
+    let mut action = choose(&current.ledger, work.as_ref().map(|work| &work.candidate))?;
+    // A finding can follow only code that a snapshot holds.
+    if let (Action::Raise { finding, .. }, Some(work)) = (&mut action, &work)
+        && cites_an_unrecorded_edit(current, work, &finding.text)?
+    {
+        candidate::record_snapshot(current, work)?;
+        finding.outside_snapshot = is_outside(current, &work.candidate.change.tree, &finding.text);
+    }
+    let candidate = work.map(|work| work.candidate);
     stage_upgrade(current, format_for_decision(&current.ledger, &action, &current.user()))?;
     current.stage_decision(action, why, candidate.as_ref())?;
     current.commit(summary)
+}
+
+/// Whether the author has edited the finding's file since the newest snapshot.
+fn cites_an_unrecorded_edit(current: &Loop<'_>, work: &CurrentChange, text: &FindingText) -> Result<bool> {
+    let Some(file) = text.file.as_ref().filter(|_| work.is_here && current.store.refs.is_own) else { return Ok(false) };
+    let recorded = oid(&current.ledger.newest_snapshot().change().tree)?;
+    Ok(current.repo.file_at(recorded, file)? != current.repo.file_at(work.captured.tree, file)?
+        && !candidate::needs_restore(current, work.head, work.captured.tree)?)
 }
 
 /// The oldest format whose readers judge a loop with this decision rightly. In format 1 anyone can close a finding from
@@ -61,7 +77,7 @@ fn format_for_decision(ledger: &Ledger, action: &Action, user: &str) -> u32 {
 }
 
 /// Makes releases that know only older formats refuse the loop.
-fn stage_upgrade(current: &mut Loop<'_>, format: u32) -> Result<()> {
+pub(super) fn stage_upgrade(current: &mut Loop<'_>, format: u32) -> Result<()> {
     if format > current.ledger.contract.format {
         current.stage_decision(Action::Upgrade { format }, None, None)?;
     }

@@ -5,8 +5,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Loop, nesting, rename};
-use crate::git::Repo;
+use super::{Loop, nesting, rename, take_over};
+use crate::git::{Ref, Repo};
 use crate::model::ledger::apply;
 use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger};
 use crate::store::{LoopRefs, Store};
@@ -67,8 +67,19 @@ impl<'r> Loop<'r> {
 
     pub(super) fn new(repo: &'r Repo, store: Store<'r>, ledger: Ledger) -> Self {
         let branch = ledger.contract.branch.clone();
-        let (twins, predecessors, starting) = Default::default();
-        Self { repo, store, ledger, is_named: false, branch, twins, repair_failure: None, predecessors, starting }
+        let (twins, predecessors, starting, compared) = Default::default();
+        Self {
+            repo,
+            store,
+            ledger,
+            is_named: false,
+            branch,
+            twins,
+            repair_failure: None,
+            predecessors,
+            starting,
+            compared,
+        }
     }
 
     /// Takes in what other commands recorded meanwhile.
@@ -118,22 +129,30 @@ impl<'r> Loop<'r> {
         self.stage_rename()?;
         // The staged events are valid on the heads that were read, so a failure to read newer ones is no error.
         _ = self.refresh();
-        // The links are written together with the new loop. Without its link, an earlier loop would keep an approval
-        // that the new loop's findings should end.
-        let (mut predecessors, mut links) = (std::mem::take(&mut self.predecessors), Vec::new());
-        for earlier in &mut predecessors {
-            earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;
-            earlier.stage_rename()?;
-            links.extend(
-                earlier.store.prepare_refs(&earlier.subject("followed by a new loop"), &earlier.plain_ledger())?,
-            );
-        }
-        self.store.commit(&self.subject(summary), &self.plain_ledger(), &links)?;
+        // What other loops must know is written together with this one. Without it, they would keep approvals that
+        // this loop's findings should end.
+        let (others, refs) = self.prepare_other_loops().map_err(|error| self.store.save_pending(error))?;
+        self.store.commit(&self.subject(summary), &self.plain_ledger(), &refs)?;
         self.starting = None;
-        for mut earlier in predecessors {
-            _ = earlier.refresh().and_then(|()| earlier.store.repair_refs());
+        for mut other in others {
+            _ = other.refresh().and_then(|()| other.store.repair_refs());
         }
         Ok(())
+    }
+
+    /// The other loops that get events with this one's next commit, and the refs that would record those.
+    fn prepare_other_loops(&mut self) -> Result<(Vec<Self>, Vec<Ref>)> {
+        let (mut others, mut refs) = (Vec::new(), Vec::new());
+        for mut earlier in std::mem::take(&mut self.predecessors) {
+            earlier.stage_decision(Action::FollowedBy { next: self.id().to_owned() }, None, None)?;
+            others.push((earlier, "followed by a new loop"));
+        }
+        others.extend(take_over::stage_in_other_loops(self)?.into_iter().map(|other| (other, "from another loop")));
+        for (other, summary) in &mut others {
+            other.stage_rename()?;
+            refs.extend(other.store.prepare_refs(&other.subject(summary), &other.plain_ledger())?);
+        }
+        Ok((others.into_iter().map(|(other, _)| other).collect(), refs))
     }
 
     /// Who is running this command, as events name them.

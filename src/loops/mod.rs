@@ -16,6 +16,7 @@ pub mod restore;
 pub mod stage;
 pub mod start;
 pub mod sync;
+pub mod take_over;
 
 pub use base::TargetRequest;
 pub use candidate::{CurrentChange, shares};
@@ -25,7 +26,7 @@ pub use start::{OpenedLoop, StartRequest, open_or_start, pull_request, start};
 pub use sync::{SyncRequest, Synced, sync};
 
 use crate::git::Repo;
-use crate::model::Ledger;
+use crate::model::{Change, Ledger};
 use crate::store::Store;
 
 pub struct Loop<'r> {
@@ -45,6 +46,8 @@ pub struct Loop<'r> {
     predecessors: Vec<Loop<'r>>,
     /// Keeps other commands from starting a loop on its branch until then.
     starting: Option<lock::Lock>,
+    /// The change that this command last compared with the findings of other loops.
+    compared: Option<Change>,
 }
 
 impl Loop<'_> {

@@ -57,10 +57,7 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
     if apply {
         nesting::refuse_inside_child(repo)?;
     }
-    // The gate does not trust a local branch that has yet to be pushed.
-    let is_trusted =
-        |remote: &Option<String>| remote.is_some() || repo.top().is_none() || remotes::list(repo).is_empty();
-    let default = branches::default(repo)?.filter(|default| is_trusted(&default.remote)).map(|default| default.tip);
+    let default = trusted_default(repo)?;
     // Compacting writes a new commit. If that is unsigned, the links to other loops lose their signatures.
     let loses_signatures = !repo.config_is_true("commit.gpgSign")
         && load_config::at_commit(repo, default).is_ok_and(|config| config.gate.require_signed);
@@ -118,6 +115,13 @@ pub fn prune(repo: &Repo, only: Option<&str>, apply: bool) -> Result<Pruning> {
         }
     }
     Ok(pruning)
+}
+
+/// The default branch's tip. The gate does not trust a local branch that has yet to be pushed.
+pub(super) fn trusted_default(repo: &Repo) -> Result<Option<Oid>> {
+    let is_trusted =
+        |remote: &Option<String>| remote.is_some() || repo.top().is_none() || remotes::list(repo).is_empty();
+    Ok(branches::default(repo)?.filter(|default| is_trusted(&default.remote)).map(|default| default.tip))
 }
 
 fn later_work(id: &str) -> String {
@@ -194,7 +198,7 @@ fn summarize(current: &Loop<'_>, default: Option<Oid>, only: Option<&str>) -> Pr
 
 /// Whether the change is in the default branch. If it only reached a stack's parent or a release branch, its approval
 /// will be needed again.
-fn has_reached(current: &Loop<'_>, default: Option<Oid>) -> Result<bool> {
+pub(super) fn has_reached(current: &Loop<'_>, default: Option<Oid>) -> Result<bool> {
     let repo = current.repo;
     let target = delivery::destination(current)?;
     let (Some(default), Some(target), Some(approval)) = (default, target, current.ledger.settled()) else {

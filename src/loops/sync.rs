@@ -191,12 +191,17 @@ impl SyncAttempt<'_> {
     fn attempt(&mut self, remote: &Remote<'_>) -> Result<Option<String>> {
         let (repo, branches) = (self.repo, Branches::new(self.repo));
         let mut local = store::list(repo, None)?;
-        let ids: BTreeSet<String> = local
+        let mut ids: BTreeSet<String> = local
             .iter()
             .chain(remote.loops.values())
             .filter(|refs| self.scope.may_hold(refs))
             .map(|refs| refs.id.clone())
             .collect();
+        // A loop that was handed a finding has lost its approval, and a remote that has the loop must learn of that.
+        let asked = local.iter().filter(|refs| !matches!(self.scope, Scope::All) && ids.contains(&refs.id));
+        let asked: Vec<Loop<'_>> = asked.filter_map(|refs| Loop::read(repo, refs.clone()).ok()).collect();
+        let linked = asked.iter().flat_map(|found| &found.ledger.findings).flat_map(|finding| &finding.elsewhere);
+        ids.extend(linked.map(|news| news.copy.loop_id.clone()).filter(|id| remote.loops.contains_key(id)));
         local.retain(|refs| ids.contains(&refs.id));
         for refs in &local {
             let events = || Loop::read(repo, refs.clone()).as_ref().map(|found| event_ids(found)).unwrap_or_default();

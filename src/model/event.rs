@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommitId, EventId, FindingKey, FindingState, FindingText, ReviewerSpec, Severity, Snapshot, Target, TextId, TreeId,
-    Usage,
+    CommitId, EventId, FindingKey, FindingState, FindingText, Person, ReviewerSpec, Severity, Snapshot, Target, TextId,
+    TreeId, Usage,
 };
 use crate::util::string_enum;
 
@@ -273,6 +273,10 @@ pub enum Action {
         #[serde(default)]
         personal: bool,
     },
+    /// A finding of another loop is about code that this change has too.
+    TakeOver(Box<TakeOver>),
+    /// What became of a finding in another loop that has it too. It decides nothing here.
+    Elsewhere(Elsewhere),
     Accept {
         findings: Vec<FindingKey>,
     },
@@ -305,6 +309,38 @@ pub enum Action {
     Upgrade {
         format: u32,
     },
+}
+
+/// A finding as another loop knows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct FindingRef {
+    #[serde(rename = "loop")]
+    pub loop_id: String,
+    pub branch: String,
+    pub id: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TakeOver {
+    /// The same in every loop that has the finding. If this loop has it already, it is open again.
+    pub key: FindingKey,
+    pub from: FindingRef,
+    pub finding: NewFinding,
+    /// The severity from which the other loop's findings block.
+    pub blocking: Severity,
+    /// It joins the loop. None for a finding from `raise`.
+    pub reviewer: Option<ReviewerSpec>,
+    /// For a finding from `raise`: who raised it, and who can close it.
+    pub raised_by: Option<String>,
+    pub owner: Option<Person>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Elsewhere {
+    pub finding: FindingKey,
+    pub copy: FindingRef,
+    pub state: FindingState,
+    pub blocks: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Candidate, FindingKey, FindingText, Person, Severity, Snapshot};
+use super::{Candidate, Elsewhere, FindingKey, FindingRef, FindingText, Person, Severity, Snapshot};
 use crate::util::string_enum;
 
 /// The name under which findings from `raise` are numbered.
@@ -80,6 +80,12 @@ pub struct Finding {
     pub outside_snapshot: bool,
     pub caused_by_fix: bool,
     pub duplicate_of: Option<FindingKey>,
+    /// The finding of another loop that this one was taken over from.
+    pub taken_from: Option<FindingRef>,
+    /// The last that this loop heard from each other loop that has the finding.
+    pub elsewhere: Vec<Elsewhere>,
+    /// The position of the event that last took it over. Its reviewer must answer after that.
+    pub(super) taken_over_at: Option<usize>,
     /// Every update, oldest first. The first one raised the finding.
     pub history: Vec<FindingUpdate>,
     /// Indexes into `history` of the updates that no later one had seen. Concurrent decisions leave several.
@@ -177,10 +183,41 @@ impl Finding {
 
     /// Its reviewer took it over from another, or said `resolved` and lost to a decision made at the same time.
     pub(super) fn needs_second_look(&self) -> bool {
-        let has_spoken =
-            self.history.iter().any(|update| update.speaker == Speaker::Reviewer && update.by == self.reviewer);
         let contested = self.newest().any(|update| update.state == FindingState::Resolved);
-        self.blocks() && !self.is_from_raise() && (contested || !has_spoken)
+        self.blocks() && !self.is_from_raise() && (contested || !self.has_reviewer_spoken())
+    }
+
+    fn has_reviewer_spoken(&self) -> bool {
+        let mut updates = self.history.iter().filter(|update| Some(update.event) > self.taken_over_at);
+        updates.any(|update| update.speaker == Speaker::Reviewer && update.by == self.reviewer)
+    }
+
+    /// It came from another loop, and its reviewer has yet to judge it here.
+    pub(super) fn is_newly_taken_over(&self) -> bool {
+        self.taken_over_at.is_some() && self.blocks() && !self.has_reviewer_spoken()
+    }
+
+    pub fn is_take_over(&self, update: &FindingUpdate) -> bool {
+        self.taken_over_at == Some(update.event)
+    }
+
+    /// Another loop is known to have it too.
+    pub fn is_shared(&self) -> bool {
+        self.taken_over_at.is_some() || !self.elsewhere.is_empty()
+    }
+
+    /// The snapshots on which it was raised or kept open, each once. The one that it cites comes first.
+    pub fn objected_to(&self) -> impl Iterator<Item = &Snapshot> {
+        let open = self.history.iter().filter(|update| update.state == FindingState::Open);
+        let mut seen = BTreeSet::new();
+        let all = [&*self.cites].into_iter().chain(open.map(|update| &*update.snapshot));
+        all.filter(move |snapshot| seen.insert(snapshot.id.clone()))
+    }
+
+    /// The snapshots on which a material finding was found to be no defect. An accepted risk has none.
+    pub fn closed_on(&self) -> impl Iterator<Item = &Snapshot> {
+        let is_closed = self.is_material() && !self.is_unresolved() && !self.is_risk_taken();
+        self.newest().filter(move |_| is_closed).map(|update| &*update.snapshot)
     }
 
     /// Its reviewer upheld it against a dispute twice, the last time on this candidate.

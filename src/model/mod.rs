@@ -23,9 +23,9 @@ pub use contract::{
 pub use coverage::{Coverage, Share};
 pub use event::Reassignment;
 pub use event::{
-    Action, Amendment, Answer, Assignment, Body, CheckResult, CheckRun, Decision, Event, Exchange, Failure, FixPass,
-    IssuedBrief, Mark, NewFinding, PartReply, Replacement, Review, ReviewMode, ReviewOutcome, ReviewResult, RoundStart,
-    Verdict,
+    Action, Amendment, Answer, Assignment, Body, CheckResult, CheckRun, Decision, Elsewhere, Event, Exchange, Failure,
+    FindingRef, FixPass, IssuedBrief, Mark, NewFinding, PartReply, Replacement, Review, ReviewMode, ReviewOutcome,
+    ReviewResult, RoundStart, TakeOver, Verdict,
 };
 pub use finding::{Downgrade, Finding, FindingState, FindingUpdate, OWNER, Speaker};
 pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams};

@@ -22,8 +22,10 @@ pub fn assign(ledger: &Ledger, reviewer: &str, manner: ReviewMode) -> Assignment
         ledger.last_scope_change.is_none_or(|place| ledger.causality.has_seen(last.briefed, place))
             && ledger.reviewer(reviewer).is_none_or(|spec| spec.paths == last.paths())
     };
+    // A finding from another loop may be about code that a delta would leave out.
+    let has_taken_over = ledger.findings_of(reviewer).any(Finding::is_newly_taken_over);
     let since = match (manner, newest.as_slice()) {
-        (ReviewMode::Delta, [last]) if is_same_task(last) => Some(last.event.id.clone()),
+        (ReviewMode::Delta, [last]) if is_same_task(last) && !has_taken_over => Some(last.event.id.clone()),
         (ReviewMode::Delta | ReviewMode::Fresh | ReviewMode::Linter, _) => None,
     };
     let unresolved = ledger.findings_of(reviewer).filter(|finding| finding.is_unresolved());

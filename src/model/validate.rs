@@ -1,8 +1,8 @@
 //! The decisions that the rules allow, and the refusal of those that they forbid.
 
 use super::{
-    Action, Amendment, Approval, Candidate, Finding, FindingKey, FindingState, FindingText, Ledger, Mark, NewFinding,
-    OWNER, RecordedReview, Replacement, ReviewerSpec, Severity, Share,
+    Action, Amendment, Approval, Candidate, Finding, FindingKey, FindingRef, FindingState, FindingText, Ledger, Mark,
+    NewFinding, OWNER, RecordedReview, Replacement, ReviewerSpec, Severity, Share, TakeOver,
 };
 use crate::error::{UserError, refuse};
 use crate::hint::tool;
@@ -135,6 +135,23 @@ pub fn raise(ledger: &Ledger, claim: FindingText, outside_snapshot: bool) -> Res
         finding: NewFinding { id, text: claim, outside_snapshot, caused_by_fix: false },
         personal: true,
     })
+}
+
+/// What `ledger` records to take over a finding of `source`. Ids are numbered by loop, so it gets a new one.
+pub fn take_over(ledger: &Ledger, source: &Ledger, finding: &Finding, from: FindingRef) -> TakeOver {
+    let id = match ledger.finding_by_key(&finding.key) {
+        Some(known) => known.id.clone(),
+        None => format!("{}-{}", finding.reviewer, next_number(ledger, &finding.reviewer)),
+    };
+    TakeOver {
+        key: finding.key.clone(),
+        from,
+        finding: NewFinding { id, text: finding.text.clone(), outside_snapshot: false, caused_by_fix: false },
+        blocking: finding.blocking,
+        reviewer: source.reviewer(&finding.reviewer).cloned(),
+        raised_by: finding.history.first().filter(|_| finding.is_from_raise()).map(|raised| raised.by.clone()),
+        owner: finding.owner.clone(),
+    }
 }
 
 pub fn accept(ledger: &Ledger, ids: &[String]) -> Result<Action, UserError> {

@@ -9,7 +9,11 @@ use super::style::StyledText;
 use super::text::{indented, strip_controls};
 use super::{CurrentLocation, Styler, Tone};
 use crate::model::matching::across_reviewers;
-use crate::model::{Candidate, Finding, FindingState, FindingText, FindingUpdate, Ledger, Person, Severity, Speaker};
+use crate::model::{
+    Candidate, Elsewhere, Finding, FindingRef, FindingState, FindingText, FindingUpdate, Ledger, Person, Severity,
+    Speaker,
+};
+use crate::util::short;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct FindingView {
@@ -45,9 +49,40 @@ pub struct FindingView {
     pub caused_by_fix: bool,
     /// A round is waiting for its reviewer, who will judge it again.
     pub awaits_reviewer: bool,
+    /// The finding of another loop that it was taken over from, as its code is in this change too.
+    pub taken_from: Option<FindingRef>,
+    /// What became of it in other loops that have it.
+    pub elsewhere: Vec<OtherLoop>,
     /// Where its code is now, if that was worked out.
     #[serde(skip)]
     pub(super) location: Option<CurrentLocation>,
+}
+
+/// A finding in another loop.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct OtherLoop {
+    #[serde(flatten)]
+    pub finding: FindingRef,
+    pub state: FindingState,
+    /// It no longer blocks there.
+    pub answered: bool,
+}
+
+impl From<&Elsewhere> for OtherLoop {
+    fn from(news: &Elsewhere) -> Self {
+        Self { finding: news.copy.clone(), state: news.state, answered: !news.blocks }
+    }
+}
+
+impl std::fmt::Display for OtherLoop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let what = if self.answered { "answered" } else { "taken over" };
+        write!(f, "{what} as {} in {}", self.finding.id, place_of(&self.finding))
+    }
+}
+
+pub(super) fn place_of(finding: &FindingRef) -> String {
+    format!("loop {} on {}", short(&finding.loop_id), finding.branch)
 }
 
 /// Both positions.
@@ -105,6 +140,8 @@ impl FindingView {
             outside_snapshot: finding.outside_snapshot,
             caused_by_fix: finding.caused_by_fix,
             awaits_reviewer: false,
+            taken_from: finding.taken_from.clone(),
+            elsewhere: finding.elsewhere.iter().map(OtherLoop::from).collect(),
             location: None,
         }
     }
@@ -140,8 +177,9 @@ impl FindingView {
                 .map(|_| "disputed".to_owned())),
             self.caused_by_fix.then(|| "caused by a fix".to_owned()),
             self.outside_snapshot.then(|| "place not in the snapshot".to_owned()),
+            self.taken_from.as_ref().map(|from| format!("from {}", place_of(from))),
         ];
-        flags.into_iter().flatten().collect()
+        flags.into_iter().flatten().chain(self.elsewhere.iter().map(ToString::to_string)).collect()
     }
 
     /// Its title, with its flags.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::finding::{OtherLoop, place_of};
 use super::text::{person, strip_controls, table};
 use crate::model::{
     Action, Amendment, Answer, Body, Decision, Event, FindingKey, FixPass, Ledger, Mark, Replacement, ReviewOutcome,
@@ -86,6 +87,15 @@ fn action_summary(ledger: &Ledger, action: &Action) -> String {
             format!("mark {} {}", ids(ledger, findings), words.join(" "))
         }
         Action::Raise { finding, .. } => format!("raise {}: {}", finding.id, finding.text.title),
+        Action::TakeOver(taken) => {
+            format!(
+                "take over {} from {}: {}",
+                ids(ledger, [&taken.key]),
+                place_of(&taken.from),
+                taken.finding.text.title
+            )
+        }
+        Action::Elsewhere(news) => format!("{} {}", ids(ledger, [&news.finding]), OtherLoop::from(news)),
         Action::Accept { findings } => format!("accept {}", ids(ledger, findings)),
         Action::Extend { rounds } => format!("extend by {}", pluralize(*rounds, "round")),
         Action::Amend(Amendment { target, paths, add, replace, reassign }) => {

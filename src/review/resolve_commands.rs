@@ -8,7 +8,8 @@ use crate::error::refuse;
 use crate::hint::{hint, tool};
 use crate::loops::{CurrentChange, Loop, load_config};
 use crate::model::ledger::check_results;
-use crate::model::{CheckSpec, Policy, ReplyForm, Rereview, ReviewMode, ReviewerSpec};
+use crate::model::{CheckSpec, FindingRef, Policy, ReplyForm, Rereview, ReviewMode, ReviewerSpec};
+use crate::store;
 
 pub struct ResolvedCommands {
     pub reviewers: Vec<(ReviewerSpec, Reviewer)>,
@@ -81,8 +82,14 @@ impl ResolvedCommands {
         let ledger = &current.ledger;
         let (mut commands, mut lacking) =
             (Self { reviewers: Vec::new(), checks: Vec::new(), checkout: config.checkout() }, Vec::new());
+        // A reviewer that came with a finding was chosen by the loop that the finding is from.
+        let is_own_loop = |from: &FindingRef| {
+            let listed = store::list(current.repo, Some(&from.branch)).unwrap_or_default();
+            listed.iter().any(|refs| refs.id == from.loop_id && refs.is_own)
+        };
+        let is_chosen_here = |spec: &ReviewerSpec| is_own && ledger.joined.get(&spec.name).is_none_or(is_own_loop);
         for spec in reviewers.iter().filter_map(|name| ledger.reviewer(name)) {
-            match config.reviewer(spec).filter(|_| is_own || !config.is_unnamed_linter(spec)) {
+            match config.reviewer(spec).filter(|_| !config.is_unnamed_linter(spec) || is_chosen_here(spec)) {
                 Some(reviewer) => commands.reviewers.push((spec.clone(), reviewer)),
                 None => lacking.push(format!("reviewer {}, recorded as: {}", spec.name, spec.runs)),
             }

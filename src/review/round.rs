@@ -16,7 +16,7 @@ use crate::config::Reviewer;
 use crate::error::refuse;
 use crate::git::{Changed, Patch};
 use crate::hint::tool;
-use crate::loops::{CurrentChange, Loop, candidate, decisions, shares};
+use crate::loops::{CurrentChange, Loop, candidate, decisions, shares, take_over};
 use crate::model::{
     Action, Assignment, Body, Change, EventId, Exchange, PartReply, ReviewMode, ReviewerSpec, RoundAction, RoundPlan,
     RoundStart, Snapshot, coverage, review_result,
@@ -80,7 +80,7 @@ pub fn round(
     Ok(Ran::Reviewers)
 }
 
-/// Everything that can refuse the round comes before anything is recorded.
+/// Everything that can refuse the round comes before anything of the round is recorded.
 pub(super) fn prepare(
     current: &mut Loop<'_>,
     work: Option<CurrentChange>,
@@ -99,7 +99,12 @@ pub(super) fn prepare(
     }
     decisions::require_live(current)?;
     let work = work.map_or_else(|| candidate::to_review(current), Ok)?;
+    let work = take_over::take_over_findings(current, &work)?.unwrap_or(work);
     shares::require_covered(current, &work.candidate)?;
+    // If a reviewer that joined cannot run here, the refusal names `amend --replace`, which needs it on record.
+    if !current.ledger.joined.is_empty() {
+        current.commit("take over findings")?;
+    }
     let runs_here = |name: &String| only.is_empty() || only.contains(name);
     let due = current.ledger.plan_round(&work.candidate).reviewers;
     let names: Vec<String> = due.iter().filter(|name| runs_here(name)).cloned().collect();

@@ -76,7 +76,7 @@ fn was_paid_for(event: &Event) -> bool {
 
 impl Store<'_> {
     /// Saves what is staged, up to the last reply, and adds to the error what became of it.
-    pub(super) fn save_pending(&mut self, error: anyhow::Error) -> anyhow::Error {
+    pub fn save_pending(&mut self, error: anyhow::Error) -> anyhow::Error {
         let is_reply = |(_, bytes): &(String, Vec<u8>)| {
             self.events.get(&self.repo.hash(bytes)).is_some_and(|event| was_paid_for(event))
         };

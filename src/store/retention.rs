@@ -37,6 +37,10 @@ fn findings_in(event: &Event) -> Vec<(FindingKey, Option<Severity>)> {
         Body::Decision(Decision { action: Action::Raise { finding, .. }, .. }) => {
             vec![(key(0), Some(finding.text.severity))]
         }
+        // Whatever its grade, it blocked when it was taken over.
+        Body::Decision(Decision { action: Action::TakeOver(taken), .. }) => {
+            vec![(taken.key.clone(), Some(Severity::Blocker))]
+        }
         Body::Decision(Decision { action: Action::Mark(mark), .. }) => {
             mark.findings.iter().map(|key| (key.clone(), mark.severity)).collect()
         }

@@ -48,7 +48,11 @@ impl<'r> Store<'r> {
 
     /// Gives the event its id.
     pub fn stage(&mut self, event: Event) -> Result<Rc<Event>> {
-        if !matches!(event.body, Body::Decision(Decision { action: Action::Abandon | Action::FollowedBy { .. }, .. })) {
+        // A full loop can still be ended, and must not stop another loop that writes to it.
+        let action = if let Body::Decision(Decision { action, .. }) = &event.body { Some(action) } else { None };
+        if !matches!(action, Some(Action::Abandon | Action::FollowedBy { .. } | Action::Upgrade { .. }))
+            && !matches!(action, Some(Action::TakeOver(_) | Action::Elsewhere(_)))
+        {
             self.require_room(1)?;
         }
         let bytes = bounded_json(&event)?;
@@ -71,6 +75,10 @@ impl<'r> Store<'r> {
         let id = self.repo.hash(&bytes);
         self.staged.push((path_of("texts", id), bytes));
         Ok(TextId::new(id))
+    }
+
+    pub fn is_staged(&self, event: &EventId) -> bool {
+        self.staged.iter().any(|(path, _)| path.strip_suffix(".json").is_some_and(|path| path.ends_with(&**event)))
     }
 
     pub fn has_staged(&self) -> bool {

@@ -7,6 +7,7 @@ mod detached;
 mod detached_worktrees;
 mod documented;
 mod field_failures;
+mod findings_follow_code;
 mod first_look;
 mod fixer;
 mod gate;

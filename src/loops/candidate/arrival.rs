@@ -3,12 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use anyhow::Result;
 
 use crate::git::{Oid, history, oid};
-use crate::loops::{CurrentChange, Loop};
+use crate::loops::Loop;
 use crate::model::Snapshot;
 
 /// Another clone's snapshot is ahead of this working tree, which has no work of its own.
@@ -48,13 +47,6 @@ fn has_seen(current: &Loop<'_>, snapshot: &Snapshot) -> bool {
 fn open_seen_list(current: &Loop<'_>) -> io::Result<File> {
     fs::create_dir_all(current.repo.own_dir())?;
     File::options().create(true).append(true).open(seen_list(current))
-}
-
-/// Records the candidate as a snapshot that this clone has seen.
-pub fn record_snapshot(current: &mut Loop<'_>, work: &CurrentChange) -> Result<Rc<Snapshot>> {
-    let snapshot = super::snapshot::record_snapshot(current, work)?;
-    note_seen(current, &snapshot);
-    Ok(snapshot)
 }
 
 pub fn note_seen(current: &Loop<'_>, snapshot: &Snapshot) {

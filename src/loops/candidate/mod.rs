@@ -6,11 +6,12 @@ mod files;
 pub mod shares;
 mod snapshot;
 
+pub use arrival::needs_restore;
 pub(super) use arrival::{forget_arrival, note_arrival, note_seen};
-pub use arrival::{needs_restore, record_snapshot};
 pub use capture::{
     CurrentChange, candidate_with_replays, capture, current_base, has_new_work_after_delivery, holds_new_work,
     to_review,
 };
 pub use files::{delta, summarizer, trees, under_review};
-pub use snapshot::build_snapshot;
+pub(super) use snapshot::stage_snapshot;
+pub use snapshot::{build_snapshot, record_snapshot};

@@ -4,15 +4,22 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::arrival::note_seen;
 use super::capture::CurrentChange;
 use super::files::{LISTED, diff_stats, trees};
 use crate::git::Commit;
 use crate::loops::load_config::REPOSITORY_FILE;
-use crate::loops::{Loop, delivery};
+use crate::loops::{Loop, delivery, take_over};
 use crate::model::{Body, CommitId, EventId, Snapshot};
 
-/// The snapshot of this work: the newest if that is it, or else one that is staged now.
+/// The snapshot of this work, with the findings of other loops that are about its code.
 pub fn record_snapshot(current: &mut Loop<'_>, work: &CurrentChange) -> Result<Rc<Snapshot>> {
+    let anew = take_over::take_over_findings(current, work)?;
+    stage_snapshot(current, anew.as_ref().unwrap_or(work))
+}
+
+/// The newest snapshot if that is of this work, or else one that is staged now.
+pub fn stage_snapshot(current: &mut Loop<'_>, work: &CurrentChange) -> Result<Rc<Snapshot>> {
     let head = work.head.map(CommitId::new);
     let knows_replays =
         |newest: &Snapshot| work.candidate.replays.iter().all(|change| newest.candidate.replays.contains(change));
@@ -22,10 +29,12 @@ pub fn record_snapshot(current: &mut Loop<'_>, work: &CurrentChange) -> Result<R
         && knows_replays(newest)
         && newest.candidate.coverage.includes(&work.candidate.coverage)
     {
+        note_seen(current, newest);
         return Ok(newest.clone());
     }
     let snapshot = build_snapshot(current, work)?;
     current.stage(Body::Snapshot(snapshot))?;
+    note_seen(current, current.ledger.newest_snapshot());
     Ok(current.ledger.newest_snapshot().clone())
 }
 

@@ -12,7 +12,7 @@ use anyhow::Result;
 
 use super::base::{base_of, choose_target};
 use super::events::{author, nonce, now};
-use super::{CurrentChange, Loop, candidate, load_config, lock, nesting, newest_loops, rename};
+use super::{CurrentChange, Loop, candidate, load_config, lock, nesting, newest_loops, rename, take_over};
 use crate::error::{UserError, refuse};
 use crate::git::{Oid, Repo, branches, detached, history, pull};
 use crate::hint::{Command, tool};
@@ -117,7 +117,8 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     if candidate::under_review(&current, &work.candidate.change)?.is_empty() {
         return Err(nothing_to_review(&current.ledger.contract, &work).into());
     }
-    candidate::record_snapshot(&mut current, &work)?;
+    candidate::stage_snapshot(&mut current, &work)?;
+    let work = take_over::take_over_findings(&mut current, &work)?.unwrap_or(work);
     Ok(OpenedLoop { current, first_work: Some(work) })
 }
 

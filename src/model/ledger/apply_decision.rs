@@ -39,10 +39,18 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
         }
         Action::Raise { finding, personal } => {
             let update = update(ledger, Speaker::Author, FindingState::Open);
-            apply_finding::raise_finding(ledger, FindingKey::of(&event.id, 0), OWNER, finding, update);
-            if let Some(raised) = ledger.findings.last_mut() {
-                raised.owner = personal.then(|| Person(event.by.clone()));
-            }
+            let index = apply_finding::raise_finding(ledger, FindingKey::of(&event.id, 0), OWNER, finding, update);
+            ledger.findings[index].owner = personal.then(|| Person(event.by.clone()));
+        }
+        Action::TakeOver(taken) => {
+            let update = update(ledger, Speaker::Author, FindingState::Open);
+            apply_finding::take_over(ledger, taken, update);
+        }
+        Action::Elsewhere(news) => {
+            let index = apply::index_of(ledger, &news.finding)?;
+            let elsewhere = &mut ledger.findings[index].elsewhere;
+            elsewhere.retain(|earlier| earlier.copy.loop_id != news.copy.loop_id);
+            elsewhere.push(news.clone());
         }
         Action::Accept { findings } => {
             for key in findings.iter().filter(|_| signed) {

@@ -7,7 +7,7 @@ use super::apply;
 use super::concurrent::OwnerResolution;
 use crate::model::{
     Answer, CorruptLedger, Downgrade, Finding, FindingKey, FindingState, FindingText, FindingUpdate, Ledger,
-    NewFinding, RecordedReview, Severity, Snapshot, Speaker,
+    NewFinding, OWNER, RecordedReview, Severity, Snapshot, Speaker, TakeOver,
 };
 
 /// Findings are named by their index in `Ledger::findings`.
@@ -70,7 +70,12 @@ pub(super) fn raise_finding(
     reviewer: &str,
     raised: &NewFinding,
     update: FindingUpdate,
-) {
+) -> usize {
+    // Clones can take one finding over at the same time, and a fix that is undone brings it back.
+    if let Some(&index) = ledger.finding_of.get(&key) {
+        add_update(ledger, index, update, apply::current_event_index(ledger));
+        return index;
+    }
     let uses = ledger.finding_index.uses.entry(raised.id.clone()).or_default();
     let id = loop {
         *uses += 1;
@@ -93,6 +98,9 @@ pub(super) fn raise_finding(
         outside_snapshot: raised.outside_snapshot,
         caused_by_fix: raised.caused_by_fix,
         duplicate_of: None,
+        taken_from: None,
+        elsewhere: Vec::new(),
+        taken_over_at: None,
         history: Vec::new(),
         newest: Vec::new(),
         dispute_updates: Vec::new(),
@@ -101,6 +109,32 @@ pub(super) fn raise_finding(
         blocking: ledger.contract.policy.blocking,
     });
     add_update(ledger, index, update, apply::current_event_index(ledger));
+    index
+}
+
+/// `update` is the decision's own. It only adds to what must be answered, so it needs no signature.
+pub(super) fn take_over(ledger: &mut Ledger, taken: &TakeOver, mut update: FindingUpdate) {
+    let reviewer = taken.reviewer.as_ref().map_or(OWNER, |spec| &spec.name);
+    let (is_new, snapshot) = (!ledger.finding_of.contains_key(&taken.key), update.snapshot.clone());
+    if let Some(spec) = &taken.reviewer {
+        if is_new && ledger.reviewer(apply::successor(ledger, reviewer)).is_none() {
+            ledger.contract.reviewers.push(spec.clone());
+            ledger.joined.insert(spec.name.clone(), taken.from.clone());
+        }
+        (update.speaker, update.by) = (Speaker::Reviewer, spec.name.clone());
+    }
+    update.by = taken.raised_by.clone().unwrap_or(update.by);
+    let index = raise_finding(ledger, taken.key.clone(), reviewer, &taken.finding, update);
+    let (here, text) = (apply::current_event_index(ledger), &taken.finding.text);
+    let finding = &mut ledger.findings[index];
+    if is_new {
+        (finding.taken_from, finding.owner) = (Some(taken.from.clone()), taken.owner.clone());
+    }
+    (finding.text.file, finding.text.line, finding.cites) = (text.file.clone(), text.line, snapshot);
+    finding.taken_over_at = Some(here);
+    // A laxer loop is no way around a finding.
+    finding.blocking = finding.blocking.min(taken.blocking);
+    recount(ledger, index);
 }
 
 pub(super) fn regrade(ledger: &mut Ledger, index: usize, severity: Severity, snapshot: &Rc<Snapshot>) {

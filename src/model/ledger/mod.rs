@@ -17,7 +17,7 @@ pub mod state;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::{Change, Contract, Event, EventId, Finding, FindingKey, Snapshot, TreeId};
+use super::{Change, Contract, Event, EventId, Finding, FindingKey, FindingRef, Snapshot, TreeId};
 use apply_finding::FindingIndex;
 use budget::Budget;
 use causality::Causality;
@@ -36,6 +36,8 @@ pub struct Ledger {
     pub approvals: Vec<Approval>,
     pub abandoned: Option<Rc<Event>>,
     pub followed_by: BTreeSet<String>,
+    /// The reviewers that came with a finding of another loop, each with that finding.
+    pub joined: BTreeMap<String, FindingRef>,
     /// A material finding was raised at some time, which ends the approvals of the loops that this one follows.
     pub ever_blocked: bool,
     pub(super) position_of: HashMap<EventId, usize>,
@@ -77,6 +79,7 @@ impl Ledger {
             approvals: Vec::new(),
             abandoned: None,
             followed_by: BTreeSet::new(),
+            joined: BTreeMap::new(),
             ever_blocked: false,
             position_of: Default::default(),
             tips: BTreeSet::new(),

@@ -82,6 +82,8 @@ fn is_in_timeline(action: &Action) -> bool {
         }
         Action::Mark(_)
         | Action::Raise { .. }
+        | Action::TakeOver(_)
+        | Action::Elsewhere(_)
         | Action::Confirm
         | Action::Intent { .. }
         | Action::Note

@@ -15,7 +15,7 @@ fn findings_are_counted_by_what_became_of_them() {
     repo.reviewer("c", &["VERDICT: CHANGES\nc-1 [blocker] app.py:10 Seven", "c-1 resolved\nVERDICT: APPROVE"]);
     repo.run("run --reviewer c").exits(1);
     repo.run("raise -m 'My own doubt' --severity nit").exits(0);
-    repo.change("count = 0");
+    repo.change("count = 8");
     repo.run("round").exits(0);
 
     let stats = repo.run("stats --json").exits(0).json();

@@ -1,0 +1,80 @@
+//! Tells the loops of other branches what this loop is about to record of its findings.
+
+use anyhow::Result;
+
+use super::hunks::{self, Changes};
+use super::index::{self, Entry};
+use super::{is_same_change, reference, stage_in, stage_take_over};
+use crate::loops::{Loop, delivery, prune};
+use crate::model::{Action, Elsewhere, Finding, FindingState, FindingUpdate, Snapshot};
+
+/// Returns the loops in which it staged something. They must be recorded together with `current`.
+pub fn stage_in_other_loops<'r>(current: &mut Loop<'r>) -> Result<Vec<Loop<'r>>> {
+    let ledger = &current.ledger;
+    let is_staged = |update: &&FindingUpdate| current.store.is_staged(&ledger.events[update.event].id);
+    let (mut objections, mut answered, mut fingerprints) = (Vec::new(), Vec::new(), Vec::new());
+    for finding in &ledger.findings {
+        let Some(update) = finding.history.last().filter(is_staged) else { continue };
+        if finding.blocks() && update.state == FindingState::Open {
+            objections.push((finding, update));
+        } else if !finding.blocks() && finding.is_shared() {
+            answered.push(finding);
+        }
+    }
+    if objections.is_empty() && answered.is_empty() {
+        return Ok(Vec::new());
+    }
+    for same in objections.chunk_by(|(_, a), (_, b)| a.snapshot.id == b.snapshot.id) {
+        fingerprints.extend(index::fingerprints(current, same[0].1.snapshot.change())?);
+    }
+    let mut others = index::other_loops(current, |entry: &Entry| {
+        entry.approvable.iter().any(|approvable| fingerprints.contains(approvable))
+            || answered.iter().any(|finding| entry.blocking.contains(&finding.key))
+    })?;
+
+    let (mut links, mut ours) = (Vec::new(), Changes::default());
+    for other in &mut others {
+        let mut theirs = Changes::default();
+        for same in objections.chunk_by(|(_, a), (_, b)| a.snapshot.id == b.snapshot.id) {
+            let Some(snapshot) = same_change_in(other, &same[0].1.snapshot) else { continue };
+            for &(finding, update) in same {
+                // Only a new objection overrules the answer that the other loop got.
+                let is_news = |known: &Finding| known.closed_on().next().is_some() && !finding.is_take_over(update);
+                if other.ledger.finding_by_key(&finding.key).is_none_or(is_news) {
+                    let found =
+                        hunks::locate((current, &mut ours), finding, (other, &mut theirs), snapshot.change(), None);
+                    stage_take_over(other, &snapshot, found.unwrap_or(None), current, finding)?;
+                    links.extend(other.ledger.finding_by_key(&finding.key).map(|copy| elsewhere(other, copy)));
+                }
+            }
+        }
+        for finding in &answered {
+            if other.ledger.finding_by_key(&finding.key).is_some_and(Finding::blocks) {
+                stage_in(other, elsewhere(current, finding), None)?;
+            }
+        }
+    }
+    for link in links {
+        stage_in(current, link, None)?;
+    }
+    others.retain(|other| other.store.has_staged());
+    Ok(others)
+}
+
+fn elsewhere(found: &Loop<'_>, finding: &Finding) -> Action {
+    Action::Elsewhere(Elsewhere {
+        finding: finding.key.clone(),
+        copy: reference(found, finding),
+        state: finding.state(),
+        blocks: finding.blocks(),
+    })
+}
+
+/// The other loop's snapshot of this change, if it has or may get an approval that the gate still needs.
+fn same_change_in(other: &Loop<'_>, snapshot: &Snapshot) -> Option<Snapshot> {
+    let same = index::approvable(other).find(|theirs| is_same_change(other, theirs.change(), snapshot.change()))?;
+    let is_merged = || {
+        anyhow::Ok(delivery::is_delivered(other)? && prune::has_reached(other, prune::trusted_default(other.repo)?)?)
+    };
+    (!is_merged().unwrap_or(false)).then(|| same.clone())
+}
