@@ -10,7 +10,7 @@ use super::{Exit, Globals};
 use crate::error::refuse;
 use crate::git::{Repo, branches};
 use crate::hint::tool;
-use crate::loops::Loop;
+use crate::loops::{Loop, UnreadableLoop};
 use crate::report::Status;
 use crate::{loops, status};
 
@@ -43,10 +43,19 @@ impl Context {
         if found.as_ref().is_some_and(|found| found.store.has_staged()) {
             self.warn("a review is not recorded yet, so the gate cannot see it; `git review-loop sync` says why");
         }
-        if let Some(cause) = found.as_ref().and_then(|found| found.repair_failure.as_ref()) {
-            self.warn(format!("cannot repair the loop's refs: {cause}"));
-        }
+        found.iter().for_each(|found| self.warn_of_repair(found));
         Ok(found)
+    }
+
+    pub fn all_loops(&self) -> Result<impl Iterator<Item = Result<Loop<'_>, UnreadableLoop>>> {
+        Ok(loops::all_loops(self.repo()?)?.inspect(|found| match found {
+            Ok(found) => self.warn_of_repair(found),
+            Err(unreadable) => self.warn(unreadable.to_error().cause),
+        }))
+    }
+
+    fn warn_of_repair(&self, found: &Loop<'_>) {
+        found.repair_failure.iter().for_each(|cause| self.warn(format!("cannot repair the loop's refs: {cause}")));
     }
 
     pub fn open_loop(&self) -> Result<Loop<'_>> {

@@ -12,11 +12,10 @@ pub struct Args {}
 
 pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     let (mut loops, mut damaged) = (Vec::new(), Vec::new());
-    for found in loops::all_loops(cx.repo()?)? {
+    for found in cx.all_loops()? {
         let current = match found {
             Ok(current) => current,
             Err(unreadable) => {
-                cx.warn(unreadable.to_error().cause);
                 damaged.push(json!({ "loop": unreadable.id, "branch": unreadable.branch, "error": unreadable.cause }));
                 continue;
             }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::{Context, Exit};
-use crate::loops;
+
 use crate::report::Stats;
 
 /// Show each reviewer's findings, rounds, time and tokens
@@ -16,13 +16,10 @@ pub fn run(cx: &Context, _: Args) -> Result<Exit> {
     if cx.globals.selector.is_some() {
         stats.add(&cx.open_loop()?.ledger);
     } else {
-        for found in loops::all_loops(cx.repo()?)? {
+        for found in cx.all_loops()? {
             match found {
                 Ok(found) => stats.add(&found.ledger),
-                Err(damaged) => {
-                    cx.warn(damaged.to_error().cause);
-                    stats.damaged.push(damaged.id);
-                }
+                Err(damaged) => stats.damaged.push(damaged.id),
             }
         }
     }

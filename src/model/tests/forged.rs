@@ -101,7 +101,7 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
                 let pending_review = PendingReview {
                     round,
                     assignment: review_result::assign(&sim.ledger, "stranger", ReviewMode::Delta),
-                    errand: None,
+                    job: None,
                 };
                 sim.record(
                     &pending_review,

@@ -41,7 +41,7 @@ pub struct Concern {
     pub in_question: bool,
     /// It is the latter, which even a linter must answer.
     pub crossed: bool,
-    pub heard: BTreeSet<Name>,
+    pub answered_by: BTreeSet<Name>,
     /// When the author began or ceased to dispute it.
     pub disputed: Vec<(u32, bool)>,
     pub upheld_in: BTreeSet<(Name, u32)>,
@@ -58,7 +58,7 @@ pub struct Concern {
 #[derive(Debug, Clone)]
 pub struct Reading {
     pub name: Name,
-    pub sitting: usize,
+    pub oracle_round: usize,
     pub at: u32,
     pub briefed_at: u32,
     /// What was read, then what it was carried to.
@@ -67,7 +67,7 @@ pub struct Reading {
 }
 
 #[derive(Debug, Clone)]
-pub struct Sitting {
+pub struct OracleRound {
     pub number: u32,
     pub code: Code,
     pub asked: BTreeSet<Name>,
@@ -97,7 +97,7 @@ pub struct Oracle {
     pub concerns: Vec<Concern>,
     /// Each reviewer's newest review; several if it answered briefs that were printed before its last reply.
     pub readings: Vec<Reading>,
-    pub sittings: Vec<Sitting>,
+    pub round_log: Vec<OracleRound>,
     pub latest: Option<usize>,
     pub spent: Vec<usize>,
     /// Each `extend`: the rounds used by then, and those that it gave.
@@ -146,7 +146,7 @@ impl Oracle {
         };
         let is_asked = |concern: &Concern| if name == "linter" { concern.crossed } else { concern.in_question };
         readings.is_empty()
-            || own().any(|concern| self.blocks(concern) && (is_asked(concern) || !concern.heard.contains(name)))
+            || own().any(|concern| self.blocks(concern) && (is_asked(concern) || !concern.answered_by.contains(name)))
             || own().any(|concern| !concern.cleared.is_empty() && concern.cleared.iter().all(is_unseen))
             || !(readings.iter().all(|it| it.approves)
                 || own().any(|concern| self.blocks(concern) || self.is_risk(concern)))
@@ -157,17 +157,23 @@ impl Oracle {
     }
 
     pub fn last_number(&self) -> u32 {
-        self.sittings.iter().filter(|sitting| !sitting.answered.is_empty()).map(|it| it.number).max().unwrap_or(0)
+        self.round_log
+            .iter()
+            .filter(|oracle_round| !oracle_round.answered.is_empty())
+            .map(|it| it.number)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The number of the round on this code, and who has yet to answer in it.
     pub fn lacking(&self, sight: &Sight) -> Option<(u32, Vec<Name>)> {
-        let latest = self.latest.map(|index| &self.sittings[index]).filter(|sitting| sight.contains(&sitting.code));
-        let last = self.sittings.iter().rfind(|it| it.number == self.last_number() && sight.contains(&it.code));
-        let sitting = latest.or(last.filter(|sitting| !sitting.answered.is_empty()))?;
+        let latest =
+            self.latest.map(|index| &self.round_log[index]).filter(|oracle_round| sight.contains(&oracle_round.code));
+        let last = self.round_log.iter().rfind(|it| it.number == self.last_number() && sight.contains(&it.code));
+        let oracle_round = latest.or(last.filter(|oracle_round| !oracle_round.answered.is_empty()))?;
         let mut names = self.to_ask(sight);
-        names.retain(|name| sitting.asked.contains(name) && !sitting.answered.contains(name));
-        (!names.is_empty()).then_some((sitting.number, names))
+        names.retain(|name| oracle_round.asked.contains(name) && !oracle_round.answered.contains(name));
+        (!names.is_empty()).then_some((oracle_round.number, names))
     }
 
     /// Whether the last run on this very code lets the loop go on.
@@ -204,7 +210,8 @@ impl Oracle {
         let nobody_to_ask = self.to_ask(sight).is_empty();
         let approved = self.deserves_approval(sight) && self.grants.iter().any(|grant| sight.contains(&grant.code));
         let with_risk = self.concerns.iter().any(|concern| self.is_risk(concern));
-        let same_rounds = self.spent.iter().rev().take_while(|&&index| self.sittings[index].left == in_the_way).count();
+        let same_rounds =
+            self.spent.iter().rev().take_while(|&&index| self.round_log[index].left == in_the_way).count();
         let reviewed = self.panel.iter().all(|name| !self.readings(name, sight).is_empty());
         let is_disputed_lint = |&index: &usize| {
             let concern = &self.concerns[index];

@@ -4,10 +4,10 @@ use super::oracle::*;
 
 /// What a reviewer was told, and when.
 #[derive(Debug, Clone)]
-pub struct Errand {
+pub struct OracleJob {
     pub name: Name,
     pub at: u32,
-    pub sitting: usize,
+    pub oracle_round: usize,
     pub sight: Vec<Code>,
     pub unresolved: Vec<usize>,
     pub manner: &'static str,
@@ -63,26 +63,36 @@ impl Oracle {
     }
 
     pub fn begin(&mut self, number: u32, sight: &Sight, asked: &[Name]) {
-        let known = self.sittings.iter().rposition(|sitting| sitting.number == number && sight.contains(&sitting.code));
-        let index = known.unwrap_or(self.sittings.len());
+        let known = self
+            .round_log
+            .iter()
+            .rposition(|oracle_round| oracle_round.number == number && sight.contains(&oracle_round.code));
+        let index = known.unwrap_or(self.round_log.len());
         if known.is_none() {
             let (asked, answered, left) = Default::default();
-            self.sittings.push(Sitting { number, code: sight[0], asked, answered, left });
+            self.round_log.push(OracleRound { number, code: sight[0], asked, answered, left });
         }
-        if self.sittings[index].answered.is_empty() && std::mem::take(&mut self.settled) {
+        if self.round_log[index].answered.is_empty() && std::mem::take(&mut self.settled) {
             self.spent.clear();
             self.extensions.clear();
         }
-        self.sittings[index].asked.extend(asked);
+        self.round_log[index].asked.extend(asked);
         self.latest = Some(index);
         self.conclude(None);
     }
 
-    pub fn send(&mut self, name: Name, manner: &'static str, sight: &Sight) -> Errand {
+    pub fn send(&mut self, name: Name, manner: &'static str, sight: &Sight) -> OracleJob {
         let is_asked = |concern: &Concern| concern.judge == Some(name) && self.is_unresolved(concern);
         let unresolved = (0..self.concerns.len()).filter(|&index| is_asked(&self.concerns[index])).collect();
         self.conclude(None);
-        Errand { name, at: self.now - 1, sitting: self.latest.unwrap(), sight: sight.to_vec(), unresolved, manner }
+        OracleJob {
+            name,
+            at: self.now - 1,
+            oracle_round: self.latest.unwrap(),
+            sight: sight.to_vec(),
+            unresolved,
+            manner,
+        }
     }
 
     /// The code that a reviewer may be spared in its next brief.
@@ -101,7 +111,7 @@ impl Oracle {
             decided_as: grade,
             in_question: false,
             crossed: false,
-            heard: by.into_iter().collect(),
+            answered_by: by.into_iter().collect(),
             disputed: Vec::new(),
             upheld_in: Default::default(),
             upheld_on: None,
@@ -112,101 +122,101 @@ impl Oracle {
     }
 
     /// Takes a readable reply, and says whether it approves.
-    pub fn hear(&mut self, errand: &Errand, script: &Script) -> bool {
+    pub fn hear(&mut self, job: &OracleJob, script: &Script) -> bool {
         let mut approves = script.new.iter().all(|&(grade, _)| grade < self.blocking);
         for index in 0..self.concerns.len() {
             let concern = &self.concerns[index];
-            let (is_asked, is_material) = (errand.unresolved.contains(&index), self.is_material(concern));
-            let silence_resolves = errand.manner == "linter" || (errand.manner == "fresh" && is_material);
+            let (is_asked, is_material) = (job.unresolved.contains(&index), self.is_material(concern));
+            let silence_resolves = job.manner == "linter" || (job.manner == "fresh" && is_material);
             match script.earlier.iter().find(|said| said.0 == index).map(|said| said.1) {
-                _ if concern.judge != Some(errand.name) => {}
-                None if is_asked && silence_resolves => self.resolve(index, errand),
+                _ if concern.judge != Some(job.name) => {}
+                None if is_asked && silence_resolves => self.resolve(index, job),
                 None => approves &= !(is_asked && is_material),
-                Some(Say::Resolved) if is_asked || self.is_risk(concern) => self.resolve(index, errand),
+                Some(Say::Resolved) if is_asked || self.is_risk(concern) => self.resolve(index, job),
                 Some(Say::Resolved) => {}
                 Some(Say::StillOpen) => {
                     approves &= !is_material;
-                    self.keep_open(index, errand, None);
+                    self.keep_open(index, job, None);
                 }
                 Some(Say::Again(grade)) => {
                     approves &= grade < self.blocking;
-                    self.keep_open(index, errand, Some(grade));
+                    self.keep_open(index, job, Some(grade));
                 }
             }
         }
         for &(grade, risky) in &script.new {
-            self.raise(Some(errand.name), grade, risky);
+            self.raise(Some(job.name), grade, risky);
         }
-        self.sittings[errand.sitting].left = self.in_the_way();
-        if self.sittings[errand.sitting].answered.is_empty() {
-            self.spent.push(errand.sitting);
+        self.round_log[job.oracle_round].left = self.in_the_way();
+        if self.round_log[job.oracle_round].answered.is_empty() {
+            self.spent.push(job.oracle_round);
         }
-        self.sittings[errand.sitting].answered.insert(errand.name);
-        let Errand { name, sitting, at: briefed_at, .. } = *errand;
+        self.round_log[job.oracle_round].answered.insert(job.name);
+        let OracleJob { name, oracle_round, at: briefed_at, .. } = *job;
         self.readings.retain(|reading| reading.name != name || reading.at > briefed_at);
         self.readings.push(Reading {
             name,
-            sitting,
+            oracle_round,
             at: self.now,
             briefed_at,
-            covers: vec![errand.sight[0]],
+            covers: vec![job.sight[0]],
             approves,
         });
         // The author may have fixed a finding of their own meanwhile, in code that this reviewer did not read.
         let counts = |(at, on): &(u32, Vec<Code>)| {
-            *at < errand.at || on.contains(&errand.sight[0]) || on.first().is_some_and(|on| errand.sight.contains(on))
+            *at < job.at || on.contains(&job.sight[0]) || on.first().is_some_and(|on| job.sight.contains(on))
         };
         let lacks_fix = self.concerns.iter().any(|concern| {
             !concern.closed.iter().all(counts)
                 && !concern.closed.iter().any(|it| it.0 >= concern.opened_at && counts(it))
         });
-        self.conclude((!lacks_fix).then_some(&errand.sight));
+        self.conclude((!lacks_fix).then_some(&job.sight));
         approves
     }
 
-    fn resolve(&mut self, index: usize, errand: &Errand) {
+    fn resolve(&mut self, index: usize, job: &OracleJob) {
         let (now, concern) = (self.now, &mut self.concerns[index]);
-        if concern.decided_at <= errand.at || concern.resolution == Resolution::Resolved {
+        if concern.decided_at <= job.at || concern.resolution == Resolution::Resolved {
             concern.resolution = Resolution::Resolved;
             if concern.grade >= self.blocking {
-                concern.cleared.retain(|cleared| cleared.0 > errand.at);
-                concern.cleared.push((now, errand.sight[0], concern.grade));
+                concern.cleared.retain(|cleared| cleared.0 > job.at);
+                concern.cleared.push((now, job.sight[0], concern.grade));
             }
         }
         (concern.decided_at, concern.in_question, concern.upheld_on) = (now, true, None);
         concern.crossed = true;
         concern.disputed.push((now, false));
-        concern.heard.insert(errand.name);
+        concern.answered_by.insert(job.name);
     }
 
-    fn keep_open(&mut self, index: usize, errand: &Errand, grade: Option<Grade>) {
+    fn keep_open(&mut self, index: usize, job: &OracleJob, grade: Option<Grade>) {
         let is_set_aside = !self.is_unresolved(&self.concerns[index]);
         let (now, blocking, concern) = (self.now, self.blocking, &mut self.concerns[index]);
-        let (has_seen_all, before) = (concern.decided_at <= errand.at, concern.grade);
+        let (has_seen_all, before) = (concern.decided_at <= job.at, concern.grade);
         concern.grade = grade.map_or(before, |grade| if has_seen_all { grade } else { grade.max(before) });
         let stays = is_set_aside && concern.resolution != Resolution::Resolved;
         let is_covered = grade.is_none_or(|grade| grade <= concern.decided_as);
         let stays = stays && if before >= blocking { is_covered } else { concern.grade < blocking };
-        if let Some(&(_, _, grade)) = concern.cleared.last().filter(|cleared| cleared.0 > errand.at && !stays) {
+        if let Some(&(_, _, grade)) = concern.cleared.last().filter(|cleared| cleared.0 > job.at && !stays) {
             concern.grade = if concern.grade < blocking { grade } else { concern.grade };
         }
         if concern.grade >= blocking {
             concern.cleared.clear();
         } else if before >= blocking {
-            concern.cleared = vec![(now, errand.sight[0], before)];
+            concern.cleared = vec![(now, job.sight[0], before)];
         }
         if stays {
             return;
         }
-        let upholds = concern.disputed.iter().rfind(|(at, _)| *at <= errand.at).is_some_and(|(_, is)| *is);
+        let upholds = concern.disputed.iter().rfind(|(at, _)| *at <= job.at).is_some_and(|(_, is)| *is);
         if upholds {
-            concern.upheld_in.insert((errand.name, self.sittings[errand.sitting].number));
+            concern.upheld_in.insert((job.name, self.round_log[job.oracle_round].number));
         }
-        concern.upheld_on = (upholds && has_seen_all).then_some((errand.name, errand.sight[0]));
+        concern.upheld_on = (upholds && has_seen_all).then_some((job.name, job.sight[0]));
         concern.in_question &= !has_seen_all;
         concern.crossed &= !has_seen_all;
         (concern.resolution, concern.decided_at) = (Resolution::Open, now);
-        concern.heard.insert(errand.name);
+        concern.answered_by.insert(job.name);
     }
 
     fn is_lowering(&self, answer: &Answer) -> bool {
@@ -281,10 +291,10 @@ impl Oracle {
         let judges = self.concerns.iter_mut().filter_map(|concern| concern.judge.as_mut());
         judges.chain(self.heirs.values_mut()).filter(|name| **name == old).for_each(|name| *name = new);
         let last = self.last_number();
-        for (index, sitting) in self.sittings.iter_mut().enumerate() {
-            let is_over = sitting.number < last && self.latest != Some(index);
-            if !is_over && !sitting.answered.contains(old) && sitting.asked.remove(old) {
-                sitting.asked.insert(new);
+        for (index, oracle_round) in self.round_log.iter_mut().enumerate() {
+            let is_over = oracle_round.number < last && self.latest != Some(index);
+            if !is_over && !oracle_round.answered.contains(old) && oracle_round.asked.remove(old) {
+                oracle_round.asked.insert(new);
             }
         }
     }

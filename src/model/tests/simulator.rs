@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::oracle::{Code, Name, Oracle};
-use super::oracle_moves::{Errand, Say, Script};
+use super::oracle_moves::{OracleJob, Say, Script};
 use crate::model::ledger::{apply, check_results};
 use crate::model::{
     Action, Assignment, Body, Candidate, Change, CheckResult, CheckRun, CommitId, Coverage, Decision, Event, EventId,
@@ -23,7 +23,7 @@ pub const GRADES: [Severity; 3] = [Severity::Nit, Severity::Should, Severity::Bl
 pub struct PendingReview {
     pub round: EventId,
     pub assignment: Assignment,
-    pub errand: Option<Errand>,
+    pub job: Option<OracleJob>,
 }
 
 #[derive(Clone)]
@@ -226,16 +226,16 @@ impl Simulator {
         let round = self.stage(Body::Round(start));
         for (name, assignment) in here.into_iter().zip(assignments) {
             let manner = if ["fresh", "linter"].contains(&name) { name } else { "delta" };
-            let errand = self.oracle.as_mut().map(|oracle| {
+            let job = self.oracle.as_mut().map(|oracle| {
                 let start =
                     review_result::delta_start(&self.ledger, &assignment).map(|snapshot| code(snapshot.change()));
                 assert_eq!(start, oracle.delta_start(name, manner), "a brief leaves out only what {name} has read");
-                let errand = oracle.send(name, manner, &seen);
-                let keys = errand.unresolved.iter().map(|&index| &self.ledger.findings[index].key);
+                let job = oracle.send(name, manner, &seen);
+                let keys = job.unresolved.iter().map(|&index| &self.ledger.findings[index].key);
                 assert!(keys.eq(&assignment.unresolved), "{name} is asked about its unresolved findings");
-                errand
+                job
             });
-            let pending_review = PendingReview { round: round.clone(), assignment, errand };
+            let pending_review = PendingReview { round: round.clone(), assignment, job };
             if brief { self.printed.push(pending_review) } else { self.running.push(pending_review) }
         }
     }
@@ -245,7 +245,7 @@ impl Simulator {
         let briefs = self.ledger.unanswered_briefs("manual").into_iter().map(|(event, _, printed)| PendingReview {
             round: event.id.clone(),
             assignment: printed.assignment.clone(),
-            errand: self.printed.iter().find(|it| it.round == event.id).and_then(|it| it.errand.clone()),
+            job: self.printed.iter().find(|it| it.round == event.id).and_then(|it| it.job.clone()),
         });
         briefs
             .filter(|_| validate::require_live(&self.ledger).is_ok() && self.ledger.reviewer("manual").is_some())
@@ -319,8 +319,8 @@ impl Simulator {
         }));
         let judgement =
             review_result::from_reply(&self.ledger, &pending_review.assignment, &reply, |_| Placement::default());
-        if let Some((oracle, errand)) = self.oracle.as_mut().zip(pending_review.errand.as_ref()) {
-            assert_eq!(judgement.verdict == Verdict::Approve, oracle.hear(errand, &script), "the verdict");
+        if let Some((oracle, job)) = self.oracle.as_mut().zip(pending_review.job.as_ref()) {
+            assert_eq!(judgement.verdict == Verdict::Approve, oracle.hear(job, &script), "the verdict");
         }
         self.record(pending_review, ReviewOutcome::Reviewed(judgement));
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::oracle::{Code, Grant, Oracle, Resolution};
-use super::oracle_moves::Errand;
+use super::oracle_moves::OracleJob;
 use super::simulator::*;
 use crate::model::{Approval, FindingState, Ledger, RoundAction, RoundPlan};
 
@@ -95,14 +95,14 @@ fn same_state(sim: &Simulator, oracle: &Oracle) -> &'static str {
     // The oracle is told of replays by way of `replay_candidates`, which must therefore leave out none that matters.
     let is_replayed = |code: &Code| code.edits == sim.code.edits;
     let read = oracle.readings.iter().flat_map(|reading| [reading.covers[0], *reading.covers.last().unwrap()]);
-    let begun = oracle.latest.map(|index| oracle.sittings[index].code);
+    let begun = oracle.latest.map(|index| oracle.round_log[index].code);
     let mut wanted = read.chain(begun).chain(oracle.grants.last().map(|grant| grant.code)).filter(is_replayed);
     assert!(wanted.all(|code| seen.contains(&code)), "a clean rebase keeps its reviews");
 
     let is_open = |pending_review: &&PendingReview| {
-        let Errand { at, sitting, .. } = *pending_review.errand.as_ref().unwrap();
+        let OracleJob { at, oracle_round, .. } = *pending_review.job.as_ref().unwrap();
         let mut replies = oracle.readings.iter().filter(|it| it.name == "manual");
-        replies.all(|it| at > it.briefed_at && (sitting != it.sitting || at >= it.at))
+        replies.all(|it| at > it.briefed_at && (oracle_round != it.oracle_round || at >= it.at))
     };
     let open = sim.printed.iter().filter(is_open).map(|pending_review| &pending_review.round);
     assert!(open.eq(ledger.unanswered_briefs("manual").iter().map(|(event, ..)| &event.id)), "one reply to a brief");

@@ -11,7 +11,9 @@ fn a_command_that_only_reads_warns_when_it_cannot_put_a_ref_back() {
     let lock = format!(".git/{head}.lock");
     repo.write(&lock, "");
 
-    repo.run("status").exits(0).says_on_stderr("warning: cannot repair the loop's refs");
+    for command in ["status", "list", "stats"] {
+        repo.run(command).exits(0).says_on_stderr("warning: cannot repair the loop's refs");
+    }
 
     repo.sh(&format!("rm {lock}")).exits(0);
     assert!(!repo.run("status").exits(0).stderr.contains("repair"));
