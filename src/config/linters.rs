@@ -25,6 +25,19 @@ pub struct Linter {
     #[serde(default)]
     pub mentions: BTreeMap<String, String>,
     pub allow_old_errors: bool,
+    /// Patterns for the messages by which it says that it could not read a file.
+    #[serde(default)]
+    pub cannot_parse: Vec<String>,
+    /// The same for what a file imports.
+    #[serde(default)]
+    pub cannot_import: Vec<String>,
+    /// The same for a Python module, whose name is the pattern's groups. Projects often import optional packages that
+    /// nobody has installed, so these count only if the working tree has the module and the checkout does not.
+    #[serde(default)]
+    pub missing_module: Vec<String>,
+    /// The manifests and lock files of the installed dependencies that it reads.
+    #[serde(default)]
+    pub dependencies: Vec<String>,
     script: String,
 }
 

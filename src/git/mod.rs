@@ -15,6 +15,7 @@ pub mod ignored;
 mod left_out;
 pub mod move_worktree;
 mod objects;
+pub mod other_worktrees;
 pub mod partial_clone;
 pub mod patch;
 pub mod pathspec;

@@ -139,7 +139,9 @@ fn execute(
         })
     };
     let mut disturbed = Vec::new();
-    *in_worktree = *in_worktree && !scratch_index::has_overlooked_edits(current.repo, oid(&snapshot.change().tree)?)?;
+    *in_worktree = *in_worktree
+        && !scratch_index::has_overlooked_edits(current.repo, oid(&snapshot.change().tree)?)?
+        && !workspace::worktree_reaches_other_code(current.repo, commands)?;
     if *in_worktree {
         let top = current.repo.require_top()?;
         let options = RunOptions { dir: top.to_owned(), env: env.clone(), timeout: check.timeout };

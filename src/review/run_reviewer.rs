@@ -90,7 +90,7 @@ impl<'a> ReviewRunner<'a> {
         let (name, policy) = (&job.assignment.reviewer, &current.ledger.contract.policy);
         let linter = match (program, super::resolve_commands::form(policy, &job.reviewer)) {
             (Program::Command(command), ReplyForm::Diagnostics) => {
-                Some(Linter::new(current, name, command, &job.reviewer, snapshot)?)
+                Some(Linter::new(current, name, command, &job.reviewer, snapshot, workspaces.settings())?)
             }
             (_, _) => None,
         };

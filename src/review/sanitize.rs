@@ -7,7 +7,9 @@ use crate::util::redact;
 
 /// `dir` is the folder that the child ran in.
 pub fn sanitize_output(text: &str, dir: &Path) -> String {
-    redact(&without_dir(text, dir))
+    // Each line is stripped of colours alone, so that an unfinished escape cannot swallow the next.
+    let lines: Vec<String> = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
+    redact(&without_dir(&lines.join("\n"), dir))
 }
 
 pub fn without_dir(text: &str, dir: &Path) -> String {

@@ -13,6 +13,7 @@ use crate::model::{CandidateMode, ReplyForm};
 use crate::process;
 use crate::process::{CaptureMode, ExitReason};
 use crate::review::linter;
+use crate::review::sanitize::sanitize_output;
 use crate::review::workspace::{User, Workspace, Workspaces};
 use crate::util::{Paths, redact};
 
@@ -95,7 +96,7 @@ impl Trials {
             "make it pass; if it needs ignored files of the working tree, set `share` or `setup` under [checkout]"
         };
         let cause = format!("`{}` {} in a frozen checkout", check.command, finished.end);
-        let output = redact(&String::from_utf8_lossy(&finished.stdout));
+        let output = sanitize_output(&String::from_utf8_lossy(&finished.stdout), &options.dir);
         Err(TrialError::with_output(&cause, &output, Some(fix.into())))
     }
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use super::report::Diagnostic;
-use crate::config::Pipeline;
+use crate::config::{CheckoutSettings, Pipeline};
 use crate::loops::Loop;
 use crate::store::cache;
 use crate::util::fingerprint;
@@ -21,16 +21,22 @@ const INSTALLED: [&str; 3] = ["node_modules", ".venv/bin", "venv/bin"];
 pub struct BaseRun {
     pub code: i32,
     pub diagnostics: Vec<Diagnostic>,
+    /// What [`BaseCache::installed`] was at the time.
+    pub installed: u64,
+    /// The working tree declared the base's dependencies at the time.
+    pub had_own_dependencies: bool,
 }
 
 pub struct BaseCache {
     path: PathBuf,
+    /// Changes when a package is installed in the working tree.
+    pub installed: u64,
 }
 
 impl BaseCache {
     /// The base is linted with its own files, the linter's config among them. So the key holds the base, the command
-    /// and what lies outside the commit: the programs that the command names, and the shared dependencies.
-    pub fn new(current: &Loop<'_>, name: &str, command: &Pipeline, base: &str) -> Self {
+    /// and what lies outside the commit: the programs that the command names, and how checkouts are set up.
+    pub fn new(current: &Loop<'_>, name: &str, command: &Pipeline, base: &str, checkout: &CheckoutSettings) -> Self {
         // Someone else's code ran in the same folder just before, so what follows it serves that loop alone.
         let is_own = current.store.refs.is_own && current.ledger.contract.pr.is_none();
         let only_for = (!is_own).then(|| current.id());
@@ -41,13 +47,21 @@ impl BaseCache {
             None => which::which(word).ok(),
         });
         let installed = current.repo.top().into_iter().flat_map(|top| INSTALLED.map(|folder| top.join(folder)));
-        let tools: Vec<_> = programs.chain(installed).map(|path| (modified(&path), path)).collect();
-        let key = fingerprint((base, name, &command.0, only_for, tools, env::var_os("VIRTUAL_ENV")));
-        Self { path: current.repo.own_dir().join(format!("linted-bases/{key:016x}")) }
+        let tools: Vec<_> = programs.map(|path| (modified(&path), path)).collect();
+        let CheckoutSettings { share, setup, setup_paths, timeout: _ } = checkout;
+        let checkout = (share, setup.as_ref().map(|command| &command.0), setup_paths);
+        let key = fingerprint((base, name, &command.0, only_for, tools, checkout, env::var_os("VIRTUAL_ENV")));
+        Self {
+            path: current.repo.own_dir().join(format!("linted-bases/{key:016x}")),
+            installed: fingerprint(installed.map(|path| (modified(&path), path)).collect::<Vec<_>>()),
+        }
     }
 
-    pub fn read(&self) -> Option<BaseRun> {
-        cache::read(&self.path).filter(|_| is_fresh(&self.path))
+    /// A run from before an install serves only a change of the dependencies, and only if it had the base's own.
+    pub fn read(&self, changes_dependencies: bool) -> Option<BaseRun> {
+        let serves =
+            |run: &BaseRun| run.installed == self.installed || (changes_dependencies && run.had_own_dependencies);
+        cache::read(&self.path).filter(|run| is_fresh(&self.path) && serves(run))
     }
 
     /// Also removes the entries that have expired. A failure costs only another run.

@@ -21,7 +21,11 @@ pub struct Scope {
 
 impl Scope {
     pub fn is_reviewed(&self, file: &str) -> bool {
-        (self.is_whole || self.edits.contains_key(file)) && self.paths.iter().all(|paths| paths.contains(file))
+        (self.is_whole || self.edits.contains_key(file)) && self.covers(file)
+    }
+
+    pub fn covers(&self, file: &str) -> bool {
+        self.paths.iter().all(|paths| paths.contains(file))
     }
 
     /// A claim for each file in which the diagnostic may touch a line under review.

@@ -6,6 +6,7 @@
 
 mod base_cache;
 mod compare;
+mod dependencies;
 mod files;
 mod lines;
 mod output;
@@ -15,6 +16,7 @@ mod run;
 mod sarif;
 #[cfg(test)]
 mod tests;
+mod unchecked;
 
 pub use review::Linter;
 pub use run::try_once;

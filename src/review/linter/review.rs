@@ -6,10 +6,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::base_cache::{BaseCache, BaseRun};
 use super::compare::Scope;
+use super::dependencies::DependencyFiles;
 use super::report::Diagnostic;
-use super::run;
 use super::run::Run;
-use crate::config::{Pipeline, Reviewer};
+use super::{run, unchecked};
+use crate::config::{CheckoutSettings, Pipeline, Reviewer};
 use crate::git::{Oid, file_edits, oid};
 use crate::hint::{Hint, hint, tool};
 use crate::loops::{Loop, candidate};
@@ -18,7 +19,7 @@ use crate::process;
 use crate::process::ExitReason;
 use crate::review::guards::failure;
 use crate::review::workspace::{User, Workspace, Workspaces};
-use crate::util::Paths;
+use crate::util::{Paths, join_truncated};
 
 /// All that a review needs of the repository, so that it can go to another thread.
 pub struct Linter {
@@ -31,6 +32,9 @@ pub struct Linter {
     base: Oid,
     scope: Scope,
     cache: BaseCache,
+    dependency_files: DependencyFiles,
+    /// Those whose dependencies the change edits. Empty with `setup`, which gives the base its own.
+    changed_dependencies: Vec<String>,
 }
 
 pub struct Linted {
@@ -47,6 +51,8 @@ struct Compared<'d> {
     findings: Vec<FindingText>,
     old: Vec<&'d Diagnostic>,
     base_code: Option<i32>,
+    /// The base was linted with the dependencies that are installed now.
+    shares_dependencies: bool,
 }
 
 impl Linter {
@@ -56,11 +62,18 @@ impl Linter {
         command: &Pipeline,
         reviewer: &Reviewer,
         snapshot: &Snapshot,
+        checkout: &CheckoutSettings,
     ) -> anyhow::Result<Self> {
         let (contract, change) = (&current.ledger.contract, snapshot.change());
         let (base_tree, tree) = candidate::trees(current, change)?;
         let own_paths = current.ledger.reviewer(name).map(|spec| &spec.paths[..]).filter(|paths| !paths.is_empty());
         let paths = own_paths.map(Paths::patterns).into_iter().chain([Paths::owned(&change.paths)]).collect();
+        let dependency_files = DependencyFiles::of(command);
+        let changed_dependencies = if checkout.setup.is_some() {
+            Vec::new()
+        } else {
+            dependency_files.changed(current.repo, base_tree, tree)?
+        };
         Ok(Self {
             name: name.to_owned(),
             command: command.clone(),
@@ -74,7 +87,9 @@ impl Linter {
                 paths,
                 is_whole: contract.whole,
             },
-            cache: BaseCache::new(current, name, command, &change.base),
+            cache: BaseCache::new(current, name, command, &change.base, checkout),
+            dependency_files,
+            changed_dependencies,
         })
     }
 
@@ -93,6 +108,8 @@ impl Linter {
             let compared = self.compare(&run, || self.run_on_base(workspaces, env, checked_out))?;
             old = compared.old.len() as u64;
             if compared.findings.iter().all(|claim| claim.severity < self.blocking) {
+                self.require_files_checked(&run, workspaces)?;
+                self.require_comparable_base(&compared)?;
                 self.require_explained_exit(&run, &compared)?;
                 let is_reviewed = |file: &str| self.scope.is_reviewed(file);
                 run.report.gaps.iter().find_map(|gap| run::failure_for(gap, is_reviewed)).map_or(Ok(()), Err)?;
@@ -121,10 +138,11 @@ impl Linter {
         }
         let mut caveat = None;
         if !elsewhere.is_empty() && !self.base.is_empty_tree() {
-            match self.cache.read().map_or_else(run_on_base, Ok) {
+            match self.cache.read(!self.changed_dependencies.is_empty()).map_or_else(run_on_base, Ok) {
                 Ok(base) => {
                     (compared.old, elsewhere) = self.scope.split(elsewhere, &base.diagnostics);
                     compared.base_code = Some(base.code);
+                    compared.shares_dependencies = base.installed == self.cache.installed;
                 }
                 Err(_) if process::interrupted() => return Err(failure(ExitReason::Interrupted.to_string(), None)),
                 // The review goes on, since this change may be the one that makes the linter work.
@@ -155,16 +173,48 @@ impl Linter {
         let env = env.iter().cloned().chain([("REVIEW_LOOP_SNAPSHOT".to_owned(), self.base.to_string().into())]);
         let (run, _) = run::run(&self.command, &workspace, &workspace.run_options(env.collect(), self.timeout), "");
         let Run { code, report } = run?.require_diagnostic_for_error()?;
-        let base = BaseRun { code, diagnostics: report.diagnostics };
+        let had_own_dependencies = self.changed_dependencies.is_empty()
+            && workspaces.top().is_some_and(|top| self.dependency_files.agree(&workspace, top));
+        let base =
+            BaseRun { code, diagnostics: report.diagnostics, installed: self.cache.installed, had_own_dependencies };
         self.cache.write(&base);
         Ok(base)
+    }
+
+    fn require_files_checked(&self, run: &Run, workspaces: &Workspaces) -> Result<(), Failure> {
+        let failure = run.report.diagnostics.iter().find_map(|Diagnostic { claim, files, .. }| {
+            unchecked::failure_for(files.iter().find(|file| self.scope.is_reviewed(file))?, claim, workspaces)
+        });
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// What an upgrade broke looks old on a base that was linted with the upgrade.
+    fn require_comparable_base(&self, Compared { old, shares_dependencies, .. }: &Compared<'_>) -> Result<(), Failure> {
+        let Some(example) = old.first().map(|old| &old.claim).filter(|_| *shares_dependencies) else { return Ok(()) };
+        // A lock file outside the linter's `paths` can still be that of the code in them.
+        let matters = |file: &&String| {
+            let folder = file.trim_end_matches(|c| c != '/');
+            self.scope.covers(file) || old.iter().flat_map(|old| &old.files).any(|it| it.starts_with(folder))
+        };
+        let files: Vec<&String> = self.changed_dependencies.iter().filter(matters).collect();
+        if files.is_empty() {
+            return Ok(());
+        }
+        let (files, place, title) = (join_truncated(&files), example.place().unwrap_or_default(), &example.title);
+        Err(failure(
+            format!("the dependencies in {files} changed, so it cannot tell whether this is old: {place} {title}"),
+            Some(
+                "give the base its own dependencies with `setup` under [checkout], such as `npm ci` or `uv sync`"
+                    .into(),
+            ),
+        ))
     }
 
     /// A linter that exits with an error may have stopped before it read the change.
     fn require_explained_exit(
         &self,
         run: &Run,
-        Compared { findings, old, base_code }: &Compared<'_>,
+        Compared { findings, old, base_code, .. }: &Compared<'_>,
     ) -> Result<(), Failure> {
         let gravest_old = old.iter().map(|old| &old.claim).min_by_key(|claim| std::cmp::Reverse(claim.severity));
         let old_explain =

@@ -1,36 +1,35 @@
 //! The folder and the environment in which a check, a linter or a reviewer runs on a commit.
 //!
 //! A reviewer gets the commit's files alone. Checks and linters also get dependencies: copies of the working tree's,
-//! or what `setup` installs. Whatever in those, or in the environment, leads back into the working tree is pointed at
-//! the checkout, so that a tool never passes on other code than the commit's.
+//! or what `setup` installs. Whatever in those, or in the environment, leads into a working tree of the repository is
+//! pointed at the checkout, so that a tool never passes on other code than the commit's.
 
 mod copy;
+mod installed_copy;
 mod python;
 mod relocate;
 mod setup;
 mod shared;
+mod tops;
 mod variables;
+mod working_tree;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::resolve_commands::ResolvedCommands;
 use super::{Observer, ProgressEvent, resolve_commands};
 use crate::config::{CheckoutSettings, Pipeline};
-use crate::error::refuse;
-use crate::git::{Checkout, Checkouts, Installed, Oid, Repo, checkout, diff, ignored, oid, worktree};
+use crate::git::{Checkout, Checkouts, Oid, Repo, checkout, oid};
 use crate::loops::{CurrentChange, Loop, nesting};
-use crate::model::{CandidateMode, ReplyForm, Snapshot};
+use crate::model::{ReplyForm, Snapshot};
 use crate::process::RunOptions;
-use crate::util::{Paths, fingerprint, join_truncated};
-use python::Installs;
-use relocate::Relocation;
-use shared::Shared;
 use variables::Variables;
+use working_tree::Worktree;
 
 /// Who runs in a workspace. The same user gets the same folder again.
 #[derive(Debug, Clone, Copy)]
@@ -53,15 +52,6 @@ pub struct Workspaces {
     worktree: Option<Arc<Worktree>>,
 }
 
-/// What tools may use of the user's working tree.
-#[derive(Debug)]
-struct Worktree {
-    top: PathBuf,
-    ignored: Vec<PathBuf>,
-    shared: Vec<Shared>,
-    installs: Installs,
-}
-
 pub struct Workspace {
     checkout: Checkout,
     env: Vec<(String, OsString)>,
@@ -82,7 +72,7 @@ pub(super) fn for_reviewers(
     });
     let command_lines: Vec<String> = linters.iter().map(|(_, linter)| resolve_commands::runs(linter)).collect();
     let workspaces = Workspaces::of_loop(current, snapshot, commands, &command_lines)?;
-    if commands.checkout.setup.is_some() || workspaces.has_fixed_installs() {
+    if commands.checkout.setup.is_some() || workspaces.has_python_installs() {
         for (spec, _) in linters {
             workspaces.open_snapshot(current.repo, User::Linter(&spec.name), snapshot, observer)?;
         }
@@ -96,13 +86,23 @@ pub(super) fn for_checks(
     commands: &ResolvedCommands,
     observer: &mut dyn Observer,
 ) -> Result<Workspace> {
-    let command_lines: Vec<String> = commands.checks.iter().map(|(_, check)| check.command.to_string()).collect();
-    Workspaces::of_loop(current, snapshot, commands, &command_lines)?.open_snapshot(
+    Workspaces::of_loop(current, snapshot, commands, &check_lines(commands))?.open_snapshot(
         current.repo,
         User::Checks,
         snapshot,
         observer,
     )
+}
+
+/// Whether a check must leave the working tree for a checkout, where other code can be kept from it.
+pub(super) fn worktree_reaches_other_code(repo: &Repo, commands: &ResolvedCommands) -> Result<bool> {
+    // There a check has the working tree's own dependencies, whatever `setup` would install.
+    let settings = CheckoutSettings { setup: None, ..commands.checkout.clone() };
+    Ok(Worktree::scan(repo, &settings, &check_lines(commands))?.is_some_and(|it| it.reaches_other_code()))
+}
+
+fn check_lines(commands: &ResolvedCommands) -> Vec<String> {
+    commands.checks.iter().map(|(_, check)| check.command.to_string()).collect()
 }
 
 impl Workspaces {
@@ -143,6 +143,20 @@ impl Workspaces {
         self.open_with_progress(user, commit, &mut |_| {})
     }
 
+    pub fn settings(&self) -> &CheckoutSettings {
+        &self.settings
+    }
+
+    /// The top of the working tree whose dependencies are copied.
+    pub fn top(&self) -> Option<&Path> {
+        self.worktree.as_ref().map(|worktree| worktree.top())
+    }
+
+    /// An ignored file of the working tree that checkouts lack, and that holds this module, such as `shop/_version`.
+    pub fn uncopied_module(&self, module: &Path) -> Option<&Path> {
+        self.worktree.as_ref()?.uncopied_module(module)
+    }
+
     /// A message without this machine's path to the checkouts, so that it can be recorded.
     pub fn without_home(&self, message: &str) -> String {
         self.checkouts.without_home(message)
@@ -161,8 +175,9 @@ impl Workspaces {
         };
         let mut on_setup = |command: &Pipeline| observer.on_event(ProgressEvent::SetupBegan { linter, command });
         let workspace = self.open_with_progress(user, oid(&snapshot.commit)?, &mut on_setup)?;
-        if self.has_fixed_installs() && self.own_venv(&workspace.checkout).is_none() {
-            self.refuse_if_other_code_is_installed(repo, snapshot)?;
+        if let Some(worktree) = self.worktree.as_ref().filter(|_| self.own_venv(&workspace.checkout).is_none()) {
+            worktree.refuse_other_editable_code(repo, oid(&snapshot.change().tree)?)?;
+            worktree.refuse_stale_copies(&workspace.checkout)?;
         }
         Ok(workspace)
     }
@@ -182,6 +197,7 @@ impl Workspaces {
             }
         };
         let mut checkout = self.checkouts.check_out_for_tools(&slot, commit)?;
+        shared::refuse_links_to_originals(&checkout)?;
         let wanted = self.settings.setup.as_ref().map(|it| (it, setup::inputs(it, &self.settings, &checkout)));
         let pending_setup = wanted.filter(|(_, inputs)| !setup::is_done(*inputs, &checkout));
         if pending_setup.is_some() || (wanted.is_none() && checkout.installed().setup.is_some()) {
@@ -213,90 +229,19 @@ impl Workspaces {
         made.map(|path| checkout.dir().join(path)).filter(|folder| python::is_venv(folder)).min()
     }
 
-    fn has_fixed_installs(&self) -> bool {
-        self.worktree.as_ref().is_some_and(|worktree| !worktree.installs.fixed.is_empty())
-    }
-
-    /// `PYTHONPATH` puts the checkout first, but a command may set its own, and it hides no module that only the
-    /// working tree has.
-    fn refuse_if_other_code_is_installed(&self, repo: &Repo, snapshot: &Snapshot) -> Result<()> {
-        let none = Paths::patterns::<&str>(&[]);
-        let here = worktree::capture_tree(repo, repo.head()?, CandidateMode::Worktree, &Paths::owned(&[]), &none)?.tree;
-        let mut modules: Vec<String> =
-            diff::changes(repo, oid(&snapshot.change().tree)?, here)?.into_iter().map(|changed| changed.name).collect();
-        modules.retain(|name| name.ends_with(".py") || name.ends_with(".pyi"));
-        for install in self.worktree.iter().flat_map(|worktree| &worktree.installs.fixed) {
-            let is_imported = |name: &&String| {
-                Path::new(name).starts_with(&install.code) || Path::new(name).with_extension("") == install.code
-            };
-            let differing: Vec<&String> = modules.iter().filter(is_imported).collect();
-            if !differing.is_empty() {
-                let (hook, files) = (install.hook.display(), join_truncated(&differing));
-                refuse!(
-                    "{hook} makes Python import the working tree's code, which differs from the snapshot in {files}",
-                    "give the checkout an environment of its own, as with `setup = \"uv sync\"` under [checkout], \
-                     or make the working tree match the snapshot"
-                );
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Worktree {
-    fn scan(repo: &Repo, settings: &CheckoutSettings, commands: &[String]) -> Result<Option<Arc<Self>>> {
-        let Some(top) = repo.top() else { return Ok(None) };
-        let ignored = ignored::all_ignored(repo)?;
-        let shared = shared::find(top, &ignored, settings);
-        let installs = python::find(top, &shared.iter().map(|it| it.original.clone()).collect::<Vec<_>>(), commands);
-        Ok(Some(Arc::new(Self { top: top.to_owned(), ignored, shared, installs })))
-    }
-
-    /// Brings the checkout's copies up to date, and returns the variables that lead to them.
-    fn share_with(&self, checkout: &mut Checkout, has_setup: bool) -> Result<Variables> {
-        let (dir, annex) = (checkout.dir(), checkout.tool_dir());
-        let fits = |shared: &&Shared| {
-            checkout.is_free(&shared.path)
-                && !dir.starts_with(&shared.original)
-                && (shared.is_named || shared.path.parent().is_some_and(|parent| checkout.has_folder(parent)))
-        };
-        let shared: Vec<&Shared> = self.shared.iter().filter(fits).collect();
-        let mut copies: Vec<_> = shared.iter().map(|it| (it.original.clone(), dir.join(&it.path))).collect();
-        let mut relocation = Relocation([(self.top.clone(), dir.clone())].into_iter().chain(copies.clone()).collect());
-        for venv in &self.installs.venvs {
-            // `setup` must not install into the user's environment.
-            let place = if has_setup { dir.join(".venv") } else { annex.join(format!("venv-{:x}", fingerprint(venv))) };
-            copies.extend((!has_setup).then(|| (venv.clone(), place.clone())));
-            relocation.0.push((venv.clone(), place));
-        }
-
-        // Recorded first, so that a half-made copy is never taken for build output.
-        let before =
-            Installed { copied: shared.iter().map(|it| it.path.clone().into()).collect(), ..checkout.installed() };
-        checkout.set_installed(before.clone())?;
-        let bytes = copy::update(&copies, &relocation, &annex.join("copied")).context(
-            "cannot copy the working tree's dependencies; `setup` under [checkout] can install them instead",
-        )?;
-        checkout.set_installed(Installed { bytes: before.made_bytes + bytes, ..before })?;
-
-        let mut variables = Variables::relocated(&relocation, |path| {
-            let is_in = |folder: &PathBuf| path.starts_with(self.top.join(folder));
-            let is_dependency =
-                |folder: &PathBuf| folder.ends_with("node_modules") || python::is_venv(&self.top.join(folder));
-            self.ignored.iter().any(is_in)
-                && !self.shared.iter().any(|shared| is_in(&shared.path))
-                && !self.ignored.iter().any(|folder| is_in(folder) && is_dependency(folder))
-        });
-        for install in &self.installs.fixed {
-            variables.prepend("PYTHONPATH", &dir.join(&install.import_root));
-        }
-        Ok(variables)
+    fn has_python_installs(&self) -> bool {
+        self.worktree.as_ref().is_some_and(|worktree| worktree.has_python_installs())
     }
 }
 
 impl Workspace {
     pub fn dir(&self) -> PathBuf {
         self.checkout.dir()
+    }
+
+    /// The names of the commit's files.
+    pub fn files(&self) -> impl Iterator<Item = String> {
+        self.checkout.files().map(|(name, _)| name)
     }
 
     /// How to run a child here, with `env` on top of the workspace's own variables.

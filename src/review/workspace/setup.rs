@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::copy::BYTECODE;
-use super::python;
+use super::installed_copy::InstalledCopy;
+use super::tops::Tops;
 use crate::config::{CheckoutSettings, Pipeline};
 use crate::error::refuse;
 use crate::git::{Checkout, Installed, remove, walk};
@@ -68,7 +69,8 @@ pub fn run(command: &Pipeline, inputs: u64, options: &RunOptions, checkout: &mut
     let mut made = checkout.untracked()?;
     made.retain(|path| !is_copy(path) && !path.ends_with(BYTECODE));
     // After `pip install .`, tests import the installed copy, which holds for these very files only.
-    let has_copy = made.iter().any(|path| !python::copies_in(path, &dir).is_empty());
+    let tops = Tops { own: dir.clone(), others: Vec::new() };
+    let has_copy = made.iter().any(|path| !InstalledCopy::all_in(path, &tops).is_empty());
     let inputs = if has_copy { with_every_file(inputs, checkout) } else { inputs };
     let made_bytes = walk::disk_usage(made.clone());
     let made = made.iter().filter_map(|path| path.strip_prefix(&dir).ok()).map(Into::into).collect();

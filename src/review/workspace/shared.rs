@@ -4,10 +4,14 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
 use super::copy::BYTECODE;
 use super::python::is_venv;
 use crate::config::CheckoutSettings;
-use crate::git::path_name;
+use crate::error::refuse;
+use crate::git::{Checkout, path_name};
+use crate::hint::command;
 use crate::util::Paths;
 
 const DEPENDENCY_FOLDERS: &[&str] = &["node_modules", ".venv", "venv", "vendor"];
@@ -43,9 +47,27 @@ pub fn find(top: &Path, ignored: &[PathBuf], settings: &CheckoutSettings) -> Vec
     found
 }
 
+/// A link that git does not ignore is one of the commit's files, so no copy can take its place.
+pub fn refuse_links_to_originals(checkout: &Checkout) -> Result<()> {
+    let dir = checkout.dir();
+    for (name, _) in checkout.files().filter(|(name, _)| has_usual_name(Path::new(name))) {
+        if dir.join(&name).canonicalize().is_ok_and(|real| real.is_dir() && !real.starts_with(&dir)) {
+            refuse!(
+                "{name} is a link that git does not ignore, so an installer in the checkout could empty its original",
+                "add it to .gitignore with no slash at the end, and run ",
+                command!("git rm --cached --ignore-unmatch --", name)
+            );
+        }
+    }
+    Ok(())
+}
+
+fn has_usual_name(path: &Path) -> bool {
+    DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name))
+}
+
 /// The folder around it counts too: Rails tracks `vendor/.keep` and ignores `vendor/bundle`.
 fn holds_dependencies(path: &Path, full: &Path) -> bool {
-    let has_usual_name = |path: &Path| DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name));
     !path.ends_with(BYTECODE) && full.is_dir() && (path.ancestors().take(2).any(has_usual_name) || is_venv(full))
 }
 

@@ -92,7 +92,7 @@ impl InitialConfig {
     fn add_checks(&mut self, project: &Project) {
         let found = [
             ("cargo", project.has("Cargo.toml").then(|| project.if_installed("cargo", "test"))),
-            ("node", node::tests(project, self.linters.contains(&"eslint"), &mut self.left_out)),
+            ("node", node::tests(project, &self.linters, &mut self.left_out)),
             ("python", python::tests(project)),
             ("go", project.has("go.mod").then(|| project.if_installed("go", "test ./..."))),
         ];

@@ -11,19 +11,25 @@ use crate::setup::lookup;
 
 const PROGRAMS: &str = "node_modules/.bin";
 
-pub fn tests(project: &Project, eslint_reviews: bool, left_out: &mut Vec<LeftOut>) -> Option<Tests> {
+pub fn tests(project: &Project, linters: &[&str], left_out: &mut Vec<LeftOut>) -> Option<Tests> {
     let package: Value = serde_json::from_str(&project.read("package.json")).ok()?;
     // `npm init` writes a test script that always fails.
     let script = package["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"))?;
     let omissions = left_out.len();
     let mut steps = Vec::new();
     for step in script.split("&&").map(str::trim) {
-        if eslint_reviews && lints(step) {
+        if linters.contains(&"eslint") && lints(step) {
             left_out.push(LeftOut::new(step, "as a check it would fail on old warnings, and eslint reviews already"));
             continue;
         }
-        let (watching, rest): (Vec<&str>, Vec<&str>) = step.split(' ').partition(|word| watches(word));
+        let (watching, mut rest): (Vec<&str>, Vec<&str>) = step.split(' ').partition(|word| watches(word));
         left_out.extend(watching.into_iter().map(|flag| LeftOut::new(flag, "with it the tests would never end")));
+        if linters.contains(&"tsc") && rest.contains(&"vitest") && rest.contains(&"--typecheck") {
+            // Without `--typecheck`, the project's tests of types would not run.
+            rest.push("--typecheck.ignoreSourceErrors");
+            left_out
+                .push(LeftOut::new("type errors outside tests", "old ones would fail vitest, and tsc reviews already"));
+        }
         steps.push(rest.join(" "));
     }
     if steps.is_empty() {

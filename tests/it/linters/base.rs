@@ -1,6 +1,7 @@
 //! A linter is judged against the base.
 
 use super::found;
+use crate::presets::pull_request::forge;
 use crate::support::*;
 
 /// Warns of each line with `OLD` in it, in a message that holds the line's number and the checkout's path.
@@ -82,6 +83,31 @@ fn a_damaged_cache_is_not_believed() {
     repo.sh("for f in .git/review-loop/linted-bases/*; do sed s/odd/bad/ $f >$HOME/c; cp $HOME/c $f; done").exits(0);
     repo.change("count = 0");
     assert_eq!((found(&repo, "round", 1), linter.calls()), (vec!["lib.py:2 bad".to_owned()], 4));
+}
+
+#[test]
+fn the_base_run_of_a_pull_request_is_not_used_for_the_users_own_loops() {
+    let forge = forge(&["lib.py:20: warning: old"]);
+    forge.ours.configure("reply = 'diagnostics'");
+    forge.ours.run("run --pr 7").exits(0);
+    assert_eq!(forge.reviewer.calls(), 2);
+    for (branch, calls) in [("mine", 4), ("another", 5)] {
+        forge.ours.git(&format!("switch --no-track -c {branch} origin/next"));
+        forge.ours.change(branch);
+        forge.ours.commit("Work");
+        forge.ours.run("run --base origin/next").exits(0);
+        assert_eq!(forge.reviewer.calls(), calls, "{branch}");
+    }
+}
+
+#[test]
+fn a_linter_with_paths_raises_an_old_diagnostic_on_a_change_only_within_them() {
+    let (repo, _) =
+        with_old_warning("echo 'app.py: error: bad'; grep -q count app.py && echo 'lib.py:2: broken'; true");
+    repo.configure("paths = ['lib.py']");
+    repo.reviewer("b", &[APPROVE]);
+    repo.set_line("lib.py", 5, "OLD");
+    assert_eq!(found(&repo, "run", 1), ["lib.py:5 see line 5 in .", "lib.py:2 broken"]);
 }
 
 #[test]

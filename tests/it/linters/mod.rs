@@ -1,7 +1,9 @@
 //! Reviewers that print diagnostics.
 
 mod base;
+mod dependencies;
 mod output;
+mod unchecked;
 
 use crate::support::*;
 

@@ -2,7 +2,7 @@
 
 mod autofix;
 mod dual;
-mod pull_request;
+pub mod pull_request;
 mod real_gh;
 mod second_opinion;
 mod standard;

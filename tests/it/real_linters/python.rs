@@ -87,3 +87,23 @@ fn mypy_reads_every_file_unless_told_which_and_approves_nothing_behind_an_old_sy
     repo.write("a.py", "A: str = 1\n");
     repo.run("run --base HEAD").exits(4).says_on_stdout("mypy checks nothing more");
 }
+
+#[test]
+fn a_stale_install_does_not_pass_the_tests_and_ruff_approves_no_file_that_it_cannot_parse() {
+    let old = "print 'old'\n\n\n";
+    let test = "from shop import PRICE\n\ndef test_price():\n    assert PRICE == 2\n";
+    let repo = project(&[
+        ("pyproject.toml", SETTINGS.split("[tool.mypy]").next().unwrap()),
+        (".gitignore", ".venv\n__pycache__\n"),
+        ("src/shop/__init__.py", "PRICE = 2\n"),
+        ("tests/test_price.py", test),
+        ("old.py", old),
+    ]);
+    let Some(()) = make_venv(&repo, "ruff pytest .") else { return };
+    set_up(&repo, &["ruff"]);
+    repo.write("src/shop/__init__.py", "PRICE = 30\n");
+    repo.run("run").exits(1).says_on_stdout("assert 30 == 2");
+    repo.git("checkout src");
+    repo.write("old.py", format!("{old}print(undefined)\n"));
+    repo.run("round").exits(4).says_on_stdout("it could not check old.py");
+}

@@ -79,3 +79,20 @@ fn tsc_follows_references_and_approves_nothing_behind_an_old_syntax_error() {
     repo.write("web/src/a.ts", MISTYPED);
     repo.run("run --base HEAD").exits(4).says_on_stdout("tsc checks no types");
 }
+
+#[test]
+fn no_file_is_approved_behind_an_old_parse_error_or_an_import_that_the_checkout_lacks() {
+    let (script, caller) = ("export const a = <div />;\n\n", "import { f } from '../dist/f';\n\nf(1);\n");
+    let files = [("tsconfig.json", TSCONFIG), ("eslint.config.mjs", ESLINT), ("a.js", script), (CART, caller)];
+    let Some(repo) = with_node_modules(&files) else { return };
+    repo.write(".git/info/exclude", "dist\n");
+    repo.write("dist/f.d.ts", "export function f(count: number): void;\n");
+    set_up(&repo, &["eslint", "tsc"]);
+    repo.write("a.js", format!("{script}var b;\n"));
+    repo.write(CART, format!("{caller}f('wrong');\n"));
+    repo.run("run").exits(4).says_on_stdout("could not check a.js").says_on_stdout("could not check src/cart.ts");
+    repo.git("checkout a.js");
+    repo.configure("[checkout]\nshare = ['dist']");
+    repo.run("round").exits(1);
+    assert_eq!(open_findings(&repo), ["src/cart.ts:4"]);
+}

@@ -136,6 +136,14 @@ fn a_test_script_neither_watches_nor_fails_on_old_warnings() {
 }
 
 #[test]
+fn vitest_keeps_its_tests_of_types_and_leaves_other_type_errors_to_tsc() {
+    let package = r#"{"scripts": {"test": "vitest run --typecheck"}}"#;
+    let repo = project_with(&[("package.json", package), ("tsconfig.json", "{}")], "node_modules/.bin/vitest");
+    repo.world.script("tsc", "echo 'Check time: 0s'");
+    repo.run("init").exits(0).says_on_stdout("; vitest run --typecheck --typecheck.ignoreSourceErrors\n");
+}
+
+#[test]
 fn the_linters_are_those_that_the_project_configures_and_that_work() {
     let settings = "[tool.ruff.lint]\n# [tool.mypy]\n";
     let files = [("pyproject.toml", settings), ("tsconfig.json", "{}"), (".eslintrc", "{}"), ("a.py", "import os\n")];

@@ -46,6 +46,24 @@ fn nothing_that_a_check_does_reaches_the_originals_or_the_next_check() {
 }
 
 #[test]
+fn a_link_to_dependencies_that_git_does_not_ignore_is_refused_before_anything_runs() {
+    let (repo, _) = staged("node_modules/\n");
+    repo.sh("mkdir ../store; touch ../store/x; ln -s $PWD/../store node_modules; git add node_modules").exits(0);
+    check(&repo, "rm node_modules/x").exits(2).says_on_stderr("`git rm --cached --ignore-unmatch -- node_modules`");
+    repo.sh("echo node_modules >.gitignore; git rm --cached --ignore-unmatch -- node_modules").exits(0);
+    check(&repo, "rm node_modules/x").exits(0);
+    assert_eq!(repo.sh("ls ../store").stdout, "x\n");
+}
+
+#[test]
+fn a_failed_checks_output_is_recorded_without_colours() {
+    let (repo, _) = staged("");
+    check(&repo, r"set +x; printf '\033[31mFA\033[39mIL\033]0;\nnext\n'; false").exits(1);
+    let recorded = repo.git("cat-file --batch-all-objects --batch");
+    assert!(recorded.contains(r"FAIL\nnext") && !recorded.contains(r"\u001b"), "{recorded}");
+}
+
+#[test]
 fn a_later_round_copies_only_what_changed_in_the_working_tree() {
     let (repo, _) = staged("node_modules\n");
     ["same", "edited", "removed"].iter().for_each(|name| repo.write(&format!("node_modules/{name}"), "one"));

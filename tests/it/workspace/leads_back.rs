@@ -3,12 +3,12 @@
 use super::{check, check_with, staged};
 use crate::support::Repo;
 
-const SITE: &str = "lib/python3.12/site-packages";
+pub const SITE: &str = "lib/python3.12/site-packages";
 /// Defines `staged FOLDER`, which holds if that has the snapshot's `lib.py`.
 const STAGED: &str = r#"staged() { grep -qx 'lib 1' "$1/lib.py"; }"#;
 
 /// An environment in `prefix`, with the working tree installed as editable.
-fn install(repo: &Repo, prefix: &str) {
+pub fn install(repo: &Repo, prefix: &str) {
     let script = format!(
         r#"top=$PWD; mkdir -p {prefix}/bin {prefix}/{SITE}; cd {prefix}; echo "$top" >{SITE}/project.pth
         echo "MAPPING = {{'lib': '$top/lib'}}" >{SITE}/__editable___project_finder.py
@@ -92,16 +92,6 @@ fn any_other_environment_that_imports_the_working_tree_is_refused_while_the_code
         repo.sh("git checkout lib.py; touch notes.txt").exits(0);
         check_with(&repo, variables, r#"test "${PYTHONPATH%%:*}" -ef ."#).exits(0);
     }
-}
-
-#[test]
-fn a_venv_with_a_copy_of_the_working_trees_code_is_refused_while_that_differs() {
-    let (repo, _) = staged(".venv\n");
-    let record = serde_json::json!({"url": format!("file://{}", repo.dir.display()), "dir_info": {}});
-    repo.write(&format!(".venv/{SITE}/lib-1.dist-info/direct_url.json"), record.to_string());
-    check(&repo, "true").exits(2).says_on_stderr("differs from the snapshot in lib.py");
-    repo.sh("git checkout lib.py; touch notes.txt").exits(0);
-    check(&repo, "true").exits(0);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod build_output;
 mod dependencies;
 mod leads_back;
+mod other_code;
 mod setup;
 mod submodules;
 
