@@ -3,6 +3,7 @@
 //! `cargo bench` runs every row; `cargo bench -- status round` runs those whose name holds one of the words.
 //! The repository of 100,000 files is built once, under `target/tmp`.
 
+mod large_files;
 mod loops;
 mod measure;
 mod repo;

@@ -21,6 +21,8 @@ pub const ALL: &[(&str, Row)] = &[
     ("status-events", status_events),
     ("memory-files", memory_files),
     ("memory-output", memory_output),
+    ("diff-many-hunks", crate::large_files::diff_many_hunks),
+    ("memory-large-file", crate::large_files::memory_large_file),
 ];
 
 const FEW_FILES: usize = 100;

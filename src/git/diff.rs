@@ -19,6 +19,8 @@ pub struct Changed {
     pub name: String,
     pub old: Option<TreeEntry>,
     pub new: Option<TreeEntry>,
+    /// It is no edit between two trees, but shows what the resolution of a conflict [dropped](super::replay::dropped).
+    pub is_dropped: bool,
 }
 
 pub fn changes(repo: &Repo, old: Oid, new: Oid) -> Result<Vec<Changed>> {
@@ -65,7 +67,7 @@ fn compare(
         if name.ends_with(b"/") {
             compare(repo, &path, old.map(|entry| entry.id), new.map(|entry| entry.id), limit, found)?;
         } else {
-            found.push(Changed { name: path_name(&path), path: path.into(), old, new });
+            found.push(Changed { name: path_name(&path), path: path.into(), old, new, is_dropped: false });
         }
     }
     Ok(())

@@ -6,13 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
-use gix::diff::blob::{Algorithm, Hunk, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
+use gix::diff::blob::Hunk;
 
-use super::{Changed, Git, Oid, Repo, TreeEntry, diff};
+use super::{Changed, Git, Oid, Repo, TreeEntry, diff, text};
 use crate::util::fingerprint;
 
-/// A larger file counts as rewritten, to bound memory.
-const MAX_TEXT: u64 = 32 << 20;
 /// With more pairs of a deleted and an added file, only those of the same base name are compared.
 const MAX_PAIRS: usize = 100_000;
 
@@ -56,8 +54,7 @@ pub fn file_edits(repo: &Repo, old: Oid, new: Oid) -> Result<HashMap<String, Fil
         let before = if source.old.is_some() { content(repo, source.old)? } else { Some(Vec::new()) };
         let after = content(repo, changed.new)?;
         let edit = before.zip(after).map_or_else(FileEdit::all_new, |(before, after)| {
-            let input = InternedInput::new(byte_lines(&before), byte_lines(&after));
-            let hunks = diff_with_slider_heuristics(Algorithm::Histogram, &input).hunks().collect();
+            let hunks = text::diff(&text::lines(&before, &after)).hunks().collect();
             FileEdit { old_name: source.old.map(|_| source.name.clone()), hunks }
         });
         edits.insert(changed.name.clone(), edit);
@@ -65,11 +62,9 @@ pub fn file_edits(repo: &Repo, old: Oid, new: Oid) -> Result<HashMap<String, Fil
     Ok(edits)
 }
 
+/// None for a file that is too large, which then counts as rewritten.
 fn content(repo: &Repo, entry: Option<TreeEntry>) -> Result<Option<Vec<u8>>> {
-    match entry {
-        Some(entry) if !entry.is_submodule() && repo.size(entry.id)? <= MAX_TEXT => repo.blob(entry.id).map(Some),
-        Some(_) | None => Ok(None),
-    }
+    entry.map_or(Ok(None), |entry| text::content(repo, entry))
 }
 
 /// For each added file, the deleted one that shares the most lines with it, and at least half. None is used twice.

@@ -30,6 +30,7 @@ mod submodules;
 mod temporary_objects;
 #[cfg(test)]
 mod tests;
+mod text;
 pub mod transfer;
 pub mod worktree;
 

@@ -6,13 +6,14 @@ use std::ops::Range;
 
 use anyhow::Result;
 use gix::diff::blob::unified_diff::{ConsumeHunk, ContextSize, DiffLineKind, HunkHeader};
-use gix::diff::blob::{Algorithm, InternedInput, UnifiedDiff, diff_with_slider_heuristics, sources::byte_lines};
+use gix::diff::blob::{UnifiedDiff, sources::byte_lines};
 
+use super::text::{self, Text};
 use super::{Changed, Oid, Repo, TreeEntry, partial_clone};
 
 const CONTEXT: u32 = 3;
-/// A larger file is treated as binary, to bound memory.
-const MAX_TEXT: u64 = 32 << 20;
+/// How the pointer file begins that Git LFS stores in place of a file.
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 #[derive(Debug, Clone, Default)]
 pub struct Patch {
@@ -28,9 +29,13 @@ pub struct Patch {
     pub binary: bool,
     /// The size of the new file, or of the one that was deleted.
     pub bytes: u64,
-    /// Only lines changed: no mode, link, submodule or binary content.
+    /// Only lines changed: no mode, link, submodule, binary or decoded content, and nothing that a conflict dropped.
     pub only_lines: bool,
     pub renamed_from: Option<String>,
+    /// Its lines only name content that is stored elsewhere: a submodule's commit, or a file in Git LFS.
+    pub is_pointer: bool,
+    /// Where `items` show decoded text, which `git apply` cannot use: the same change as one to a binary file.
+    pub undecoded: Option<Box<Patch>>,
 }
 
 #[derive(Debug, Clone)]
@@ -51,16 +56,31 @@ pub enum Item {
 /// A line above a file's hunks. A name is None on the side where the file does not exist.
 #[derive(Debug, Clone)]
 pub enum Header {
-    Diff { old: String, new: String },
+    Diff {
+        old: String,
+        new: String,
+    },
     NewFile(TreeEntry),
     DeletedFile(TreeEntry),
     OldMode(TreeEntry),
     NewMode(TreeEntry),
+    /// The old and the new encoding, where a side was decoded.
+    Decoded {
+        old: Option<&'static str>,
+        new: Option<&'static str>,
+    },
+    Dropped,
     Identical,
     RenameFrom(String),
     RenameTo(String),
-    Index { old: Oid, new: Oid },
-    Binary { old: Option<String>, new: Option<String> },
+    Index {
+        old: Oid,
+        new: Oid,
+    },
+    Binary {
+        old: Option<String>,
+        new: Option<String>,
+    },
     OldName(Option<String>),
     NewName(Option<String>),
 }
@@ -119,10 +139,13 @@ impl Patch {
         })
     }
 
-    /// The diff as `git apply` reads it.
+    /// The diff as `git apply` reads it. Decoded text follows as a comment.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(self.text.len());
+        let mut bytes = self.undecoded.as_ref().map_or_else(Vec::new, |patch| patch.to_bytes());
         for line in self.lines() {
+            if self.undecoded.is_some() {
+                bytes.extend(b"# ");
+            }
             bytes.extend(line.to_bytes());
             bytes.push(b'\n');
         }
@@ -165,6 +188,15 @@ impl fmt::Display for Header {
             Self::DeletedFile(entry) => write!(f, "deleted file mode {}", entry.mode()),
             Self::OldMode(entry) => write!(f, "old mode {}", entry.mode()),
             Self::NewMode(entry) => write!(f, "new mode {}", entry.mode()),
+            Self::Decoded { old: Some(old), new: Some(new) } if old != new => {
+                write!(f, "decoded: the old file from {old}, the new file from {new}")
+            }
+            Self::Decoded { old: Some(old), new: None } => write!(f, "decoded: the old file from {old}"),
+            Self::Decoded { old: None, new: Some(new) } => write!(f, "decoded: the new file from {new}"),
+            Self::Decoded { new, .. } => write!(f, "decoded from {}", new.unwrap_or_default()),
+            Self::Dropped => f.write_str(
+                "conflict: from what was reviewed (-) to what its resolution left (+); check that no fix was dropped",
+            ),
             Self::Identical => f.write_str("similarity index 100%"),
             Self::RenameFrom(name) => write!(f, "rename from {}", quoted("", name)),
             Self::RenameTo(name) => write!(f, "rename to {}", quoted("", name)),
@@ -210,13 +242,14 @@ impl ConsumeHunk for &mut Patch {
 /// One at a time, so that a huge change is never in memory whole. A file that moved unchanged is a rename.
 pub fn of_files<'a>(repo: &'a Repo, changes: &'a [Changed]) -> impl Iterator<Item = Result<Patch>> + 'a {
     let mut deleted: HashMap<TreeEntry, Vec<usize>> = HashMap::new();
-    for (index, change) in changes.iter().enumerate().rev() {
+    for (index, change) in changes.iter().enumerate().rev().filter(|(_, change)| !change.is_dropped) {
         // A symlink that moved may lead elsewhere, so its target is shown.
         if let (Some(old), None) = (change.old.filter(is_file), change.new) {
             deleted.entry(old).or_default().push(index);
         }
     }
-    let source = |change: &Changed| deleted.get_mut(&change.new.filter(|_| change.old.is_none())?)?.pop();
+    let added = |change: &Changed| change.new.filter(|_| change.old.is_none() && !change.is_dropped);
+    let source = |change: &Changed| deleted.get_mut(&added(change)?)?.pop();
     let sources: Vec<Option<usize>> = changes.iter().map(source).collect();
     let moved: std::collections::HashSet<usize> = sources.iter().flatten().copied().collect();
     let unmoved = changes.iter().enumerate().filter(|(index, _)| sources[*index].is_none() && !moved.contains(index));
@@ -230,6 +263,15 @@ pub fn of_files<'a>(repo: &'a Repo, changes: &'a [Changed]) -> impl Iterator<Ite
 }
 
 pub fn of_file(repo: &Repo, change: &Changed) -> Result<Patch> {
+    let mut patch = compare(repo, change)?;
+    if change.is_dropped {
+        patch.items.insert(1, Item::Header(Header::Dropped));
+        patch.only_lines = false;
+    }
+    Ok(patch)
+}
+
+fn compare(repo: &Repo, change: &Changed) -> Result<Patch> {
     let Changed { name, old, new, .. } = change;
     let mut patch = Patch { name: name.clone(), ..Patch::default() };
     if let Some(entry) = new.or(*old).filter(|entry| !entry.is_submodule()) {
@@ -244,7 +286,9 @@ pub fn of_file(repo: &Repo, change: &Changed) -> Result<Patch> {
 
     let after = text_of(repo, *new)?;
     let before = if after.is_some() || changes_type { text_of(repo, *old)? } else { None };
-    let (before, after) = (before.as_deref(), after.as_deref());
+    let [old_encoding, new_encoding] = [&before, &after].map(|text| Some(text.as_ref()?.decoded_from?.name()));
+    let [before, after] = [&before, &after].map(|text| text.as_ref().map(|text| &text.bytes[..]));
+    patch.is_pointer = new.is_some_and(|new| new.is_submodule()) || after.is_some_and(|it| it.starts_with(LFS_POINTER));
     patch.binary = after.is_none() || (new.is_none() && before.is_none());
     // Git shows a change of type as a removal and an addition. A binary file that became text is shown in the same
     // way, so that its lines are reviewed.
@@ -257,16 +301,26 @@ pub fn of_file(repo: &Repo, change: &Changed) -> Result<Patch> {
             && old.zip(*new).is_none_or(|(old, new)| old.kind == new.kind);
         add_file(&mut patch, (*old, before), (*new, after))?;
     }
+    if old_encoding.or(new_encoding).is_some() {
+        let mut undecoded = Patch { name: name.clone(), ..Patch::default() };
+        if changes_type {
+            add_file(&mut undecoded, (*old, before.filter(|_| old_encoding.is_none())), (None, Some(b"")))?;
+            add_file(&mut undecoded, (None, Some(b"")), (*new, after.filter(|_| new_encoding.is_none())))?;
+        } else {
+            add_file(&mut undecoded, (*old, None), (*new, None))?;
+        }
+        patch.items.insert(1, Item::Header(Header::Decoded { old: old_encoding, new: new_encoding }));
+        (patch.undecoded, patch.only_lines) = (Some(Box::new(undecoded)), false);
+    }
     Ok(patch)
 }
 
 /// None for binary content.
-fn text_of(repo: &Repo, entry: Option<TreeEntry>) -> Result<Option<Vec<u8>>> {
+fn text_of(repo: &Repo, entry: Option<TreeEntry>) -> Result<Option<Text>> {
     Ok(match entry {
-        None => Some(Vec::new()),
-        Some(entry) if entry.is_submodule() => Some(format!("Subproject commit {}\n", entry.id).into_bytes()),
-        Some(entry) if repo.size(entry.id)? > MAX_TEXT => None,
-        Some(entry) => Some(repo.blob(entry.id)?).filter(|bytes| !bytes[..bytes.len().min(8000)].contains(&0)),
+        None => Some(Text::default()),
+        Some(entry) if entry.is_submodule() => Text::of(format!("Subproject commit {}\n", entry.id).into_bytes()),
+        Some(entry) => text::content(repo, entry)?.and_then(Text::of),
     })
 }
 
@@ -295,9 +349,8 @@ fn add_file(patch: &mut Patch, (old, before): Side<'_>, (new, after): Side<'_>) 
     match (before.zip(after), old.or(new)) {
         (Some((before, after)), _) if before != after => {
             patch.add_headers([Header::OldName(old_name), Header::NewName(new_name)]);
-            // These lines keep their ends, so that a change of line ends alone shows.
-            let input = InternedInput::new(byte_lines(before), byte_lines(after));
-            let diff = diff_with_slider_heuristics(Algorithm::Histogram, &input);
+            let input = text::lines(before, after);
+            let diff = text::diff(&input);
             UnifiedDiff::new(&diff, &input, patch, ContextSize::symmetrical(CONTEXT)).consume()?;
         }
         (None, Some(either)) => {

@@ -3,15 +3,18 @@
 //! The target is a branch, a fixed commit or the empty tree. The base is the commit that the diff starts from: for a
 //! branch, its merge base with HEAD, computed again for each snapshot. So after a rebase on `origin/main` the base
 //! moves, and the change stays the same. Unless the user names one, the target is the nearest of the default branch,
-//! the branches in `targets`, and the local branches that have a loop (a stack).
+//! the branches in `targets`, the gated branch that it tracks, and the local branches that have a loop (a stack).
+//!
+//! A stack's child keeps its parent as its target. Once it is rebased past the parent, as after a squash merge, its base
+//! is on the branch that the parent was bound for.
 
 use anyhow::Result;
 
-use super::delivery::{is_delivered, tip_of};
-use super::{Loop, find, rename};
+use super::delivery::{is_delivered, tip_of, tips_below};
+use super::{Loop, find, load_config, rename};
 use crate::config::branch_matches;
 use crate::error::{UserError, refuse};
-use crate::git::{Branch, Oid, Repo, branches, history, oid, remotes};
+use crate::git::{Branch, Oid, Repo, branches, history, oid, reflog, remotes};
 use crate::hint::{command, hint, tool};
 use crate::model::{CommitId, Target};
 
@@ -60,6 +63,11 @@ fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<O
             branches::list(repo, Some(&remote))?.into_iter().filter(|found| branch_matches(targets, &found.name)),
         );
     }
+    if let Some(upstream) = upstream_with_other_work(repo, branch)? {
+        // A push trusts the remote's gated branches, and no others.
+        let rules = load_config::at_commit(repo, branches::default(repo)?.map(|default| default.tip));
+        shared.extend(rules.is_ok_and(|rules| rules.gate.gates(&upstream.name)).then_some(upstream));
+    }
     let mut best: Option<(Branch, Oid)> = None;
     let is_nearer = |base: Oid, best: &Option<(Branch, Oid)>| match best {
         Some((_, best)) => anyhow::Ok(base != *best && history::is_ancestor(repo, *best, base)?),
@@ -84,6 +92,40 @@ fn nearest(repo: &Repo, branch: &str, head: Oid, targets: &[String]) -> Result<O
         }
     }
     Ok(best.map(|(branch, _)| branch))
+}
+
+/// The main remote's branch that `branch` tracks, if it has commits that `branch` began from and the default branch
+/// lacks. That leaves out the branch's own copy under another name, whose commits are the work to review.
+fn upstream_with_other_work(repo: &Repo, branch: &str) -> Result<Option<Branch>> {
+    let setting = |key: &str| repo.config(&format!("branch.{branch}.{key}"));
+    let remote = setting("remote").filter(|remote| Some(remote) == remotes::main(repo).as_ref());
+    let (Some(remote), Some(merge), Some(default)) = (remote, setting("merge"), branches::default(repo)?) else {
+        return Ok(None);
+    };
+    let (name, past) = (merge.trim_start_matches("refs/heads/"), reflog::read(repo, branch)?);
+    let is_own = name == branch || past.renames.iter().any(|(former, _)| former == name);
+    let upstream = branches::find(repo, Some(&remote), name)?.filter(|_| !is_own);
+    let Some((upstream, &start)) = upstream.zip(past.positions.first().filter(|&&start| repo.has(start))) else {
+        return Ok(None);
+    };
+    let began_there = history::is_ancestor(repo, start, upstream.tip)?;
+    Ok((began_there && !history::is_ancestor(repo, start, default.tip)?).then_some(upstream))
+}
+
+/// What to tell the user if the change from `base` takes in commits of the branch that `branch` tracks.
+pub(super) fn upstream_warning(
+    repo: &Repo,
+    request: &TargetRequest,
+    branch: &str,
+    head: Option<Oid>,
+    base: Oid,
+) -> Result<Option<String>> {
+    let (TargetRequest::Nearest, Some(head)) = (request, head) else { return Ok(None) };
+    let Some(Branch { name, tip, .. }) = upstream_with_other_work(repo, branch)? else { return Ok(None) };
+    let shared = history::merge_base(repo, head, tip)?.unwrap_or(base);
+    Ok((!history::is_ancestor(repo, shared, base)?).then(|| {
+        format!("the commits of {name} are reviewed too; if changes are merged into it, add it to `targets` in [loop]")
+    }))
 }
 
 fn shared_history(repo: &Repo, head: Option<Oid>, tip: Oid, name: &str) -> Result<Oid> {
@@ -125,6 +167,46 @@ fn is_at_work_elsewhere(repo: &Repo, branch: &str) -> Result<bool> {
     theirs.map_or(Ok(false), |theirs| Ok(theirs.ledger.abandoned.is_none() && !is_delivered(theirs)?))
 }
 
+/// The branch's newest loop was delivered, or approved this commit's tree.
+fn has_approved(repo: &Repo, branch: &str, commit: Oid) -> Result<bool> {
+    let loops = find::read_newest(repo, branch)?.loops;
+    let Some(approval) = loops.first().and_then(|theirs| theirs.ledger.settled()) else { return Ok(false) };
+    Ok(is_delivered(&loops[0])? || oid(&approval.snapshot.change().tree)? == repo.tree_of(commit)?)
+}
+
+/// The base on a branch below a stack's parent, if `head` has more of that branch than the commit `known` has.
+fn base_past_parent(
+    repo: &Repo,
+    target: &Target,
+    branch: &str,
+    head: Option<Oid>,
+    known: Option<Oid>,
+) -> Result<Option<Oid>> {
+    let (Some(head), mut found) = (head, None) else { return Ok(None) };
+    for tip in tips_below(repo, target, branch)? {
+        if let Some(base) = history::merge_base(repo, head, tip)?
+            && !found.or(known).map_or(Ok(false), |nearest| history::is_ancestor(repo, base, nearest))?
+        {
+            found = Some(base);
+        }
+    }
+    Ok(found)
+}
+
+/// The base of a change whose target is gone. None if the change still stands on commits that nothing vouches for.
+fn base_without_target(
+    repo: &Repo,
+    target: &Target,
+    branch: &str,
+    head: Option<Oid>,
+    last: Option<Oid>,
+) -> Result<Option<Oid>> {
+    let (Target::Branch { name, .. }, Some(tip), Some(last)) = (target, head, last) else { return Ok(None) };
+    let Some(base) = base_past_parent(repo, target, branch, head, None)? else { return Ok(None) };
+    let is_unmoved = base != last && history::is_ancestor(repo, base, last)? && history::is_ancestor(repo, last, tip)?;
+    Ok(if is_unmoved { has_approved(repo, name, last)?.then_some(last) } else { Some(base) })
+}
+
 /// The base of a change at `head`. `last` is the base of the last snapshot with this target.
 pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<Oid>, last: Option<Oid>) -> Result<Oid> {
     let amend = || {
@@ -153,6 +235,9 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
                 amend
             );
         }
+        if let Some(base) = base_without_target(repo, target, branch, head, last)? {
+            return Ok(base);
+        }
         refuse!("the target {target} was deleted, or was never fetched here", "give the loop another with ", amend)
     };
     if tip.is_empty_tree() {
@@ -166,6 +251,9 @@ pub(super) fn base_of(repo: &Repo, target: &Target, branch: &str, head: Option<O
             refuse!("the branch no longer shares any history with {target}", "give the loop another base with ", amend)
         }
     };
+    if let Some(base) = base_past_parent(repo, target, branch, head, Some(base))? {
+        return Ok(base);
+    }
     let (Target::Branch { remote, .. }, Some(head), Some(last)) = (target, head, last) else { return Ok(base) };
     if last == base
         || last.is_empty_tree()

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Loop;
 use crate::git::{Oid, Repo, branches, diff, history, oid, remotes, replay};
 use crate::model::Target;
+use crate::store;
 
 /// The target's tip in this clone, which may know the branch under another remote than the clone that started.
 pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Option<Oid>> {
@@ -26,11 +27,40 @@ pub(super) fn tip_of(repo: &Repo, target: &Target, branch: &str) -> Result<Optio
     Ok(None)
 }
 
+/// The tips of the branches that a stack's parent is itself bound for, nearest first. For `child` on `parent` on
+/// `origin/main`, that is the tip of `origin/main`.
+///
+/// A parent is a local branch that has a loop, or any target that is gone. Its loop names the next branch; failing
+/// that, it is the default one.
+pub(super) fn tips_below(repo: &Repo, target: &Target, branch: &str) -> Result<Vec<Oid>> {
+    let (mut tips, mut passed) = (Vec::new(), vec![Target::Branch { remote: None, name: branch.to_owned() }]);
+    let (mut parent, mut is_gone) = (target.clone(), tip_of(repo, target, branch)?.is_none());
+    while let Target::Branch { remote, name } = &parent
+        && (is_gone || remote.is_none())
+    {
+        let loops = store::list(repo, Some(name))?;
+        let contracts = loops.iter().filter_map(|refs| store::read_contract(repo, refs).ok());
+        let next = match contracts.max_by(|a, b| a.at.cmp(&b.at)).map(|newest| newest.target) {
+            Some(next @ Target::Branch { .. }) if next != parent => Some(next),
+            Some(_) | None if is_gone => {
+                branches::default(repo)?.map(|default| Target::Branch { remote: default.remote, name: default.name })
+            }
+            Some(_) | None => None,
+        };
+        passed.push(parent);
+        let Some(next) = next.filter(|next| !passed.contains(next)) else { break };
+        let tip = tip_of(repo, &next, branch)?;
+        tips.extend(tip);
+        (parent, is_gone) = (next, tip.is_none());
+    }
+    Ok(tips)
+}
+
 /// The tip of the branch that the loop follows. A change on a fixed base is bound for the shared default branch,
 /// if that has the base.
 pub(super) fn destination(current: &Loop<'_>) -> Result<Option<Oid>> {
     let (repo, target) = (current.repo, &current.ledger.contract.target);
-    let Some(tip) = tip_of(repo, target, &current.branch)? else { return Ok(None) };
+    let Some(tip) = tip_of(repo, target, &current.branch)? else { return Ok(tips_past_parent(current)?.pop()) };
     match target {
         Target::Branch { .. } => Ok(Some(tip)),
         Target::Root | Target::Commit { .. } => {
@@ -38,6 +68,16 @@ pub(super) fn destination(current: &Loop<'_>) -> Result<Option<Oid>> {
             let Some(shared) = shared else { return Ok(None) };
             Ok((tip.is_empty_tree() || history::is_ancestor(repo, tip, shared.tip)?).then_some(shared.tip))
         }
+    }
+}
+
+/// Where a stacked change can arrive without passing through its parent. A remote's branch that is missing here may be
+/// a release that was not fetched, and a backport is not delivered by what the default branch has.
+fn tips_past_parent(current: &Loop<'_>) -> Result<Vec<Oid>> {
+    let (repo, target) = (current.repo, &current.ledger.contract.target);
+    match target {
+        Target::Branch { remote: None, .. } => tips_below(repo, target, &current.branch),
+        Target::Branch { remote: Some(_), .. } | Target::Root | Target::Commit { .. } => Ok(Vec::new()),
     }
 }
 
@@ -55,9 +95,20 @@ pub fn is_delivered(current: &Loop<'_>) -> Result<bool> {
     let Some(approval) = current.ledger.settled().filter(|approval| !approval.snapshot.published) else {
         return Ok(false);
     };
-    let Some(tip) = destination(current)? else { return Ok(false) };
     let change = approval.snapshot.change();
-    let (base, tree) = (oid(&change.base)?, oid(&change.tree)?);
+    let mut tips = Vec::from_iter(destination(current)?);
+    tips.extend(tips_past_parent(current)?);
+    tips.dedup();
+    for tip in tips {
+        if has_change(repo, tip, oid(&change.base)?, oid(&change.tree)?)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether the branch at `tip` has the change from the commit `base` to `tree`.
+fn has_change(repo: &Repo, tip: Oid, base: Oid, tree: Oid) -> Result<bool> {
     let base_tree = repo.tree_of(base)?;
     if base == tip || base_tree == tree {
         return Ok(false);

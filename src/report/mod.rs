@@ -13,7 +13,7 @@ mod status_text;
 mod style;
 mod text;
 
-pub use data::Report;
+pub use data::{LISTED, Report};
 pub use diff::CurrentLocation;
 pub use diff::DiffLine;
 pub use diff::Excerpt;

@@ -217,15 +217,22 @@ impl Diffs {
             return Ok(parts.clone());
         }
         let changes = match &key.seen {
-            Some(seen) if key.paths.is_empty() || !shares::may_have_moved_in(current, seen, change, &files)? => {
+            Some(seen) => {
                 // A file that was summarized may have moved to where it must be read, and a rename would hide it.
                 let (delta, is_summarized) = (candidate::delta(current, seen, change)?, candidate::summarizer(current));
                 let was_unread = |changed: &Changed| {
                     changed.new.is_none() && is_summarized(&Patch { name: changed.name.clone(), ..Patch::default() })
                 };
-                if delta.iter().any(was_unread) { candidate::under_review(current, change)? } else { delta }
+                if delta.iter().any(was_unread)
+                    || (!key.paths.is_empty() && shares::may_have_moved_in(current, seen, change, &files)?)
+                {
+                    let dropped = delta.into_iter().filter(|changed| changed.is_dropped);
+                    candidate::under_review(current, change)?.into_iter().chain(dropped).collect()
+                } else {
+                    delta
+                }
             }
-            Some(_) | None => candidate::under_review(current, change)?,
+            None => candidate::under_review(current, change)?,
         };
         let parts = Rc::new(brief::split(current, &shown(changes), key.is_manual)?);
         self.0.insert(key, parts.clone());

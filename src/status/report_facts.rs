@@ -122,6 +122,7 @@ fn hunk_lines(patch: &Patch) -> Vec<DiffLine> {
 }
 
 fn header_note(patch: &Patch) -> Option<String> {
-    let headers: Vec<String> = patch.headers().skip(1).map(ToString::to_string).collect();
+    let mut headers: Vec<String> = patch.headers().skip(1).map(ToString::to_string).collect();
+    headers.extend(patch.is_pointer.then(|| "reviewers did not see the content that it points to".to_owned()));
     (!headers.is_empty()).then(|| headers.join(", "))
 }

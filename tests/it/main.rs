@@ -1,5 +1,6 @@
 //! The tool as its users meet it: the real binary, real repositories and real child processes.
 
+mod bases;
 mod budget;
 mod candidate;
 mod checks;
@@ -29,6 +30,7 @@ mod report;
 mod reviewers;
 mod setup;
 mod sharing;
+mod shown;
 mod snapshots;
 mod support;
 mod untouched;

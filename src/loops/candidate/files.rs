@@ -8,6 +8,7 @@ use crate::git::{Changed, Oid, Patch, branches, diff, oid, patch, replay};
 use crate::loops::Loop;
 use crate::loops::load_config::{self, REPOSITORY_FILE};
 use crate::model::{Change, DiffSize};
+pub(super) use crate::report::LISTED;
 use crate::util::Paths;
 
 /// Files that tools write and nobody reads.
@@ -37,9 +38,6 @@ const LOCK_FILES: &[&str] = &[
     "gradle.lockfile",
     ".terraform.lock.hcl",
 ];
-
-/// The most paths in one list of a snapshot event, which must stay small.
-pub(super) const LISTED: usize = 1000;
 
 /// The trees of a change's base and of its result.
 pub fn trees(current: &Loop<'_>, change: &Change) -> Result<(Oid, Oid)> {
@@ -71,20 +69,29 @@ pub fn under_review(current: &Loop<'_>, change: &Change) -> Result<Vec<Changed>>
     Ok(changes)
 }
 
-/// What is new to someone who has read `earlier`. A file that conflicts with a moved base comes in full.
+/// What is new to someone who has read `earlier`. A file that conflicts with a moved base comes in full, and at the end
+/// comes what the resolutions dropped.
 pub fn delta(current: &Loop<'_>, earlier: &Change, now: &Change) -> Result<Vec<Changed>> {
+    let repo = current.repo;
     let ((old_base, old_tree), (base, tree)) = (trees(current, earlier)?, trees(current, now)?);
-    let seen = replay::what_applies(current.repo, old_base, old_tree, base)?;
-    let mut delta = owned_changes(current, seen, tree, now)?;
-    if old_base != base {
-        // After a conflict the replay can hold files that are in neither the base nor the change.
-        let mut real = HashSet::new();
-        for other in [diff::changes(current.repo, base, tree)?, diff::changes(current.repo, old_base, old_tree)?] {
-            real.extend(other.into_iter().map(|changed| changed.path));
-        }
-        let is_in_base =
-            |changed: &Changed| current.repo.entry_at(base, &changed.path).is_ok_and(|entry| entry.is_some());
-        delta.retain(|changed| real.contains(&changed.path) || is_in_base(changed));
+    let seen = replay::merge(repo, old_base, old_tree, base)?;
+    let mut delta = owned_changes(current, seen.tree, tree, now)?;
+    if seen.is_clean {
+        return Ok(delta);
+    }
+    // After a conflict the replay can hold files that are in neither the base nor the change. Only one that the change
+    // added, and that followed its folder to a new name, belongs there.
+    let read = diff::changes(repo, old_base, old_tree)?;
+    let edits = diff::changes(repo, base, tree)?;
+    let real: HashSet<_> = edits.iter().chain(&read).map(|changed| &changed.path).collect();
+    let applied = read.iter().filter(|edit| edit.old.is_none() && !seen.conflicts.contains(&edit.path));
+    let added: HashSet<_> = applied.map(|edit| edit.new).collect();
+    let is_in_base = |changed: &Changed| repo.entry_at(base, &changed.path).is_ok_and(|entry| entry.is_some());
+    delta.retain(|changed| real.contains(&changed.path) || added.contains(&changed.old) || is_in_base(changed));
+
+    let owned = Paths::owned(&now.paths);
+    for edit in read.iter().filter(|edit| seen.conflicts.contains(&edit.path) && owned.contains(&edit.name)) {
+        delta.extend(replay::dropped(repo, edit, base, tree)?);
     }
     Ok(delta)
 }
@@ -102,7 +109,7 @@ pub fn summarizer(current: &Loop<'_>) -> impl Fn(&Patch) -> bool + use<> {
     }
 }
 
-/// The size of a change, and the files in it that are summarized.
+/// The size of a change, and the files in it whose content reviewers do not get.
 pub(super) fn diff_stats(current: &Loop<'_>, change: &Change) -> Result<(DiffSize, Vec<String>)> {
     let is_summarized = summarizer(current);
     let (mut size, mut summarized, mut counted) = (DiffSize::default(), Vec::new(), HashSet::new());
@@ -114,7 +121,7 @@ pub(super) fn diff_stats(current: &Loop<'_>, change: &Change) -> Result<(DiffSiz
                 added: size.added + patch.added,
                 removed: size.removed + patch.removed,
             };
-            summarized.extend(is_summarized(&patch).then_some(patch.name));
+            summarized.extend((is_summarized(&patch) || patch.is_pointer).then_some(patch.name));
         }
     }
     Ok((size, summarized))

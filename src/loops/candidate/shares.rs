@@ -9,7 +9,7 @@ use crate::error::refuse;
 use crate::git::Changed;
 use crate::hint::tool;
 use crate::loops::Loop;
-use crate::model::{Candidate, Change, Coverage, Share, coverage};
+use crate::model::{Candidate, Change, Coverage, ReviewerSpec, Share, coverage};
 use crate::util::{Paths, join_truncated};
 
 fn names_in<'a>(changes: &'a [Changed], files: &Paths) -> BTreeSet<&'a str> {
@@ -37,7 +37,7 @@ pub(super) fn coverage(current: &Loop<'_>, change: &Change, replays: &[Change]) 
     for (spec, files) in specs {
         let names = names_in(&now, &files);
         outside.retain(|name| !names.contains(name));
-        // A delta shows neither a file that a rebase renamed, nor an edit that was dropped in a conflict.
+        // A delta does not show a file that a rebase renamed.
         let same = earlier.iter().filter(|(_, then, delta)| match delta {
             None => names.is_subset(&names_in(then, &files)),
             Some(delta) => names == names_in(then, &files) && names_in(delta, &files).is_empty(),
@@ -45,11 +45,24 @@ pub(super) fn coverage(current: &Loop<'_>, change: &Change, replays: &[Change]) 
         shares.push(Share {
             reviewer: spec.name.clone(),
             paths: spec.paths.clone(),
-            touched: !names.is_empty(),
+            touched: !names.is_empty() || has_lost_an_edit(current, spec, change)?,
             same_as: same.map(|(other, ..)| (*other).clone()).collect(),
         });
     }
     Ok(Coverage { shares, outside: outside.into_iter().take(LISTED).map(str::to_owned).collect() })
+}
+
+/// Whether the resolution of a conflict dropped an edit that this reviewer has read. It is asked about that even if
+/// none of its files is left in the change.
+fn has_lost_an_edit(current: &Loop<'_>, spec: &ReviewerSpec, change: &Change) -> Result<bool> {
+    let files = spec.files();
+    for read in current.ledger.newest_reviews(&spec.name).map(|review| review.snapshot.change()) {
+        let is_lost = |changed: &Changed| changed.is_dropped && files.contains(&changed.name);
+        if read.base != change.base && delta(current, read, change)?.iter().any(is_lost) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether a rebase may have moved an edit into `files` that was not there in `earlier`.

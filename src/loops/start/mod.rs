@@ -10,7 +10,7 @@ mod tests;
 
 use anyhow::Result;
 
-use super::base::{base_of, choose_target};
+use super::base::{base_of, choose_target, upstream_warning};
 use super::events::{author, nonce, now};
 use super::{CurrentChange, Loop, candidate, load_config, lock, nesting, newest_loops, rename, take_over};
 use crate::error::{UserError, refuse};
@@ -68,6 +68,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
             settings.warnings.push(format!("`git fetch {remote} {name}` failed at the start, so the base may be old"));
         }
         let base = base_of(repo, &target, &branch, head, None)?;
+        settings.warnings.extend(upstream_warning(repo, &request.target, &branch, head, base)?);
         (settings, target, base)
     };
 

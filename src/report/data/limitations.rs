@@ -9,6 +9,9 @@ use crate::report::text::person;
 use crate::report::{LoopStatus, Warning};
 use crate::util::{join_truncated, short, string_enum};
 
+/// The most paths in one list of a snapshot event, which must stay small.
+pub const LISTED: usize = 1000;
+
 string_enum! {
     pub enum LimitationKind {
         /// Such as a reviewer that stood in for another, or a change to the config.
@@ -60,7 +63,9 @@ pub fn all(ledger: &Ledger, loop_status: &LoopStatus) -> Vec<Limitation> {
     let summarized: BTreeSet<String> = snapshots().flat_map(|snapshot| snapshot.summarized.clone()).collect();
     if !summarized.is_empty() {
         let files = Vec::from_iter(summarized);
-        add(LimitationKind::Summarized, format!("reviewers saw only the name and size of {}", files.join(", ")), files);
+        let more = if files.len() < LISTED { "" } else { ", and of any such files that this full list leaves out" };
+        let text = format!("reviewers saw only the name and size of {}{more}", files.join(", "));
+        add(LimitationKind::Summarized, text, files);
     }
     let left_out: BTreeSet<(Omission, &String)> =
         snapshots().flat_map(|snapshot| &snapshot.left_out).map(|left| (left.why, &left.path)).collect();

@@ -13,6 +13,7 @@ use serde::Serialize;
 pub use findings::Agreement;
 pub use findings::ReportedFinding;
 pub use findings::Resolution;
+pub use limitations::LISTED;
 pub use limitations::Limitation;
 pub use limitations::LimitationKind;
 pub use outcome::NiceOrNaughty;

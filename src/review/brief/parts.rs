@@ -42,7 +42,7 @@ pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec
         if is_summarized(&patch) {
             summary(&patch).for_each(&mut add)
         } else {
-            in_full(&patch).for_each(&mut add)
+            in_full(&patch).chain(pointer_note(&patch)).for_each(&mut add)
         }
         total += size;
         sizes.push((size, patch.name.clone()));
@@ -92,6 +92,11 @@ fn summary(patch: &Patch) -> impl Iterator<Item = BriefLine> {
     let lines = if patch.binary { "binary".to_owned() } else { format!("+{} -{}", patch.added, patch.removed) };
     let text = format!("Summarized, not shown: {} ({lines}, {} bytes)\n", patch.name, patch.bytes);
     in_full(patch).take(headers).chain([BriefLine { text, number: 0, starts_file: false }])
+}
+
+fn pointer_note(patch: &Patch) -> Option<BriefLine> {
+    let text = patch.is_pointer.then(|| format!("Not shown: the content that {} points to\n", patch.name))?;
+    Some(BriefLine { text, number: 0, starts_file: false })
 }
 
 /// Bytes that are not UTF-8, and NUL, as `\xNN`, so that a change to one shows.
