@@ -8,6 +8,7 @@ mod loops;
 mod measure;
 mod repo;
 mod rows;
+mod tags;
 
 use std::process::ExitCode;
 

@@ -6,7 +6,8 @@ use crate::setup::agent_install::{HostAgent, InstallLocation};
 
 /// Teach a coding agent to use this tool
 ///
-/// It gets a skill named review-loop, and rules that make it ask before `accept`, `extend`, `amend` and `abandon`.
+/// It gets a skill named review-loop, and rules that make it ask before `accept`, `extend`, `amend`, `abandon`
+/// and `baseline`.
 /// Its other settings stay as they are, byte for byte.
 #[derive(clap::Args)]
 pub struct Args {

@@ -71,6 +71,9 @@ fn install(cx: &Context) -> Result<Exit> {
     if let Presence::CalledBy(caller @ ("husky" | "lefthook")) = hook.presence() {
         return report(cx, &hook, &HookChange::default(), format!("{caller} calls the gate already.\n"));
     }
+    if hook.presence() == Presence::InConfig {
+        return report(cx, &hook, &HookChange::default(), "A hook in git's config calls the gate already.\n".to_owned());
+    }
     let manager = hook.manager().filter(|manager| *manager != "pre-commit");
     let outcome = hook.install()?;
     if let Some(manager) = manager {
@@ -93,8 +96,10 @@ fn uninstall(cx: &Context) -> Result<Exit> {
     nesting::refuse_inside_child(cx.repo()?)?;
     let hook = GitHook::of(cx.repo()?)?;
     let (outcome, name) = (hook.uninstall()?, hook.name);
-    if let Presence::CalledBy(caller) = hook.presence() {
-        cx.warn(format!("{caller} still calls the gate; take it out there"));
+    match hook.presence() {
+        Presence::CalledBy(caller) => cx.warn(format!("{caller} still calls the gate; take it out there")),
+        Presence::InConfig => cx.warn("a hook in git's config still calls the gate; take it out there"),
+        Presence::Installed | Presence::NotExecutable | Presence::Missing => {}
     }
     let text = match (outcome.changed, &outcome.earlier_hook) {
         (false, _) => format!("The {name} hook is not installed.\n"),

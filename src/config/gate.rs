@@ -47,6 +47,21 @@ impl GatePolicy {
         }
     }
 
+    /// Asks of an approval all that either policy asks. `branches` and `baseline` stay this one's.
+    pub fn requiring_too(self, other: &Self) -> Self {
+        Self {
+            min_reviewers: self.min_reviewers.max(other.min_reviewers),
+            require_reviewers: [self.require_reviewers, other.require_reviewers.clone()].concat(),
+            require_checks: [self.require_checks, other.require_checks.clone()].concat(),
+            allow_accepted_risk: self.allow_accepted_risk && other.allow_accepted_risk,
+            allow_carry: self.allow_carry && other.allow_carry,
+            allow_rebase: self.allow_rebase && other.allow_rebase,
+            require_signed: self.require_signed || other.require_signed,
+            branches: self.branches,
+            baseline: self.baseline,
+        }
+    }
+
     /// Whether a push to this branch needs approval. A list of nothing but exemptions gates all other branches.
     pub fn gates(&self, branch: &str) -> bool {
         let only_exemptions = !self.branches.is_empty() && self.branches.iter().all(|glob| glob.starts_with('!'));

@@ -1,7 +1,7 @@
 //! Decides whether a commit is covered, which is what the gate requires of it.
 //!
 //! A commit is covered if the destination already trusts it, if its tree is an approved change replayed on a covered
-//! ancestor, or if it is a clean merge of covered parents. The search is recursive: in a stack, the top commit is
+//! ancestor, or if it is a clean or an empty merge of covered parents. The search is recursive: in a stack, the top is
 //! covered by its own loop's approval once its base is covered by the loop below. Only trees are compared, so squashing
 //! or rewording commits keeps an approval.
 
@@ -22,8 +22,6 @@ use crate::util::Paths;
 
 /// The search gives up on a chain of approvals and merges that is longer than this.
 const MAX_DEPTH: usize = 400;
-/// How many ancestors are tried as the new base of a rebased approval.
-const MAX_ANCESTORS: usize = 2000;
 
 /// An approval that the gate may use.
 struct UsableApproval {
@@ -133,11 +131,11 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         if let Some(&known) = self.known.get(&commit) {
             return Ok(known);
         }
-        if self.depth > MAX_DEPTH || !self.gate.repo.has(commit) {
+        if self.depth > MAX_DEPTH || self.gate.is_known_uncovered(commit) || !self.gate.repo.has(commit) {
             return Ok(false);
         }
         self.depth += 1;
-        let is_covered = self.gate.trusts(commit)? || self.is_replay(commit)? || self.is_clean_merge(commit)?;
+        let is_covered = self.gate.trusts(commit)? || self.is_replay(commit)? || self.is_clean_merge(commit)? || self.is_empty_merge(commit)?;
         self.depth -= 1;
         self.known.insert(commit, is_covered);
         Ok(is_covered)
@@ -166,9 +164,7 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         let unread = self.unread.iter().flat_map(|(_, entries)| entries.iter().map(ApprovalIndexEntry::files));
         let sizes = self.usable.iter().filter_map(|usable| usable.paths(repo)).map(HashSet::len).chain(unread);
         let Some(largest) = sizes.max() else { return Ok(false) };
-        let mut ancestors = merge_bases.clone();
-        ancestors.extend(history::commits_since(repo, &merge_bases, commit, MAX_ANCESTORS)?.into_iter().skip(1));
-        for ancestor in ancestors.into_iter().filter(|&ancestor| ancestor != commit) {
+        for ancestor in self.gate.possible_bases(commit, &merge_bases)? {
             let onto = repo.tree_of(ancestor)?;
             let changes = diff::first_changes(repo, onto, tree, largest)?;
             self.load_possible_replays(onto, tree, &changes)?;
@@ -190,7 +186,7 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         let Some(paths) = usable.paths(repo) else { return Ok(false) };
         if changes.is_empty()
             || changes.len() > paths.len()
-            || (onto != usable.base_tree && !self.gate.config.gate.allow_rebase)
+            || (onto != usable.base_tree && !self.gate.policy.allow_rebase)
         {
             return Ok(false);
         }
@@ -241,7 +237,27 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             return Ok(false);
         }
         let UsableApproval { refs, approval, .. } = &self.usable[index];
-        Ok(!self.gate.config.gate.require_signed || self.gate.is_signed(refs, approval, self.goal)?)
+        Ok(!self.gate.policy.require_signed || self.gate.is_signed(refs, approval, self.goal)?)
+    }
+
+    /// A merge of covered parents that leaves the destination's content as it is, such as a release that is merged back
+    /// with its version number left out. There is nothing in it to review.
+    fn is_empty_merge(&mut self, commit: Oid) -> Result<bool> {
+        let repo = self.gate.repo;
+        let merge = repo.commit(commit)?;
+        if merge.parents.len() < 2 {
+            return Ok(false);
+        }
+        let [shared] = self.gate.merge_bases(commit)?[..] else { return Ok(false) };
+        if repo.tree_of(shared)? != merge.tree {
+            return Ok(false);
+        }
+        for parent in merge.parents {
+            if !self.covers(parent)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn is_clean_merge(&mut self, commit: Oid) -> Result<bool> {
@@ -270,7 +286,7 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             || commit.parents.iter().any(|&parent| repo.tree_of(parent).is_ok_and(|tree| tree == merged));
         Ok(merged == commit.tree
             && (is_a_parents()
-                || (self.gate.config.gate.allow_rebase && !self.may_move_an_edit(&commit.parents, merged)?)))
+                || (self.gate.policy.allow_rebase && !self.may_move_an_edit(&commit.parents, merged)?)))
     }
 }
 
@@ -282,6 +298,9 @@ fn may_be_renamed(repo: &Repo, changed: &Changed, base_tree: Oid) -> Result<bool
 impl Gate<'_> {
     /// The merge bases of a commit and the protected branches.
     pub(super) fn merge_bases(&self, commit: Oid) -> Result<Vec<Oid>> {
+        if let Some(parent) = self.uncovered_parent(commit)? {
+            return Ok(parent.merge_bases.clone());
+        }
         let tips: Vec<Oid> = self.protected.iter().map(|protected| protected.tip).collect();
         let mut bases = history::merge_bases(self.repo, commit, &tips)?;
         // A merge of the default branch into a release has no ancestor that holds both, so the destination counts.

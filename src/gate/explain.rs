@@ -6,11 +6,15 @@ use super::Gate;
 use super::coverage::CoverageSearch;
 use super::validity::Failure;
 use crate::error::{UserError, hint_of};
-use crate::git::{Oid, branches, diff, history, oid, remotes, replay};
+use crate::git::{Oid, TreeEntry, branches, diff, history, oid, remotes, replay};
 use crate::hint::{Command, Hint, Verb, argv, command, hint, tool};
+use crate::loops::load_config::REPOSITORY_FILE;
 use crate::loops::{CurrentChange, Loop, candidate, decisions, delivery, next};
 use crate::model::{Approval, Target, TreeId};
 use crate::util::{join_truncated, pluralize, short};
+
+/// How many commits of an empty change are searched for a merge that is worth keeping.
+const MAX_EMPTY_COMMITS: usize = 100;
 
 #[derive(Debug, Clone)]
 pub struct Denial {
@@ -27,16 +31,31 @@ impl Gate<'_> {
         Ok(Denial { error: refusal, files })
     }
 
+    /// As [`explain`](Self::explain), but it reads no loop and walks no history.
+    pub(super) fn explain_briefly(&self, commit: Oid) -> Result<Denial> {
+        let merge_base = self.merge_bases(commit)?.first().copied().unwrap_or(self.repo.empty_tree());
+        let hint = hint!("see why with ", tool!(Verify, commit.to_hex_with_len(12)));
+        let files = self.differing(self.repo.tree_of(merge_base)?, commit)?;
+        Ok(Denial { error: UserError::new("no approval covers it", hint), files })
+    }
+
     fn diagnose(&self, commit: Oid) -> Result<Denial> {
         let repo = self.repo;
         let merge_base = self.merge_bases(commit)?.first().copied().unwrap_or(repo.empty_tree());
         let unreviewed = self.differing(repo.tree_of(merge_base)?, commit)?;
         let is_empty = unreviewed.is_empty() && !merge_base.is_empty_tree();
         let deny = |refusal| Ok(Denial { error: refusal, files: unreviewed.clone() });
+        if let Some(source) = self.unrepaired_link(commit) {
+            let remove = command!("git rm --", REPOSITORY_FILE)
+                .then(command!("git commit -m", "Remove a broken link", "--", REPOSITORY_FILE))
+                .then(tool!(Run));
+            return deny(UserError::new(
+                format!("{REPOSITORY_FILE} on {} is a link to no file in the repository", source.revision),
+                hint!("commit a file in its place and have that reviewed, or take it out with ", remove),
+            ));
+        }
         if is_empty {
-            // No loop can start on an empty change.
-            let hint = hint!("drop them with ", command!("git reset --soft", merge_base.to_hex_with_len(12)));
-            return deny(UserError::new("its commits are unreviewed, and together they change nothing", hint));
+            return deny(self.empty_change(commit, merge_base)?);
         }
 
         let newest = self.loops.newest(&self.branch)?;
@@ -62,6 +81,35 @@ impl Gate<'_> {
             }
             (_, _) => self.no_loop(commit, unreviewed),
         }
+    }
+
+    /// No loop can start on an empty change. What a merge brings in can be reviewed, and other commits can be dropped.
+    fn empty_change(&self, commit: Oid, merge_base: Oid) -> Result<UserError> {
+        let (repo, mut search, mut keep) = (self.repo, self.search_all()?, merge_base);
+        let tree = repo.tree_of(commit)?;
+        for id in history::commits_since(repo, &[merge_base], commit, MAX_EMPTY_COMMITS)? {
+            let found = repo.commit(id)?;
+            if found.parents.len() < 2 || found.tree != tree {
+                continue;
+            }
+            if id != commit && search.covers(id)? {
+                keep = id;
+                break;
+            }
+            for parent in found.parents {
+                let Some(&base) = self.merge_bases(parent)?.first() else { continue };
+                if repo.tree_of(base)? != repo.tree_of(parent)? && !search.covers(parent)? {
+                    let (side, base) = (parent.to_hex_with_len(12).to_string(), base.to_hex_with_len(12));
+                    let review = command!("git switch --detach", side).then(tool!(Run, "--base", base));
+                    return Ok(UserError::new(
+                        format!("it changes no file, but merges {side}, which no loop has approved"),
+                        hint!("have that reviewed with ", review, ", or get its loop with ", tool!(Sync, "--all")),
+                    ));
+                }
+            }
+        }
+        let hint = hint!("drop them with ", command!("git reset --soft", keep.to_hex_with_len(12)));
+        Ok(UserError::new("its commits are unreviewed, and together they change nothing", hint))
     }
 
     /// A failure on the commit's tree that the branch's loops know of, or a loop whose approval would cover it.
@@ -226,7 +274,7 @@ impl Gate<'_> {
         let mut files = self.differing(expected, commit)?;
         if files.is_empty() {
             files = self.differing(approved, commit)?;
-            if !self.config.gate.allow_rebase {
+            if !self.policy.allow_rebase {
                 cause = format!("it was rebased since loop {id} approved it, and the gate takes no rebased approval");
             }
         } else if approved == repo.tree_of(commit)? {
@@ -254,7 +302,7 @@ impl Gate<'_> {
         Ok(match next::in_loop(&current.ledger, &work.candidate, &current.user()) {
             None if !is_committed => commit_steps(current, work),
             None => hint!("have it reviewed as it is now: ", start_over(current)),
-            Some(_) if self.config.gate.allow_carry && decisions::carry_source(current, &work).is_ok() => hint!(
+            Some(_) if self.policy.allow_carry && is_reformatted(current, &work) => hint!(
                 self.next_step(current),
                 "; or, if only comments, docs or formatting changed, ",
                 tool!(Carry, "-m WHY")
@@ -276,6 +324,20 @@ impl Gate<'_> {
             Err(error) => hint_of(&error).unwrap_or_else(review),
         }
     }
+}
+
+/// Whether `carry` would take the work, and only white space sets it apart from the approved change. The gate cannot
+/// tell a comment from code, so it suggests `carry` for nothing else.
+fn is_reformatted(current: &Loop<'_>, work: &CurrentChange) -> bool {
+    let content = |entry: Option<TreeEntry>| {
+        let mut bytes = current.repo.blob(entry?.id).ok()?;
+        bytes.retain(|byte| !byte.is_ascii_whitespace());
+        Some(bytes)
+    };
+    let delta = |approval: &Approval| candidate::delta(current, approval.snapshot.change(), &work.candidate.change).ok();
+    decisions::carry_source(current, work).is_ok()
+        && (current.ledger.approvals.last().and_then(delta))
+            .is_some_and(|delta| delta.iter().all(|changed| content(changed.old) == content(changed.new)))
 }
 
 fn commit_steps(current: &Loop<'_>, mut work: CurrentChange) -> Hint {

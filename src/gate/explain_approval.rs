@@ -4,11 +4,13 @@ use anyhow::Result;
 
 use super::explain::start_over;
 use super::requirements::UnmetRequirement;
+use super::rules::Source;
 use super::{Gate, ProtectedBranch};
+use crate::config::Config;
 use crate::error::UserError;
-use crate::git::{Oid, diff, history, oid};
-use crate::hint::{Command, argv, command, hint, tool};
-use crate::loops::{Loop, base, candidate};
+use crate::git::{Oid, branches, diff, history, oid};
+use crate::hint::{Command, Hint, argv, command, hint, tool};
+use crate::loops::{Loop, base, candidate, load_config};
 use crate::model::Approval;
 use crate::util::{Paths, join_truncated, short};
 
@@ -50,7 +52,7 @@ impl Gate<'_> {
 
     /// The error for an approval that does not meet the requirements of `[gate]`.
     pub(super) fn requirement_error(&self, current: &Loop<'_>, approval: &Approval) -> Result<Option<UserError>> {
-        let (gate, change) = (&self.config.gate, approval.snapshot.change());
+        let (gate, change) = (&self.policy, approval.snapshot.change());
         let ((base, tree), owned) = (candidate::trees(current, change)?, Paths::owned(&change.paths));
         let changes = diff::changes(self.repo, base, tree)?;
         let changed: Vec<&str> = changes.iter().map(|changed| changed.name.as_str()).collect();
@@ -64,7 +66,7 @@ impl Gate<'_> {
                 hint!("widen the loop: ", amend(argv!("-- :/"))),
             ))
         } else if let Some(unmet) = self.unmet_requirement(approval, &changed) {
-            Some(self.hint_for_requirement(unmet, current))
+            Some(self.hint_for_requirement(unmet, current, oid(&change.base)?))
         } else if gate.require_signed && !self.is_signed(&current.store.refs, approval, None)? {
             Some(UserError::new(
                 "the gate requires signed state, and this approval has no signature that git accepts here",
@@ -78,15 +80,19 @@ impl Gate<'_> {
         })
     }
 
-    fn hint_for_requirement(&self, unmet: UnmetRequirement, current: &Loop<'_>) -> UserError {
-        let (ledger, wanted) = (&current.ledger, self.config.gate.min_reviewers);
+    fn hint_for_requirement(&self, unmet: UnmetRequirement, current: &Loop<'_>, base: Oid) -> UserError {
+        let (ledger, wanted) = (&current.ledger, self.policy.min_reviewers);
         let add = |name: &str, is_in_loop: bool| match is_in_loop {
             true => hint!("run ", tool!(Round)),
             false => hint!("run ", amend(argv!("--add", name))),
         };
         let (cause, hint) = match unmet {
             UnmetRequirement::Reviewer(name) => {
-                (format!("requires a review by {name}"), add(&name, ledger.reviewer(&name).is_some()))
+                let is_in_loop = ledger.reviewer(&name).is_some();
+                let review = if is_in_loop { tool!(Round) } else { amend(argv!("--add", name)) };
+                let defines = |config: &Config| config.reviewer_spec(&name).is_ok();
+                let hint = self.once_defined(&format!("reviewer.{name}"), defines, current, base, review);
+                (format!("requires a review by {name}"), hint.unwrap_or_else(|| add(&name, is_in_loop)))
             }
             UnmetRequirement::Narrowed(name, files) => (
                 format!("requires a review by {name}, whose `paths` in this loop left out {}", join_truncated(&files)),
@@ -101,7 +107,8 @@ impl Gate<'_> {
             ),
             UnmetRequirement::Check(name) => (
                 format!("requires the check {name} to pass"),
-                hint!("see that [check.{name}] is defined and passes, then run ", start_over(current)),
+                self.once_defined(&format!("check.{name}"), |config| config.check(&name).is_some(), current, base, start_over(current))
+                    .unwrap_or_else(|| hint!("see that [check.{name}] is defined and passes, then run ", start_over(current))),
             ),
             UnmetRequirement::AcceptedRisk => {
                 let taken = ledger.findings.iter().filter(|finding| finding.is_risk_taken());
@@ -113,7 +120,40 @@ impl Gate<'_> {
                 ("takes no carried approval".to_owned(), hint!("have it reviewed: ", start_over(current)))
             }
         };
-        UserError::new(format!("the gate {cause}"), hint)
+        let sets = self.rules.sets();
+        let sources: Vec<&str> = self.rules.sources().map(|source| source.revision.as_str()).collect();
+        let whose = match sets.iter().all(|set| set.config.gate == sets[0].config.gate) {
+            true => String::new(),
+            false => format!(" (it obeys the rules of {})", join_truncated(&sources)),
+        };
+        UserError::new(format!("the gate {cause}{whose}"), hint)
+    }
+
+    /// The hint for a table that the rules' config has, and the loop's branch lacks. `then` needs that table.
+    fn once_defined(
+        &self,
+        table: &str,
+        defines: impl Fn(&Config) -> bool,
+        current: &Loop<'_>,
+        base: Oid,
+        then: Command,
+    ) -> Option<Hint> {
+        let repo = self.repo;
+        let is_here = repo.top().is_some() && branches::current(repo).is_ok_and(|branch| branch == current.branch);
+        let own = if is_here { load_config::in_worktree(repo) } else { load_config::at_commit(repo, Some(base)) };
+        if own.is_ok_and(|own| defines(&own)) {
+            return None;
+        }
+        let defining = self.rules.sets().iter().filter(|set| defines(&set.config));
+        let mut sources = defining.filter_map(|set| set.source.as_ref());
+        Some(match sources.find(|source| !history::is_ancestor(repo, source.tip, base).unwrap_or(true)) {
+            Some(Source { revision, .. }) => {
+                let merge = command!("git merge --no-edit", revision);
+                let merge = if self.is_server { command!("git fetch").then(merge) } else { merge };
+                hint!("this branch lacks [{table}], so take it from {revision}: ", merge.then(then))
+            }
+            None => hint!("see that [{table}] is defined, then run ", then),
+        })
     }
 
     /// The error for an approval whose base the gate does not accept.

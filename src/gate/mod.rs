@@ -2,6 +2,7 @@
 
 mod approval_index;
 mod coverage;
+mod drafts;
 mod explain;
 mod explain_approval;
 pub mod hook_input;
@@ -9,10 +10,14 @@ mod loop_loader;
 mod protect_state_refs;
 mod push;
 mod requirements;
+mod rules;
 mod signatures;
 mod trust;
+mod uncovered;
 mod validity;
 
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -21,10 +26,13 @@ pub use explain::Denial;
 pub use push::{Push, PushDecision};
 pub use trust::unknown_default;
 
-use crate::config::Config;
+use crate::config::GatePolicy;
 use crate::git::{Oid, Repo, branches, history};
+use crate::loops::load_config;
 use coverage::CoverageSearch;
 use loop_loader::LoopLoader;
+use rules::{Rules, Source};
+use uncovered::Uncovered;
 use validity::Failure;
 use validity::LoopSummary;
 
@@ -32,18 +40,24 @@ use validity::LoopSummary;
 pub struct Gate<'r> {
     repo: &'r Repo,
     loops: Rc<LoopLoader<'r>>,
-    /// With the repository's file from the default branch, so that a change cannot lower its own bar.
-    config: Config,
-    /// `require_reviewers`, each with its `paths` in the default branch's file. No other config can narrow them.
+    rules: Rules,
+    /// What all the rules together ask of an approval.
+    policy: GatePolicy,
+    /// `require_reviewers`, each with its `paths`.
     required: Vec<(String, Vec<String>)>,
     /// The local branch that is being judged, whose loops are tried first.
     branch: String,
     /// These commits and their ancestors need no review.
     trusted: Vec<Oid>,
+    /// These need a review all the same: this clone pushed them as drafts.
+    drafts: Vec<Oid>,
     /// The branches whose work a commit may not undo without review. The destination, if it is one, comes first.
     protected: Vec<ProtectedBranch>,
     /// The gate runs on a server, so its hints are for the sender's clone.
     is_server: bool,
+    /// After one refusal, it pays to remember what is `uncovered`.
+    has_refused: Cell<bool>,
+    uncovered: RefCell<HashMap<Oid, Rc<Uncovered>>>,
 }
 
 #[derive(Debug, Clone)]
@@ -57,8 +71,22 @@ struct ProtectedBranch {
 
 impl Gate<'_> {
     pub fn allows(&self, commit: Oid) -> Result<bool> {
-        if self.trusts(commit)? {
-            return Ok(true);
+        let is_allowed = self.trusts(commit)? || (self.unrepaired_link(commit).is_none() && self.is_approved(commit)?);
+        self.has_refused.set(self.has_refused.get() || !is_allowed);
+        Ok(is_allowed)
+    }
+
+    /// The source of rules whose config is a broken link, if the commit's is too.
+    fn unrepaired_link(&self, commit: Oid) -> Option<&Source> {
+        self.rules.broken_link().filter(|_| load_config::has_broken_link(self.repo, commit))
+    }
+
+    fn is_approved(&self, commit: Oid) -> Result<bool> {
+        if self.has_refused.get() {
+            self.find_uncovered_up_to(commit)?;
+        }
+        if self.is_known_uncovered(commit) {
+            return Ok(false);
         }
         let (tree, own) = (self.repo.tree_of(commit)?, self.loops.newest(&self.branch)?.loops);
         // A failure on this branch also bars what another branch's loop approved.
@@ -82,6 +110,9 @@ impl Gate<'_> {
     }
 
     fn trusts(&self, commit: Oid) -> Result<bool> {
+        if self.drafts.contains(&commit) || self.is_known_uncovered(commit) || self.uncovered_parent(commit)?.is_some() {
+            return Ok(false);
+        }
         Ok(self.trusted.contains(&commit) || history::merge_bases(self.repo, commit, &self.trusted)?.contains(&commit))
     }
 }

@@ -1,17 +1,23 @@
 //! Decides on each ref of a push, in the clone that sends it or on the server that receives it.
 
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::drafts::{Draft, Drafts};
 use super::hook_input::Update;
 use super::loop_loader::LoopLoader;
 use super::protect_state_refs::ProtectedStateRefs;
 use super::trust::{Destination, DestinationKind, Receiver};
 use super::{Denial, Gate};
 use crate::error::{UserError, hint_of, refuse};
-use crate::git::{Oid, Ref, Repo, branches, oid, remotes};
+use crate::git::{Oid, Ref, Repo, branches, history, oid, remotes};
 use crate::hint::{command, hint};
+
+/// How many refused tags of one push are explained in full, which costs far more than to refuse them.
+const EXPLAINED_TAGS: usize = 10;
 
 #[derive(Debug, Clone)]
 pub enum PushDecision {
@@ -29,6 +35,9 @@ pub struct Push<'r> {
     remote: String,
     is_draft: bool,
     state_refs: Option<ProtectedStateRefs<'r>>,
+    /// All tags have the same destination, so those from one local branch share a gate.
+    tag_gates: RefCell<HashMap<String, Rc<Gate<'r>>>>,
+    refused_tags: Cell<usize>,
 }
 
 impl<'r> Push<'r> {
@@ -36,7 +45,8 @@ impl<'r> Push<'r> {
     pub fn sending(repo: &'r Repo, remote: &str, is_draft: bool) -> Self {
         let receiver = remotes::by_name_or_url(repo, remote).map_or(Receiver::Unknown, Receiver::Remote);
         let loops = Rc::new(LoopLoader::new(repo, Vec::new()));
-        Self { repo, receiver, loops, remote: remote.to_owned(), is_draft, state_refs: None }
+        let (tag_gates, refused_tags) = Default::default();
+        Self { repo, receiver, loops, remote: remote.to_owned(), is_draft, state_refs: None, tag_gates, refused_tags }
     }
 
     /// State that is among the updates counts as if it were here already.
@@ -54,7 +64,7 @@ impl<'r> Push<'r> {
         }
         let loops = Rc::new(LoopLoader::new(repo, arriving));
         let state_refs = Some(ProtectedStateRefs::new(repo, &loops, leaving)?);
-        Ok(Self { repo, receiver: Receiver::Server, loops, remote: String::new(), is_draft: false, state_refs })
+        Ok(Self { receiver: Receiver::Server, loops, state_refs, ..Self::sending(repo, "", false) })
     }
 
     /// Decides on one ref. Any error is a refusal.
@@ -74,7 +84,8 @@ impl<'r> Push<'r> {
             old = repo.find_ref(&name)?;
             state_refs.allow_change_of(&name)?;
         }
-        let branch = name.strip_prefix("refs/heads/");
+        let proposed = proposed_branch(&name);
+        let branch = name.strip_prefix("refs/heads/").or(proposed);
         let Some(new) = update.new.as_deref().filter(|_| branch.is_some() || name.starts_with("refs/tags/")) else {
             return Ok(PushDecision::Allowed);
         };
@@ -85,28 +96,54 @@ impl<'r> Push<'r> {
             )
         };
 
-        let to =
-            Destination { receiver: &self.receiver, branch, old: old.filter(|&old| branch.is_some() && repo.has(old)) };
+        let is_proposal = proposed.is_some();
+        let known_old = old.filter(|&old| branch.is_some() && !is_proposal && repo.has(old));
+        let to = Destination { receiver: &self.receiver, branch, old: known_old, is_proposal };
         let source = self.source_branch(update, branch, commit)?;
-        let (gate, kind) = Gate::for_push(repo, self.loops.clone(), &source, &to)?;
+        let drafts = Drafts::read(repo)?;
+        let (gate, kind) = self.gate(&drafts, source, &to)?;
         let is_shared = matches!(kind, DestinationKind::Default | DestinationKind::Target);
         if let Some(branch) = branch.filter(|_| old != to.old && is_shared) {
             // This clone lacks the remote's tip. For the default branch, that is also where the gate's rules come from.
-            if kind == DestinationKind::Default || gate.config.gate.gates(branch) {
+            if kind == DestinationKind::Default || gate.rules.gates(branch) {
                 return Err(self.must_fetch(branch, commit)?.into());
             }
         }
-        if branch.is_some_and(|branch| !gate.config.gate.gates(branch)) || gate.allows(commit)? {
+        if branch.is_some_and(|branch| !gate.rules.gates(branch)) {
             return Ok(PushDecision::Allowed);
         }
-        if self.is_draft && kind == DestinationKind::Other {
+        if gate.allows(commit)? {
+            let shared: Vec<Oid> = gate.protected.iter().map(|protected| protected.tip).collect();
+            drafts.remember_approved(repo, commit, &shared);
+            return Ok(PushDecision::Allowed);
+        }
+        let takes_draft = kind == DestinationKind::Other && self.receiver != Receiver::Server;
+        if self.is_draft && takes_draft {
+            let branch = branch.filter(|_| !is_proposal).map(str::to_owned);
+            Draft { commit, branch, trusted: history::merge_bases(repo, commit, &gate.trusted)? }.remember(repo)?;
             return Ok(PushDecision::Draft);
         }
-        let mut denial = gate.explain(commit)?;
+        self.refused_tags.set(self.refused_tags.get() + usize::from(branch.is_none()));
+        let is_brief = branch.is_none() && self.refused_tags.get() > EXPLAINED_TAGS;
+        let mut denial = if is_brief { gate.explain_briefly(commit)? } else { gate.explain(commit)? };
         if self.is_draft {
             denial.error.cause += "; a draft cannot go to the default branch, to one in `targets` or to a tag";
+        } else if takes_draft {
+            denial.error.hint = hint!(denial.error.hint, "; to share unfinished work, push with REVIEW_LOOP_DRAFT=1");
         }
         Ok(PushDecision::Refused(denial))
+    }
+
+    fn gate(&self, drafts: &Drafts, source: String, to: &Destination<'_>) -> Result<(Rc<Gate<'r>>, DestinationKind)> {
+        if let Some(gate) = self.tag_gates.borrow().get(&source).filter(|_| to.branch.is_none()) {
+            return Ok((gate.clone(), DestinationKind::Tag));
+        }
+        let (gate, kind) = Gate::for_push(self.repo, self.loops.clone(), drafts, &source, to)?;
+        let gate = Rc::new(gate);
+        if kind == DestinationKind::Tag {
+            self.tag_gates.borrow_mut().insert(source, gate.clone());
+        }
+        Ok((gate, kind))
     }
 
     /// The local branch that the commit comes from, or `HEAD`. A server can only go by the name that is pushed to.
@@ -131,4 +168,10 @@ impl<'r> Push<'r> {
         };
         Ok(UserError::new(format!("{branch} has commits on the remote that this clone lacks"), hint))
     }
+}
+
+/// The branch in Gerrit's `refs/for/BRANCH`, which may be given in full, and may have options after a `%`.
+fn proposed_branch(name: &str) -> Option<&str> {
+    let branch = name.strip_prefix("refs/for/")?.split('%').next()?;
+    Some(branch.strip_prefix("refs/heads/").unwrap_or(branch))
 }

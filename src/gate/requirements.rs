@@ -30,7 +30,7 @@ impl Gate<'_> {
 
     /// `files` are those that the approval is to cover. Most approvals [need none](Self::judges_by_file).
     pub(super) fn unmet_requirement(&self, approval: &Approval, files: &[&str]) -> Option<UnmetRequirement> {
-        let gate = &self.config.gate;
+        let gate = &self.policy;
         let lacking_check = gate.require_checks.iter().find(|name| !has(&approval.checks, name));
         self.lack_of_reviewers(approval, files)
             .or(lacking_check.cloned().map(UnmetRequirement::Check))
@@ -39,7 +39,7 @@ impl Gate<'_> {
     }
 
     fn lack_of_reviewers(&self, approval: &Approval, files: &[&str]) -> Option<UnmetRequirement> {
-        let (coverage, wanted) = (&approval.snapshot.candidate.coverage, self.config.gate.min_reviewers.max(1));
+        let (coverage, wanted) = (&approval.snapshot.candidate.coverage, self.policy.min_reviewers.max(1));
         let shown = |name: &String| Paths::patterns_or_all(coverage.share(name).map_or(&[], |share| &share.paths));
         let readers: Vec<(&String, Paths)> = approval.reviewers.iter().map(|name| (name, shown(name))).collect();
         let select = |is_lacking: &dyn Fn(&str) -> bool| {

@@ -1,21 +1,20 @@
-//! Works out which history needs no review, and which commit the gate's rules come from.
+//! Works out which history needs no review.
 //!
 //! The default branch and the baselines are trusted. A push to a branch in `targets` also trusts that branch's old tip,
-//! a tag trusts the gated targets, and any other branch trusts its old tip and the remote's gated branches. The rules
-//! come from the default branch, so that a change cannot relax them for itself. For the same reason, a local default
-//! branch is not trusted for its own commits.
+//! a tag trusts the gated targets, and any other branch trusts its old tip and the remote's gated branches. A local
+//! default branch is trusted only in a repository that has no remote, and never for a push or for its own commits.
 
 use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::drafts::Drafts;
 use super::loop_loader::LoopLoader;
+use super::rules::{Rules, Source, remote_sources};
 use super::{Gate, ProtectedBranch};
-use crate::config::{Config, branch_matches};
 use crate::error::UserError;
-use crate::git::{Branch, Oid, Repo, branches, history, oid, remotes};
+use crate::git::{Branch, Oid, Repo, branches, history, remotes};
 use crate::hint::{command, hint};
-use crate::loops::load_config;
 use crate::model::Target;
 
 /// The repository that a push goes to.
@@ -46,6 +45,8 @@ pub struct Destination<'a> {
     pub branch: Option<&'a str>,
     /// Where the branch really stands, if it exists and this repository has that commit.
     pub old: Option<Oid>,
+    /// The push only proposes a change to the branch, as one to Gerrit's `refs/for/BRANCH` does.
+    pub is_proposal: bool,
 }
 
 impl From<Branch> for ProtectedBranch {
@@ -54,10 +55,21 @@ impl From<Branch> for ProtectedBranch {
     }
 }
 
+impl ProtectedBranch {
+    fn unnamed(tip: Oid) -> Self {
+        Self { revision: tip.to_hex_with_len(12).to_string(), tip, is_usual_target: false }
+    }
+
+    fn as_source(&self) -> Source {
+        Source { revision: self.revision.clone(), tip: self.tip, bystander: None }
+    }
+}
+
 impl<'r> Gate<'r> {
     /// As for a push of the local `branch` to the default branch, or of a commit to the revision `base`.
     pub fn to_default(repo: &'r Repo, branch: &str, base: Option<(&str, Oid)>) -> Result<Self> {
-        let default = branches::default(repo)?;
+        let may_be_local = repo.top().is_none() || remotes::list(repo).is_empty();
+        let default = branches::default(repo)?.filter(|default| default.remote.is_some() || may_be_local);
         if default.is_none()
             && base.is_none()
             && let Some(refusal) = unknown_default(repo)?
@@ -65,142 +77,188 @@ impl<'r> Gate<'r> {
             return Err(refusal.into());
         }
         let default = default.filter(|default| !judges_itself(repo, default, branch));
-        let mut destination = default.clone().map(ProtectedBranch::from);
-        let mut rules = default.map(|default| default.tip);
+        let remote = default.as_ref().and_then(|default| default.remote.as_deref());
+        let mut sources = remote_sources(repo, default.iter().cloned().map(Source::from).collect(), remote)?;
+        let mut destination = default.map(|default| (default.name.clone(), ProtectedBranch::from(default)));
         if let Some((base, commit)) = base {
-            let tip = repo.require_commit(base)?;
-            let is_itself = branches::named(repo, base)?.is_some_and(|named| judges_itself(repo, &named, branch));
-            destination =
-                (!is_itself).then(|| ProtectedBranch { revision: base.to_owned(), tip, is_usual_target: false });
-            // If the default branch already contains the commit, its config may be the commit's own, so use the base's.
-            if !is_itself && rules.map_or(Ok(true), |default| history::is_ancestor(repo, commit, default))? {
-                rules = Some(tip);
+            let (tip, named) = (repo.require_commit(base)?, branches::named(repo, base)?);
+            let is_itself = named.as_ref().is_some_and(|named| judges_itself(repo, named, branch));
+            let base = ProtectedBranch { revision: base.to_owned(), tip, is_usual_target: false };
+            if !is_itself {
+                // If a default branch already contains the commit, its config may be the commit's own.
+                for source in &mut sources {
+                    if history::is_ancestor(repo, commit, source.tip)? {
+                        *source = base.as_source();
+                    }
+                }
+                if sources.is_empty() {
+                    sources.push(base.as_source());
+                }
             }
+            destination = (!is_itself).then(|| (named.map(|named| named.name).unwrap_or_default(), base));
         }
+        let rules = Rules::load(repo, sources)?;
+        let rules = if may_be_local { rules } else { rules.or_with_local(repo)? };
+        let rules = rules.for_branch(destination.as_ref().map(|(name, _)| name.as_str()));
         let loops = Rc::new(LoopLoader::new(repo, Vec::new()));
-        Self::new(repo, loops, (load_config::at_commit(repo, rules)?, rules), branch, destination.into_iter().collect())
+        Self::new(repo, loops, rules, branch, Vec::from_iter(destination), &Drafts::read(repo)?)
     }
 
     /// For a push of the local `branch`, which is `HEAD` for a commit that is no branch's tip.
     pub(super) fn for_push(
         repo: &'r Repo,
         loops: Rc<LoopLoader<'r>>,
+        drafts: &Drafts,
         branch: &str,
         to: &Destination<'_>,
     ) -> Result<(Self, DestinationKind)> {
-        let is_server = *to.receiver == Receiver::Server;
-        let mut default = if is_server { branches::default_of(repo, None)? } else { branches::default(repo)? };
-        let is_default = to.is_default(repo, default.as_ref())?;
-        if default.is_none()
-            && !is_server
-            && !is_default
-            && let Some(refusal) = unknown_default(repo)?
-        {
+        let (theirs, ours) = to.default_branches(repo)?;
+        let is_default = to.is_default(repo, theirs.as_ref(), ours.as_ref())?;
+        if !is_default && let Some(refusal) = to.unknown_rules(repo, ours.as_ref())? {
             return Err(refusal.into());
         }
-        // Without a remote default branch the local one is used, but only for a push of another local branch to a
-        // branch that is neither the default nor a target.
-        let is_stand_in = |default: &Branch| !is_server && default.remote.is_none();
-        default.take_if(|default| {
-            let is_replaced = is_default && to.is(default);
-            let may_stand_in = !is_default && to.branch.is_some() && branch != "HEAD" && branch != default.name;
-            is_replaced || (is_stand_in(default) && !may_stand_in)
-        });
-        let rules = default.as_ref().map(|default| default.tip).or(to.old.filter(|_| is_default));
-        let config = load_config::at_commit(repo, rules)?;
-
-        let targets = config.targets();
+        let rules = to.rules(repo, theirs, is_default)?;
         let kind = match to.branch {
             None => DestinationKind::Tag,
             Some(_) if is_default => DestinationKind::Default,
-            Some(name) if branch_matches(&targets, name) => DestinationKind::Target,
+            Some(name) if !to.is_proposal && rules.is_target(name) => DestinationKind::Target,
             Some(_) => DestinationKind::Other,
         };
-        let default = default.filter(|default| kind == DestinationKind::Other || !is_stand_in(default));
-        let default = default.map(|default| to.protect(default));
-        let (protected, also_trusted): (Vec<ProtectedBranch>, Vec<Oid>) = match kind {
+
+        let named = |branch: Branch| (branch.name.clone(), to.protect(branch));
+        let default = ours.filter(|ours| !to.is(ours)).map(named);
+        let (protected, lesser): (Vec<_>, Vec<Oid>) = match kind {
             DestinationKind::Default | DestinationKind::Target => {
-                (to.protect_old_tip(repo, kind)?.into_iter().chain(default).collect(), Vec::new())
+                let old = to.branch.map(str::to_owned).zip(to.protect_old_tip(repo, kind)?);
+                (old.into_iter().chain(default).collect(), Vec::new())
             }
             DestinationKind::Tag => {
-                let is_release =
-                    |other: &Branch| branch_matches(&targets, &other.name) && config.gate.gates(&other.name);
+                let is_release = |other: &Branch| rules.all_target(&other.name) && rules.all_gate(&other.name);
                 let releases = to.other_branches(repo)?.into_iter().filter(is_release);
-                (default.into_iter().chain(releases.map(|release| to.protect(release))).collect(), Vec::new())
+                (default.into_iter().chain(releases.map(named)).collect(), Vec::new())
             }
             DestinationKind::Other => {
-                let gated = to.other_branches(repo)?.into_iter().filter(|other| config.gate.gates(&other.name));
+                let gated = to.other_branches(repo)?.into_iter().filter(|other| rules.all_gate(&other.name));
                 (default.into_iter().collect(), gated.map(|other| other.tip).chain(to.old).collect())
             }
         };
-        let mut gate = Self { is_server, ..Self::new(repo, loops, (config, rules), branch, protected)? };
-        gate.trusted.extend(also_trusted);
+        let mut gate = Self::new(repo, loops, rules.for_branch(to.branch), branch, protected, drafts)?;
+        gate.is_server = *to.receiver == Receiver::Server;
+        gate.trust_lesser(lesser, drafts)?;
         Ok((gate, kind))
     }
 
-    /// `rules` is the commit that the repository's file in `config` came from.
+    /// Each protected branch comes with its name on the remote.
     fn new(
         repo: &'r Repo,
         loops: Rc<LoopLoader<'r>>,
-        (config, rules): (Config, Option<Oid>),
+        rules: Rules,
         branch: &str,
-        protected: Vec<ProtectedBranch>,
+        protected: Vec<(String, ProtectedBranch)>,
+        drafts: &Drafts,
     ) -> Result<Self> {
-        let mut required = Vec::new();
-        if !config.gate.require_reviewers.is_empty() {
-            let shared = load_config::only_at(repo, rules)?;
-            required
-                .extend(config.gate.require_reviewers.iter().map(|name| (name.clone(), shared.reviewer_paths(name))));
+        let mut gate = Self {
+            repo,
+            loops,
+            policy: rules.strictest(),
+            required: rules.required_reviewers(repo)?,
+            trusted: rules.baselines(repo)?,
+            rules,
+            branch: branch.to_owned(),
+            protected: Vec::new(),
+            drafts: Vec::new(),
+            is_server: false,
+            has_refused: Default::default(),
+            uncovered: Default::default(),
+        };
+        let baselines = gate.trusted.clone();
+        for (name, protected) in protected {
+            // A draft that someone merged into a shared branch is that branch's history. One that this clone pushed
+            // there, before it knew the branch to be shared, is not.
+            let stand_ins = gate.stand_ins(protected.tip, &drafts.pushed_to(&name), &baselines)?;
+            let tips = stand_ins.map_or(vec![protected], |tips| tips.into_iter().map(ProtectedBranch::unnamed).collect());
+            gate.trusted.extend(tips.iter().map(|protected| protected.tip));
+            gate.protected.extend(tips);
         }
-        let mut trusted: Vec<Oid> = protected.iter().map(|protected| protected.tip).collect();
-        for baseline in &config.gate.baseline {
-            trusted.extend(match oid(baseline) {
-                // A baseline commit that this clone lacks cannot be an ancestor of anything here.
-                Ok(id) if !repo.has(id) => None,
-                Ok(id) => repo.peel(id)?,
-                Err(_) if moves_with_local_work(repo, baseline) => None,
-                Err(_) => repo.resolve(baseline)?,
-            });
+        Ok(gate)
+    }
+
+    fn trust_lesser(&mut self, tips: Vec<Oid>, drafts: &Drafts) -> Result<()> {
+        let shared = self.trusted.clone();
+        let held = drafts.held_by(self.repo, &tips, &shared)?;
+        self.drafts = held.all.iter().map(|draft| draft.commit).collect();
+        for tip in tips {
+            let stand_ins = self.stand_ins(tip, &held, &shared)?;
+            self.trusted.extend(stand_ins.unwrap_or(vec![tip]));
         }
-        Ok(Self { repo, loops, config, required, branch: branch.to_owned(), trusted, protected, is_server: false })
+        Ok(())
+    }
+
+    /// If `tip` holds a draft that is not approved, what was trusted under that draft. `trusted` hides older drafts.
+    fn stand_ins(&self, tip: Oid, drafts: &Drafts, trusted: &[Oid]) -> Result<Option<Vec<Oid>>> {
+        for draft in drafts.open_under(self.repo, tip, trusted)? {
+            let under: Vec<Oid> = draft.trusted.into_iter().filter(|&commit| self.repo.has(commit)).collect();
+            let as_it_was_pushed = Self {
+                loops: self.loops.clone(),
+                rules: self.rules.clone(),
+                policy: self.policy.clone(),
+                required: self.required.clone(),
+                branch: self.branch.clone(),
+                trusted: [trusted, &under].concat(),
+                drafts: Vec::new(),
+                protected: self.protected.clone(),
+                has_refused: Default::default(),
+                uncovered: Default::default(),
+                ..*self
+            };
+            if !as_it_was_pushed.allows(draft.commit)? {
+                return Ok(Some(under));
+            }
+        }
+        Ok(None)
     }
 }
 
-/// The error for a remote that has branches, when this clone cannot tell which is the default.
+/// The error for a project whose remote has branches, when this clone cannot tell which is the default.
 pub fn unknown_default(repo: &Repo) -> Result<Option<UserError>> {
-    // A single-branch clone is not expected to have the default branch.
-    let Some(remote) = remotes::main(repo).filter(|remote| remotes::fetches_branch(repo, remote, "main")) else {
-        return Ok(None);
-    };
-    if branches::default(repo)?.is_some() || branches::list(repo, Some(&remote))?.is_empty() {
+    if branches::default(repo)?.is_some_and(|default| default.remote.is_some() || repo.top().is_none()) {
         return Ok(None);
     }
+    remotes::main(repo).map_or(Ok(None), |remote| unknown_default_of(repo, &remote, false))
+}
 
-    Ok(Some(UserError::new(
-        format!("the default branch of {remote} is not known, and the gate takes its rules from there"),
-        hint!(
-            "look it up with ",
-            command!("git fetch", remote).then(command!("git remote set-head", remote, "--auto")),
-            ", or name it with ",
-            command!("git remote set-head", remote, "BRANCH")
-        ),
-    )))
+/// `has_branches` is true where git has reported one, whatever this clone has fetched.
+fn unknown_default_of(repo: &Repo, remote: &str, has_branches: bool) -> Result<Option<UserError>> {
+    // A single-branch clone is not expected to have the default branch.
+    if !remotes::fetches_branch(repo, remote, "main") || branches::default_of(repo, Some(remote))?.is_some() {
+        return Ok(None);
+    }
+    let is_new = match branches::list(repo, Some(remote))?.as_slice() {
+        [] => !has_branches,
+        // A remote that has only what this clone pushed may have no default branch to look up.
+        known => branches::default(repo)?.is_some() && remotes::were_all_pushed(repo, remote, known)?,
+    };
+    Ok((!is_new).then(|| {
+        UserError::new(
+            format!("the default branch of {remote} is not known, and the gate takes its rules from there"),
+            hint!(
+                "look it up with ",
+                command!("git fetch", remote).then(command!("git remote set-head", remote, "--auto")),
+                ", or name it with ",
+                command!("git remote set-head", remote, "BRANCH")
+            ),
+        )
+    }))
 }
 
 fn judges_itself(repo: &Repo, trusted: &Branch, branch: &str) -> bool {
     trusted.remote.is_none() && trusted.name == branch && repo.top().is_some()
 }
 
-/// As a baseline, `HEAD~2` or a local branch would let each new commit vouch for itself.
-fn moves_with_local_work(repo: &Repo, revision: &str) -> bool {
-    let name = revision.split(['~', '^', '@']).next().unwrap_or_default();
-    let name = name.trim_start_matches("refs/").trim_start_matches("heads/");
-    repo.top().is_some() && (["", "HEAD"].contains(&name) || !matches!(branches::find(repo, None, name), Ok(None)))
-}
-
 impl Destination<'_> {
     fn is(&self, branch: &Branch) -> bool {
-        self.branch == Some(&branch.name)
+        !self.is_proposal
+            && self.branch == Some(&branch.name)
             && match self.receiver {
                 Receiver::Remote(remote) => branch.remote.as_ref() == Some(remote),
                 Receiver::Unknown => false,
@@ -208,18 +266,59 @@ impl Destination<'_> {
             }
     }
 
-    /// `ours` is the default branch of this repository, which a fork or a mirror shares by name.
-    fn is_default(&self, repo: &Repo, ours: Option<&Branch>) -> Result<bool> {
-        let Some(name) = self.branch else { return Ok(false) };
+    fn remote(&self) -> Option<&str> {
+        match self.receiver {
+            Receiver::Remote(remote) => Some(remote),
+            Receiver::Unknown | Receiver::Server => None,
+        }
+    }
+
+    /// The receiver's default branch, and the project's.
+    fn default_branches(&self, repo: &Repo) -> Result<(Option<Branch>, Option<Branch>)> {
         let theirs = match self.receiver {
             Receiver::Remote(remote) => branches::default_of(repo, Some(remote))?,
             Receiver::Unknown => None,
-            // The branch that HEAD names becomes the default one by being pushed.
-            Receiver::Server if repo.symbolic_target("HEAD")? == Some(format!("refs/heads/{name}")) => return Ok(true),
-            Receiver::Server => ours.cloned(),
+            Receiver::Server => branches::default_of(repo, None)?,
         };
+        // Nothing stands in for the project's own remote: a fork does not vouch for an `upstream` that was not fetched.
+        let is_project = match self.receiver {
+            Receiver::Remote(remote) => remotes::main(repo).as_ref() == Some(remote),
+            Receiver::Unknown => false,
+            Receiver::Server => true,
+        };
+        let ours = branches::default(repo)?.filter(|default| default.remote.is_some() && !is_project);
+        Ok((theirs.clone(), ours.or(theirs)))
+    }
+
+    /// `ours` is the default branch of the project, which a fork or a mirror shares by name.
+    fn is_default(&self, repo: &Repo, theirs: Option<&Branch>, ours: Option<&Branch>) -> Result<bool> {
+        let Some(name) = self.branch.filter(|_| !self.is_proposal) else { return Ok(false) };
+        // The branch that a server's HEAD names becomes the default one by being pushed.
+        if *self.receiver == Receiver::Server && repo.symbolic_target("HEAD")? == Some(format!("refs/heads/{name}")) {
+            return Ok(true);
+        }
         let is_named = |default: Option<&Branch>| default.is_some_and(|default| default.name == name);
-        Ok(is_named(theirs.as_ref()) || is_named(ours) || (theirs.is_none() && ["main", "master"].contains(&name)))
+        Ok(is_named(theirs) || is_named(ours) || (theirs.is_none() && ["main", "master"].contains(&name)))
+    }
+
+    /// The error for a receiver, or a project, that has rules which this clone cannot find.
+    fn unknown_rules(&self, repo: &Repo, ours: Option<&Branch>) -> Result<Option<UserError>> {
+        let theirs = self.remote().map(|remote| unknown_default_of(repo, remote, self.old.is_some()));
+        match theirs.transpose()?.flatten() {
+            None if ours.is_none() && *self.receiver != Receiver::Server => unknown_default(repo),
+            theirs => Ok(theirs),
+        }
+    }
+
+    fn rules(&self, repo: &Repo, theirs: Option<Branch>, is_default: bool) -> Result<Rules> {
+        let real_tip = self.protect_old_tip(repo, DestinationKind::Default)?.filter(|_| is_default);
+        // The tracking ref may be stale, so it counts only where git reports no tip that this clone has.
+        let tracked = theirs.filter(|theirs| real_tip.is_none() || !self.is(theirs)).map(|theirs| self.protect(theirs));
+        let sources = real_tip.iter().chain(&tracked).map(ProtectedBranch::as_source).collect();
+        if *self.receiver == Receiver::Server {
+            return Rules::load(repo, sources);
+        }
+        Rules::load(repo, remote_sources(repo, sources, self.remote())?)?.or_with_local(repo)
     }
 
     /// The receiver's other branches. The destination is left out, as its tracking ref may be stale.
@@ -252,7 +351,7 @@ impl Destination<'_> {
                     kind == DestinationKind::Default && (known.remote.is_none() || known.remote == remotes::main(repo));
                 ProtectedBranch { is_usual_target, ..self.protect(known) }
             }
-            None => ProtectedBranch { revision: tip.to_hex_with_len(12).to_string(), tip, is_usual_target: false },
+            None => ProtectedBranch::unnamed(tip),
         }))
     }
 }

@@ -56,12 +56,14 @@ pub fn default_of(repo: &Repo, remote: Option<&str>) -> Result<Option<Branch>> {
     Ok(None)
 }
 
+/// That of the first of the project's remotes that has one here, else a local one.
 pub fn default(repo: &Repo) -> Result<Option<Branch>> {
-    let remote = remotes::main(repo);
-    match remote.map(|remote| default_of(repo, Some(&remote))).transpose()?.flatten() {
-        Some(branch) => Ok(Some(branch)),
-        None => default_of(repo, None),
+    for remote in remotes::of_project(repo) {
+        if let Some(branch) = default_of(repo, Some(&remote))? {
+            return Ok(Some(branch));
+        }
     }
+    default_of(repo, None)
 }
 
 /// The branch that a revision names, such as `main`, `origin/main` or `@{upstream}`; none for any other revision.

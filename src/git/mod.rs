@@ -27,6 +27,7 @@ pub mod replay;
 pub mod scratch_index;
 pub mod staging;
 mod submodules;
+pub mod symlinks;
 mod temporary_objects;
 #[cfg(test)]
 mod tests;

@@ -56,11 +56,32 @@ pub fn list(repo: &Repo) -> Vec<String> {
     repo.gix.remote_names().iter().map(ToString::to_string).collect()
 }
 
-/// `upstream`, else `origin`, else the only one.
-pub fn main(repo: &Repo) -> Option<String> {
+/// `upstream` and `origin`. Without these, the only remote, or the one that the local `main` or `master` follows.
+pub fn of_project(repo: &Repo) -> Vec<String> {
     let mut remotes = list(repo);
-    let known = ["upstream", "origin"].into_iter().find(|name| remotes.iter().any(|remote| remote == name));
-    known.map(str::to_owned).or_else(|| remotes.pop().filter(|_| remotes.is_empty()))
+    let known: Vec<String> =
+        ["upstream", "origin"].into_iter().map(str::to_owned).filter(|name| remotes.contains(name)).collect();
+    if !known.is_empty() {
+        return known;
+    }
+    if remotes.len() > 1 {
+        let followed = ["main", "master"].into_iter().find_map(|name| repo.config(&format!("branch.{name}.remote")));
+        remotes.retain(|remote| Some(remote) == followed.as_ref());
+    }
+    remotes
+}
+
+/// The first of the project's remotes.
+pub fn main(repo: &Repo) -> Option<String> {
+    of_project(repo).into_iter().next()
+}
+
+/// Whether the reflogs say that this clone has pushed to each of these branches of a remote.
+pub fn were_all_pushed(repo: &Repo, remote: &str, branches: &[Branch]) -> Result<bool> {
+    let log = ["log", "--walk-reflogs", "--no-show-signature", "--format=%gD", "--grep-reflog=^update by push"];
+    let pushes = repo.git().args(log).args([format!("--glob=refs/remotes/{remote}/*")]).stdout_if_ok()?;
+    let pushes = pushes.unwrap_or_default();
+    Ok(branches.iter().all(|branch| pushes.contains(&format!("refs/remotes/{remote}/{}@{{", branch.name))))
 }
 
 /// The remote that `git push` on this branch goes to.

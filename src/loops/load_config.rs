@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 
 use crate::config::{Config, Layer};
 use crate::error::refuse;
-use crate::git::{Oid, Repo, branches, history};
+use crate::git::symlinks::Followed;
+use crate::git::{Oid, Repo, branches, history, symlinks};
 use crate::util::{MAX_FILE, short};
 
 pub const REPOSITORY_FILE: &str = ".review-loop.toml";
@@ -37,10 +38,26 @@ pub fn only_at(repo: &Repo, commit: Option<Oid>) -> Result<Config> {
     Ok(Config::load(committed_layer(repo, commit)?.as_slice())?)
 }
 
+/// The repository's file in a commit. A link is followed inside that commit, as it would be in a checkout of it.
+pub fn committed_file(repo: &Repo, commit: Oid) -> Result<Followed> {
+    symlinks::follow(repo, repo.tree_of(commit)?, REPOSITORY_FILE)
+}
+
+pub fn has_broken_link(repo: &Repo, commit: Oid) -> bool {
+    committed_file(repo, commit).is_ok_and(|file| file == Followed::BrokenLink)
+}
+
 fn committed_layer(repo: &Repo, commit: Option<Oid>) -> Result<Option<Layer>> {
     let Some(commit) = commit else { return Ok(None) };
     let name = format!("{}:{REPOSITORY_FILE}", short(&commit.to_string()));
-    let Some(blob) = repo.file_at(repo.tree_of(commit)?, REPOSITORY_FILE)? else { return Ok(None) };
+    let blob = match committed_file(repo, commit)? {
+        Followed::File(blob) => blob,
+        Followed::Absent => return Ok(None),
+        Followed::BrokenLink => refuse!(
+            "{name} is a link to no file in the repository",
+            "commit a file in its place, or the file that it leads to"
+        ),
+    };
     if repo.size(blob)? > MAX_FILE as u64 {
         refuse!("{name} is over the limit of 1 MB for a config", "make it smaller");
     }

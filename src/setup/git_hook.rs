@@ -24,6 +24,8 @@ pub struct GitHook {
     pub path: PathBuf,
     script: &'static str,
     top: Option<PathBuf>,
+    /// A hook that is defined in git's config calls the gate.
+    is_in_config: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,6 +33,8 @@ pub enum Presence {
     Installed,
     /// A hook manager, or a hook of the user's own, is set up to call the gate.
     CalledBy(&'static str),
+    /// A `hook.NAME.command` in git's config calls the gate.
+    InConfig,
     /// It is there, and git skips it.
     NotExecutable,
     Missing,
@@ -51,16 +55,17 @@ impl GitHook {
             Some(_) => ("pre-push", include_str!("../../hooks/pre-push")),
             None => ("pre-receive", include_str!("../../hooks/pre-receive")),
         };
-        Ok(Self { name, path: repo.hooks_dir()?.join(name), script, top: repo.top().map(Path::to_owned) })
+        let (path, top) = (repo.hooks_dir()?.join(name), repo.top().map(Path::to_owned));
+        Ok(Self { name, path, script, top, is_in_config: is_in_config(repo, name)? })
     }
 
     /// Whether a push meets the gate.
     pub fn presence(&self) -> Presence {
+        if self.is_in_config {
+            return Presence::InConfig;
+        }
         let text = read(&self.path);
-        let calls_gate = |text: &str| {
-            let mut code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-            code.any(|line| line.contains(&format!("review-loop hook {}", self.name)))
-        };
+        let calls_gate = |text: &str| calls_gate(text, self.name);
         let in_project = |name: &str| self.top.as_ref().map(|top| read(&top.join(name))).unwrap_or_default();
         let presence = match self.manager() {
             _ if text.contains(MARK) => Presence::Installed,
@@ -181,6 +186,24 @@ impl GitHook {
     fn beside(&self, suffix: &str) -> PathBuf {
         self.path.with_file_name(format!("{}.{suffix}", self.name))
     }
+}
+
+fn calls_gate(script: &str, event: &str) -> bool {
+    let mut code = script.lines().filter(|line| !line.trim_start().starts_with('#'));
+    code.any(|line| line.contains(&format!("review-loop hook {event}")))
+}
+
+/// Only a git that runs hooks from its config, 2.54 or later, can list them. It puts a label before one that is
+/// disabled, so no command is found for that.
+fn is_in_config(repo: &Repo, event: &str) -> Result<bool> {
+    for name in repo.git().args(["hook", "list", event]).stdout_if_ok()?.unwrap_or_default().lines() {
+        let command = repo.git().args(["config", "--get", &format!("hook.{name}.command")]).stdout_if_ok()?;
+        let script = |command: &str| read(&repo.top().unwrap_or(Path::new("")).join(command));
+        if command.is_some_and(|command| calls_gate(&command, event) || calls_gate(&script(&command), event)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn read(path: &Path) -> String {

@@ -191,14 +191,15 @@ fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
             ),
             Some(first) => Diagnosis::note(
                 "remote",
-                "none is named origin or upstream, so the default branch is a local one",
+                "none is named origin or upstream, so the project's default branch is not known",
                 hint!("name the main one so, as with ", command!("git remote rename", first, "origin")),
             ),
         });
     };
-    if let Some(cause) = ping.then(|| ping::unreachable(repo, &remote)).flatten() {
-        let fix = hint!("check its address and your sign-in with ", command!("git ls-remote", remote));
-        return Ok(Diagnosis::fault("remote", format!("{remote} does not answer: {cause}"), fix));
+    for remote in remotes::of_project(repo) {
+        if let Some(fault) = remote_head(repo, &remote, ping)? {
+            return Ok(fault);
+        }
     }
     if let Some(refusal) = unknown_default(repo)? {
         return Ok(Diagnosis::fault("remote", refusal.cause, refusal.hint));
@@ -221,11 +222,32 @@ fn remote(repo: &Repo, ping: bool) -> Result<Diagnosis> {
     })
 }
 
+/// `git fetch` does not update `origin/HEAD`, and the gate takes its rules from the branch that it names.
+fn remote_head(repo: &Repo, remote: &str, ping: bool) -> Result<Option<Diagnosis>> {
+    let known = branches::default_of(repo, Some(remote))?.map(|default| default.name);
+    let cause = match ping.then(|| ping::default_branch(repo, remote)) {
+        Some(Err(cause)) => {
+            let fix = hint!("check its address and your sign-in with ", command!("git ls-remote", remote));
+            return Ok(Some(Diagnosis::fault("remote", format!("{remote} does not answer: {cause}"), fix)));
+        }
+        Some(Ok(real)) => (real.zip(known).filter(|(real, known)| real != known))
+            .map(|(real, known)| format!("the default branch of {remote} is {real}, and this clone takes it for {known}")),
+        None => {
+            let head = format!("refs/remotes/{remote}/HEAD");
+            let is_dangling = known.is_some() && repo.symbolic_target(&head)?.is_some() && repo.find_ref(&head)?.is_none();
+            is_dangling.then(|| format!("{remote}/HEAD names a branch that is gone"))
+        }
+    };
+    let fix = command!("git fetch", remote).then(command!("git remote set-head", remote, "--auto"));
+    Ok(cause.map(|cause| Diagnosis::fault("remote", cause, fix)))
+}
+
 fn hook(repo: &Repo) -> Result<Diagnosis> {
     let (hook, install) = (GitHook::of(repo)?, tool!(Hook, "install"));
     Ok(match hook.presence() {
         Presence::Installed => Diagnosis::ok("hook", format!("{} is installed", hook.name)),
         Presence::CalledBy(caller) => Diagnosis::ok("hook", format!("{caller} calls the gate")),
+        Presence::InConfig => Diagnosis::ok("hook", "a hook in git's config calls the gate"),
         Presence::Missing => Diagnosis::note("hook", "not installed, so unreviewed work can be pushed", install),
         Presence::NotExecutable => {
             let fix = command!("chmod +x", hook.path.display());

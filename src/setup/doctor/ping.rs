@@ -89,8 +89,13 @@ fn ask(reviewer: &str, program: &Program, options: &RunOptions, found: &Diagnosi
     }
 }
 
-/// Why the remote gives no list of branches, if it does not.
-pub fn unreachable(repo: &Repo, remote: &str) -> Option<String> {
-    let finished = lookup::run(&["git", "ls-remote", "--", remote, "HEAD"], repo.top()?);
-    (!finished.end.succeeded()).then(|| format!("git {}", programs::failure(&finished)))
+/// The branch that the remote's HEAD names, or why the remote does not answer.
+pub fn default_branch(repo: &Repo, remote: &str) -> Result<Option<String>, String> {
+    let Some(top) = repo.top() else { return Ok(None) };
+    let finished = lookup::run(&["git", "ls-remote", "--symref", "--", remote, "HEAD"], top);
+    if !finished.end.succeeded() {
+        return Err(format!("git {}", programs::failure(&finished)));
+    }
+    let listing = String::from_utf8_lossy(&finished.stdout);
+    Ok(listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD")).map(str::to_owned))
 }

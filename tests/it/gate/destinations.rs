@@ -2,17 +2,6 @@
 
 use super::*;
 
-fn draft(site: &Site, push: &str) -> Outcome {
-    site.sh(&format!("REVIEW_LOOP_DRAFT=1 git push {push}"))
-}
-
-fn unreviewed() -> Site {
-    let site = Site::new();
-    site.set_line("lib.py", 20, "unseen");
-    site.commit("Unseen");
-    site
-}
-
 /// `release/1` is on the remote with a commit of its own, and `work` stands on it.
 fn released() -> Site {
     let site = unreviewed();
@@ -37,7 +26,7 @@ fn a_draft_goes_to_lesser_branches_only_and_says_so() {
 fn a_lesser_branch_trusts_the_gated_branches_of_its_own_remote_only() {
     let site = unreviewed();
     site.sh("git init --bare ../second.git; git remote add second ../second.git").exits(0);
-    draft(&site, "origin work").exits(0);
+    site.passes("--no-verify origin work");
     site.passes("origin HEAD:other");
     site.passes(&format!("{} HEAD:by-url", site.origin.dir.display()));
     site.refused("second work");

@@ -1,6 +1,7 @@
 //! The gate, met by real pushes to real bare repositories.
 
 mod destinations;
+mod drafts;
 mod elsewhere;
 mod failed_checks;
 mod install;
@@ -9,9 +10,11 @@ mod managers;
 mod passes;
 mod random_histories;
 mod refusals;
+mod remotes;
 mod reviewer_paths;
 mod server;
 mod signed;
+mod ways_on;
 
 use std::ops::Deref;
 
@@ -118,6 +121,17 @@ impl Site {
         self.sh(&named_command(&refusal)).exits(0);
         self.passes(push);
     }
+}
+
+fn draft(site: &Site, push: &str) -> Outcome {
+    site.sh(&format!("REVIEW_LOOP_DRAFT=1 git push {push}"))
+}
+
+fn unreviewed() -> Site {
+    let site = Site::new();
+    site.set_line("lib.py", 20, "unseen");
+    site.commit("Unseen");
+    site
 }
 
 /// The first command in a refusal's hint.

@@ -97,7 +97,7 @@ fn deletions_state_and_other_refs_pass_whatever_is_unreviewed() {
     site.commit("Count");
     site.run("run").exits(1);
     site.passes("--no-verify origin work");
-    site.passes(&format!("origin :work {STATE} HEAD:refs/for/main"));
+    site.passes(&format!("origin :work {STATE} HEAD:refs/meta/other"));
     assert_eq!(site.origin.git("branch --list work"), "");
     assert_ne!(site.origin.git("for-each-ref refs/review-loop"), "");
 }

@@ -157,3 +157,12 @@ fn the_skills_subagent_never_approves_code_that_it_did_not_see() {
     repo.sh(&submit.replace("FILE", "../reply").replace("ID", id)).exits(4);
     assert_eq!(repo.state(), "incomplete");
 }
+
+#[test]
+fn a_baseline_is_left_to_a_person() {
+    let repo = World::new().project();
+    repo.sh("git review-loop agent install claude && git review-loop agent install codex").exits(0);
+    assert!(repo.read(SETTINGS).contains("review-loop baseline *"));
+    assert!(repo.sh("cat .codex/rules/*").exits(0).stdout.contains("\"baseline\""));
+    assert!(repo.read(".claude/skills/review-loop/SKILL.md").contains("`baseline` and `round --adopt` are the person's"));
+}

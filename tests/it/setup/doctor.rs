@@ -182,3 +182,32 @@ fn a_program_that_setup_installs_is_looked_for_in_the_checkout() {
     repo.configure(&format!("[loop]\nreviewers = ['ruff']\n[checkout]\nsetup = '{setup}'"));
     assert_says(&repo.run("doctor --ping --json").exits(0), "reviewer ruff", &["ok: ", "gave 0 diagnostics"]);
 }
+
+#[test]
+fn a_stale_remote_head_is_a_fault_whose_fix_works() {
+    let (repo, _) = changed(&[APPROVE]);
+    let origin = repo.publish();
+    repo.sh("git remote set-head origin main; git push origin main:trunk").exits(0);
+    origin.git("symbolic-ref HEAD refs/heads/trunk");
+    let found = repo.run("doctor --ping --json").exits(1);
+    assert_says(&found, "remote", &["fault: the default branch of origin is trunk"]);
+    repo.sh(about(&found, "remote").split('`').nth(1).unwrap()).exits(0);
+    assert_says(&repo.run("doctor --ping --json"), "remote", &["ok: ", "origin/trunk"]);
+
+    repo.git("update-ref -d refs/remotes/origin/trunk");
+    assert_says(&repo.run("doctor --json").exits(1), "remote", &["fault: origin/HEAD names a branch that is gone"]);
+}
+
+#[test]
+fn a_gate_in_gits_config_is_seen_exactly_where_git_runs_it() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.publish();
+    repo.commit("Unreviewed");
+    repo.sh("git config hook.gate.command 'git review-loop hook pre-push'; git config hook.gate.event pre-push").exits(0);
+    for enabled in [true, false] {
+        repo.git(&format!("config hook.gate.enabled {enabled}"));
+        let is_gated = repo.try_git("push --dry-run origin HEAD:other").stderr.contains("review-loop refuses");
+        let expected = if is_gated { "ok: a hook in git's config" } else { "note: not installed" };
+        assert_says(&repo.run("doctor --json"), "hook", &[expected]);
+    }
+}
