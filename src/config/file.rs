@@ -199,6 +199,8 @@ table! {
         allow_rebase: bool,
         /// Count only events from commits that git verify-commit accepts.
         require_signed: bool,
+        /// The pre-push hook publishes the receipts of what it lets through.
+        publish: bool,
     }
 }
 

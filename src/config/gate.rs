@@ -18,6 +18,7 @@ pub struct GatePolicy {
     pub allow_carry: bool,
     pub allow_rebase: bool,
     pub require_signed: bool,
+    pub publish: bool,
 }
 
 impl Default for GatePolicy {
@@ -44,6 +45,7 @@ impl GatePolicy {
             allow_carry: table.allow_carry.unwrap_or(true),
             allow_rebase: table.allow_rebase.unwrap_or(true),
             require_signed: table.require_signed.unwrap_or(false),
+            publish: table.publish.unwrap_or(false),
         }
     }
 
@@ -57,6 +59,7 @@ impl GatePolicy {
             allow_carry: self.allow_carry && other.allow_carry,
             allow_rebase: self.allow_rebase && other.allow_rebase,
             require_signed: self.require_signed || other.require_signed,
+            publish: self.publish || other.publish,
             branches: self.branches,
             baseline: self.baseline,
         }
