@@ -72,7 +72,12 @@ fn install(cx: &Context) -> Result<Exit> {
         return report(cx, &hook, &HookChange::default(), format!("{caller} calls the gate already.\n"));
     }
     if hook.presence() == Presence::InConfig {
-        return report(cx, &hook, &HookChange::default(), "A hook in git's config calls the gate already.\n".to_owned());
+        return report(
+            cx,
+            &hook,
+            &HookChange::default(),
+            "A hook in git's config calls the gate already.\n".to_owned(),
+        );
     }
     let manager = hook.manager().filter(|manager| *manager != "pre-commit");
     let outcome = hook.install()?;

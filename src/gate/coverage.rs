@@ -135,7 +135,10 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             return Ok(false);
         }
         self.depth += 1;
-        let is_covered = self.gate.trusts(commit)? || self.is_replay(commit)? || self.is_clean_merge(commit)? || self.is_empty_merge(commit)?;
+        let is_covered = self.gate.trusts(commit)?
+            || self.is_replay(commit)?
+            || self.is_clean_merge(commit)?
+            || self.is_empty_merge(commit)?;
         self.depth -= 1;
         self.known.insert(commit, is_covered);
         Ok(is_covered)

@@ -50,7 +50,9 @@ fn append(repo: &Repo, record: &Record) -> Result<()> {
 impl Draft {
     pub fn remember(self, repo: &Repo) -> Result<()> {
         let trusted = self.trusted.into_iter().map(CommitId::new).collect();
-        if let Err(error) = append(repo, &Record::Draft { commit: CommitId::new(self.commit), branch: self.branch, trusted }) {
+        if let Err(error) =
+            append(repo, &Record::Draft { commit: CommitId::new(self.commit), branch: self.branch, trusted })
+        {
             let path = path(repo).display().to_string();
             refuse!(
                 "a draft must be remembered, and {path} cannot be written: {error}",

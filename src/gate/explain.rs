@@ -334,7 +334,8 @@ fn is_reformatted(current: &Loop<'_>, work: &CurrentChange) -> bool {
         bytes.retain(|byte| !byte.is_ascii_whitespace());
         Some(bytes)
     };
-    let delta = |approval: &Approval| candidate::delta(current, approval.snapshot.change(), &work.candidate.change).ok();
+    let delta =
+        |approval: &Approval| candidate::delta(current, approval.snapshot.change(), &work.candidate.change).ok();
     decisions::carry_source(current, work).is_ok()
         && (current.ledger.approvals.last().and_then(delta))
             .is_some_and(|delta| delta.iter().all(|changed| content(changed.old) == content(changed.new)))

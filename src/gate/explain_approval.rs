@@ -107,8 +107,16 @@ impl Gate<'_> {
             ),
             UnmetRequirement::Check(name) => (
                 format!("requires the check {name} to pass"),
-                self.once_defined(&format!("check.{name}"), |config| config.check(&name).is_some(), current, base, start_over(current))
-                    .unwrap_or_else(|| hint!("see that [check.{name}] is defined and passes, then run ", start_over(current))),
+                self.once_defined(
+                    &format!("check.{name}"),
+                    |config| config.check(&name).is_some(),
+                    current,
+                    base,
+                    start_over(current),
+                )
+                .unwrap_or_else(|| {
+                    hint!("see that [check.{name}] is defined and passes, then run ", start_over(current))
+                }),
             ),
             UnmetRequirement::AcceptedRisk => {
                 let taken = ledger.findings.iter().filter(|finding| finding.is_risk_taken());

@@ -71,7 +71,8 @@ struct ProtectedBranch {
 
 impl Gate<'_> {
     pub fn allows(&self, commit: Oid) -> Result<bool> {
-        let is_allowed = self.trusts(commit)? || (self.unrepaired_link(commit).is_none() && self.is_approved(commit)?);
+        let is_allowed =
+            self.trusts(commit)? || (self.unrepaired_link(commit).is_none() && self.is_approved(commit)?);
         self.has_refused.set(self.has_refused.get() || !is_allowed);
         Ok(is_allowed)
     }
@@ -110,7 +111,8 @@ impl Gate<'_> {
     }
 
     fn trusts(&self, commit: Oid) -> Result<bool> {
-        if self.drafts.contains(&commit) || self.is_known_uncovered(commit) || self.uncovered_parent(commit)?.is_some() {
+        if self.drafts.contains(&commit) || self.is_known_uncovered(commit) || self.uncovered_parent(commit)?.is_some()
+        {
             return Ok(false);
         }
         Ok(self.trusted.contains(&commit) || history::merge_bases(self.repo, commit, &self.trusted)?.contains(&commit))

@@ -176,7 +176,8 @@ impl<'r> Gate<'r> {
             // A draft that someone merged into a shared branch is that branch's history. One that this clone pushed
             // there, before it knew the branch to be shared, is not.
             let stand_ins = gate.stand_ins(protected.tip, &drafts.pushed_to(&name), &baselines)?;
-            let tips = stand_ins.map_or(vec![protected], |tips| tips.into_iter().map(ProtectedBranch::unnamed).collect());
+            let tips =
+                stand_ins.map_or(vec![protected], |tips| tips.into_iter().map(ProtectedBranch::unnamed).collect());
             gate.trusted.extend(tips.iter().map(|protected| protected.tip));
             gate.protected.extend(tips);
         }

@@ -56,5 +56,8 @@ pub fn commits_since(repo: &Repo, hidden: &[Oid], tip: Oid, limit: usize) -> Res
 /// Every commit that `tips` contain and `hidden` do not.
 pub fn all_since(repo: &Repo, hidden: &[Oid], tips: &[Oid]) -> Result<HashSet<Oid>> {
     let walk = repo.gix.rev_walk(tips.iter().copied()).with_hidden(hidden.iter().copied());
-    walk.all().context("cannot walk the history")?.map(|commit| Ok(commit.context("cannot walk the history")?.id)).collect()
+    walk.all()
+        .context("cannot walk the history")?
+        .map(|commit| Ok(commit.context("cannot walk the history")?.id))
+        .collect()
 }

@@ -7,7 +7,7 @@ use super::resolve_commands::ResolvedCommands;
 use super::round::{Diffs, Prepared, RoundOptions};
 use super::run_reviewer::{ReviewJob, ReviewerRun};
 use super::sanitize::{sanitize_output, without_dir};
-use super::{Observer, record_review, round, run_reviewer};
+use super::{Observer, ask_part, record_review, round};
 use crate::config::Reviewer;
 use crate::error::refuse;
 use crate::hint::{hint, tool};
@@ -130,7 +130,7 @@ pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, reply: &str) -> Re
         round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);
     let top = current.repo.top().unwrap_or(std::path::Path::new(""));
     let brief = Brief { text: text.clone(), ..asked };
-    let parsed = run_reviewer::read(&without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
+    let parsed = ask_part::read(&without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
     let run = ReviewerRun::new(parsed.map_err(Failure::from), vec![(text, sanitize_output(reply, top))]);
     let job = ReviewJob { assignment: assignment.clone(), reviewer, briefs: vec![brief] };
     record_review::record(current, round, &snapshot, &job, run)

@@ -1,5 +1,6 @@
 //! Runs a round: the checks, then the reviewers with their briefs. Start reading at `round.rs`.
 
+mod ask_part;
 pub mod brief;
 pub mod checks;
 mod guards;

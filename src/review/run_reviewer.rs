@@ -1,23 +1,18 @@
 //! Asks one reviewer, part by part, in its frozen checkout. It runs on a thread of its own and records nothing.
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::time::Instant;
 
+use super::ask_part::{Answered, Asker};
 use super::brief::Brief;
-use super::guards::{failure, require_untouched};
+use super::guards::failure;
 use super::linter::Linter;
-use super::sanitize::{redacted, sanitize_output, without_dir};
+use super::sanitize::sanitize_output;
 use super::workspace::{User, Workspace, Workspaces};
-use crate::agents::Role;
 use crate::config::{Program, Reviewer};
 use crate::git::{Oid, oid};
-use crate::hint::{hint, tool};
 use crate::loops::{Loop, nesting};
-use crate::model::{Assignment, Failure, FindingAnswer, FindingText, Reply, ReplyForm, Severity, Snapshot, Usage};
-use crate::reply::{ReplyContext, Unreadable};
-use crate::util::{join_truncated, redact};
-use crate::{agents, reply};
+use crate::model::{Assignment, Failure, FindingText, Reply, ReplyForm, Severity, Snapshot, Usage};
 
 /// What one reviewer is asked in one round.
 pub struct ReviewJob {
@@ -57,18 +52,6 @@ pub struct ReviewerRun {
     pub seconds: Option<f64>,
     /// Only a linter has this.
     pub old_diagnostics: Option<u64>,
-}
-
-impl From<Unreadable> for Failure {
-    fn from(unreadable: Unreadable) -> Self {
-        match unreadable {
-            Unreadable::Unable(why) => failure(format!("could not judge the change: {why}"), None),
-            Unreadable::Malformed(why) => failure(
-                format!("its reply is unreadable: {why}"),
-                Some(hint!(tool!(Show, "--round"), " prints the reply")),
-            ),
-        }
-    }
 }
 
 impl ReviewerRun {
@@ -127,20 +110,21 @@ impl<'a> ReviewRunner<'a> {
         run: &mut ReviewerRun,
         report: &impl Fn(ReviewerProgress),
     ) -> Result<Reply, Failure> {
+        let asker = Asker {
+            name: &self.job.assignment.reviewer,
+            reviewer: &self.job.reviewer,
+            program: self.program,
+            env: &self.env,
+            checkout,
+            blocking: self.blocking,
+        };
         let mut all = Reply::default();
         for (index, (brief, earlier)) in self.job.briefs.iter().zip(&self.earlier_replies).enumerate() {
-            let reused = earlier.as_ref().and_then(|text| Some((read(text, brief, self.blocking).ok()?, text)));
-            let reply = if let Some((reply, text)) = reused {
-                run.exchanges.push((brief.text.clone(), text.clone()));
-                reply
-            } else {
-                report(ReviewerProgress::PartBegan(index));
-                let reply = self.ask(brief, checkout, run, report)?;
-                if let Some((_, text)) = run.exchanges.last().filter(|_| index + 1 < self.job.briefs.len()) {
-                    report(ReviewerProgress::PartAnswered(index, text.clone()));
-                }
-                reply
-            };
+            report(ReviewerProgress::PartBegan(index));
+            let Answered { reply, to_keep } = asker.ask(brief, earlier.as_deref(), run, report)?;
+            if let Some(text) = to_keep.filter(|_| index + 1 < self.job.briefs.len()) {
+                report(ReviewerProgress::PartAnswered(index, text));
+            }
             // Several parts may notice one defect.
             let new: Vec<FindingText> =
                 reply.findings.into_iter().filter(|claim| !all.findings.contains(claim)).collect();
@@ -148,48 +132,6 @@ impl<'a> ReviewRunner<'a> {
             all.answers.extend(reply.answers);
         }
         Ok(all)
-    }
-
-    /// An unreadable reply gets one more try, with the reason.
-    fn ask(
-        &self,
-        brief: &Brief,
-        checkout: &Workspace,
-        run: &mut ReviewerRun,
-        report: &impl Fn(ReviewerProgress),
-    ) -> Result<Reply, Failure> {
-        let reason = match self.ask_once(brief, checkout, run)? {
-            Err(Unreadable::Malformed(reason)) => redact(&reason),
-            read => return Ok(read?),
-        };
-        report(ReviewerProgress::Retrying(reason.clone()));
-        let text = format!(
-            "{}\nYour last reply to this brief could not be read: {reason}\nReply again in full, in the form above.\n",
-            brief.text
-        );
-        Ok(self.ask_once(&Brief { text, ..brief.clone() }, checkout, run)??)
-    }
-
-    fn ask_once(
-        &self,
-        brief: &Brief,
-        checkout: &Workspace,
-        run: &mut ReviewerRun,
-    ) -> Result<Result<Reply, Unreadable>, Failure> {
-        let dir = checkout.dir();
-        let answer = agents::ask(
-            self.program,
-            Role::Reviewer(&self.job.assignment.reviewer),
-            &brief.text,
-            &checkout.run_options(self.env.clone(), self.job.reviewer.timeout),
-        );
-        run.model = answer.model.or(run.model.take());
-        run.usage = Usage::total(run.usage.iter().chain(&answer.usage));
-        let printed = answer.reply.as_ref().unwrap_or_else(|error| &error.output);
-        run.exchanges.push((brief.text.clone(), sanitize_output(printed, &dir)));
-        let reply = answer.reply.map_err(|error| failure(error.cause, error.hint))?;
-        require_untouched(checkout)?;
-        Ok(read(&without_dir(&reply, &dir), brief, self.blocking))
     }
 }
 
@@ -211,28 +153,4 @@ fn earlier_reply(
         .map(|part| current.store.text(&part.exchange.reply))
         .transpose()?
         .flatten())
-}
-
-/// Reads a reply to a brief. It is redacted after it is read, as redaction could change its meaning.
-pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unreadable> {
-    let Reply { findings: claims, answers: words } =
-        reply::read(text, &ReplyContext { blocking, earlier: &brief.earlier, brief: &brief.text })?;
-    let is_material = |id: &String| brief.earlier.iter().any(|earlier| earlier.id == *id && earlier.is_material);
-    let approves = claims.iter().all(|claim| claim.severity < blocking)
-        && words.iter().all(|answer| answer.resolved || !is_material(&answer.id));
-    let unanswered: Vec<&String> =
-        brief.must_answer.iter().filter(|id| words.iter().all(|answer| answer.id != **id)).collect();
-    if approves && !unanswered.is_empty() {
-        return Err(Unreadable::Malformed(format!("it approves, and does not answer {}", join_truncated(&unanswered))));
-    }
-    // In a split brief, only the part that was asked about a finding can resolve it.
-    let counts = |answer: &FindingAnswer| !answer.resolved || !brief.elsewhere.contains(&answer.id);
-    let words = words
-        .into_iter()
-        .filter(counts)
-        .map(|answer| FindingAnswer { reason: answer.reason.as_deref().map(redact), ..answer });
-    Ok(Reply {
-        findings: claims.into_iter().map(|claim| redacted(claim, Path::new(""))).collect(),
-        answers: words.collect(),
-    })
 }

@@ -34,6 +34,8 @@ pub struct BriefInput<'a> {
 #[derive(Debug, Clone)]
 pub struct Brief {
     pub text: String,
+    /// Its last section, which says how to reply.
+    pub reply_form: String,
     /// The reviewer's earlier findings that it shows.
     pub earlier: Vec<crate::reply::PreviousFinding>,
     /// The material ones that an approval must answer.
@@ -65,6 +67,7 @@ pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> R
             .map(|finding| finding.id.clone());
         Brief {
             text: text.concat(),
+            reply_form: reply_format(task, &earlier.asked),
             earlier: earlier.shown,
             must_answer: earlier.must_answer,
             elsewhere: elsewhere.collect(),

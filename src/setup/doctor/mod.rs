@@ -230,11 +230,13 @@ fn remote_head(repo: &Repo, remote: &str, ping: bool) -> Result<Option<Diagnosis
             let fix = hint!("check its address and your sign-in with ", command!("git ls-remote", remote));
             return Ok(Some(Diagnosis::fault("remote", format!("{remote} does not answer: {cause}"), fix)));
         }
-        Some(Ok(real)) => (real.zip(known).filter(|(real, known)| real != known))
-            .map(|(real, known)| format!("the default branch of {remote} is {real}, and this clone takes it for {known}")),
+        Some(Ok(real)) => (real.zip(known).filter(|(real, known)| real != known)).map(|(real, known)| {
+            format!("the default branch of {remote} is {real}, and this clone takes it for {known}")
+        }),
         None => {
             let head = format!("refs/remotes/{remote}/HEAD");
-            let is_dangling = known.is_some() && repo.symbolic_target(&head)?.is_some() && repo.find_ref(&head)?.is_none();
+            let is_dangling =
+                known.is_some() && repo.symbolic_target(&head)?.is_some() && repo.find_ref(&head)?.is_none();
             is_dangling.then(|| format!("{remote}/HEAD names a branch that is gone"))
         }
     };

@@ -97,5 +97,8 @@ pub fn default_branch(repo: &Repo, remote: &str) -> Result<Option<String>, Strin
         return Err(format!("git {}", programs::failure(&finished)));
     }
     let listing = String::from_utf8_lossy(&finished.stdout);
-    Ok(listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD")).map(str::to_owned))
+    Ok(listing
+        .lines()
+        .find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"))
+        .map(str::to_owned))
 }

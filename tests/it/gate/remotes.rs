@@ -74,7 +74,8 @@ fn no_arrangement_of_remotes_makes_the_local_default_branch_trusted() {
 fn a_remote_that_is_seen_to_have_branches_must_be_fetched() {
     let site = Site::new().approved();
     add_remote(&site, "second", "[gate]\nmin_reviewers = 2\n");
-    site.sh("git -C ../second branch work origin/main; git remote remove second; git remote add second ../second").exits(0);
+    site.sh("git -C ../second branch work origin/main; git remote remove second; git remote add second ../second")
+        .exits(0);
     site.sh(&named_command(&site.refused("second work"))).exits(0);
     site.refused("second work").says_on_stderr("requires 2 reviewers");
 }

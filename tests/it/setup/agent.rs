@@ -164,5 +164,7 @@ fn a_baseline_is_left_to_a_person() {
     repo.sh("git review-loop agent install claude && git review-loop agent install codex").exits(0);
     assert!(repo.read(SETTINGS).contains("review-loop baseline *"));
     assert!(repo.sh("cat .codex/rules/*").exits(0).stdout.contains("\"baseline\""));
-    assert!(repo.read(".claude/skills/review-loop/SKILL.md").contains("`baseline` and `round --adopt` are the person's"));
+    assert!(
+        repo.read(".claude/skills/review-loop/SKILL.md").contains("`baseline` and `round --adopt` are the person's")
+    );
 }

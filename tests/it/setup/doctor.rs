@@ -203,7 +203,8 @@ fn a_gate_in_gits_config_is_seen_exactly_where_git_runs_it() {
     let (repo, _) = changed(&[APPROVE]);
     repo.publish();
     repo.commit("Unreviewed");
-    repo.sh("git config hook.gate.command 'git review-loop hook pre-push'; git config hook.gate.event pre-push").exits(0);
+    repo.sh("git config hook.gate.command 'git review-loop hook pre-push'; git config hook.gate.event pre-push")
+        .exits(0);
     for enabled in [true, false] {
         repo.git(&format!("config hook.gate.enabled {enabled}"));
         let is_gated = repo.try_git("push --dry-run origin HEAD:other").stderr.contains("review-loop refuses");
