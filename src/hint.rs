@@ -35,7 +35,6 @@ string_enum! {
         Round = "round",
         Run = "run",
         Show = "show",
-        Stage = "stage",
         Start = "start",
         Status = "status",
         Submit = "submit",

@@ -35,7 +35,6 @@ mod round;
 mod run;
 mod schema;
 mod show;
-mod stage;
 mod start;
 mod stats;
 mod status;
@@ -101,7 +100,6 @@ commands! {
         Cancel => cancel,
         Brief => brief,
         Submit => submit,
-        Stage => stage,
     }
     "Keep unreviewed code from being pushed" {
         Hook => hook,

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit};
-use crate::loops::restore;
+use crate::loops::{restore, stage};
 use crate::report::strip_controls;
 use crate::util::{join_truncated, pluralize, short};
 
@@ -15,10 +15,18 @@ pub struct Args {
     /// The snapshot that this round reviewed [default: the newest snapshot]
     #[arg(long, value_name = "N")]
     round: Option<u32>,
+    /// Only stage the approved tree's changes, in place of a `git add` of many files or of names that cannot be typed
+    #[arg(long, conflicts_with = "round")]
+    staged: bool,
 }
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let current = cx.open_loop()?;
+    if args.staged {
+        let staged = stage::stage(&current)?;
+        cx.info(format!("Staged {}.", pluralize(staged, "file")));
+        return cx.print_status_ok(&current);
+    }
     let restored = restore::restore(&current, args.round)?;
     let mut value = json!(restored);
     value["loop"] = current.id().into();

@@ -117,7 +117,7 @@ pub fn commit_step(current: &Loop<'_>, work: &CurrentChange) -> Next {
         // A named file may lie outside the sparse checkout, where `git add` refuses it.
         let may_be_refused = !contract.paths.is_empty() && current.repo.config_is_true("core.sparseCheckout");
         let specs = pathspec::of_files(untracked).filter(|_| !may_be_refused);
-        let command = specs.map_or_else(|| tool!(Stage), |specs| command!("git add --", ..specs));
+        let command = specs.map_or_else(|| tool!(Restore, "--staged"), |specs| command!("git add --", ..specs));
         return Next::new(command, "the approved tree has untracked files; add them, then commit");
     }
     let is_first = work.head.is_none_or(|head| head == work.base);
@@ -144,9 +144,9 @@ fn commit_command(current: &Loop<'_>, work: &CurrentChange, subject: &str) -> Co
         CandidateMode::Worktree if contract.paths.is_empty() && !has_left_out_file(repo, tree, &work.captured) => {
             command!("git commit -a -m", subject)
         }
-        CandidateMode::Worktree => {
-            with_paths().unwrap_or_else(|| tool!(Stage).then(if of_index() { commit } else { through_other_index() }))
-        }
+        CandidateMode::Worktree => with_paths().unwrap_or_else(|| {
+            tool!(Restore, "--staged").then(if of_index() { commit } else { through_other_index() })
+        }),
     }
 }
 

@@ -52,10 +52,10 @@ fn many_files_are_staged_by_a_short_command_and_only_once_approved() {
     (0..200).for_each(|n| repo.write(&format!("vendor/file-{n}.txt"), "new\n"));
     repo.write("vendor/.env", "hunter2\n");
     repo.run("start").exits(0);
-    repo.run("stage").exits(2).says_on_stderr("not approved");
+    repo.run("restore --staged").exits(2).says_on_stderr("not approved");
     assert_eq!(repo.git("diff --cached"), "");
     repo.run("round").exits(0);
-    assert_eq!(next(&repo), "git review-loop stage");
+    assert_eq!(next(&repo), "git review-loop restore --staged");
     commit_as_told(&repo);
     assert_eq!(repo.git("status --porcelain"), "?? vendor/.env");
 }

@@ -91,9 +91,12 @@ fn words(line: &str) -> HashSet<&str> {
     line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect()
 }
 
+/// A line of a hunk: its old and new numbers, and its normalized text.
+type HunkLine = (Option<u32>, Option<u32>, String);
+
 impl FileEdits {
     fn read(repo: &Repo, changed: &Changed) -> Result<Self> {
-        let mut hunks: Vec<Vec<(Option<u32>, Option<u32>, String)>> = Vec::new();
+        let mut hunks: Vec<Vec<HunkLine>> = Vec::new();
         for line in patch::of_file(repo, changed)?.lines() {
             match (line, hunks.last_mut()) {
                 (Line::Hunk { .. }, _) => hunks.push(Vec::new()),
@@ -103,7 +106,7 @@ impl FileEdits {
         }
         let mut edits = Vec::new();
         for (hunk, lines) in hunks.iter().enumerate() {
-            let is_context = |(old, new, _): &(Option<u32>, Option<u32>, String)| old.is_some() && new.is_some();
+            let is_context = |(old, new, _): &HunkLine| old.is_some() && new.is_some();
             let runs: Vec<_> = lines.chunk_by(|a, b| is_context(a) == is_context(b)).collect();
             let texts = |index: usize| runs.get(index).copied().unwrap_or_default().iter().map(|line| line.2.clone());
             for (index, run) in runs.iter().enumerate().filter(|(_, run)| !is_context(&run[0])) {
