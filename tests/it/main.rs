@@ -23,6 +23,7 @@ mod manual;
 mod named_commands;
 mod presets;
 mod raised_findings;
+mod random_user;
 mod real_agents;
 mod real_linters;
 mod refusals;
