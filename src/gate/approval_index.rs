@@ -3,9 +3,12 @@
 //! An entry approves nothing: it only names a loop to read. Entries are keyed by the loop's head commits, so a loop
 //! that has changed misses the cache.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::objections::objected_trees;
 use crate::git::{Repo, diff, oid};
 use crate::loops::Loop;
 use crate::model::{Approval, CommitId, TreeId};
@@ -42,18 +45,26 @@ impl ApprovalIndexEntry {
     }
 }
 
-/// The entries of a loop, and whether they are complete and so may be cached.
-fn read(repo: &Repo, refs: &LoopRefs) -> (Vec<ApprovalIndexEntry>, bool) {
+pub struct ApprovalIndex {
+    /// The entries of each loop, in order.
+    pub entries: Vec<Vec<ApprovalIndexEntry>>,
+    /// The trees that any loop objects to.
+    pub objected: HashSet<TreeId>,
+}
+
+/// A loop's entries and the trees that it objects to, and whether they are complete and so may be cached.
+fn read(repo: &Repo, refs: &LoopRefs) -> ((Vec<ApprovalIndexEntry>, Vec<TreeId>), bool) {
     // What is missing now may be fetched later.
-    let Ok(found) = Loop::read(repo, refs.clone()) else { return (Vec::new(), false) };
+    let Ok(found) = Loop::read(repo, refs.clone()) else { return (Default::default(), false) };
     let valid: Vec<&Approval> = found.ledger.approvals.iter().filter(|approval| approval.is_valid).collect();
     let entries: Vec<ApprovalIndexEntry> =
         valid.iter().filter_map(|approval| ApprovalIndexEntry::of(repo, approval).ok()).collect();
     let is_final = entries.len() == valid.len() && found.store.refs.commits() == refs.commits();
-    (entries, is_final)
+    ((entries, objected_trees(&found)), is_final)
 }
 
-/// The entries of each loop, in order.
-pub fn of_each(repo: &Repo, loops: &[LoopRefs]) -> Vec<Vec<ApprovalIndexEntry>> {
-    cache::per_loop(&repo.own_dir().join(FILE), loops, |refs| read(repo, refs))
+pub fn of(repo: &Repo, loops: &[LoopRefs]) -> ApprovalIndex {
+    let each = cache::per_loop(&repo.own_dir().join(FILE), loops, |refs| read(repo, refs));
+    let (entries, objected): (_, Vec<_>) = each.into_iter().unzip();
+    ApprovalIndex { entries, objected: objected.into_iter().flatten().collect() }
 }

@@ -50,6 +50,10 @@ pub struct CoverageSearch<'a, 'r> {
     usable: Vec<UsableApproval>,
     /// The loops that have not been read, each with its position in the loader and what it might approve.
     unread: Vec<(usize, &'a [ApprovalIndexEntry])>,
+    /// The search is over all loops, so the objections of all count.
+    has_index: bool,
+    /// A tree that the branch's own loop objects to.
+    objected: Option<Oid>,
     known: HashMap<Oid, bool>,
     depth: usize,
 }
@@ -63,10 +67,20 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         entries: &'a [Vec<ApprovalIndexEntry>],
     ) -> Self {
         let unread = entries.iter().map(Vec::as_slice).enumerate().filter(|(_, entries)| !entries.is_empty()).collect();
+        let (failure, usable, objected, known) = Default::default();
         let mut search =
-            Self { gate, goal, failure: None, usable: Vec::new(), unread, known: HashMap::new(), depth: 0 };
+            Self { gate, goal, failure, usable, unread, has_index: !entries.is_empty(), objected, known, depth: 0 };
         loops.iter().for_each(|summary| search.add(summary));
         search
+    }
+
+    pub fn objecting_to(self, tree: Oid) -> Self {
+        Self { objected: Some(tree), ..self }
+    }
+
+    /// Only an approval of this very tree can cover it. See [`objections`](super::objections).
+    fn is_objected_to(&self, tree: Oid) -> Result<bool> {
+        Ok(self.objected == Some(tree) || (self.has_index && self.gate.loops.has_objection_to(tree)?))
     }
 
     fn add(&mut self, summary: &LoopSummary) {
@@ -164,6 +178,9 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             }
         }
 
+        if self.is_objected_to(tree)? {
+            return Ok(false);
+        }
         let unread = self.unread.iter().flat_map(|(_, entries)| entries.iter().map(ApprovalIndexEntry::files));
         let sizes = self.usable.iter().filter_map(|usable| usable.paths(repo)).map(HashSet::len).chain(unread);
         let Some(largest) = sizes.max() else { return Ok(false) };
@@ -289,7 +306,9 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             || commit.parents.iter().any(|&parent| repo.tree_of(parent).is_ok_and(|tree| tree == merged));
         Ok(merged == commit.tree
             && (is_a_parents()
-                || (self.gate.policy.allow_rebase && !self.may_move_an_edit(&commit.parents, merged)?)))
+                || (self.gate.policy.allow_rebase
+                    && !self.is_objected_to(merged)?
+                    && !self.may_move_an_edit(&commit.parents, merged)?)))
     }
 }
 

@@ -7,12 +7,13 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::approval_index;
-use super::approval_index::ApprovalIndexEntry;
+use super::approval_index::{ApprovalIndex, ApprovalIndexEntry};
 use super::validity::{LoopSummary, with_valid_approvals};
-use crate::git::{Ref, Repo, reflog};
+use crate::git::{Oid, Ref, Repo, reflog};
 use crate::loops::find::BranchLoops;
 use crate::loops::rename::Branches;
 use crate::loops::{Loop, UnreadableLoop, delivery, find};
+use crate::model::TreeId;
 use crate::store;
 use crate::store::LoopRefs;
 
@@ -22,7 +23,7 @@ pub struct LoopLoader<'r> {
     arriving: Vec<Ref>,
     /// This and the fields below are filled once, however many refs a push has. A loop's position is its index here.
     all: OnceCell<Vec<LoopRefs>>,
-    entries: OnceCell<Vec<Vec<ApprovalIndexEntry>>>,
+    index: OnceCell<ApprovalIndex>,
     /// By a loop id or a branch name, the positions of the loops that have it, follow it or are filed under it.
     relations: OnceCell<HashMap<String, Vec<usize>>>,
     /// By position: the loop's summary, or None if it has no valid approval.
@@ -32,8 +33,8 @@ pub struct LoopLoader<'r> {
 
 impl<'r> LoopLoader<'r> {
     pub fn new(repo: &'r Repo, arriving: Vec<Ref>) -> Self {
-        let (all, entries, relations, judged) = Default::default();
-        Self { repo, arriving, all, entries, relations, judged, branches: Branches::new(repo) }
+        let (all, index, relations, judged) = Default::default();
+        Self { repo, arriving, all, index, relations, judged, branches: Branches::new(repo) }
     }
 
     pub fn has_valid_approval(&self, id: &str) -> Result<bool> {
@@ -51,11 +52,16 @@ impl<'r> LoopLoader<'r> {
 
     /// What the loop at each position might approve.
     pub fn approval_index(&self) -> Result<&[Vec<ApprovalIndexEntry>]> {
-        if let Some(entries) = self.entries.get() {
-            return Ok(entries);
-        }
-        let entries = approval_index::of_each(self.repo, self.all()?);
-        Ok(self.entries.get_or_init(|| entries))
+        Ok(&self.index()?.entries)
+    }
+
+    pub fn has_objection_to(&self, tree: Oid) -> Result<bool> {
+        Ok(self.index()?.objected.contains(&TreeId::new(tree)))
+    }
+
+    fn index(&self) -> Result<&ApprovalIndex> {
+        let all = self.all()?;
+        Ok(self.index.get_or_init(|| approval_index::of(self.repo, all)))
     }
 
     /// The loop at a position, if it has a valid approval. It is read from git, never from the index.

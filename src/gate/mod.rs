@@ -7,6 +7,7 @@ mod explain;
 mod explain_approval;
 pub mod hook_input;
 mod loop_loader;
+mod objections;
 mod protect_state_refs;
 mod push;
 mod requirements;
@@ -93,6 +94,11 @@ impl Gate<'_> {
         // A failure on this branch also bars what another branch's loop approved.
         if own.iter().flat_map(Failure::all_in).any(|failure| failure.is_on(tree)) {
             return Ok(false);
+        }
+        if self.branch_objects_to(&own, commit)? {
+            return CoverageSearch::new(self, Some(tree), &[], self.loops.approval_index()?)
+                .objecting_to(tree)
+                .covers(commit);
         }
         // Usually the branch has one loop, and that is enough. Loops started at the same time in other clones, and
         // renamed branches, need the full search.

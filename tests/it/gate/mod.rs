@@ -7,6 +7,7 @@ mod failed_checks;
 mod install;
 mod keys;
 mod managers;
+mod objections;
 mod passes;
 mod random_histories;
 mod refusals;
