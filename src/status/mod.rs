@@ -1,5 +1,6 @@
 //! Where the work at hand stands, and the command that leads on.
 
+mod push;
 pub mod report_facts;
 
 use std::collections::HashMap;
@@ -7,7 +8,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::git::{Oid, Repo, branches, diff, history, oid, remotes};
-use crate::hint::{Next, command, hint, tool};
+use crate::hint::{Next, hint, tool};
 use crate::loops::{CurrentChange, Loop, candidate, delivery, load_config, lock, next};
 
 use crate::error::{UserError, hint_of};
@@ -162,20 +163,10 @@ fn after_approval(
         let denial = gate::Gate::to_default(repo, branch, None).and_then(|gate| gate.explain(head));
         return Ok(next_after_error(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.error))?));
     }
-    Ok(match remotes::for_push(repo, branch).filter(|_| !pushed && branch != "HEAD") {
-        Some(remote) if plain_push_sends_only(repo, &remote, branch) => {
-            Next::new(command!("git push"), "the approved tree is committed; push it")
-        }
-        Some(remote) => Next::new(command!("git push -u", remote, "HEAD"), "the approved tree is committed; push it"),
-        None => report(),
-    })
-}
-
-/// Whether `git push` with no arguments sends this branch, and no other.
-fn plain_push_sends_only(repo: &Repo, remote: &str, branch: &str) -> bool {
-    repo.config(&format!("branch.{branch}.merge")) == Some(format!("refs/heads/{branch}"))
-        && repo.config(&format!("remote.{remote}.push")).is_none()
-        && !matches!(repo.config("push.default").as_deref(), Some("matching" | "nothing"))
+    match remotes::for_push(repo, branch).zip(work.head).filter(|_| !pushed && branch != "HEAD") {
+        Some((remote, head)) => push::step(current, &remote, head),
+        None => Ok(report()),
+    }
 }
 
 /// A fix for a release is not fit for the default branch, and can be pushed all the same.
@@ -185,10 +176,8 @@ fn may_go_to_another_target(current: &Loop<'_>, head: Oid) -> Result<bool> {
     if branches::default(repo)?.is_none_or(|default| default.name == *target) {
         return Ok(false);
     }
-    let (name, remote) = (format!("refs/heads/{branch}"), remotes::for_push(repo, branch).unwrap_or_default());
-    let old = branches::find(repo, Some(&remote), branch)?.map(|theirs| theirs.tip.to_string());
-    let update = gate::hook_input::Update { source: Some(name.clone()), name, old, new: Some(head.to_string()) };
-    Ok(matches!(gate::Push::sending(repo, &remote, false).decide(&update), gate::PushDecision::Allowed))
+    let remote = remotes::for_push(repo, branch).unwrap_or_default();
+    Ok(matches!(push::decide(repo, &remote, branch, head)?, gate::PushDecision::Allowed))
 }
 
 /// The files that ended the newest snapshot's approval and may be a program's output: those that were written while

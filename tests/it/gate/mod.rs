@@ -1,6 +1,7 @@
 //! The gate, met by real pushes to real bare repositories.
 
 mod destinations;
+mod diverged;
 mod drafts;
 mod elsewhere;
 mod failed_checks;
