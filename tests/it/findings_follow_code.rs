@@ -291,3 +291,44 @@ fn an_abandoned_loop_keeps_what_it_took_over_when_it_is_pruned() {
     repo.run("fsck").exits(0);
     assert_eq!(repo.findings(), ["a-1 blocker open"]);
 }
+
+/// `work` has fixed the blocker `a-1`, and the branch `old` still has its line.
+fn fixed() -> (Repo, Scripted) {
+    let (repo, a) = blocked(&[RESOLVED, STILL_OPEN]);
+    repo.commit("Count");
+    repo.git("branch old");
+    repo.change("count = 0");
+    repo.run("round").exits(0);
+    repo.git("commit -a --amend --no-edit");
+    (repo, a)
+}
+
+#[test]
+fn a_fixed_finding_comes_back_with_its_line() {
+    let delivered = "git switch main; git merge work; git switch -c again";
+    // In its own loop, the third round spends the budget.
+    for (go, run, code) in [("git switch old", BY_B, 1), (delivered, BY_B, 1), ("true", "round", 3)] {
+        let (repo, a) = fixed();
+        repo.sh(go).exits(0);
+        repo.change("count = 1");
+        repo.set_line("lib.py", 3, "more");
+        repo.run(run).exits(code);
+        assert_eq!(repo.findings(), ["a-1 blocker open"]);
+        assert!(a.brief(3).contains("answer each of a-1"));
+    }
+}
+
+#[test]
+fn a_fixed_finding_spares_other_lines_and_is_asked_about_once() {
+    let (repo, a) = fixed();
+    assert!(!takes_over(&repo, "rewritten", || repo.change("count = 2")));
+    assert!(!takes_over(&repo, "other-file", || repo.set_line("lib.py", 10, "count = 1")));
+
+    repo.git("switch old");
+    repo.set_line("lib.py", 3, "more");
+    a.will_say(&[RESOLVED, APPROVE]);
+    repo.run(BY_B).exits(0);
+    repo.set_line("lib.py", 4, "yet more");
+    repo.run("round").exits(0);
+    assert_eq!(repo.findings(), ["a-1 blocker resolved"]);
+}

@@ -77,6 +77,29 @@ impl Changes {
         }
         Ok(self.edits[&key].clone())
     }
+
+    fn edits_in(&mut self, found: &Loop<'_>, change: &Change, file: &str) -> Result<Option<Rc<FileEdits>>> {
+        let index = self.files(found, change)?.iter().position(|changed| changed.name == file);
+        index.map(|index| self.edits(found, change, index)).transpose()
+    }
+
+    /// The text of this line, if the change wrote it and it tells this change from others.
+    pub fn added_at(&mut self, found: &Loop<'_>, change: &Change, file: &str, line: u32) -> Result<Option<String>> {
+        let Some(file) = self.edits_in(found, change, file)? else { return Ok(None) };
+        let added = file.edits.iter().flat_map(|edit| &edit.added).find(|(_, number)| *number == line);
+        Ok(added.map(|(text, _)| text.clone()).filter(|text| file.tells_when_added(text)))
+    }
+
+    /// Where the change writes a line that its base lacks.
+    pub fn number_of_added(
+        &mut self,
+        found: &Loop<'_>,
+        change: &Change,
+        file: &str,
+        text: &str,
+    ) -> Result<Option<u32>> {
+        Ok(self.edits_in(found, change, file)?.and_then(|file| file.number_of_added(text)))
+    }
 }
 
 fn normalized(text: &[u8]) -> String {
@@ -145,6 +168,10 @@ impl FileEdits {
         letters(line) > 0 && !self.base.contains_key(line)
     }
 
+    fn number_of_added(&self, line: &str) -> Option<u32> {
+        self.added.get(line).copied().filter(|_| self.tells_when_added(line))
+    }
+
     fn tells_when_removed(&self, line: &str) -> bool {
         letters(line) > 0 && self.base.get(line) == Some(&1)
     }
@@ -160,7 +187,7 @@ impl FileEdits {
             return Some((1, same.added.first().map(|(_, number)| *number)));
         }
 
-        let number_of = |line: &str| self.added.get(line).copied().filter(|_| self.tells_when_added(line));
+        let number_of = |line: &str| self.number_of_added(line);
         let still_added: Vec<&String> =
             added.iter().map(|(line, _)| line).filter(|line| number_of(line).is_some()).collect();
         let still_removed: Vec<&String> = removed.iter().copied().filter(|line| self.removed.contains(*line)).collect();

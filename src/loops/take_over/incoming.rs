@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::hunks::{self, Changes, Location};
 use super::index::{self, Entry};
-use super::{is_same_change, stage_take_over};
+use super::{is_same_change, returning, stage_take_over};
 use crate::git::oid;
 use crate::loops::{CurrentChange, Loop, candidate, delivery};
 use crate::model::{Change, Finding, Snapshot};
@@ -33,6 +33,7 @@ pub fn take_over_findings(current: &mut Loop<'_>, work: &CurrentChange) -> Resul
             has_taken = true;
         }
     }
+    has_taken |= returning::reopen(current, work, &mut ours)?;
     current.compared = Some(change.clone());
     if !has_taken {
         return Ok(None);

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::hunks;
+use super::returning::FixedLine;
 use crate::git::diff;
 use crate::loops::rename::Branches;
 use crate::loops::{Loop, candidate, find};
@@ -27,6 +28,8 @@ pub struct Entry {
     /// The changes on which a material finding was open at some time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub objected_to: Vec<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixed: Vec<FixedLine>,
     /// The changes that it has approved, or may be about to.
     pub approvable: Vec<u32>,
 }
@@ -63,16 +66,28 @@ impl Entry {
             entry.blocking.push(finding.key.clone());
             entry.files.extend(hunks::files_of(found, finding, &mut changes)?);
         }
+        for finding in &ledger.findings {
+            entry.fixed.extend(FixedLine::of(found, finding, &mut changes)?);
+        }
         Ok(entry)
     }
 }
 
 /// The loops of other branches whose entry is promising. Loops of one branch answer to each other already.
 pub fn other_loops<'r>(current: &Loop<'r>, is_promising: impl Fn(&Entry) -> bool) -> Result<Vec<Loop<'r>>> {
+    let is_elsewhere = |other: &Loop<'_>| {
+        let contract = &current.ledger.contract;
+        !contract.follows.iter().any(|id| id == other.id())
+            && (other.branch != current.branch || other.ledger.contract.detached_in() != contract.detached_in())
+    };
+    Ok(all_other_loops(current, is_promising)?.into_iter().filter(is_elsewhere).collect())
+}
+
+/// The loops whose entry is promising, with the earlier ones of this branch, and without those that were abandoned.
+pub fn all_other_loops<'r>(current: &Loop<'r>, mut is_promising: impl FnMut(&Entry) -> bool) -> Result<Vec<Loop<'r>>> {
     let (repo, branches) = (current.repo, Branches::new(current.repo));
     let mut listed = store::list(repo, None)?;
-    let is_other = |refs: &LoopRefs| refs.id != current.id() && !current.ledger.contract.follows.contains(&refs.id);
-    listed.retain(is_other);
+    listed.retain(|refs| refs.id != current.id());
     let read = |refs: &LoopRefs| {
         // What is missing now may be fetched later.
         let entry = Loop::read(repo, refs.clone()).and_then(|found| Ok((Entry::of(&found)?, found.store.refs)));
@@ -80,9 +95,6 @@ pub fn other_loops<'r>(current: &Loop<'r>, is_promising: impl Fn(&Entry) -> bool
     };
     let entries = cache::per_loop(&repo.own_dir().join(FILE), &listed, read);
     let promising = listed.iter().zip(entries).filter(|(_, entry)| is_promising(entry));
-    let is_elsewhere = |other: &Loop<'_>| {
-        other.branch != current.branch || other.ledger.contract.detached_in() != current.ledger.contract.detached_in()
-    };
     let found = promising.filter_map(|(refs, _)| find::read(&branches, refs).ok());
-    Ok(found.filter(|other| other.ledger.abandoned.is_none() && is_elsewhere(other)).collect())
+    Ok(found.filter(|other| other.ledger.abandoned.is_none()).collect())
 }

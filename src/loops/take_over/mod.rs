@@ -3,12 +3,14 @@
 //! Loop A has an open blocker, and `git switch -c` takes the code to loop B. When B records a snapshot, it finds the
 //! blocker's hunk in its own change and takes the finding over (`incoming`). If B had approved that very change before
 //! A's reviewer objected, A hands the finding to B as it records it (`outgoing`). Either way B's own ledger then holds
-//! the finding, so the gate and `status` need not look at A.
+//! the finding, so the gate and `status` need not look at A. A finding that was fixed comes back with its line
+//! (`returning`).
 
 mod hunks;
 mod incoming;
 mod index;
 mod outgoing;
+mod returning;
 
 use anyhow::Result;
 
@@ -49,11 +51,22 @@ fn stage_take_over(
     source: &Loop<'_>,
     finding: &Finding,
 ) -> Result<()> {
+    let action = take_over_action(target, snapshot.change(), location, source, finding);
+    stage_in(target, action, Some(snapshot))
+}
+
+fn take_over_action(
+    target: &Loop<'_>,
+    change: &Change,
+    location: Option<Location>,
+    source: &Loop<'_>,
+    finding: &Finding,
+) -> Action {
     let mut take_over = validate::take_over(&target.ledger, &source.ledger, finding, reference(source, finding));
     let text = &mut take_over.finding.text;
     if let Some(Location { file, line, .. }) = location {
         (text.file, text.line) = (file.or(text.file.take()), line.or(text.line));
     }
-    take_over.finding.outside_snapshot = decisions::is_outside(target, &snapshot.change().tree, text);
-    stage_in(target, Action::TakeOver(Box::new(take_over)), Some(snapshot))
+    take_over.finding.outside_snapshot = decisions::is_outside(target, &change.tree, text);
+    Action::TakeOver(Box::new(take_over))
 }
