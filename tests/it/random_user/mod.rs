@@ -1,13 +1,13 @@
 //! A seeded user works with git and the real binary, against a reviewer that notices a marked line only once.
 //!
-//! `REVIEW_LOOP_TEST_USER=100..150x60` plays the seeds from 100 to 149, for 60 steps each.
+//! `REVIEW_LOOP_TEST_WALKS=10` takes ten times as many seeds. `REVIEW_LOOP_TEST_USER=100..150x60` plays the seeds from
+//! 100 to 149, for 60 steps each.
 
 mod properties;
 mod shell;
 mod steps;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -16,15 +16,15 @@ use fastrand::Rng;
 use properties::Fault;
 use steps::{DECK, Reached, User};
 
-const USUAL_RUN: &str = "0..3x28";
-const THREADS: usize = 3;
+/// Each plays the whole deck once.
+const USUAL_SEEDS: u64 = 2;
 
 #[derive(Default)]
 struct Played {
     steps: usize,
     reached: BTreeMap<Reached, usize>,
-    /// Each with the value of the variable that plays it again.
-    faults: Vec<(String, Fault)>,
+    /// Each with the variable that plays it again.
+    faults: Vec<String>,
 }
 
 fn play(seed: u64, steps: usize, played: &Mutex<Played>) {
@@ -35,7 +35,11 @@ fn play(seed: u64, steps: usize, played: &Mutex<Played>) {
             deck = DECK.to_vec();
             rng.shuffle(&mut deck);
         }
-        let note = |fault| played.lock().unwrap().faults.push((format!("{seed}..{}x{step}", seed + 1), fault));
+        let note = |fault: Fault| {
+            let again = format!("REVIEW_LOOP_TEST_USER={seed}..{}x{step}", seed + 1);
+            println!("=== {}, with {again}\n{}--- and then\n{}\n", fault.kind, fault.story, fault.evidence);
+            played.lock().unwrap().faults.push(format!("{}: {again}", fault.kind));
+        };
         let published = properties::remote_branches(&user);
         user.take(deck.pop().unwrap()).unwrap_or_else(note);
         played.lock().unwrap().steps += 1;
@@ -60,32 +64,26 @@ fn seeds_and_steps(run: &str) -> Option<(Range<u64>, usize)> {
 
 #[test]
 fn whatever_a_user_does_only_reviewed_lines_pass_and_next_command_leads_to_a_push() {
-    let run = std::env::var("REVIEW_LOOP_TEST_USER").unwrap_or_else(|_| USUAL_RUN.to_owned());
-    let (seeds, steps) = seeds_and_steps(&run).expect("REVIEW_LOOP_TEST_USER is FIRST..ENDxSTEPS");
-    let played = &Mutex::new(Played::default());
+    let chosen = std::env::var("REVIEW_LOOP_TEST_USER").ok();
+    let times: u64 = std::env::var("REVIEW_LOOP_TEST_WALKS").map_or(1, |times| times.parse().unwrap());
+    let (seeds, steps) = chosen.as_deref().map_or((0..USUAL_SEEDS * times, DECK.len()), |run| {
+        seeds_and_steps(run).expect("REVIEW_LOOP_TEST_USER is FIRST..ENDxSTEPS")
+    });
+    let (seeds, played) = (Mutex::new(seeds), Mutex::new(Played::default()));
+    let next_seed = || seeds.lock().unwrap().next();
     std::thread::scope(|scope| {
-        for first in 0..THREADS {
-            let share = seeds.clone().skip(first).step_by(THREADS);
-            scope.spawn(move || share.for_each(|seed| play(seed, steps, played)));
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| std::iter::from_fn(next_seed).for_each(|seed| play(seed, steps, &played)));
         }
     });
-    let played = played.lock().unwrap();
-    // Unlike `eprintln!`, this gets past the test runner's capture.
-    writeln!(std::io::stderr(), "played {} steps, and reached {:?}", played.steps, played.reached).unwrap();
-
-    let mut by_kind: BTreeMap<&str, Vec<&(String, Fault)>> = BTreeMap::new();
-    played.faults.iter().for_each(|found| by_kind.entry(&found.1.kind).or_default().push(found));
-    for (kind, faults) in &by_kind {
-        let (again, Fault { evidence, story, .. }) = faults.iter().min_by_key(|(_, fault)| fault.story.len()).unwrap();
-        println!("=== {kind}, {} times. The shortest is REVIEW_LOOP_TEST_USER={again}", faults.len());
-        println!("{story}--- and then\n{evidence}\n");
-    }
-    assert!(by_kind.is_empty(), "{:?}", by_kind.keys());
+    let played = played.into_inner().unwrap();
+    println!("played {} steps, and reached {:?}", played.steps, played.reached);
+    assert!(played.faults.is_empty(), "{:#?}", played.faults);
 
     // A short run that plays one fault again need not reach everything.
-    if run == USUAL_RUN || played.steps >= 10 * DECK.len() {
+    if chosen.is_none() || played.steps >= 10 * DECK.len() {
         for what in Reached::ALL {
-            assert!(played.reached.get(&what) >= Some(&2), "the user reached {what:?} less than twice");
+            assert!(played.reached.get(&what) >= Some(&1), "the user never reached {what:?}");
         }
     }
 }

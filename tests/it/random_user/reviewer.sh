@@ -1,6 +1,5 @@
 #!/bin/sh
 # Blocks a marked line when a brief first shows it. After that it misses the line, unless it is asked about that finding.
-# Once it has called the finding resolved, the line is new to it if it comes back.
 brief=$(cat)
 shown=$(printf '%s\n' "$brief" | sed -n 's/^ \{0,1\}++*\(mine-[0-9]*-[a-z]*\)$/\1/p' | sort -u)
 echo "$shown" >>"$HOME/shown"
@@ -15,10 +14,8 @@ for id in $(printf '%s\n' "$brief" | sed -n 's/^Answer each of \(.*\) in .*/\1/p
     [ -n "$line" ] || { echo "the brief asks about $id, and does not list it" >&2; exit 1; }
     if [ -n "$(place_of "$line")" ]; then
         verdict=FAIL state='still open'
-        touch "$HOME/blocked/$line"
     else
         state=resolved
-        rm -f "$HOME/blocked/$line"
     fi
     previous="$previous,{\"id\": \"$id\", \"state\": \"$state\", \"reason\": \"I looked for it\"}"
 done

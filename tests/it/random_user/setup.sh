@@ -16,6 +16,7 @@ END
 git init -q --bare --template= origin.git
 git clone -q --template= origin.git colleague
 seq -f 'app %g' 12 >colleague/app.py
+(cd colleague && commit)
 seq -f 'lib %g' 12 >colleague/lib.py
 (cd colleague && commit && git push -q origin main)
 git clone -q --template= origin.git tree-0

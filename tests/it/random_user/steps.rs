@@ -126,7 +126,10 @@ impl User {
                 self.edit(is_marked);
             }
             Step::Commit => _ = self.shell.run("commit"),
-            Step::Amend => _ = self.shell.run("git add -A; git commit -q --amend --no-edit"),
+            Step::Amend => {
+                self.serial += 1;
+                self.shell.run(&format!("git add -A; git commit -q --amend -m 'Amended {}'", self.serial));
+            }
             Step::GetBlocked => {
                 self.edit(true);
                 self.review();
@@ -284,7 +287,9 @@ impl User {
         self.serial += 1;
         let number = if self.rng.u8(..4) == 0 { self.rng.usize(1..=12) } else { self.last_line };
         let edit = format!("edit app.py {number} replace theirs-{}", self.serial);
-        let push = format!("(cd ~/colleague && git pull -q && {edit} && commit && git push -q) && git fetch -q origin");
+        let push = format!(
+            "(cd ~/colleague && git fetch -q && git reset -q --hard origin/main && {edit} && commit && git push -q) && git fetch -q origin"
+        );
         self.shell.run(&push).exits(0);
     }
 
