@@ -16,6 +16,13 @@ pub fn is_capable() -> bool {
     std::env::var("TERM").is_ok_and(|term| term != "dumb")
 }
 
+/// As in git, `COLUMNS` comes first, and counts for a pipe too.
+fn width() -> Option<usize> {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let measured = || Some(rustix::termios::tcgetwinsize(std::io::stdout()).ok()?.ws_col.into());
+    asked.filter(|&width| width > 0).or_else(measured).filter(|&width| width > 0)
+}
+
 impl Context {
     /// For stdout. `key` is the config key that overrides `color.ui`.
     pub(super) fn styler(&self, key: &str) -> Styler {
@@ -27,6 +34,7 @@ impl Context {
             verbose: self.globals.verbose,
             here: repo.and_then(|repo| repo.path_from_top(Path::new(".")).ok()).unwrap_or_default(),
             top: top.and_then(Path::to_str).map(str::to_owned),
+            width: width(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::util::markdown::words_and_spans;
 use crate::util::string_enum;
 
 string_enum! {
@@ -40,6 +41,29 @@ impl FindingText {
         Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
     }
 
+    /// Of a long title only the first sentence stays, and the rest begins the detail.
+    pub fn with_short_title(self) -> Self {
+        /// A title of so many characters fits a line.
+        const LONG: usize = 80;
+        /// A sentence of fewer says too little.
+        const SHORT: usize = 20;
+        if self.title.chars().count() <= LONG || is_cut_from(&self.title, self.detail.as_deref()) {
+            return self;
+        }
+        let words: Vec<&str> = words_and_spans(&self.title).collect();
+        let ends_sentence = |at: &usize| {
+            let is_abbreviation = words[at - 1].chars().rev().nth(2) == Some('.');
+            words[at - 1].ends_with(['.', '?'])
+                && !is_abbreviation
+                && words[*at].starts_with(|c: char| c.is_uppercase() || c == '`')
+                && words[..*at].join(" ").chars().count() >= SHORT
+        };
+        let Some(at) = (1..words.len()).find(ends_sentence) else { return self };
+        let (title, rest) = (words[..at].join(" "), words[at..].join(" "));
+        let detail = self.detail.as_ref().map_or(rest.clone(), |detail| format!("{rest}\n{detail}"));
+        Self { title, detail: Some(detail), ..self }
+    }
+
     /// No word of one title is swapped for another in the other, as the name of a function would be.
     pub(super) fn only_adds_or_drops_words(&self, other: &FindingText) -> bool {
         let words = |claim: &FindingText| -> std::collections::HashSet<String> {
@@ -49,6 +73,14 @@ impl FindingText {
         let (ours, theirs) = (words(self), words(other));
         ours.is_subset(&theirs) || theirs.is_subset(&ours)
     }
+}
+
+/// Whether the title is only the start of the detail, so that whoever shows the detail can leave it out.
+pub fn is_cut_from(title: &str, detail: Option<&str>) -> bool {
+    title.strip_suffix('…').zip(detail).is_some_and(|(start, detail)| {
+        let mut words = detail.split_whitespace();
+        start.split_whitespace().all(|word| words.next().is_some_and(|whole| whole.starts_with(word)))
+    })
 }
 
 /// A finding's title as pairs of letters, prepared once so that it can be compared with a thousand others.

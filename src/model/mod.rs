@@ -28,7 +28,7 @@ pub use event::{
     ReviewResult, RoundStart, TakeOver, Verdict,
 };
 pub use finding::{Downgrade, Finding, FindingState, FindingUpdate, OWNER, Speaker};
-pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams};
+pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams, is_cut_from};
 pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use ledger::apply::CorruptLedger;
 pub use ledger::{Approval, Ledger, RecordedReview, Round};

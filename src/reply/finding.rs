@@ -159,6 +159,14 @@ impl Open {
         }
     }
 
+    /// Adds an indented line. Under a title that has no full stop it begins the detail, unless it reads as a wrapped line.
+    pub fn add_indented(&mut self, line: &str) {
+        if self.part == Part::Title && !self.builder.title.trim().is_empty() && !line.starts_with(char::is_lowercase) {
+            self.part = Part::Detail;
+        }
+        self.add(line);
+    }
+
     pub fn add_verbatim(&mut self, line: &str) {
         let part = match self.part {
             Part::Title | Part::Detail => {
@@ -174,6 +182,6 @@ impl Open {
     }
 
     pub fn finish(self) -> FindingText {
-        self.builder.finish()
+        self.builder.finish().with_short_title()
     }
 }

@@ -132,6 +132,20 @@ fn a_short_reply_with_padding_is_no_echo_of_the_brief() {
 }
 
 #[test]
+fn the_title_is_parted_from_the_trigger_and_the_harm() {
+    let parts = |finding: &str| {
+        let claim = only_claim(&format!("a-1 [should] a.rs:1 {finding}\nVERDICT: CHANGES"));
+        [claim.title, claim.detail.unwrap_or_default(), claim.fix.unwrap_or_default()]
+    };
+    let harm = "`send` reads the stream again after a timeout, and so uploads nothing at all.";
+    assert_eq!(parts(&format!("Empty retry\n  {harm}\n  Fix: rewind")), ["Empty retry", harm, "rewind"]);
+    for title in ["A retry sends an empty body.", "A retry, e.g. After `a. B`, sends nothing."] {
+        assert_eq!(parts(&format!("{title} {harm} Fix: rewind")), [title, harm, "rewind"]);
+    }
+    assert_eq!(parts("A retry sends an empty body. It is lost.")[0], "A retry sends an empty body. It is lost.");
+}
+
+#[test]
 fn a_long_title_is_cut_and_kept_whole_in_the_detail() {
     let long = "é word ".repeat(100);
     let claim = only_claim(&format!("VERDICT: CHANGES\n[should] a.rs:1 {long}"));

@@ -65,7 +65,8 @@ pub fn read(reply: &str, parsed: &mut ParsedReply) {
             match &mut open {
                 Some(open) if line.kind != Kind::Prose => open.add_verbatim(line.text),
                 Some(open) if open.is_markdown && !is_break => open.add_verbatim(line.text),
-                Some(open) if is_indented || !(follows_blank || is_break || list_item(line.text).is_some()) => {
+                Some(open) if is_indented => open.add_indented(line.text.trim()),
+                Some(open) if !(follows_blank || is_break || list_item(line.text).is_some()) => {
                     open.add(line.text.trim());
                 }
                 Some(_) | None => parsed.claims.extend(open.take().map(Open::finish)),

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::style::StyledText;
-use super::text::{indented, strip_controls};
+use super::text::strip_controls;
 use super::{CurrentLocation, Styler, Tone};
 use crate::model::matching::across_reviewers;
 use crate::model::{
     Candidate, Elsewhere, Finding, FindingRef, FindingState, FindingText, FindingUpdate, Ledger, Person, Severity,
-    Speaker,
+    Speaker, is_cut_from,
 };
 use crate::util::short;
 
@@ -155,6 +155,16 @@ impl FindingView {
         self.state == FindingState::AcceptedRisk
     }
 
+    /// Whether `status` lists it, and `show` without an id prints it.
+    pub fn is_listed(&self, verbose: bool) -> bool {
+        verbose || self.unresolved || self.is_risk_taken()
+    }
+
+    /// The detail holds the whole of a title that was cut off.
+    pub fn is_title_in_detail(&self) -> bool {
+        is_cut_from(&self.title, self.detail.as_deref())
+    }
+
     pub fn place(&self) -> String {
         let file = self.file.clone().unwrap_or_default();
         self.line.map_or(file.clone(), |line| format!("{file}:{line}"))
@@ -251,21 +261,11 @@ impl From<&FindingUpdate> for EntryView {
 }
 
 impl FindingDetail {
-    /// `file` is the cited file's lines.
-    pub fn new(ledger: &Ledger, finding: &Finding, file: &[String]) -> Self {
-        let agreeing = ledger
-            .findings
-            .iter()
-            .zip(across_reviewers::agreeing_findings(ledger))
-            .find(|(other, _)| other.key == finding.key);
+    /// `view` is that of `finding`, and `file` is the cited file's lines.
+    pub fn new(finding: &Finding, view: FindingView, file: &[String]) -> Self {
         let is_near = |code: &CodeLine| finding.text.line.is_some_and(|line| line.abs_diff(code.line) <= 4);
         Self {
-            finding: FindingView::new(
-                ledger,
-                finding,
-                &agreeing.map(|(_, agreeing)| agreeing).unwrap_or_default(),
-                None,
-            ),
+            finding: view,
             code: (1..).zip(file).map(|(line, text)| CodeLine { line, text: text.clone() }).filter(is_near).collect(),
             history: finding.history.iter().map(EntryView::from).collect(),
         }
@@ -273,8 +273,9 @@ impl FindingDetail {
 
     pub fn text_in(&self, styler: &Styler) -> String {
         let (finding, mut text) = (&self.finding, String::new());
-        text.extend(finding.detail.iter().map(|detail| format!("\n{}", indented("  ", detail))));
-        text.extend(finding.fix.iter().map(|fix| format!("\n{}", indented("  ", &format!("Fix: {fix}")))));
+        let prose = |indent: &str, text: &str| styler.fitted(indent, &strip_controls(text));
+        text.extend(finding.detail.iter().map(|detail| format!("\n{}", prose("  ", detail))));
+        text.extend(finding.fix.iter().map(|fix| format!("\n{}", prose("  ", &format!("Fix: {fix}")))));
         text.extend(finding.duplicate_of.iter().map(|original| format!("\n  Duplicate of {original}\n")));
         if !finding.agrees_with.is_empty() {
             _ = writeln!(text, "\n  Also found as {}", finding.agrees_with.join(", "));
@@ -288,8 +289,12 @@ impl FindingDetail {
         for (index, EntryView { role, by, at, round, state, why, .. }) in self.history.iter().enumerate() {
             let did = if index == 0 { "raised".to_owned() } else { state.to_string() };
             _ = writeln!(text, "  round {round}, {at}, {role} {by}: {did}");
-            text.extend(why.iter().map(|why| indented("    ", why)));
+            text.extend(why.iter().map(|why| prose("    ", why)));
         }
-        styler.table("", &[finding.row(styler, "")]) + &strip_controls(&text)
+        let mut row = finding.row(styler, "");
+        if let Some(headline) = row.last_mut().filter(|_| finding.is_title_in_detail()) {
+            *headline = styler.plain(finding.flags().join(", "));
+        }
+        styler.fitted_table("", &[row]) + &strip_controls(&text)
     }
 }

@@ -18,6 +18,8 @@ pub struct LoopStatus {
     /// None when it cannot be taken, as in the middle of a conflict; `next` then says why.
     pub candidate: Option<Candidate>,
     pub next: Next,
+    /// A command reaches this loop only with `--loop`.
+    pub needs_loop_flag: bool,
     pub running: bool,
     /// `verify` allows HEAD.
     pub verified: bool,

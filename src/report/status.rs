@@ -41,6 +41,8 @@ pub struct Status {
     pub config_error: Option<ConfigError>,
     #[schemars(with = "crate::hint::NextJson")]
     pub next: Next,
+    #[serde(skip)]
+    pub(super) needs_loop_flag: bool,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -180,6 +182,7 @@ impl Status {
             warnings: Vec::new(),
             config_error: loop_status.config_error.clone(),
             next: loop_status.next.clone(),
+            needs_loop_flag: loop_status.needs_loop_flag,
         }
     }
 

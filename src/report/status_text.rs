@@ -6,19 +6,20 @@ use std::fmt::Write;
 use super::status::{ReviewerView, Status};
 use super::text::{indented, model, seconds, tokens};
 use super::{FindingView, Styler, Tone, strip_controls};
+use crate::hint::{hint, tool};
 use crate::model::State;
 use crate::util::short;
 
 impl Status {
     pub fn text_in(&self, styler: &Styler) -> String {
         let mut sections = vec![
-            self.headline(styler) + &self.reviewers_and_checks(styler),
-            self.unresolved(styler),
-            strip_controls(&self.failures()),
-            strip_controls(&self.disputes()),
+            styler.fitted("", &self.headline(styler)) + &self.reviewers_and_checks(styler),
+            self.unresolved(styler) + &self.how_to_read(styler),
+            self.failures(styler),
+            styler.fitted("", &strip_controls(&self.disputes())),
         ];
         sections.retain(|section| !section.is_empty());
-        sections.push(format!("Next: {}.\n", styler.sentence(&self.next.sentence())));
+        sections.push(styler.fitted("", &format!("Next: {}.", styler.sentence(&self.next.sentence()))));
         sections.join("\n")
     }
 
@@ -64,12 +65,12 @@ impl Status {
                 faint(Some(notes.into_iter().flatten().collect::<Vec<_>>().join(", "))),
             ]
         });
-        styler.table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
+        styler.fitted_table("  ", &reviewers.chain(checks).collect::<Vec<_>>())
     }
 
     /// Findings about the same thing stand together.
     fn unresolved(&self, styler: &Styler) -> String {
-        let is_shown = |finding: &&FindingView| styler.verbose || finding.unresolved || finding.is_risk_taken();
+        let is_shown = |finding: &&FindingView| finding.is_listed(styler.verbose);
         let mut shown: Vec<&FindingView> = self.findings.iter().filter(is_shown).collect();
         shown.sort_by_key(|finding| (finding.duplicate_of.is_some(), std::cmp::Reverse(finding.severity)));
         let (mut rows, mut placed) = (Vec::new(), HashSet::new());
@@ -87,19 +88,33 @@ impl Status {
                 }
             }
         }
-        styler.table("  ", &rows)
+        styler.fitted_table("  ", &rows)
     }
 
-    fn failures(&self) -> String {
-        let mut text = String::new();
+    /// Only where the rows leave something out.
+    fn how_to_read(&self, styler: &Styler) -> String {
+        let has_more = |finding: &FindingView| finding.detail.is_some() || finding.fix.is_some();
+        if !self.findings.iter().any(|finding| finding.is_listed(false) && has_more(finding)) {
+            return String::new();
+        }
+        let show = match self.id.as_ref().filter(|_| self.needs_loop_flag) {
+            Some(id) => tool!(Show).on_loop(short(id)),
+            None => tool!(Show),
+        };
+        styler.fitted("  ", &styler.sentence(&hint!("(use ", show, " to read them in full)")))
+    }
+
+    /// What a program printed keeps its own lines.
+    fn failures(&self, styler: &Styler) -> String {
+        let (mut text, fitted) = (String::new(), |indent, text: String| styler.fitted(indent, &strip_controls(&text)));
         for ReviewerView { name, error, hint, output, .. } in &self.reviewers {
-            text.extend(error.iter().map(|error| indented("  ", &format!("{name}: {error}"))));
+            text.extend(error.iter().map(|error| fitted("  ", format!("{name}: {error}"))));
             text.extend(output.iter().map(|output| indented("    | ", output)));
-            text.extend(hint.iter().map(|hint| indented("    ", &format!("hint: {hint}"))));
+            text.extend(hint.iter().map(|hint| fitted("    ", format!("hint: {hint}"))));
         }
         let evidence = self.checks.iter().filter(|check| !check.optional).filter_map(|check| check.evidence.as_ref());
         text.extend(evidence.map(|evidence| indented("  ", evidence)));
-        text
+        strip_controls(&text)
     }
 
     /// Both positions, for the person who must decide.

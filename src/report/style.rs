@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::text::{strip_controls, table, url_path};
+use super::text::{columns, indented, strip_controls, table, table_lines, url_path, wrapped};
 use crate::hint::{Hint, Piece};
 use crate::model::{CheckResult, Severity, State};
 
@@ -15,6 +15,8 @@ pub struct Styler {
     pub here: String,
     /// The top of the repository, where places are to be links.
     pub top: Option<String>,
+    /// The columns of the terminal, where lines are to fit them.
+    pub width: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,6 +91,44 @@ impl Styler {
     /// Rows as aligned columns.
     pub fn table(&self, indent: &str, rows: &[Vec<StyledText>]) -> String {
         table(indent, rows)
+    }
+
+    /// The same, fitted to the terminal: the last cells wrap in their column, or under their rows if that is narrow.
+    pub fn fitted_table(&self, indent: &str, rows: &[Vec<StyledText>]) -> String {
+        const NARROW: usize = 40;
+        let lines = table_lines(indent, rows);
+        let Some(width) = self.width.filter(|&width| lines.iter().any(|line| columns(line) > width)) else {
+            return lines.concat();
+        };
+        let split = |(line, row): (&String, &Vec<StyledText>)| {
+            let (line, last) = (line.trim_end(), row.last().map_or("", |cell| cell.text.trim_end()));
+            line.strip_suffix(last).map_or((line.to_owned(), String::new()), |start| (start.into(), last.into()))
+        };
+        let rows: Vec<(String, String)> = lines.iter().zip(rows).map(split).collect();
+        let has_room = rows.iter().all(|(start, last)| last.is_empty() || columns(start) + NARROW <= width);
+        let below = format!("{indent}    ");
+        let fit = |(start, last): &(String, String)| {
+            if has_room {
+                return wrapped(start, &" ".repeat(columns(start)), last, width);
+            }
+            let start = start.trim_end();
+            let start =
+                if columns(start) > width { wrapped(indent, &below, start, width) } else { format!("{start}\n") };
+            if last.is_empty() { start } else { start + &wrapped(&below, &below, last, width) }
+        };
+        rows.iter().map(fit).collect()
+    }
+
+    /// Indented text that is safe to print already, with its long lines fitted to the terminal.
+    pub fn fitted(&self, indent: &str, text: &str) -> String {
+        let fit = |line: &str| match self.width.filter(|&width| columns(line) > width) {
+            Some(width) => {
+                let margin = &line[..line.len() - line.trim_start().len()];
+                wrapped(margin, margin, line, width)
+            }
+            None => format!("{line}\n"),
+        };
+        indented(indent, text).lines().map(fit).collect()
     }
 
     /// A sentence whose `commands` stand out.
@@ -168,6 +208,25 @@ mod tests {
         let rows = ["日本.rs", "e\u{301}.rs"].map(|file| vec![styler.place(Some(file), None, true), styler.plain("x")]);
         let shown = anstream::adapter::strip_str(&styler.table("", &rows)).to_string();
         assert_eq!(shown, "日本.rs  x\ne\u{301}.rs     x\n");
+    }
+
+    #[test]
+    fn a_table_wraps_in_its_last_column_or_else_below() {
+        let title = "The second attempt of `send --all` reads a stream that the first one has used up";
+        let fit = |width| {
+            let styler = Styler { width, colour: true, ..Styler::default() };
+            let row = vec![styler.paint(Tone::Strong, "a-1"), styler.plain("up.py:3"), styler.plain(title)];
+            anstream::adapter::strip_str(&styler.fitted_table("  ", &[row])).to_string()
+        };
+        assert_eq!(fit(None), format!("  a-1  up.py:3  {title}\n"));
+        assert_eq!(
+            fit(Some(60)),
+            "  a-1  up.py:3  The second attempt of `send --all` reads a\n                stream that the first one has used up\n"
+        );
+        assert_eq!(
+            fit(Some(36)),
+            "  a-1  up.py:3\n      The second attempt of\n      `send --all` reads a stream\n      that the first one has used up\n"
+        );
     }
 
     #[test]

@@ -3,6 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use unicode_width::UnicodeWidthStr;
 
+use crate::util::markdown::words_and_spans;
+
 /// A terminal would act on it, or it would reorder the text around it.
 fn is_unsafe_to_print(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -52,7 +54,7 @@ pub fn table_lines<C: ToString>(indent: &str, rows: &[Vec<C>]) -> Vec<String> {
     const WIDEST: usize = 60;
     let show = |cell: &C| {
         let text = cell.to_string().replace('\n', " ");
-        let taken = anstream::adapter::strip_str(&text).map(UnicodeWidthStr::width).sum::<usize>();
+        let taken = columns(&text);
         (text, taken)
     };
     let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell| show(cell).1).max().unwrap_or(0);
@@ -64,6 +66,29 @@ pub fn table_lines<C: ToString>(indent: &str, rows: &[Vec<C>]) -> Vec<String> {
         format!("{indent}{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// The room that a line takes on a terminal.
+pub fn columns(line: &str) -> usize {
+    anstream::adapter::strip_str(line.trim_end_matches('\n')).map(UnicodeWidthStr::width).sum()
+}
+
+/// Lines of at most `width` columns, the first after `start` and the others after `margin`. A span between backticks
+/// stays whole, so that a command can be copied.
+pub fn wrapped(start: &str, margin: &str, text: &str, width: usize) -> String {
+    let (mut lines, mut taken) = (start.to_owned(), columns(start));
+    for (index, word) in words_and_spans(text).enumerate() {
+        if index > 0 && taken + 1 + columns(word) > width {
+            lines.extend(["\n", margin]);
+            taken = columns(margin);
+        } else if index > 0 {
+            lines.push(' ');
+            taken += 1;
+        }
+        lines += word;
+        taken += columns(word);
+    }
+    lines.trim_end().to_owned() + "\n"
 }
 
 /// `a`, `a and b`, `a, b and c`.

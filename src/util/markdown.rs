@@ -155,6 +155,26 @@ pub fn code_span(text: &str) -> Option<&str> {
     split_at_span(text).map(|(_, span, _)| span)
 }
 
+/// The words of a text. A span between backticks is never parted, whatever spaces it holds.
+pub fn words_and_spans(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start();
+        let mut end = 0;
+        loop {
+            end += rest[end..].find(|c: char| c == '`' || c.is_whitespace()).unwrap_or(rest.len() - end);
+            if !rest[end..].starts_with('`') {
+                break;
+            }
+            let after = split_at_span(&rest[end..]).map_or(rest[end..].trim_start_matches('`'), |(.., after)| after);
+            end = rest.len() - after.len();
+        }
+        let word;
+        (word, rest) = rest.split_at(end);
+        Some(word).filter(|word| !word.is_empty())
+    })
+}
+
 /// What is before the first span between backticks, in it, and after it.
 pub fn split_at_span(text: &str) -> Option<(&str, &str, &str)> {
     let (before, from) = text.split_at(text.find('`')?);

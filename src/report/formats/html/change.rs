@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::{class, pill};
+use super::{class, pill, prose};
 use crate::model::Speaker;
 use crate::report::data::{ReportedFinding, Resolution};
 use crate::report::{DiffLine, FileDiff, ShownChange, Tone, escape_controls};
@@ -97,10 +97,14 @@ fn card(change: &ShownChange, finding: &ReportedFinding) -> Markup {
                 @if is_rewritten { " · cited " (view.place()) ", which has been rewritten" }
             }
         }
-        p.said.claim { (finding.headline()) }
-        @if let Some(detail) = &view.detail { p.said { (detail) } }
-        @if let Some(fix) = &view.fix { p.said { b { "Fix:" } " " (fix) } }
-        @for line in finding.exchange_lines() { p.said.faint { (line) } }
+        @if !view.is_title_in_detail() {
+            p.said.claim { (prose(&finding.headline())) }
+        } @else if !view.flags().is_empty() {
+            p.said.faint { (view.flags().join(", ")) }
+        }
+        @if let Some(detail) = &view.detail { p.said { (prose(detail)) } }
+        @if let Some(fix) = &view.fix { p.said { b { "Fix:" } " " (prose(fix)) } }
+        @for line in finding.exchange_lines() { p.said.faint { (prose(&line)) } }
     } }
 }
 
@@ -117,7 +121,7 @@ pub fn exchange(finding: &ReportedFinding) -> Markup {
 
 pub fn turn(is_reviewer: bool, what: &str, why: Option<&str>) -> Markup {
     let side = if is_reviewer { "reviewer" } else { "author" };
-    html! { div.turn.(side) { small { (what) } @if let Some(why) = why { p.said { (why) } } } }
+    html! { div.turn.(side) { small { (what) } @if let Some(why) = why { p.said { (prose(why)) } } } }
 }
 
 pub fn link(finding: &ReportedFinding) -> Markup {

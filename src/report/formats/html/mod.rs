@@ -10,6 +10,7 @@ use crate::hint::{Hint, Piece};
 use crate::report::data::{ReportedCheck, ReportedFinding, ReportedReviewer, Step, StepKind};
 use crate::report::text::strip_controls;
 use crate::report::{Report, ShownChange, Tone};
+use crate::util::markdown::split_at_span;
 use crate::util::{pluralize, short};
 
 fn class(tone: Tone) -> &'static str {
@@ -45,12 +46,22 @@ fn sentence(hint: &Hint) -> Markup {
     } }
 }
 
+/// Someone's text, with what stands between backticks as code. No other markup counts.
+fn prose(text: &str) -> Markup {
+    let (mut spans, mut rest) = (Vec::new(), text);
+    while let Some((before, span, after)) = split_at_span(rest) {
+        spans.push((before, span));
+        rest = after;
+    }
+    html! { @for (before, span) in spans { (before) code.span { (span) } } (rest) }
+}
+
 impl Report {
     pub fn html(&self, change: &ShownChange) -> String {
         let limitations = self.limitations.iter().map(|limit| {
             html! { (pill(Tone::Doubtful, limit.kind.to_string().replace('-', " "))) " " span { (limit.text) } }
         });
-        let notes = self.notes.iter().map(|note| html! { b { (note.by) } " " span { (note.text) } });
+        let notes = self.notes.iter().map(|note| html! { b { (note.by) } " " span { (prose(&note.text)) } });
         let timeline =
             html! { @if !self.timeline.is_empty() { ol.box.timeline { @for it in &self.timeline { (step(it)) } } } };
         let page = html! {
@@ -140,7 +151,10 @@ impl Report {
                     td { (change::link(finding)) }
                     td { (change::resolution(finding)) }
                     td { (pill(finding.view.severity.into(), finding.view.severity)) }
-                    td { (finding.headline()) @if let Some(reason) = finding.reason() { div.faint { (reason) } } }
+                    td {
+                        (prose(&finding.headline()))
+                        @if let Some(reason) = finding.reason() { div.faint { (prose(reason)) } }
+                    }
                     td { code { (finding.place()) } }
                 } "\n"
             }
@@ -181,7 +195,8 @@ fn step(step: &Step) -> Markup {
 /// The reviewer on the left, the author on the right.
 fn dispute(finding: &ReportedFinding) -> Markup {
     let view = &finding.view;
-    let claim = [Some(&view.title), view.detail.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join("\n");
+    let title = Some(&view.title).filter(|_| !view.is_title_in_detail());
+    let claim = [title, view.detail.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>().join("\n");
     html! {
         article.box.dispute {
             h3 { (change::link(finding)) " " (change::resolution(finding)) " " code.faint { (finding.place()) } }
