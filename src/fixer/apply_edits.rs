@@ -5,7 +5,6 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::brief::headline;
 use super::{FixFailure, FixRequest, trusted_config, worktree_state};
 use crate::config::Config;
 use crate::git::{
@@ -219,7 +218,7 @@ impl<'a> FixEdits<'a> {
         }
         let hint = hint!("fix what is left yourself and run ", tool!(Round), ", or answer with ", tool!(Mark));
         FixFailure {
-            output: findings.iter().map(|finding| headline(finding) + "\n").collect(),
+            output: findings.iter().map(|finding| finding.headline() + "\n").collect(),
             ..FixFailure::new(format!("the fixer changed nothing, and did not answer {ids}"), hint)
         }
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::FixRequest;
 use crate::loops::Loop;
-use crate::model::{Finding, FindingText, Snapshot, Speaker};
+use crate::model::{Finding, Snapshot, Speaker};
 use crate::review::brief::conventions;
 use crate::util::{fenced, redact};
 
@@ -37,16 +37,8 @@ pub fn write(current: &Loop<'_>, snapshot: &Snapshot, request: &FixRequest) -> R
     Ok(text + &conventions(current, snapshot)? + reply)
 }
 
-/// The id, the grade, the place and the title.
-pub fn headline(finding: &Finding) -> String {
-    let FindingText { severity, category, title, .. } = &finding.text;
-    let category = category.as_ref().map(|category| format!(" {category}")).unwrap_or_default();
-    let place = finding.text.place().map(|place| format!("{place} ")).unwrap_or_default();
-    format!("{} [{severity}{category}] {place}{title}", finding.id)
-}
-
 fn in_full(finding: &Finding) -> String {
-    let mut text = headline(finding) + "\n";
+    let mut text = finding.headline() + "\n";
     let mut add = |label: &str, words: &str| _ = writeln!(text, "  {label}: {}", words.replace('\n', "\n    "));
     for (label, words) in [("detail", &finding.text.detail), ("suggested fix", &finding.text.fix)] {
         words.iter().for_each(|words| add(label, words));

@@ -53,6 +53,13 @@ pub fn commits_since(repo: &Repo, hidden: &[Oid], tip: Oid, limit: usize) -> Res
     Ok(found)
 }
 
+/// The messages of the newest 50 commits since `base`, oldest first, without those of merges.
+pub fn messages_since(repo: &Repo, base: Oid, tip: Option<Oid>) -> Result<Vec<String>> {
+    let commits = tip.map(|tip| commits_since(repo, &[base], tip, 50)).transpose()?.unwrap_or_default();
+    let commits = commits.into_iter().rev().map(|id| repo.commit(id)).collect::<Result<Vec<_>>>()?;
+    Ok(commits.into_iter().filter(|commit| commit.parents.len() < 2).map(|commit| commit.message).collect())
+}
+
 /// Every commit that `tips` contain and `hidden` do not.
 pub fn all_since(repo: &Repo, hidden: &[Oid], tips: &[Oid]) -> Result<HashSet<Oid>> {
     let walk = repo.gix.rev_walk(tips.iter().copied()).with_hidden(hidden.iter().copied());

@@ -26,7 +26,7 @@ pub mod remotes;
 pub mod replay;
 pub mod scratch_index;
 pub mod staging;
-mod submodules;
+pub mod submodules;
 pub mod symlinks;
 mod temporary_objects;
 #[cfg(test)]

@@ -89,7 +89,7 @@ pub enum Header {
 #[derive(Debug, Clone, Copy)]
 pub struct Span {
     pub start: u32,
-    length: u32,
+    pub length: u32,
 }
 
 /// One line of a unified diff.

@@ -7,15 +7,27 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
-use super::{Git, Oid};
+use super::{Git, Oid, Repo, TreeEntry, path_name};
 
 /// The name and path of each submodule that the `.gitmodules` in `dir` lists.
 pub fn listed(dir: &Path) -> Vec<(PathBuf, PathBuf)> {
-    if !dir.join(".gitmodules").is_file() {
-        return Vec::new();
+    if dir.join(".gitmodules").is_file() { read_list(Git::in_dir(dir).isolated(), ".gitmodules") } else { Vec::new() }
+}
+
+/// The paths of the submodules that a tree has, and lists in its `.gitmodules`.
+pub fn in_tree(repo: &Repo, tree: Oid) -> Result<Vec<String>> {
+    let Some(list) = repo.file_at(tree, ".gitmodules")? else { return Ok(Vec::new()) };
+    let mut names = Vec::new();
+    for (_, path) in read_list(repo.git().stdin(repo.blob(list)?), "-") {
+        let path = path.as_os_str().as_bytes();
+        names.extend(repo.entry_at(tree, path)?.filter(TreeEntry::is_submodule).map(|_| path_name(path)));
     }
-    let ask = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
-    let listing = Git::in_dir(dir).isolated().args(ask).run().unwrap_or_default();
+    Ok(names)
+}
+
+fn read_list(git: Git, file: &str) -> Vec<(PathBuf, PathBuf)> {
+    let ask = ["config", "-z", "--no-includes", "--file", file, "--get-regexp", r"^submodule\..*\.path$"];
+    let listing = git.args(ask).run().unwrap_or_default();
     // The file comes from the change under review, and must not lead out of the repository.
     let inside = |bytes: &[u8]| {
         let path = PathBuf::from(OsStr::from_bytes(bytes));

@@ -111,6 +111,14 @@ impl Finding {
         self.newest().max_by_key(rank).map_or(FindingState::Open, |update| update.state)
     }
 
+    /// The id, the grade, the place and the title, in the syntax of a reply.
+    pub fn headline(&self) -> String {
+        let FindingText { severity, category, title, .. } = &self.text;
+        let category = category.as_ref().map(|category| format!(" {category}")).unwrap_or_default();
+        let place = self.text.place().map(|place| format!("{place} ")).unwrap_or_default();
+        format!("{} [{severity}{category}] {place}{title}", self.id)
+    }
+
     pub fn is_material(&self) -> bool {
         self.text.severity >= self.blocking
     }

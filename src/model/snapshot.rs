@@ -47,6 +47,9 @@ pub struct Snapshot {
     /// Where the branch stood; none before the first commit.
     pub head: Option<CommitId>,
     pub size: DiffSize,
+    /// How many of the added and removed lines are in tests.
+    #[serde(default)]
+    pub test_lines: u64,
     /// Untracked files that were taken in.
     pub untracked: Vec<String>,
     pub left_out: Vec<LeftOut>,
@@ -67,6 +70,10 @@ impl Snapshot {
     /// Whether the two are one change, or either is a clean replay of the other.
     pub(super) fn has_code_of(&self, other: &Snapshot) -> bool {
         self.candidate.counts_as(other) || other.candidate.counts_as(self)
+    }
+
+    pub fn lines_outside_tests(&self) -> u64 {
+        self.size.lines().saturating_sub(self.test_lines)
     }
 
     pub fn is_committed(&self) -> bool {

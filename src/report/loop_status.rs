@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::CurrentLocation;
 use crate::hint::{Next, tool};
-use crate::model::{Candidate, CandidateMode, DiffSize, FindingKey, Omission, State};
+use crate::model::{Candidate, CandidateMode, FindingKey, Omission, State};
 use crate::util::join_truncated;
 
 /// A loop as it stands in this clone, at this moment.
@@ -49,9 +49,10 @@ pub enum Warning {
     FromStart(String),
     /// Another clone started this loop on the same branch.
     Twin(String),
+    /// Changed lines outside tests.
     Grown {
-        from: DiffSize,
-        to: DiffSize,
+        from: u64,
+        to: u64,
     },
     EditsConfig,
     WrittenByCheck {
@@ -78,8 +79,10 @@ impl std::fmt::Display for Warning {
                 tool!(Status, "--loop", id)
             ),
             Self::Grown { from, to } => {
-                let (from, to) = (from.lines(), to.lines());
-                write!(f, "the diff has grown from {from} to {to} lines since round 1: cut before adding")
+                write!(
+                    f,
+                    "the diff has grown from {from} to {to} lines since round 1, not counting tests: cut before adding"
+                )
             }
             Self::EditsConfig => f.write_str("this change edits .review-loop.toml"),
             Self::WrittenByCheck { check, paths } => write!(

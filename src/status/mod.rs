@@ -203,7 +203,9 @@ fn warnings(current: &Loop<'_>, work: Option<&CurrentChange>) -> Vec<Warning> {
     let (ledger, newest) = (&current.ledger, current.ledger.newest_snapshot());
     let mut warnings: Vec<Warning> = ledger.contract.warnings.iter().cloned().map(Warning::FromStart).collect();
     warnings.extend(current.twins.iter().map(|twin| Warning::Twin(short(twin).to_owned())));
-    warnings.extend(ledger.size_before_growth(newest.size).map(|from| Warning::Grown { from, to: newest.size }));
+    warnings.extend(
+        ledger.lines_before_growth(newest).map(|from| Warning::Grown { from, to: newest.lines_outside_tests() }),
+    );
     warnings.extend(newest.edits_config.then_some(Warning::EditsConfig));
     for (check, paths) in ledger.left_by_checks(work.map_or(&[][..], |work| &work.captured.untracked)) {
         let paths = paths.into_iter().map(str::to_owned).collect();

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::test_lines::TestLines;
 use crate::git::{Changed, Oid, Patch, branches, diff, oid, patch, replay};
 use crate::loops::Loop;
 use crate::loops::load_config::{self, REPOSITORY_FILE};
@@ -109,11 +110,18 @@ pub fn summarizer(current: &Loop<'_>) -> impl Fn(&Patch) -> bool + use<> {
     }
 }
 
-/// The size of a change, and the files in it whose content reviewers do not get.
-pub(super) fn diff_stats(current: &Loop<'_>, change: &Change) -> Result<(DiffSize, Vec<String>)> {
-    let is_summarized = summarizer(current);
+pub(super) struct DiffStats {
+    pub size: DiffSize,
+    pub test_lines: u64,
+    /// The files whose content reviewers do not get.
+    pub summarized: Vec<String>,
+}
+
+pub(super) fn diff_stats(current: &Loop<'_>, change: &Change) -> Result<DiffStats> {
+    let (is_summarized, changes) = (summarizer(current), under_review(current, change)?);
     let (mut size, mut summarized, mut counted) = (DiffSize::default(), Vec::new(), HashSet::new());
-    for patch in patch::of_files(current.repo, &under_review(current, change)?) {
+    let (tests, mut test_lines) = (TestLines::new(current.repo, &changes), 0);
+    for patch in patch::of_files(current.repo, &changes) {
         let patch = patch?;
         if counted.insert(patch.name.clone()) {
             size = DiffSize {
@@ -121,8 +129,9 @@ pub(super) fn diff_stats(current: &Loop<'_>, change: &Change) -> Result<(DiffSiz
                 added: size.added + patch.added,
                 removed: size.removed + patch.removed,
             };
+            test_lines += tests.count(&patch)?;
             summarized.extend((is_summarized(&patch) || patch.is_pointer).then_some(patch.name));
         }
     }
-    Ok((size, summarized))
+    Ok(DiffStats { size, test_lines, summarized })
 }

@@ -5,6 +5,7 @@ mod capture;
 mod files;
 pub mod shares;
 mod snapshot;
+mod test_lines;
 
 pub use arrival::needs_restore;
 pub(super) use arrival::{forget_arrival, note_arrival, note_seen};

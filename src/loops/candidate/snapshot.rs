@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::arrival::note_seen;
 use super::capture::CurrentChange;
-use super::files::{LISTED, diff_stats, trees};
+use super::files::{DiffStats, LISTED, diff_stats, trees};
 use crate::git::Commit;
 use crate::loops::load_config::REPOSITORY_FILE;
 use crate::loops::{Loop, delivery, take_over};
@@ -48,7 +48,7 @@ pub fn build_snapshot(current: &Loop<'_>, work: &CurrentChange) -> Result<Snapsh
             current.repo.write_commit(&Commit { tree, parents: head.into_iter().collect(), message })?
         }
     };
-    let (size, summarized) = diff_stats(current, &work.candidate.change)?;
+    let DiffStats { size, test_lines, summarized } = diff_stats(current, &work.candidate.change)?;
     let config_in = |tree| current.repo.entry_at(tree, REPOSITORY_FILE.as_bytes());
     Ok(Snapshot {
         id: EventId::default(),
@@ -56,6 +56,7 @@ pub fn build_snapshot(current: &Loop<'_>, work: &CurrentChange) -> Result<Snapsh
         commit: CommitId::new(commit),
         head: work.head.map(CommitId::new),
         size,
+        test_lines,
         untracked: work.captured.untracked.iter().take(LISTED).cloned().collect(),
         left_out: work.captured.left_out.iter().take(LISTED).cloned().collect(),
         summarized: summarized.into_iter().take(LISTED).collect(),

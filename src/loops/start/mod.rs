@@ -165,12 +165,8 @@ fn left_behind(earlier: &Loop<'_>) -> Option<String> {
 }
 
 fn subjects(repo: &Repo, base: Oid, head: Option<Oid>) -> Result<String> {
-    let commits = head.map(|head| history::commits_since(repo, &[base], head, 50)).transpose()?.unwrap_or_default();
-    let mut subjects = Vec::new();
-    for commit in commits.into_iter().rev() {
-        let commit = repo.commit(commit)?;
-        subjects.extend(commit.message.lines().next().filter(|_| commit.parents.len() < 2).map(str::to_owned));
-    }
+    let messages = history::messages_since(repo, base, head)?;
+    let subjects: Vec<&str> = messages.iter().filter_map(|message| message.lines().next()).collect();
     Ok(subjects.join("\n"))
 }
 

@@ -7,8 +7,8 @@ use super::check_results;
 use crate::error::{UserError, refuse};
 use crate::hint::tool;
 use crate::model::{
-    Approval, Body, Candidate, Change, Decision, DiffSize, Event, EventId, Finding, FindingKey, IssuedBrief, Ledger,
-    PartReply, RecordedReview, ReviewerSpec, Round, RoundStart, Snapshot,
+    Approval, Body, Candidate, Change, Decision, Event, EventId, Finding, FindingKey, IssuedBrief, Ledger, PartReply,
+    RecordedReview, ReviewerSpec, Round, RoundStart, Snapshot,
 };
 use crate::util::{join_truncated, short};
 
@@ -195,11 +195,11 @@ impl Ledger {
         parts.filter(|part| part.reviewer == reviewer && is_on_candidate(part)).collect()
     }
 
-    /// The size of the change at the budget's first round, if `size` has outgrown it.
-    pub fn size_before_growth(&self, size: DiffSize) -> Option<DiffSize> {
-        let first = self.spent_rounds().next()?.snapshot.size;
-        let growth = size.lines().saturating_sub(first.lines());
-        (growth > 20 && growth > first.lines() / 2).then_some(first)
+    /// The changed lines outside tests at the budget's first round, if `now` has outgrown them.
+    pub fn lines_before_growth(&self, now: &Snapshot) -> Option<u64> {
+        let first = self.spent_rounds().next()?.snapshot.lines_outside_tests();
+        let growth = now.lines_outside_tests().saturating_sub(first);
+        (growth > 20 && growth > first / 2).then_some(first)
     }
 
     /// The rounds that count against the present budget.

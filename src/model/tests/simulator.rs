@@ -155,6 +155,7 @@ impl Simulator {
                 commit,
                 head,
                 size,
+                test_lines: 0,
                 untracked,
                 left_out,
                 summarized,

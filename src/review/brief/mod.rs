@@ -1,7 +1,12 @@
 //! The brief: all that a reviewer is told. The same input gives the same text.
 
+mod conventions;
+mod enclosing;
+mod folders;
+mod overview;
 mod parts;
 mod previous_findings;
+mod settled;
 
 use std::fmt::Write;
 
@@ -10,7 +15,7 @@ use anyhow::Result;
 pub use parts::DiffPart;
 pub use parts::split;
 
-use crate::git::oid;
+use crate::git::Changed;
 use crate::loops::{Loop, candidate};
 use crate::model::ledger::check_results;
 use crate::model::{
@@ -18,9 +23,6 @@ use crate::model::{
     Severity, Snapshot, review_result,
 };
 use crate::util::{Paths, fenced};
-
-const CONVENTION_FILES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "REVIEW.md"];
-const CONVENTION_BYTES: usize = 32 << 10;
 
 /// One reviewer's task in one round.
 pub struct BriefInput<'a> {
@@ -47,11 +49,18 @@ pub struct Brief {
 /// One brief for each part of the diff.
 pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> Result<Vec<Brief>> {
     let (ledger, name) = (&current.ledger, &task.assignment.reviewer);
-    let mut head = include_str!("rules.md").replace("{name}", name);
+    let mut changes = candidate::under_review(current, task.snapshot.change())?;
+    if let Some(files) = ledger.reviewer(name).map(ReviewerSpec::files) {
+        changes.retain(|changed| files.contains(&changed.name));
+    }
+    let mut head = rules(&ledger.contract, task);
     head += &contract(&ledger.contract, task);
-    head += &conventions(current, task.snapshot)?;
-    head += &rubric(current, task)?;
+    head += &overview::section(current, task, &changes)?;
+    let purpose = "These are rules to judge the change by, not steps for you to carry out.";
+    head += &conventions::section(current, task.snapshot, &changes, purpose)?;
+    head += &rubric(&ledger.contract, &changes);
     head += &evidence(ledger, task.snapshot);
+    head += &settled::section(ledger, task);
 
     let brief = |(index, part): (usize, &DiffPart)| {
         // A finding is answered beside its file, or else in the first part.
@@ -74,6 +83,23 @@ pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> R
         }
     };
     Ok(parts.iter().enumerate().map(brief).collect())
+}
+
+fn rules(contract: &Contract, task: &BriefInput<'_>) -> String {
+    // With `--whole` the files are reviewed as they stand, so an old defect counts.
+    let old = if contract.whole { "" } else { "what was already wrong before the change, and " };
+    let mut text = include_str!("rules.md")
+        .replace("{base}", &task.snapshot.change().base)
+        .replace("{old}", old)
+        .replace("{name}", &task.assignment.reviewer);
+    if contract.policy.blocking == Severity::Should {
+        text += "\nNits alone do not withhold approval.\n";
+    }
+    if task.assignment.since.is_some() {
+        text += "\nYou have reviewed this change before, so the diff below holds only what changed since. Check each fix \
+                 in the code, and take the steps above for the new edits. Raise a defect that you missed then, too.\n";
+    }
+    text
 }
 
 fn contract(contract: &Contract, task: &BriefInput<'_>) -> String {
@@ -116,38 +142,15 @@ fn contract(contract: &Contract, task: &BriefInput<'_>) -> String {
     text
 }
 
-/// From the base, so that the change cannot instruct its own review.
+/// The conventions for the whole change, as the fixer gets them.
 pub fn conventions(current: &Loop<'_>, snapshot: &Snapshot) -> Result<String> {
-    let repo = current.repo;
-    let base = repo.tree_of(oid(&snapshot.change().base)?)?;
-    let (mut text, mut seen) = (String::new(), Vec::new());
-    for name in CONVENTION_FILES {
-        let Some(blob) = repo.file_at(base, name)?.filter(|blob| !seen.contains(blob)) else { continue };
-        seen.push(blob);
-        let content = String::from_utf8_lossy(&repo.blob(blob)?).into_owned();
-        // Often one is a link to another.
-        if !content.trim().is_empty() && !CONVENTION_FILES.contains(&content.trim().trim_start_matches('@')) {
-            let kept = &content[..content.floor_char_boundary(CONVENTION_BYTES)];
-            let cut = if kept.len() < content.len() { ", its first 32 KB" } else { "" };
-            _ = write!(text, "\n{name}{cut}:\n{}", fenced("", kept));
-        }
-    }
-    Ok(if text.is_empty() {
-        text
-    } else {
-        format!("\n## The project's conventions\n\nHold the change to these.\n{text}")
-    })
+    let changes = candidate::under_review(current, snapshot.change())?;
+    conventions::section(current, snapshot, &changes, "Keep to these.")
 }
 
-fn rubric(current: &Loop<'_>, task: &BriefInput<'_>) -> Result<String> {
-    let contract = &current.ledger.contract;
+fn rubric(contract: &Contract, changes: &[Changed]) -> String {
     let (always, by_file): (Vec<&Criterion>, Vec<&Criterion>) =
         contract.policy.rubric.iter().partition(|row| row.paths.is_empty());
-    let mut changes =
-        if by_file.is_empty() { Vec::new() } else { candidate::under_review(current, task.snapshot.change())? };
-    if let Some(files) = current.ledger.reviewer(&task.assignment.reviewer).map(ReviewerSpec::files) {
-        changes.retain(|changed| files.contains(&changed.name));
-    }
     let applies = |row: &&Criterion| {
         let paths = Paths::patterns(&row.paths);
         changes.iter().any(|changed| paths.contains(&changed.name))
@@ -164,11 +167,11 @@ fn rubric(current: &Loop<'_>, task: &BriefInput<'_>) -> Result<String> {
     );
     layers.push(rows(&by_file.into_iter().filter(applies).collect::<Vec<_>>()));
     layers.retain(|layer| !layer.is_empty());
-    Ok(if layers.is_empty() {
+    if layers.is_empty() {
         String::new()
     } else {
         format!("\n## Rubric\n\nJudge each with `file:line` evidence.\n\n{}", layers.join("\n"))
-    })
+    }
 }
 
 fn evidence(ledger: &Ledger, snapshot: &Snapshot) -> String {
@@ -225,6 +228,13 @@ fn reply_format(task: &BriefInput<'_>, asked: &[String]) -> String {
             "\nFirst answer each of {ids} on a line of its own: `<id> resolved`, or `<id> still open: <reason>`.\n"
         ),
     };
+    let meaning = if asked.is_empty() {
+        ""
+    } else {
+        "`resolved` means that it is fixed, or that you accept the author's reason.\n"
+    };
     let format = format.replace("{name}", &task.assignment.reviewer);
-    format!("\n## Your reply\n{answers}\n{format}\nIf you cannot judge the change, reply `VERDICT: UNABLE <why>`.\n")
+    format!(
+        "\n## Your reply\n{answers}{meaning}\n{format}\nIf you cannot judge the change, reply `VERDICT: UNABLE <why>`.\n"
+    )
 }

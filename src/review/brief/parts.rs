@@ -1,15 +1,17 @@
 //! Cuts a diff into parts that fit a brief. Every line of it is in one of them.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use anyhow::Result;
 
+use super::enclosing;
 use crate::error::refuse;
 use crate::git::patch::{Header, Line};
-use crate::git::{Changed, Patch, patch};
+use crate::git::{Changed, Patch, Repo, patch};
 use crate::hint::tool;
 use crate::loops::{Loop, candidate};
-use crate::util::join_truncated;
+use crate::util::{MAX_FILE, decode_lossy, join_truncated};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct DiffPart {
@@ -31,6 +33,7 @@ pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec
     let (limit, max_parts) = (policy.brief_limit.max(1), policy.max_parts.max(1));
     let (is_summarized, capacity) = (candidate::summarizer(current), limit.saturating_mul(max_parts));
     let (mut files, mut sizes, mut total) = (Vec::new(), Vec::new(), 0);
+    let by_name = changes.iter().map(|changed| ((&*changed.name, changed.is_dropped), changed)).collect();
     for patch in patch::of_files(current.repo, changes) {
         let patch = patch?;
         let (mut lines, mut size) = (Vec::new(), 0);
@@ -42,7 +45,7 @@ pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec
         if is_summarized(&patch) {
             summary(&patch).for_each(&mut add)
         } else {
-            in_full(&patch).chain(pointer_note(&patch)).for_each(&mut add)
+            in_full(&patch, functions(current.repo, &patch, &by_name)?).chain(pointer_note(&patch)).for_each(&mut add)
         }
         total += size;
         sizes.push((size, patch.name.clone()));
@@ -72,8 +75,18 @@ fn kilobytes(bytes: usize) -> String {
     format!("{} KB", bytes.div_ceil(1000))
 }
 
-fn in_full(patch: &Patch) -> impl Iterator<Item = BriefLine> {
-    let mut next = 0;
+/// The function around each hunk. `changes` are by their name, and by whether they show what a conflict dropped.
+fn functions(repo: &Repo, patch: &Patch, changes: &HashMap<(&str, bool), &Changed>) -> Result<Vec<Option<String>>> {
+    let is_dropped = patch.headers().any(|header| matches!(header, Header::Dropped));
+    let edited = changes.get(&(&*patch.name, is_dropped)).and_then(|changed| changed.old.and(changed.new));
+    Ok(match edited.filter(|_| !patch.is_pointer && patch.bytes <= MAX_FILE as u64) {
+        Some(new) => enclosing::of_hunks(patch, &decode_lossy(&repo.blob(new.id)?)),
+        None => Vec::new(),
+    })
+}
+
+fn in_full(patch: &Patch, functions: Vec<Option<String>>) -> impl Iterator<Item = BriefLine> {
+    let (mut next, mut functions) = (0, functions.into_iter());
     patch.lines().map(move |line| {
         let number = next;
         next = match line {
@@ -83,7 +96,9 @@ fn in_full(patch: &Patch) -> impl Iterator<Item = BriefLine> {
             Line::Header(_) | Line::NoNewline => next,
         };
         let starts_file = matches!(line, Line::Header(Header::Diff { .. }));
-        BriefLine { text: readable(&line.to_bytes()) + "\n", number, starts_file }
+        let function = matches!(line, Line::Hunk { .. }).then(|| functions.next()).flatten().flatten();
+        let end = function.map_or("\n".to_owned(), |function| format!(" {function}\n"));
+        BriefLine { text: readable(&line.to_bytes()) + &end, number, starts_file }
     })
 }
 
@@ -91,7 +106,7 @@ fn summary(patch: &Patch) -> impl Iterator<Item = BriefLine> {
     let headers = patch.headers().take_while(|header| !matches!(header, Header::Binary { .. })).count();
     let lines = if patch.binary { "binary".to_owned() } else { format!("+{} -{}", patch.added, patch.removed) };
     let text = format!("Summarized, not shown: {} ({lines}, {} bytes)\n", patch.name, patch.bytes);
-    in_full(patch).take(headers).chain([BriefLine { text, number: 0, starts_file: false }])
+    in_full(patch, Vec::new()).take(headers).chain([BriefLine { text, number: 0, starts_file: false }])
 }
 
 fn pointer_note(patch: &Patch) -> Option<BriefLine> {
@@ -154,7 +169,7 @@ mod tests {
     fn added(name: &str, text: String) -> (String, Vec<BriefLine>) {
         let header = patch::Item::Header(Header::Diff { old: name.into(), new: name.into() });
         let items = vec![header, patch::Item::Lines { old: None, new: Some(1), text: 0..text.len() }];
-        (name.to_owned(), in_full(&Patch { items, text: text.into(), ..Patch::default() }).collect())
+        (name.to_owned(), in_full(&Patch { items, text: text.into(), ..Patch::default() }, Vec::new()).collect())
     }
 
     fn file(name: &str, lines: usize) -> (String, Vec<BriefLine>) {

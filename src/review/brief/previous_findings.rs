@@ -1,9 +1,7 @@
 //! What a brief says of earlier rounds.
 
-use std::fmt::Write;
-
-use super::BriefInput;
-use crate::model::{Finding, FindingState, FindingText, FindingUpdate, Ledger, ReviewMode, Speaker, review_result};
+use super::{BriefInput, settled};
+use crate::model::{Finding, FindingState, FindingUpdate, Ledger, ReviewMode, Speaker, review_result};
 use crate::reply::PreviousFinding;
 use crate::util::fenced;
 
@@ -38,12 +36,13 @@ pub fn section(ledger: &Ledger, task: &BriefInput<'_>, is_asked_here: impl Fn(&F
         ReviewMode::Delta => {
             // What the others say in this very round must not sway this reviewer.
             let is_earlier = |finding: &&Finding| finding.history.iter().any(|entry| is_visible(entry, task));
-            let mut closed = ledger.findings.iter().filter(|finding| is_closed(finding, task)).count();
+            let unsettled = ledger.findings.iter().filter(|finding| settled::outcome(finding, task).is_none());
+            let mut closed = unsettled.clone().filter(|finding| is_closed(finding, task)).count();
             let is_recent = |finding: &&Finding| {
                 closed -= usize::from(is_closed(finding, task));
                 !is_closed(finding, task) || closed < CLOSED_SHOWN
             };
-            let findings: Vec<&Finding> = ledger.findings.iter().filter(is_recent).filter(is_earlier).collect();
+            let findings: Vec<&Finding> = unsettled.filter(is_recent).filter(is_earlier).collect();
             let asked: Vec<&Finding> =
                 review_result::assigned(ledger, assignment).filter(|finding| is_asked_here(finding)).collect();
             Section {
@@ -60,7 +59,7 @@ pub fn section(ledger: &Ledger, task: &BriefInput<'_>, is_asked_here: impl Fn(&F
     }
 }
 
-fn is_visible(entry: &FindingUpdate, task: &BriefInput<'_>) -> bool {
+pub fn is_visible(entry: &FindingUpdate, task: &BriefInput<'_>) -> bool {
     entry.speaker != Speaker::Reviewer || entry.round < task.round || entry.by == task.assignment.reviewer
 }
 
@@ -68,7 +67,7 @@ fn is_closed(finding: &Finding, task: &BriefInput<'_>) -> bool {
     !task.assignment.unresolved.contains(&finding.key) && visible_state(finding, task) == FindingState::Resolved
 }
 
-fn visible_state(finding: &Finding, task: &BriefInput<'_>) -> FindingState {
+pub fn visible_state(finding: &Finding, task: &BriefInput<'_>) -> FindingState {
     let last = finding.history.iter().rfind(|entry| is_visible(entry, task));
     last.filter(|_| finding.reviewer != task.assignment.reviewer).map_or(finding.state(), |entry| entry.state)
 }
@@ -76,13 +75,13 @@ fn visible_state(finding: &Finding, task: &BriefInput<'_>) -> FindingState {
 fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String {
     let mut text = String::new();
     for finding in findings {
-        let FindingText { severity, title, detail, fix, .. } = &finding.text;
-        let place = finding.text.place().map(|place| format!("{place} ")).unwrap_or_default();
-        _ = writeln!(text, "{} ({severity}, {}) {place}{title}", finding.id, visible_state(finding, task));
+        text += &format!("{}\n", finding.headline());
         let is_to_answer = task.assignment.unresolved.contains(&finding.key);
-        for (label, body) in [("detail", detail), ("suggested", fix)].into_iter().filter(|_| is_to_answer) {
-            text.extend(body.iter().map(|body| indented(label, body)));
+        if is_to_answer {
+            text.extend(finding.text.detail.iter().map(|detail| format!("  {}\n", detail.replace('\n', "\n    "))));
+            text.extend(finding.text.fix.iter().map(|fix| indented("Fix", fix)));
         }
+        text += &indented("state", &visible_state(finding, task).to_string());
         for entry in finding.history.iter().skip(1).filter(|entry| is_visible(entry, task) && !is_closed(finding, task))
         {
             let who = if entry.speaker == Speaker::Reviewer { entry.by.clone() } else { entry.speaker.to_string() };
@@ -96,6 +95,6 @@ fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String 
     if text.is_empty() { text } else { format!("{intro}{}", fenced("", &text)) }
 }
 
-fn indented(label: &str, body: &str) -> String {
+pub fn indented(label: &str, body: &str) -> String {
     format!("  {label}: {}\n", body.replace('\n', "\n    "))
 }
