@@ -1,6 +1,7 @@
 //! The tool as its users meet it: the real binary, real repositories and real child processes.
 
 mod bases;
+mod briefs;
 mod budget;
 mod candidate;
 mod checks;
@@ -22,6 +23,7 @@ mod linters;
 mod manual;
 mod named_commands;
 mod presets;
+mod quality;
 mod raised_findings;
 mod random_user;
 mod real_agents;
