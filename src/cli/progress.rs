@@ -130,6 +130,9 @@ impl Observer for Progress<'_> {
             ProgressEvent::Retrying { reviewer, reason } => {
                 self.print(format!("  {reviewer}: unreadable reply ({reason}); asking once more"))
             }
+            ProgressEvent::Restating { reviewer, doubt } => {
+                self.print(format!("  {reviewer}: asking it to restate its reply ({doubt})"))
+            }
             ProgressEvent::Reviewed(review) => {
                 self.working.retain(|(name, _)| *name != review.reviewer);
                 let new = review.result().map(|judgement| judgement.findings.len()).filter(|&new| new > 0);

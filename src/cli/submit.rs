@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use super::{Context, Exit};
 use crate::agents::MAX_REPLY;
 use crate::error::refuse;
-use crate::review::manual;
+use crate::review::manual::{self, Submission};
 
 /// Hand in a review that was written outside this tool
 ///
@@ -17,6 +17,9 @@ pub struct Args {
     name: String,
     /// The reply [default: stdin]
     file: Option<PathBuf>,
+    /// Approve without a written reply; this resolves the reviewer's open findings that withhold approval
+    #[arg(long, conflicts_with = "file")]
+    approve: bool,
     /// The brief that it answers, as `brief` named it; needed when briefs of different code wait
     #[arg(long, value_name = "ID")]
     brief: Option<String>,
@@ -25,7 +28,17 @@ pub struct Args {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
     manual::pending_brief(&current, &args.name, args.brief.as_deref())?;
-    let source: Box<dyn Read> = match args.file.filter(|file| file != "-") {
+    let submission = if args.approve { Submission::Approval } else { Submission::Reply(read_reply(args.file)?) };
+    // Typing a reply takes a while, and the brief may have been answered meanwhile.
+    current.refresh()?;
+    let awaited = manual::pending_brief(&current, &args.name, args.brief.as_deref())?;
+    let review = manual::submit(&mut current, &awaited, submission)?;
+    let exit = cx.show_status(&current)?;
+    Ok(if review.failure().is_some() { Exit::Incomplete } else { exit })
+}
+
+fn read_reply(file: Option<PathBuf>) -> Result<String> {
+    let source: Box<dyn Read> = match file.filter(|file| file != "-") {
         Some(file) => Box::new(std::fs::File::open(&file).with_context(|| format!("cannot read {}", file.display()))?),
         None => Box::new(std::io::stdin()),
     };
@@ -34,10 +47,5 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     if bytes.len() > MAX_REPLY {
         refuse!("the reply is over the limit of 4 MB", "submit a shorter one");
     }
-    // Typing a reply takes a while, and the brief may have been answered meanwhile.
-    current.refresh()?;
-    let awaited = manual::pending_brief(&current, &args.name, args.brief.as_deref())?;
-    let review = manual::submit(&mut current, &awaited, &crate::util::decode_lossy(&bytes))?;
-    let exit = cx.show_status(&current)?;
-    Ok(if review.failure().is_some() { Exit::Incomplete } else { exit })
+    Ok(crate::util::decode_lossy(&bytes))
 }

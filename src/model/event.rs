@@ -177,6 +177,9 @@ pub struct Review {
     /// Only in a linter's review: how many of its diagnostics the base has too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub old_diagnostics: Option<u64>,
+    /// It approves, and gave evidence for no row of the rubric, though its brief asked for that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_evidence: bool,
     #[serde(flatten)]
     pub outcome: ReviewOutcome,
 }

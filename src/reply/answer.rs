@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::finding::{leading_id, leading_tag};
 use super::finding_builder::split_fix;
 use super::text::{after_word, is_emphasis, is_one_of, is_ornament, is_separator, skip_gap, words};
-use super::{PreviousFinding, location, qualified_answers, severity, text, unparsed_findings};
+use super::{PreviousFinding, location, qualified_answers, severity, severity_marks, text};
 use crate::model::{FindingAnswer, FindingText, Severity};
 
 /// A longer line is one answer, which keeps the search for more from taking quadratic time.
@@ -24,6 +24,19 @@ pub enum State {
     Open,
 }
 
+pub struct GivenAnswer {
+    pub answer: FindingAnswer,
+    /// It calls a material finding resolved and says more, which may take that back.
+    pub needs_confirming: bool,
+    state: State,
+}
+
+impl GivenAnswer {
+    pub fn is_clear(&self) -> bool {
+        !self.needs_confirming && self.state != State::Qualified
+    }
+}
+
 pub struct Answers<'a> {
     earlier: &'a [PreviousFinding],
     by_lower_id: HashMap<String, usize>,
@@ -31,6 +44,8 @@ pub struct Answers<'a> {
     given: BTreeMap<usize, (State, String)>,
     /// By position too: the findings that are kept open with a graver grade.
     regraded: BTreeMap<usize, FindingText>,
+    /// The position that was answered last.
+    last: Option<usize>,
     /// An id that is kept open but was never shown.
     unknown: Option<String>,
     /// What the reasons say in passing that looks like a further finding.
@@ -41,7 +56,7 @@ impl<'a> Answers<'a> {
     pub fn new(earlier: &'a [PreviousFinding]) -> Self {
         let by_lower_id = earlier.iter().enumerate().map(|(at, earlier)| (earlier.id.to_lowercase(), at)).collect();
         let (given, regraded, asides) = Default::default();
-        Answers { earlier, by_lower_id, given, regraded, unknown: None, asides }
+        Answers { earlier, by_lower_id, given, regraded, last: None, unknown: None, asides }
     }
 
     fn position(&self, id: &str) -> Option<usize> {
@@ -57,7 +72,8 @@ impl<'a> Answers<'a> {
     }
 
     pub fn record(&mut self, id: &str, state: State, reason: &str, grade: Option<Severity>) {
-        let Some(at) = self.position(id) else {
+        self.last = self.position(id);
+        let Some(at) = self.last else {
             if state != State::Resolved {
                 self.unknown.get_or_insert_with(|| text::excerpt(id));
             }
@@ -70,11 +86,23 @@ impl<'a> Answers<'a> {
             self.regraded.insert(at, FindingText { severity, detail, ..before.clone() });
         }
         let known = self.regraded.get(&at).unwrap_or(&self.earlier[at].claim);
-        let asides = unparsed_findings::in_reason(&reason, known, state == State::Resolved);
+        let asides = severity_marks::in_reason(&reason, known, state == State::Resolved);
         self.asides.extend(asides.into_iter().map(|(severity, text)| (severity, text.to_owned())));
         if self.given.get(&at).is_none_or(|(before, _)| state > *before) {
             self.given.insert(at, (state, reason));
         }
+    }
+
+    /// Adds a line that stands under an answer to its reason.
+    pub fn continue_reason(&mut self, line: &str) {
+        let Some((_, reason)) = self.last.and_then(|at| self.given.get_mut(&at)) else { return };
+        if reason.len() < MAX_REASON {
+            *reason = format!("{reason}\n{line}").trim().to_owned();
+        }
+    }
+
+    pub fn keep_resolved_only_in(&mut self, other: &Answers) {
+        self.given.retain(|at, (state, _)| *state != State::Resolved || other.given.contains_key(at));
     }
 
     /// Records the line if it is an answer. One that is only quoted can keep a finding open, but not resolve it.
@@ -161,13 +189,8 @@ impl<'a> Answers<'a> {
         self.given.iter().filter(|(_, (state, _))| *state != State::Resolved).map(|(at, _)| &self.earlier[*at].claim)
     }
 
-    /// Whether the line starts with an id that was answered.
-    pub fn is_about_one(&self, line: &str) -> bool {
-        leading_id(line).and_then(|(id, _)| self.position(id)).is_some_and(|at| self.given.contains_key(&at))
-    }
-
     /// Why these answers cannot be part of an approval.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn objection(&self) -> Option<String> {
         if let Some(id) = &self.unknown {
             return Some(format!("{id} is called open, but the brief shows no such finding; state it as a new one"));
         }
@@ -179,13 +202,19 @@ impl<'a> Answers<'a> {
         Some(format!("the answer to {id} is unclear; say only that it is resolved, or that it is still open and why"))
     }
 
-    pub fn into_words(self) -> Vec<FindingAnswer> {
-        let word = |(at, (state, reason)): (usize, (State, String))| FindingAnswer {
-            id: self.earlier[at].id.clone(),
-            resolved: state == State::Resolved,
-            reason: Some(reason).filter(|reason| !reason.is_empty()),
+    pub fn into_given(self) -> Vec<GivenAnswer> {
+        let given = |(at, (state, reason)): (usize, (State, String))| GivenAnswer {
+            needs_confirming: state == State::Resolved
+                && self.earlier[at].is_material
+                && words(&reason).next().is_some(),
+            state,
+            answer: FindingAnswer {
+                id: self.earlier[at].id.clone(),
+                resolved: state == State::Resolved,
+                reason: Some(reason).filter(|reason| !reason.is_empty()),
+            },
         };
-        self.given.into_iter().map(word).collect()
+        self.given.into_iter().map(given).collect()
     }
 }
 

@@ -1,11 +1,13 @@
 //! Findings in the lines and markdown forms.
 
 use super::finding_builder::{FindingBuilder, split_fix};
+use super::parsed::Claim;
+use super::severity::Wording;
 use super::text::{
     after_word, is_emphasis, is_nothing, is_one_of, labelled, list_item, skip_gap, strip_markdown, words,
 };
 use super::{location, severity};
-use crate::model::{FindingText, Severity};
+use crate::model::Severity;
 
 /// The part of a finding that its next line adds to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +23,7 @@ pub struct Open {
     part: Part,
     pub is_markdown: bool,
     is_graded: bool,
+    wording: Wording,
 }
 
 /// A word like `a-1`, `S2` or `#3` at the start of the text, and what follows it.
@@ -41,7 +44,8 @@ fn bracketed_id(text: &str) -> Option<(&str, &str)> {
 
 /// The inside of a leading `[…]`, and what follows it.
 pub fn leading_tag(text: &str) -> Option<(&str, &str)> {
-    let (tag, rest) = text.trim_start_matches(is_emphasis).strip_prefix('[')?.split_once(']')?;
+    let (tag, rest) =
+        text.trim_start_matches(is_emphasis).strip_prefix(['[', '【', '［'])?.split_once([']', '】', '］'])?;
     let rest = if text.starts_with(['`', '_']) { rest.trim_start_matches(is_emphasis) } else { rest };
     (tag.len() <= 60 && tag.contains(char::is_alphabetic) && !tag.contains('.')).then_some((tag, rest))
 }
@@ -71,9 +75,11 @@ impl Open {
         };
         let (tag, after_tag) = leading_tag(rest)?;
         let mut grade = severity::grade(tag);
+        let mut is_grade = severity::is_grade(tag);
         let mut rest = skip_gap(after_tag);
         if let Some((second, after)) = leading_tag(rest).filter(|(_, after)| !after.starts_with(['(', '/'])) {
             grade = severity::grade(&format!("{tag} {second}"));
+            is_grade |= severity::is_grade(second);
             rest = skip_gap(after);
         }
         if let Some((category, after)) = category_before_place(rest).filter(|_| grade.category.is_none()) {
@@ -87,13 +93,20 @@ impl Open {
         let is_code_or_link = after_tag.starts_with('(') || id.is_some_and(|(_, rest)| rest.starts_with('['));
         // `v1.2` is a version.
         let is_numbered = id.is_some_and(|(id, _)| id.contains('-') || !id.contains('.'));
-        let is_finding = grade.is_known || (!is_tick && !is_code_or_link && (is_numbered || place.is_some()));
+        let is_finding = is_grade || (!is_tick && !is_code_or_link && (is_numbered || place.is_some()));
         if !is_finding || (place.is_none() && is_nothing(rest)) {
             return None;
         }
+        // Codex puts the place after the title, and explains on the next line.
+        let last_place = location::trailing(rest).filter(|_| place.is_none());
+        let ends_title = last_place.is_some();
+        let (place, rest) = last_place.map_or((place, rest), |(place, title)| (Some(place), title));
         let builder = FindingBuilder { category: grade.category, place, ..FindingBuilder::new(grade.severity) };
-        let mut open = Open { builder, part: Part::Title, is_markdown: false, is_graded: true };
+        let mut open = Open { builder, part: Part::Title, is_markdown: false, is_graded: true, wording: grade.wording };
         open.add(rest);
+        if ends_title && open.part == Part::Title {
+            open.part = Part::Detail;
+        }
         Some(open)
     }
 
@@ -102,7 +115,9 @@ impl Open {
         let rest = after_word(strip_markdown(line), "finding")?.trim_start();
         let rest = leading_id(rest).map_or(rest, |(_, rest)| rest).trim_start_matches(['*', ' ']);
         let is_heading = line.trim_start().starts_with(['#', '*']);
-        let is_dashed = rest.is_empty() || rest.starts_with(['-', '–', '—']);
+        // `Finding-by-finding` is one word.
+        let is_dashed =
+            rest.is_empty() || rest.starts_with(['–', '—']) || rest.starts_with("- ") || rest.starts_with("--");
         if !(rest.starts_with([':', '：']) || (is_heading && is_dashed)) {
             return None;
         }
@@ -113,7 +128,8 @@ impl Open {
             .filter(|inner| !inner.contains(']'))
             .unwrap_or(title);
         let builder = FindingBuilder { title: title.into(), ..FindingBuilder::new(Severity::Should) };
-        (!is_nothing(title)).then_some(Open { builder, part: Part::Detail, is_markdown: true, is_graded: false })
+        let open = Open { builder, part: Part::Detail, is_markdown: true, is_graded: false, wording: Wording::Known };
+        (!is_nothing(title)).then_some(open)
     }
 
     /// Takes the line if it is a field, such as `**File:** a.rs:3`, that this finding still lacks.
@@ -124,7 +140,7 @@ impl Open {
             // An explanation may follow the grade, and its words are not grades.
             let grade = value.split(['(', '—', '–', '.', ';']).next().unwrap_or(value);
             let grade = severity::grade(grade.split(" - ").next().unwrap_or(grade));
-            (self.builder.severity, self.is_graded) = (grade.severity, true);
+            (self.builder.severity, self.wording, self.is_graded) = (grade.severity, grade.wording, true);
         } else if let Some(value) = field(&["category"]) {
             self.builder.category = severity::category(value);
         } else if let Some(value) = field(&["file", "files", "location"]).filter(|_| self.builder.place.is_none()) {
@@ -181,7 +197,11 @@ impl Open {
         part.push_str(line);
     }
 
-    pub fn finish(self) -> FindingText {
-        self.builder.finish().with_short_title()
+    pub fn severity(&self) -> Severity {
+        self.builder.severity
+    }
+
+    pub fn finish(self) -> Claim {
+        Claim { text: self.builder.finish().with_short_title(), wording: self.wording }
     }
 }

@@ -8,10 +8,11 @@ use super::duplicate_keys::UniqueKeyJson;
 use super::finding::{Open, leading_tag};
 use super::finding_builder::{FindingBuilder, split_fix};
 use super::line_kind::{Kind, Layout};
+use super::parsed::Claim;
+use super::severity::Wording;
 use super::text::{is_nothing, is_one_of, unquoted};
-use super::unparsed_findings::UnparsedFinding;
 use super::verdict::StatedVerdict;
-use super::{ParsedReply, Unreadable, answer, location, malformed, qualified_answers, severity, verdict};
+use super::{ParsedReply, Unreadable, answer, location, qualified_answers, severity, verdict};
 use crate::model::{FindingText, Severity};
 
 type Object = Map<String, Value>;
@@ -26,7 +27,7 @@ pub fn take(reply: &str, parsed: &mut ParsedReply) -> Result<String, Unreadable>
     while let Some(line) = reply[at..].split_inclusive('\n').next() {
         let kind = layout.next(line);
         if at >= tried_to && kind != Kind::Quoted && line.trim_start().starts_with(['{', '[']) {
-            let rest = &reply[at..];
+            let rest = reply[at..].trim_end();
             let (length, error) = extent(rest);
             tried_to = at + length;
             let source = rest.get(..length).unwrap_or(line);
@@ -41,18 +42,36 @@ pub fn take(reply: &str, parsed: &mut ParsedReply) -> Result<String, Unreadable>
                         continue;
                     }
                     Ok(_) => {}
-                    Err(error) => parsed.doubt("the JSON is broken or cut off", &error.to_string()),
+                    Err(error) => {
+                        parsed.is_cut_off |= error.is_eof();
+                        parsed.verdicts.extend(rejection_in(rest));
+                        parsed.object("the JSON is broken or cut off", &error.to_string());
+                    }
                 }
             }
         }
         let is_data = unquoted(line).starts_with(['{', '[', '"']);
         if is_data && ["verdict", "critical_issues", "findings"].iter().any(|key| has_key(line, key)) {
-            parsed.doubt("this JSON is not one whole review on lines of its own", line);
+            parsed.object("this JSON is not one whole review on lines of its own", line);
         }
         around.push_str(line);
         at += line.len();
     }
     Ok(around)
+}
+
+/// The verdict of JSON that cannot be parsed, unless it approves.
+fn rejection_in(source: &str) -> Option<StatedVerdict> {
+    let at = source.to_ascii_lowercase().find("\"verdict\"")?;
+    let value = source[at..].split('"').nth(3)?;
+    verdict::parse(value).filter(|verdict| matches!(verdict, StatedVerdict::Changes | StatedVerdict::Fail))
+}
+
+/// Whether the reply has a row of the rubric that gives evidence.
+pub fn gives_evidence(reply: &str) -> bool {
+    let reply = super::text::clean(reply);
+    let asked = super::ReplyContext { blocking: Severity::Should, earlier: &[], must_answer: &[], brief: "" };
+    ParsedReply::of(&reply, &asked).is_ok_and(|parsed| parsed.has_evidence)
 }
 
 fn has_key(text: &str, key: &str) -> bool {
@@ -78,13 +97,15 @@ fn review(object: &Object, parsed: &mut ParsedReply) -> Result<(), Unreadable> {
             return Err(Unreadable::Unable(if reason.is_empty() { why } else { reason }));
         }
         Some(verdict) => verdict,
-        None => return malformed(format!("\"{}\" is not a verdict", super::text::excerpt(stated))),
+        None => {
+            parsed.object("this is not a plain verdict", stated);
+            verdict::leaning(stated)
+        }
     };
+    let approves = verdict == StatedVerdict::Approve;
     parsed.verdicts.push(verdict);
     if !["findings", "critical_issues"].iter().any(|key| object.get(*key).is_some_and(Value::is_array)) {
-        return malformed(
-            "the JSON lacks its list of findings (\"critical_issues\" or \"findings\"), even an empty one",
-        );
+        parsed.object("the JSON lacks its list of findings, even an empty one", "\"findings\"");
     }
     let first = parsed.claims.len();
     for (key, usual, least) in [
@@ -92,39 +113,68 @@ fn review(object: &Object, parsed: &mut ParsedReply) -> Result<(), Unreadable> {
         ("findings", Severity::Should, Severity::Nit),
         ("suggestions", Severity::Nit, Severity::Nit),
     ] {
-        for item in list(object, key)? {
-            let claim = claim(item, usual)?;
-            parsed.claims.extend(claim.map(|claim| FindingText { severity: claim.severity.max(least), ..claim }));
+        for item in list(object, key, parsed) {
+            let Some(Claim { text, wording }) = claim(item, usual, parsed) else { continue };
+            let wording = if least == Severity::Blocker { Wording::Known } else { wording };
+            parsed.claims.push(Claim { text: FindingText { severity: text.severity.max(least), ..text }, wording });
         }
     }
-    for item in list(object, "previous")? {
+    for item in list(object, "previous", parsed) {
         previous(item, parsed);
     }
-    let is_explained = parsed.answers.keeps_material_open()
-        || parsed.claims[first..].iter().any(|claim| claim.severity >= Severity::Should);
-    for item in list(object, "checks")? {
-        let failure = failed_check(item, parsed);
-        parsed.claims.extend(failure.filter(|_| !is_explained));
+    let listed = first..parsed.claims.len().min(first + super::MAX_FINDINGS);
+    for item in list(object, "checks", parsed) {
+        let Some((text, evidence)) = failed_check(item, parsed) else { continue };
+        if !is_explained(evidence, &parsed.claims[listed.clone()], approves, parsed) {
+            parsed.claims.push(Claim { text, wording: Wording::Known });
+        }
     }
     const READ: &str = "verdict critical_issues findings suggestions previous checks";
     for (key, value) in object.iter().filter(|(key, _)| !is_one_of(key, READ)) {
-        if holds_findings(key, value) {
-            parsed.doubt("this JSON field looks like findings, but is not one that was asked for", key);
-            let objects = value.as_array().into_iter().flatten().filter_map(Value::as_object);
-            for claim in objects.map(|object| described(object, Severity::Should).finish()) {
-                let line = format!("{} {} {}", claim.severity, claim.place().unwrap_or_default(), claim.title);
-                parsed.unparsed.extend(UnparsedFinding::new(claim.severity, &line, false));
+        let is_marked = holds_findings(key, value);
+        if is_marked {
+            parsed.object("this JSON field looks like findings, but is not one that was asked for", key);
+        }
+        for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+            let mark = is_marked.then_some(Severity::Should);
+            match item {
+                Value::String(text) => parsed.add_other_text(text, mark),
+                Value::Object(object) if is_marked => {
+                    let found = described(object, Severity::Should).text;
+                    let line = format!("{} {}", found.place().unwrap_or_default(), found.title);
+                    parsed.add_other_text(&line, Some(found.severity));
+                }
+                Value::Object(_) | Value::Array(_) => parsed.add_other_text(&item.to_string(), mark),
+                Value::Null | Value::Bool(_) | Value::Number(_) => {}
             }
         }
     }
     Ok(())
 }
 
-fn list<'a>(object: &'a Object, key: &str) -> Result<&'a [Value], Unreadable> {
+/// Whether a failed row of the rubric, with this evidence, is about a finding that the reply lists or keeps open.
+fn is_explained(evidence: &str, listed: &[Claim], approves: bool, parsed: &ParsedReply) -> bool {
+    let is_material = |claim: &&Claim| claim.text.severity >= Severity::Should;
+    let mut places = location::all_within(evidence).peekable();
+    if places.peek().is_none() {
+        return parsed.answers.keeps_material_open() || listed.iter().any(|claim| is_material(&claim));
+    }
+    places.any(|place| {
+        // An open finding's line may have moved since it was raised.
+        parsed.answers.kept_open().any(|open| open.severity >= Severity::Should && place.is_in_file_of(open))
+            || listed.iter().filter(|claim| approves || is_material(claim)).any(|claim| place.is_of(&claim.text))
+    })
+}
+
+fn list<'a>(object: &'a Object, key: &str, parsed: &mut ParsedReply) -> &'a [Value] {
     match object.get(key) {
-        None | Some(Value::Null) => Ok(&[]),
-        Some(Value::Array(items)) => Ok(items),
-        Some(_) => malformed(format!("\"{key}\" is not a list")),
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(items)) => items,
+        Some(other) => {
+            parsed.object("this JSON field is not a list", key);
+            parsed.add_other_text(&other.to_string(), None);
+            &[]
+        }
     }
 }
 
@@ -133,21 +183,25 @@ fn text<'a>(object: &'a Object, keys: &[&str]) -> &'a str {
     keys.iter().filter_map(|key| object.get(*key)?.as_str()).map(str::trim).find(|text| !text.is_empty()).unwrap_or("")
 }
 
-fn claim(item: &Value, usual: Severity) -> Result<Option<FindingText>, Unreadable> {
+fn claim(item: &Value, usual: Severity, parsed: &mut ParsedReply) -> Option<Claim> {
     match item {
-        Value::String(text) if text.trim().is_empty() || is_nothing(text) => Ok(None),
-        Value::String(text) => Ok(Some(match Open::from_line(text) {
+        Value::String(text) if text.trim().is_empty() || is_nothing(text) => None,
+        Value::String(text) => {
             // In a suggestion, a tag such as `[perf]` is a topic.
-            Some(open)
-                if usual != Severity::Nit || leading_tag(text).is_none_or(|(tag, _)| severity::grade(tag).is_known) =>
-            {
-                open.finish()
-            }
-            Some(_) | None => sentence(text, usual).finish(),
-        })),
-        Value::Object(object) => Ok(Some(described(object, usual).finish())),
+            let is_topic = leading_tag(text).is_some_and(|(tag, _)| severity::grade(tag).wording != Wording::Known);
+            let line = Open::from_line(text).filter(|_| usual != Severity::Nit || !is_topic);
+            Some(
+                line.map_or_else(
+                    || Claim { text: sentence(text, usual).finish(), wording: Wording::Known },
+                    Open::finish,
+                ),
+            )
+        }
+        Value::Object(object) => Some(described(object, usual)),
         Value::Null | Value::Bool(_) | Value::Number(_) | Value::Array(_) => {
-            malformed("a finding in the JSON is neither text nor an object")
+            parsed.add_other_text(&item.to_string(), Some(Severity::Blocker).filter(|_| usual > Severity::Nit));
+            parsed.object("this finding in the JSON is neither text nor an object", &item.to_string());
+            None
         }
     }
 }
@@ -159,7 +213,7 @@ fn sentence(text: &str, severity: Severity) -> FindingBuilder {
     FindingBuilder { place, title: title.into(), fix: fix.unwrap_or_default().into(), ..FindingBuilder::new(severity) }
 }
 
-fn described(object: &Object, usual: Severity) -> FindingBuilder {
+fn described(object: &Object, usual: Severity) -> Claim {
     const TEXTS: [&str; 10] =
         ["title", "issue", "claim", "problem", "summary", "message", "description", "body", "detail", "details"];
     const FIXES: [&str; 5] = ["fix", "recommendation", "suggested_fix", "fix_approach", "suggestion"];
@@ -177,12 +231,13 @@ fn described(object: &Object, usual: Severity) -> FindingBuilder {
     if let Some(place) = located(object).or_else(|| located(object.get("location")?.as_object()?)) {
         (builder.place, builder.title) = (Some(place), split_fix(&title).0.to_owned());
     }
+    let wording = grade.as_ref().map_or(Wording::Known, |grade| grade.wording);
     builder.category = severity::category(text(object, &["category"])).or(grade.and_then(|grade| grade.category));
     builder.detail = texts.collect::<Vec<_>>().join("\n");
     if !fix.is_empty() && fix != title {
         builder.fix = fix.into();
     }
-    builder
+    Claim { text: builder.finish(), wording }
 }
 
 fn located(object: &Object) -> Option<location::Location> {
@@ -204,13 +259,18 @@ fn previous(item: &Value, parsed: &mut ParsedReply) {
         let grade = severity::known(text(object, &["severity", "priority"]));
         parsed.answers.record(text(object, &["id"]), state, reason, grade);
     } else if !item.as_str().is_some_and(|line| parsed.answers.take_line(line, "", false)) {
-        parsed.doubt("this entry of \"previous\" cannot be read", &item.to_string());
+        parsed.object("this entry of \"previous\" cannot be read", &item.to_string());
     }
 }
 
-fn failed_check(item: &Value, parsed: &mut ParsedReply) -> Option<FindingText> {
-    let none = Object::new();
-    let check = item.as_object().unwrap_or(&none);
+/// A failed row of the rubric as a finding, and its evidence.
+fn failed_check<'a>(item: &'a Value, parsed: &mut ParsedReply) -> Option<(FindingText, &'a str)> {
+    let Some(check) = item.as_object() else {
+        parsed.object("this check is neither PASS nor FAIL", &item.to_string());
+        return None;
+    };
+    let detail = text(check, &["evidence", "detail", "details", "reason"]);
+    parsed.has_evidence |= super::text::words(detail).next().is_some() && !is_nothing(detail);
     let result = match ["result", "status", "verdict", "passed", "pass"].iter().find_map(|key| check.get(*key)) {
         Some(Value::Bool(true)) => "pass",
         Some(Value::Bool(false)) => "fail",
@@ -219,7 +279,6 @@ fn failed_check(item: &Value, parsed: &mut ParsedReply) -> Option<FindingText> {
     match verdict::parse(result) {
         Some(StatedVerdict::Approve) => None,
         Some(StatedVerdict::Fail | StatedVerdict::Changes) => {
-            let detail = text(check, &["detail", "details", "evidence", "reason"]);
             let mut builder = sentence(detail, Severity::Should);
             let criterion = text(check, &["criterion", "name"]);
             builder.category = severity::category(criterion);
@@ -229,11 +288,11 @@ fn failed_check(item: &Value, parsed: &mut ParsedReply) -> Option<FindingText> {
                 (criterion, "") => format!("{criterion} failed"),
                 (criterion, title) => format!("{criterion}: {title}"),
             };
-            Some(builder.finish())
+            Some((builder.finish(), detail))
         }
-        Some(StatedVerdict::Unable(_)) | None => {
+        Some(StatedVerdict::Unable(_) | StatedVerdict::Unclear) | None => {
             if !is_one_of(&result.trim().replace(' ', "_"), "ok n/a na not_applicable skip skipped") {
-                parsed.doubt("this check is neither PASS nor FAIL", &item.to_string());
+                parsed.object("this check is neither PASS nor FAIL", &item.to_string());
             }
             None
         }

@@ -1,11 +1,24 @@
 //! `file:line`, in the ways that reviewers write it.
 
 use super::text::{after_word, skip_gap};
+use crate::model::FindingText;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Location {
     pub file: String,
     pub line: Option<u32>,
+}
+
+impl Location {
+    /// Whether the finding is here. Either may give only the end of the path.
+    pub(super) fn is_of(&self, finding: &FindingText) -> bool {
+        finding.line == self.line && self.is_in_file_of(finding)
+    }
+
+    pub(super) fn is_in_file_of(&self, finding: &FindingText) -> bool {
+        let ends_with = |long: &str, short: &str| std::path::Path::new(long).ends_with(short);
+        finding.file.as_ref().is_some_and(|file| ends_with(file, &self.file) || ends_with(&self.file, file))
+    }
 }
 
 pub const MAX_PATH: usize = 1024;
@@ -30,6 +43,26 @@ pub fn leading(text: &str) -> Option<(Location, &str)> {
     is_path.then(|| (place, skip_gap(rest)))
 }
 
+/// The place that ends `Title — a.rs:10-12`, and the title.
+pub fn trailing(text: &str) -> Option<(Location, &str)> {
+    let (title, last) = text.rsplit_once(" — ")?;
+    let (place, _) = leading(last).filter(|(place, rest)| place.line.is_some() && rest.is_empty())?;
+    Some((place, title))
+}
+
+/// The finding as it would be if its title started with a path that has spaces, and a line.
+pub fn split_spaced_place(finding: &FindingText) -> Option<FindingText> {
+    let (file, _) = finding.title.split_once(':').filter(|_| finding.file.is_none())?;
+    let (line, title) = line_after(&finding.title[file.len()..])?;
+    let title = Some(skip_gap(title)).filter(|title| !title.is_empty()).unwrap_or(&finding.title).to_owned();
+    Some(FindingText {
+        file: Some(file.to_owned()),
+        line: Some(line).filter(|line| *line > 0),
+        title,
+        ..finding.clone()
+    })
+}
+
 /// A field that holds nothing but a place, which may therefore have any name.
 pub fn whole(text: &str) -> Option<Location> {
     let text = text.trim();
@@ -44,11 +77,17 @@ pub fn whole(text: &str) -> Option<Location> {
 
 /// The first `file:line` anywhere in the text.
 pub fn within(text: &str) -> Option<Location> {
+    all_within(text).next()
+}
+
+pub fn all_within(text: &str) -> impl Iterator<Item = Location> {
     text.split_whitespace()
+        .flat_map(|word| word.split_inclusive("]("))
         .filter_map(|word| {
+            let word = &word[..end_of_line_number(word).unwrap_or(word.len())];
             split(word.trim_matches(|c| "`*()[],;.:\"'".contains(c) && c != '.').trim_end_matches(['.', ')', '`']))
         })
-        .find(|place| place.line.is_some() && has_extension(&place.file))
+        .filter(|place| place.line.is_some() && has_extension(&place.file))
 }
 
 fn token(text: &str) -> Option<(&str, &str)> {
@@ -59,12 +98,25 @@ fn token(text: &str) -> Option<(&str, &str)> {
         && (rest.is_empty() || rest.starts_with(['(', ' ', ':']))
     {
         let after_target = rest.strip_prefix('(').and_then(|target| target.split_once(')'));
-        return Some((label.trim_matches('`'), after_target.map_or(rest, |(_, after)| after)));
+        let has_line = |text: &&str| split(text).is_some_and(|place| place.line.is_some());
+        let label = label.trim_matches('`');
+        let target = after_target.map(|(target, _)| target.trim_matches(['<', '>']));
+        return Some((
+            target.filter(|target| has_line(target) && !has_line(&label)).unwrap_or(label),
+            after_target.map_or(rest, |(_, after)| after),
+        ));
     }
     let end = text.find(|c: char| c.is_whitespace() || matches!(c, '—' | '：' | '，')).unwrap_or(text.len());
-    let (word, rest) = text.split_at(end);
+    let (word, rest) = text.split_at(end_of_line_number(&text[..end]).unwrap_or(end));
     let word = word.trim_end_matches(['*', ':', ',', ';', '.']);
     Some((word.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(word).trim_matches('`'), rest))
+}
+
+/// Where `a.rs:10` ends in a script that puts no space after it.
+fn end_of_line_number(word: &str) -> Option<usize> {
+    let (_, after) = word.split_once(':')?;
+    let rest = number(after)?.1.trim_start_matches(|c: char| c.is_ascii_digit() || "-–:".contains(c));
+    rest.starts_with(|c: char| !c.is_ascii()).then_some(word.len() - rest.len())
 }
 
 fn split(token: &str) -> Option<Location> {

@@ -1,40 +1,48 @@
-//! Reads a reviewer's reply: generous about decoration, strict about meaning.
+//! Reads a reviewer's reply. A plain one is taken at once, and one in doubt goes back to the reviewer to be restated.
 //!
-//! The readers of each form only collect what the reply says. Whether that makes a review is decided here, once.
+//! The readers of each form only collect what a reply says, as a `ParsedReply`. `draft` decides whether that is a
+//! review and whether it is plain, and `restatement` what a reply in doubt and its restatement amount to together.
+//!
+//! Do not teach the readers another layout or phrase: the reviewer is asked instead. The word lists that remain are the
+//! last guard, for a command that prints the same whatever it is asked.
 
 mod answer;
+mod draft;
 mod duplicate_keys;
 mod finding;
 mod finding_builder;
 mod json;
 mod line_kind;
 mod location;
+mod parsed;
 mod qualified_answers;
+mod restatement;
 mod severity;
+mod severity_marks;
 #[cfg(test)]
 mod tests;
 mod text;
 mod text_format;
-mod unparsed_findings;
 mod verdict;
 
-use std::collections::HashSet;
-
+pub use draft::Draft;
 pub(super) use finding_builder::FindingBuilder;
-pub(super) use location::{Location, MAX_PATH, number};
+pub use json::gives_evidence;
+pub(super) use location::{Location, MAX_PATH, number, split_spaced_place};
 pub(super) use text::{clean, excerpt, is_one_of, one_line};
 
 use crate::model::{FindingText, Reply, Severity};
-use answer::Answers;
-use unparsed_findings::UnparsedFinding;
-use verdict::StatedVerdict;
+use parsed::ParsedReply;
 
 pub(super) const MAX_FINDINGS: usize = 1000;
 
 /// What the reviewer was asked.
+#[derive(Clone, Copy)]
 pub struct ReplyContext<'a> {
     pub blocking: Severity,
     pub earlier: &'a [PreviousFinding],
+    /// The ids that an approval must answer.
+    pub must_answer: &'a [String],
     /// To recognise an echo.
     pub brief: &'a str,
 }
@@ -60,42 +68,13 @@ fn malformed<T>(reason: impl Into<String>) -> Result<T, Unreadable> {
     Err(Unreadable::Malformed(reason.into()))
 }
 
-/// Everything that a reply says, in any mix of forms.
-struct ParsedReply<'a> {
-    blocking: Severity,
-    verdicts: Vec<StatedVerdict>,
-    claims: Vec<FindingText>,
-    answers: Answers<'a>,
-    /// The markdown form has no verdict beside its findings.
-    has_markdown_finding: bool,
-    /// The first reason not to take this reply as an approval.
-    doubt: Option<String>,
-    /// What would be lost even from a reply that asks for changes, unless it repeats a finding that was read.
-    unparsed: Vec<UnparsedFinding>,
-}
-
-const MISFORMED: &str = "this looks like a finding, but is not in the format that was asked for";
-
-impl ParsedReply<'_> {
-    fn doubt(&mut self, problem: &str, source: &str) {
-        self.doubt.get_or_insert_with(|| format!("{problem}: {}", text::excerpt(source)));
-    }
-
-    fn doubt_finding(&mut self, severity: Severity, source: &str) {
-        if severity >= self.blocking {
-            self.doubt(MISFORMED, source);
-        }
-    }
-
-    /// Notes a line that looks like a finding and was not read as one.
-    fn note_unparsed(&mut self, severity: Severity, line: &str, explains: bool) {
-        self.doubt_finding(severity, line);
-        self.unparsed.extend(UnparsedFinding::new(severity, line, explains));
-    }
-}
-
-/// Reads a reply in the lines, JSON or markdown form.
+/// Reads the reply of a reviewer that cannot be asked to restate it.
 pub fn read(reply: &str, asked: &ReplyContext) -> Result<Reply, Unreadable> {
+    read_draft(reply, asked)?.settle(Some(reply), asked)
+}
+
+/// Reads a reply in the lines, JSON or markdown form. An error means that it is no review at all.
+pub fn read_draft(reply: &str, asked: &ReplyContext) -> Result<Draft, Unreadable> {
     let reply = text::clean(reply);
     if reply.trim().is_empty() {
         return malformed("the reply is empty");
@@ -104,103 +83,17 @@ pub fn read(reply: &str, asked: &ReplyContext) -> Result<Reply, Unreadable> {
         return malformed("the reply repeats the brief instead of answering it");
     }
     let reply = line_kind::without_thoughts(&reply)?;
-    let mut whole = read_forms(&reply, asked)?;
+    let mut parsed = ParsedReply::of(&reply, asked)?;
     // Such a thought may object, but only what follows it can approve or resolve.
     if let Some(answer) = line_kind::after_unopened_thought(&reply) {
-        let answer = read_forms(answer, asked)?;
-        whole.answers.retain(|word| !word.resolved || answer.answers.iter().any(|later| later.id == word.id));
-    }
-    Ok(whole)
-}
-
-fn read_forms(reply: &str, asked: &ReplyContext) -> Result<Reply, Unreadable> {
-    let mut parsed = ParsedReply {
-        blocking: asked.blocking,
-        verdicts: Vec::new(),
-        claims: Vec::new(),
-        answers: Answers::new(asked.earlier),
-        has_markdown_finding: false,
-        doubt: None,
-        unparsed: Vec::new(),
-    };
-    let rest = json::take(reply, &mut parsed)?;
-    text_format::read(&rest, &mut parsed);
-    for (severity, text) in std::mem::take(&mut parsed.answers.asides) {
-        parsed.note_unparsed(severity, &text, false);
-    }
-    if parsed.verdicts.is_empty() && parsed.has_markdown_finding && !ends_whole(reply, parsed.claims.last()) {
-        let last = reply.trim_end().lines().next_back().unwrap_or_default();
-        parsed.doubt("the reply has no verdict, and seems cut off at", last);
-    }
-    judge(parsed)
-}
-
-/// Whether the last finding has come to its fix, and the reply to the end of a sentence or of code.
-///
-/// This matters only for a reply with no verdict whose `markdown` findings are all below `blocking`. A cut right after
-/// a whole sentence of a fix is not noticed.
-fn ends_whole(reply: &str, last: Option<&FindingText>) -> bool {
-    let end = reply.trim_end_matches(|c: char| c.is_whitespace() || "*_-)\"".contains(c));
-    last.is_some_and(|claim| claim.fix.is_some())
-        && end.ends_with(['.', '!', '?', '。', '`'])
-        && reply.matches('`').count().is_multiple_of(2)
-}
-
-/// Decides whether what was parsed is a review.
-///
-/// A reply is unreadable when it has no verdict or verdicts that conflict, or asks for changes and names none; or when
-/// it approves beside something that looks like a finding, or without answering its material ids (which
-/// `review/run_reviewer.rs` checks). A `resolved` with a reservation resolves nothing, and makes an approval unreadable.
-fn judge(parsed: ParsedReply) -> Result<Reply, Unreadable> {
-    let (mut approves, mut wants_changes, mut fails) = (false, false, false);
-    for verdict in parsed.verdicts {
-        match verdict {
-            StatedVerdict::Approve => approves = true,
-            StatedVerdict::Changes => wants_changes = true,
-            StatedVerdict::Fail => fails = true,
-            StatedVerdict::Unable(why) => return Err(Unreadable::Unable(why)),
+        let answer = ParsedReply::of(answer, asked)?;
+        parsed.answers.keep_resolved_only_in(&answer.answers);
+        parsed.has_markdown_finding &= answer.has_markdown_finding;
+        if answer.verdicts.is_empty() {
+            parsed.verdicts.retain(|verdict| *verdict != verdict::StatedVerdict::Approve);
         }
     }
-    if approves && (wants_changes || fails) {
-        return malformed("the reply has verdicts that conflict; give exactly one");
-    }
-    let claims = distinct(parsed.claims.into_iter().chain(parsed.answers.regraded()).collect());
-    if claims.len() > MAX_FINDINGS {
-        return malformed("the reply has more than 1,000 findings, the limit for one review");
-    }
-    let keeps_material = parsed.answers.keeps_material_open();
-    if !(approves || wants_changes || fails || parsed.has_markdown_finding || keeps_material) {
-        return malformed(match parsed.doubt {
-            Some(doubt) => format!("the reply has no verdict; {doubt}"),
-            None => "the reply has no verdict standing alone on its line".into(),
-        });
-    }
-    if !keeps_material && claims.iter().all(|claim| claim.severity < parsed.blocking) {
-        if let Some(doubt) = parsed.doubt.or_else(|| parsed.answers.doubt()) {
-            return malformed(doubt);
-        }
-        if fails {
-            return malformed("the verdict is FAIL, but no finding is serious enough to fail the change");
-        }
-        if wants_changes && claims.is_empty() && parsed.answers.kept_open().next().is_none() {
-            return malformed("the verdict asks for changes, but no finding says which");
-        }
-    }
-    let read: Vec<&FindingText> = claims.iter().chain(parsed.answers.kept_open()).collect();
-    let is_lost = |finding: &&UnparsedFinding| {
-        finding.severity >= parsed.blocking && !parsed.answers.is_about_one(&finding.text) && !finding.repeats(&read)
-    };
-    if let Some(finding) = parsed.unparsed.iter().find(is_lost) {
-        return malformed(format!("{MISFORMED}: {}", finding.text));
-    }
-    Ok(Reply { findings: claims, answers: parsed.answers.into_words() })
-}
-
-/// Each claim once, in order.
-fn distinct(mut claims: Vec<FindingText>) -> Vec<FindingText> {
-    let mut seen = HashSet::new();
-    claims.retain(|claim| seen.insert(claim.clone()));
-    claims
+    Draft::new(parsed, &reply, asked)
 }
 
 /// Whether the reply holds the brief's opening or its end, or is a long piece of it.

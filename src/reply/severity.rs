@@ -22,11 +22,20 @@ pub fn leading(text: &str) -> Option<Severity> {
     known(word).filter(|_| is_label)
 }
 
+/// How well the word that grades a finding was understood. Any but a known one counts as `should`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wording {
+    Known,
+    /// `question`, `suggestion` or `note`: a nit, but only beside an approval.
+    Remark,
+    Unknown,
+}
+
 /// A grade such as `blocker security`.
 pub struct Grade {
     /// The highest that was named, or `should`.
     pub severity: Severity,
-    pub is_known: bool,
+    pub wording: Wording,
     pub category: Option<String>,
 }
 
@@ -39,13 +48,23 @@ pub fn grade(text: &str) -> Grade {
     let named = words.iter().copied().filter_map(known).max();
     // "not minor" is no nit.
     let is_denied = words.iter().any(|word| is_one_of(word, "not non"));
+    let wording = match (named, words.first()) {
+        (Some(_), _) if !is_denied => Wording::Known,
+        (None, Some(word)) if words.len() == 1 && is_one_of(word, "question suggestion note") => Wording::Remark,
+        (_, _) => Wording::Unknown,
+    };
     let others: Vec<&str> =
         words.into_iter().filter(|word| known(word).is_none()).skip(usize::from(named.is_none())).collect();
     Grade {
         severity: named.filter(|_| !is_denied).unwrap_or(Severity::Should),
-        is_known: named.is_some(),
+        wording,
         category: category(&others.join(" ")),
     }
+}
+
+/// Whether the tag is a grade at all, understood or not: `not minor` is one, and `perf` is none.
+pub fn is_grade(tag: &str) -> bool {
+    grade(tag).wording == Wording::Remark || super::text::words(tag).any(|word| known(word).is_some())
 }
 
 /// A category as the ledger spells it: `Data loss` is `data-loss`.

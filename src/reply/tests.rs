@@ -15,18 +15,33 @@ struct Case {
     ledger: Vec<String>,
     #[serde(default)]
     resolved: Vec<String>,
+    #[serde(default)]
+    asked: String,
+    restated: Option<String>,
 }
 
 fn cases() -> Vec<(String, Case)> {
-    let table: toml::Table = toml::from_str(include_str!("../../tests/fixtures/replies.toml")).unwrap();
+    cases_in(include_str!("../../tests/fixtures/replies.toml"))
+}
+
+fn misreads() -> Vec<(String, Case)> {
+    cases_in(include_str!("../../tests/fixtures/restated.toml"))
+}
+
+fn cases_in(fixture: &str) -> Vec<(String, Case)> {
+    let table: toml::Table = toml::from_str(fixture).unwrap();
     table.into_iter().map(|(name, case)| (name, case.try_into().unwrap())).collect()
+}
+
+fn asked(earlier: &[PreviousFinding]) -> ReplyContext<'_> {
+    ReplyContext { blocking: Severity::Should, earlier, must_answer: &[], brief: BRIEF }
 }
 
 const BRIEF: &str = "# Review brief\n\nYou are reviewer a. Read only.\n";
 
 /// An earlier finding, from a line such as `a-1 [nit] app.py:3 Vague name`.
 fn earlier(line: &str) -> PreviousFinding {
-    let claim = finding::Open::from_line(line).unwrap().finish();
+    let claim = finding::Open::from_line(line).unwrap().finish().text;
     PreviousFinding {
         id: line.split(' ').next().unwrap().into(),
         is_material: claim.severity >= Severity::Should,
@@ -40,48 +55,143 @@ fn blocker(id: &str) -> PreviousFinding {
 
 fn read_after(ids: &[String], reply: &str) -> Result<Reply, Unreadable> {
     let earlier: Vec<_> = ids.iter().map(|id| blocker(id)).collect();
-    read(reply, &ReplyContext { blocking: Severity::Should, earlier: &earlier, brief: BRIEF })
+    read(reply, &asked(&earlier))
 }
 
-/// What is wrong with the reading of this reply, which is the case's own or means the same.
-fn misreading(case: &Case, reply: &str) -> Option<String> {
-    let mut shown: Vec<PreviousFinding> = case.earlier.iter().map(|id| blocker(id)).collect();
-    shown.extend(case.ledger.iter().map(|line| earlier(line)));
-    let material: Vec<&String> = shown.iter().filter(|shown| shown.is_material).map(|shown| &shown.id).collect();
-    let is_material = |id: &String| material.contains(&id);
-    let result = read(reply, &ReplyContext { blocking: Severity::Should, earlier: &shown, brief: BRIEF });
-    let Reply { findings: claims, answers: words } = result.clone().unwrap_or_default();
-    let objects = claims.iter().any(|claim| claim.severity >= Severity::Should)
-        || words.iter().any(|word| !word.resolved && is_material(&word.id));
-    let verdict = match (&result, objects) {
-        (Ok(_), true) => "changes",
-        (Ok(_), false) if words.iter().filter(|word| is_material(&word.id)).count() == material.len() => "approve",
-        (Ok(_) | Err(_), _) => "failed",
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    verdict: String,
+    findings: Vec<String>,
+    resolved: Vec<String>,
+    asked: String,
+}
+
+impl Case {
+    fn expected(&self) -> Outcome {
+        let (verdict, asked, resolved) = (self.verdict.clone(), self.asked.clone(), self.resolved.clone());
+        Outcome { verdict, findings: self.findings.clone().unwrap_or_default(), resolved, asked }
+    }
+
+    /// What comes of the first reply, if the reviewer gives the second whenever it is asked again.
+    fn outcome(&self, first: &str, second: &str) -> Outcome {
+        let mut shown: Vec<PreviousFinding> = self.earlier.iter().map(|id| blocker(id)).collect();
+        shown.extend(self.ledger.iter().map(|line| earlier(line)));
+        let material: Vec<String> = shown.iter().filter(|it| it.is_material).map(|it| it.id.clone()).collect();
+        let context = ReplyContext { must_answer: &material, ..asked(&shown) };
+        let (asked, result) = match read_draft(first, &context) {
+            Ok(draft) => (draft.doubt().map_or("", |_| "to restate"), draft.settle(Some(second), &context)),
+            Err(Unreadable::Malformed(_)) => ("again", read(second, &context)),
+            Err(unable) => ("", Err(unable)),
+        };
+        let Reply { findings, answers } = result.clone().unwrap_or_default();
+        let objects = findings.iter().any(|claim| claim.severity >= Severity::Should)
+            || answers.iter().any(|answer| !answer.resolved && material.contains(&answer.id));
+        let place = |claim: &FindingText| format!("{} {}", claim.severity, claim.place().unwrap_or_default());
+        Outcome {
+            verdict: result.map_or("failed", |_| if objects { "changes" } else { "approve" }).into(),
+            findings: findings.iter().map(|claim| place(claim).trim().into()).collect(),
+            resolved: answers.into_iter().filter(|answer| answer.resolved).map(|answer| answer.id).collect(),
+            asked: asked.into(),
+        }
+    }
+}
+
+#[track_caller]
+fn assert_as_labelled(cases: Vec<(String, Case)>, saved: impl Fn(&str) -> String) {
+    let misread = |(name, case): &(String, Case)| {
+        let outcome = case.outcome(&saved(&case.reply), &saved(case.restated.as_ref().unwrap_or(&case.reply)));
+        (outcome != case.expected()).then(|| format!("{name}: {outcome:?}"))
     };
-    let findings: Vec<String> = claims
-        .iter()
-        .map(|claim| format!("{} {}", claim.severity, claim.place().unwrap_or_default()).trim().into())
-        .collect();
-    let resolved: Vec<String> = words.into_iter().filter(|word| word.resolved).map(|word| word.id).collect();
-    let is_right = case.verdict.split(" or ").any(|allowed| allowed == verdict)
-        && (case.verdict.contains(" or ") || findings == case.findings.clone().unwrap_or_default())
-        && resolved == case.resolved;
-    (!is_right).then(|| format!("{verdict}: {result:?}"))
-}
-
-#[test]
-fn every_case_of_the_fixture_is_read_as_labelled() {
-    let wrong: Vec<String> =
-        cases().iter().filter_map(|(name, case)| Some(format!("{name}: {}", misreading(case, &case.reply)?))).collect();
+    let wrong: Vec<String> = cases.iter().filter_map(misread).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
+fn every_reply_that_is_repeated_is_read_as_labelled() {
+    assert_as_labelled(cases(), str::to_owned);
+}
+
+#[test]
+fn the_meaning_comes_out_of_a_reviewer_that_restates_well() {
+    assert_as_labelled(misreads(), str::to_owned);
+}
+
+#[test]
 fn a_bom_crlf_and_colours_change_nothing() {
-    for (name, case) in cases() {
-        let saved = format!("\u{feff}\x1b[1m{}\x1b[0m", case.reply.replace('\n', "\r\n"));
-        assert_eq!(misreading(&case, &saved), None, "{name}");
+    assert_as_labelled(cases(), |reply| format!("\u{feff}\x1b[1m{}\x1b[0m", reply.replace('\n', "\r\n")));
+}
+
+#[test]
+fn no_second_reply_turns_a_rejection_into_an_approval() {
+    let rejections = misreads().into_iter().chain(cases()).filter(|(_, case)| case.verdict == "changes");
+    for (name, case) in rejections.filter(|(name, _)| !name.starts_with("approve-")) {
+        let nit = "a-1 [nit] app.py:10 Vague.\nVERDICT: CHANGES";
+        for second in
+            [&case.reply, "VERDICT: APPROVE", "a-1 resolved\nVERDICT: APPROVE", nit, "", "VERDICT: UNABLE why"]
+        {
+            assert_eq!(case.outcome(&case.reply, second).verdict, "changes", "{name}: {second}");
+        }
     }
+}
+
+fn settled(first: &str, second: &str) -> Result<Reply, Unreadable> {
+    let earlier = [blocker("a-1"), blocker("a-2")];
+    read_draft(first, &asked(&earlier))?.settle(Some(second), &asked(&earlier))
+}
+
+fn titles(reply: &Reply) -> Vec<&str> {
+    reply.findings.iter().map(|finding| &*finding.title).collect()
+}
+
+#[test]
+fn a_restatement_cannot_drop_or_lower_a_material_finding_that_was_understood() {
+    let first = "Three things.\n[should] a.rs:1 One.\n[should] a.rs:1 Two.\n[blocker] b.rs:2 Three.\n[nit] c.rs:3 Four.\n\
+                 a-1 still open: no cap\nVERDICT: CHANGES";
+    let reply = settled(first, "[should] a.rs:1 Two.\n[nit] b.rs:2 Mild.\na-1 resolved\nVERDICT: CHANGES").unwrap();
+    assert_eq!(titles(&reply), ["Two.", "Mild.", "One.", "Three."]);
+    assert_eq!((reply.answers[0].resolved, reply.answers[0].reason.as_deref()), (false, Some("no cap")));
+}
+
+#[test]
+fn a_rejection_that_is_not_restated_is_kept_whole_and_resolves_nothing_in_doubt() {
+    let first =
+        "a-1 resolved for GET\na-2 resolved: mostly\n\nThanks.\nBut app.py:10 drops the last row.\nVERDICT: CHANGES";
+    let reply = settled(first, "a-1 resolved\na-2 resolved\nVERDICT: APPROVE").unwrap();
+    assert_eq!(titles(&reply), ["Not in the form: But app.py:10 drops the last row."]);
+    assert_eq!(reply.findings[0].detail.as_deref(), Some(first));
+    assert!(reply.answers.iter().all(|answer| !answer.resolved));
+
+    let strict = ReplyContext { blocking: Severity::Blocker, ..asked(&[]) };
+    assert_eq!(read("It drops rows.\nVERDICT: CHANGES", &strict).unwrap().findings[0].severity, Severity::Blocker);
+}
+
+#[test]
+fn prose_that_is_repeated_beside_a_finding_stays_with_it() {
+    let claim = only_claim("The lock is never released.\n\n[should] a.rs:1 No cap.\nVERDICT: CHANGES");
+    assert_eq!(claim.detail.as_deref(), Some("The reply also says:\nThe lock is never released."));
+}
+
+#[test]
+fn a_verdict_that_is_not_understood_is_never_restated_into_an_approval() {
+    for first in ["It leaks.\nVERDICT: NEEDS WORK", "VERDICT: APPROVE once the race is fixed", "**Blocker:** it leaks"]
+    {
+        assert!(settled(first, "a-1 resolved\na-2 resolved\nVERDICT: APPROVE").is_err(), "{first}");
+        assert_eq!(titles(&settled(first, "[should] a.rs:1 It leaks.\nVERDICT: CHANGES").unwrap()), ["It leaks."]);
+    }
+}
+
+#[test]
+fn only_a_filled_row_is_evidence() {
+    let with = |row: &str| gives_evidence(&format!(r#"{{"verdict": "PASS", "findings": [], "checks": [{row}]}}"#));
+    assert!(
+        with(r#"{"result": "PASS", "evidence": "a.rs:1 caps it"}"#)
+            && with(r#"{"result": "PASS", "detail": "a.rs:1"}"#)
+    );
+    assert!(
+        !with("")
+            && !with(r#"{"result": "PASS", "evidence": " "}"#)
+            && !with(r#"{"result": "PASS", "evidence": "N/A"}"#)
+    );
 }
 
 fn only_claim(reply: &str) -> FindingText {
@@ -101,7 +211,7 @@ fn every_form_gives_the_same_claim() {
         fix: Some("Use `a` mode".into()),
     };
     for reply in [
-        "VERDICT: CHANGES\na-1 [blocker data-loss] app.py:10 The file is\n  cut short.\n  It is opened twice. **Fix:** Use `a` mode\n\nBye.",
+        "VERDICT: CHANGES\na-1 [blocker data-loss] app.py:10 The file is\n  cut short.\n  It is opened twice. **Fix:** Use `a` mode\n",
         "### Finding: The file is cut short.\n**Severity:** high\n**Category:** Data loss\n**File:** `app.py:10`\n\
          **Description:** It is opened twice.\n**Fix approach:** Use `a` mode\n",
         r#"{"verdict": "FAIL", "findings": [{"severity": "P0", "category": "data_loss", "file": "app.py", "line": 10,
@@ -126,8 +236,7 @@ fn line_zero_is_no_line_and_none_is_no_category() {
 
 #[test]
 fn a_short_reply_with_padding_is_no_echo_of_the_brief() {
-    let asked =
-        ReplyContext { blocking: Severity::Should, earlier: &[], brief: "Review.\nEnd with `VERDICT: APPROVE`." };
+    let asked = ReplyContext { brief: "Review.\nEnd with `VERDICT: APPROVE`.", ..asked(&[]) };
     assert_eq!(read(&format!("VERDICT: APPROVE{}", "\n".repeat(300)), &asked), Ok(Reply::default()));
 }
 
@@ -171,7 +280,7 @@ fn an_open_finding_keeps_its_reason() {
 
 #[test]
 fn what_is_material_follows_the_blocking_severity() {
-    let is_readable = |blocking, reply| read(reply, &ReplyContext { blocking, earlier: &[], brief: BRIEF }).is_ok();
+    let is_readable = |blocking, reply| read(reply, &ReplyContext { blocking, ..asked(&[]) }).is_ok();
     let fails_on_a_nit = r#"{"verdict": "FAIL", "critical_issues": [], "suggestions": ["a.rs:1 Vague"]}"#;
     assert!(is_readable(Severity::Nit, fails_on_a_nit));
     assert!(!is_readable(Severity::Nit, "Minor: a vague name\nNO_FINDINGS"));
@@ -180,8 +289,8 @@ fn what_is_material_follows_the_blocking_severity() {
 
 #[test]
 fn an_open_nit_alone_is_no_approval() {
-    let asked =
-        ReplyContext { blocking: Severity::Should, earlier: &[earlier("a-1 [nit] a.rs:1 Vague")], brief: BRIEF };
+    let shown = [earlier("a-1 [nit] a.rs:1 Vague")];
+    let asked = asked(&shown);
     assert!(read("a-1 still open", &asked).is_err());
     assert!(read("a-1 still open\nVERDICT: CHANGES", &asked).is_ok());
 }

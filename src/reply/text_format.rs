@@ -3,9 +3,9 @@
 use super::finding::Open;
 use super::line_kind::{Kind, Layout};
 use super::text::{is_denial, labelled, list_item, strip_markdown, unquoted, words};
-use super::unparsed_findings::UnparsedFinding;
 use super::verdict::StatedVerdict;
-use super::{ParsedReply, unparsed_findings, verdict};
+use super::{ParsedReply, severity_marks, verdict};
+use crate::model::Severity;
 
 struct Line<'a> {
     text: &'a str,
@@ -15,66 +15,107 @@ struct Line<'a> {
     after: &'a str,
 }
 
+/// The finding or answer that the next line may belong to.
+struct Above {
+    indent: usize,
+    /// None under an answer.
+    finding: Option<Open>,
+}
+
 pub fn read(reply: &str, parsed: &mut ParsedReply) {
-    let mut open: Option<Open> = None;
+    let mut above: Option<Above> = None;
     let mut follows_blank = false;
-    // How far the finding or answer that this line may explain is indented.
-    let mut above: Option<usize> = None;
     for line in lines(reply) {
         if line.text.trim().is_empty() || line.kind == Kind::Fence {
             follows_blank = line.kind == Kind::Prose;
-            open.iter_mut().for_each(|open| open.add_verbatim(if line.kind == Kind::Fence { line.text } else { "" }));
+            if let Some(Above { finding: Some(open), .. }) = &mut above {
+                open.add_verbatim(if line.kind == Kind::Fence { line.text } else { "" });
+            }
             continue;
         }
         let is_quoted = line.kind == Kind::Quoted;
         let body = unquoted(line.text);
         let is_own = !is_quoted && is_unquoted(line.text);
-        let indent = line.text.len() - line.text.trim_start().len();
-        if let Some((severity, rest)) = unparsed_findings::run_on(body) {
-            parsed.doubt_finding(severity, line.text);
-            parsed.unparsed.extend(UnparsedFinding::new(severity, rest, false).filter(|_| !is_quoted));
+        let indent = line.indent();
+        if let Some((severity, rest)) = severity_marks::run_on(body) {
+            parsed.add_other_text(rest, Some(severity));
         }
         let is_verdict = take_verdict(&line, is_own, parsed);
         if is_verdict || parsed.answers.take_line(body, line.after, !is_own) {
             if !is_quoted {
-                above = (!is_verdict).then_some(indent);
-                parsed.claims.extend(open.take().map(Open::finish));
+                close(std::mem::replace(&mut above, (!is_verdict).then_some(Above { indent, finding: None })), parsed);
             }
         } else if let Some(new) = Open::from_heading(line.text).or_else(|| Open::from_line(body)) {
             if is_quoted {
-                parsed.doubt_finding(new.finish().severity, line.text);
+                parsed.add_other_text(line.text, Some(new.severity()));
             } else {
-                above = Some(indent);
                 parsed.has_markdown_finding |= new.is_markdown;
-                parsed.claims.extend(open.replace(new).map(Open::finish));
+                close(above.replace(Above { indent, finding: Some(new) }), parsed);
             }
-        } else if is_quoted || !open.as_mut().is_some_and(|open| open.take_field(line.text)) {
-            let is_indented = indent > 0;
-            let is_break = line.text.starts_with('#') || line.text.starts_with("---");
-            let is_apart = (follows_blank || list_item(line.text).is_some()) && labelled(body, "fix").is_none();
-            let goes_on = !is_break && (!is_apart || open.as_ref().is_some_and(|open| open.is_markdown));
-            above = above
-                .filter(|&above| is_quoted || indent > above || (goes_on && !unparsed_findings::is_headed(line.text)));
-            if let Some(severity) = unparsed_findings::severity(line.text, line.after).filter(|_| !is_quoted) {
-                parsed.note_unparsed(severity, line.text, above.is_some());
-                // In the markdown form a second severity belongs to a finding whose heading was not read.
-                if parsed.has_markdown_finding && labelled(body, "severity").is_some() {
-                    parsed.unparsed.push(UnparsedFinding::certain(severity, line.text));
-                }
-            }
-            match &mut open {
-                Some(open) if line.kind != Kind::Prose => open.add_verbatim(line.text),
-                Some(open) if open.is_markdown && !is_break => open.add_verbatim(line.text),
-                Some(open) if is_indented => open.add_indented(line.text.trim()),
-                Some(open) if !(follows_blank || is_break || list_item(line.text).is_some()) => {
-                    open.add(line.text.trim());
-                }
-                Some(_) | None => parsed.claims.extend(open.take().map(Open::finish)),
-            }
+        } else if !take_text(&line, follows_blank, above.as_mut(), parsed) {
+            close(above.take(), parsed);
         }
         follows_blank = false;
     }
-    parsed.claims.extend(open.map(Open::finish));
+    close(above, parsed);
+}
+
+fn close(above: Option<Above>, parsed: &mut ParsedReply) {
+    parsed.claims.extend(above.and_then(|above| above.finding).map(Open::finish));
+}
+
+/// Takes a line that starts no verdict, answer or finding. Says whether what is above it goes on.
+///
+/// A line plainly belongs to what is above only if it is indented, fenced or a field. One that merely follows a finding
+/// is kept with it, and is other text as well: under a nit, it may be the real reason for a rejection.
+fn take_text(line: &Line, follows_blank: bool, above: Option<&mut Above>, parsed: &mut ParsedReply) -> bool {
+    let (text, body) = (line.text, unquoted(line.text));
+    let mark = || severity_marks::severity(text, line.after).filter(|_| line.kind != Kind::Quoted);
+    let Some(Above { indent, finding }) = above else {
+        parsed.add_other_text(text, mark());
+        return false;
+    };
+    let is_inside = line.indent() > *indent || line.kind == Kind::Quoted || labelled(body, "fix").is_some();
+    let Some(open) = finding else {
+        if is_inside {
+            parsed.answers.continue_reason(text.trim());
+        }
+        let mark = mark().filter(|_| !is_inside || !parsed.answers.keeps_material_open());
+        if !is_inside || mark.is_some() {
+            parsed.add_other_text(text, mark);
+        }
+        return is_inside;
+    };
+    if line.kind != Kind::Quoted && open.take_field(text) {
+        return true;
+    }
+    let is_break = text.starts_with('#') || text.starts_with("---");
+    let is_apart = follows_blank || is_break || list_item(text).is_some();
+    let is_in_description = open.is_markdown
+        && !is_break
+        && (!follows_blank || open.severity() > Severity::Nit)
+        && !severity_marks::is_headed(text)
+        && labelled(body, "severity").is_none();
+    let mark = if is_inside { mark().and(severity_marks::named(text)) } else { mark() };
+    if !(is_inside || is_in_description) || mark > Some(open.severity()) {
+        parsed.add_other_text(text, mark);
+    }
+    if line.kind != Kind::Prose || (open.is_markdown && !is_break) {
+        open.add_verbatim(text);
+    } else if line.indent() > 0 {
+        open.add_indented(text.trim());
+    } else if !is_apart {
+        open.add(text.trim());
+    } else {
+        return false;
+    }
+    true
+}
+
+impl Line<'_> {
+    fn indent(&self) -> usize {
+        self.text.len() - self.text.trim_start().len()
+    }
 }
 
 fn lines(reply: &str) -> impl Iterator<Item = Line<'_>> {
@@ -103,27 +144,31 @@ fn is_unquoted(line: &str) -> bool {
 fn take_verdict(line: &Line, is_own: bool, parsed: &mut ParsedReply) -> bool {
     let body = unquoted(line.text);
     let is_under_heading = verdict::value(strip_markdown(line.before)) == Some("");
-    let (verdict, is_labelled) = match verdict::value(body) {
-        _ if verdict::is_no_findings(body) => (Some(StatedVerdict::Approve), true),
+    let (value, is_labelled) = match verdict::value(body) {
+        _ if verdict::is_no_findings(body) => ("approve", true),
         Some("") if !line.after.is_empty() => return true,
-        Some(value) => (verdict::parse(value), true),
-        None if is_under_heading => (verdict::parse(body), false),
+        Some(value) => (value, true),
+        None if is_under_heading => (body, false),
         None => return false,
     };
-    match verdict {
+    match verdict::parse(value) {
         Some(StatedVerdict::Approve) if !is_own => {}
         Some(StatedVerdict::Approve) if verdict::is_taken_back(line.before, line.after) => {
-            parsed.doubt("the text around this approval takes it back", line.text);
+            parsed.verdicts.push(StatedVerdict::Unclear);
+            parsed.object("the text around this approval takes it back", line.text);
         }
         Some(verdict) if is_own || line.text.contains(is_denial) => parsed.verdicts.push(verdict),
-        Some(_) => parsed.doubt("a second verdict is quoted", line.text),
-        None if is_labelled && is_own => parsed.doubt("this is not a plain verdict", line.text),
+        Some(_) => parsed.object("a second verdict is quoted", line.text),
         None => {
-            let objects = |word| super::text::is_one_of(word, "changes fail reject rejected unable");
-            if !is_labelled && words(body).next().is_some_and(objects) {
-                parsed.doubt("this is not a plain verdict", line.text);
+            let leaning = verdict::leaning(value);
+            if (is_labelled && (is_own || line.text.contains(is_denial)))
+                || (!is_labelled && matches!(leaning, StatedVerdict::Changes | StatedVerdict::Fail))
+            {
+                parsed.verdicts.push(leaning);
+                parsed.object("this is not a plain verdict", line.text);
             }
-            return false;
+            // Words beside the verdict may name a defect.
+            return is_labelled && is_own && words(value).nth(1).is_none();
         }
     }
     true

@@ -11,6 +11,8 @@ pub enum StatedVerdict {
     /// Needs a material finding.
     Fail,
     Unable(String),
+    /// A verdict line whose meaning is not known.
+    Unclear,
 }
 
 fn is_decoration(c: char) -> bool {
@@ -38,11 +40,26 @@ pub fn parse(value: &str) -> Option<StatedVerdict> {
     }
     let word = word.trim_matches(|c| is_decoration(c) || text::is_denial(c)).replace([' ', '_'], "-");
     const CHANGES: &str = "changes request-changes changes-requested changes-required changes-needed needs-changes \
-                           needs-attention";
+                           needs-attention reject rejected revise";
     if is_one_of(&word, CHANGES) {
         return Some(StatedVerdict::Changes);
     }
     is_one_of(&word, "fail failed").then_some(StatedVerdict::Fail)
+}
+
+/// Which way a value leans that is more than a verdict, such as `APPROVE (no new findings)`.
+pub fn leaning(value: &str) -> StatedVerdict {
+    let mut stated = text::words(value).map(parse);
+    let first = stated.next().flatten();
+    let rest = value.trim_start_matches(is_decoration).trim_start_matches(char::is_alphabetic);
+    let is_hedged = rest.contains('?') || trails_off(rest) || text::is_condition(rest) || stated.any(|it| it.is_some());
+    match first {
+        Some(StatedVerdict::Approve) if !is_hedged => StatedVerdict::Approve,
+        Some(verdict @ (StatedVerdict::Changes | StatedVerdict::Fail)) => verdict,
+        Some(StatedVerdict::Approve | StatedVerdict::Unable(_) | StatedVerdict::Unclear) | None => {
+            StatedVerdict::Unclear
+        }
+    }
 }
 
 fn trails_off(text: &str) -> bool {

@@ -1,10 +1,13 @@
 //! Asks a reviewer about one part of a change, and reads its reply.
+//!
+//! A reply that is no review gets one full retry. A review that is in doubt goes back once, to be restated.
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use super::brief::Brief;
 use super::guards::{failure, require_untouched};
+use super::restating_brief;
 use super::run_reviewer::{ReviewerProgress, ReviewerRun};
 use super::sanitize::{redacted, sanitize_output, without_dir};
 use super::workspace::Workspace;
@@ -12,8 +15,8 @@ use crate::agents::Role;
 use crate::config::{Program, Reviewer};
 use crate::hint::{hint, tool};
 use crate::model::{Failure, FindingAnswer, Reply, Severity, Usage};
-use crate::reply::{ReplyContext, Unreadable};
-use crate::util::{join_truncated, redact};
+use crate::reply::{Draft, ReplyContext, Unreadable};
+use crate::util::redact;
 use crate::{agents, reply};
 
 /// A reviewer's program, in its checkout.
@@ -53,72 +56,89 @@ impl Asker<'_> {
         run: &mut ReviewerRun,
         report: &impl Fn(ReviewerProgress),
     ) -> Result<Answered, Failure> {
-        if let Some((reply, text)) = earlier.and_then(|text| Some((read(text, brief, self.blocking).ok()?, text))) {
-            run.exchanges.push((brief.text.clone(), text.to_owned()));
-            return Ok(Answered { reply, to_keep: None });
-        }
-        let reply = self.review(brief, run, report)?;
-        Ok(Answered { reply, to_keep: run.exchanges.last().map(|(_, text)| text.clone()) })
+        let asked = context(brief, self.blocking);
+        let kept = earlier.and_then(|text| Some((reply::read_draft(text, &asked).ok()?, text.to_owned())));
+        run.exchanges.extend(kept.iter().map(|(_, text)| (brief.text.clone(), text.clone())));
+        let is_new = kept.is_none();
+        let (draft, text) = kept.map_or_else(|| self.review(brief, run, report), Ok)?;
+        let reply = match draft.doubt().map(redact) {
+            None => draft.settle(None, &asked)?,
+            Some(doubt) => {
+                let restating = restating_brief::write(self.name, brief, &text, &doubt);
+                report(ReviewerProgress::Restating(doubt));
+                let restatement = self.ask_once(&restating, run);
+                require_untouched(self.checkout)?;
+                match restatement {
+                    Ok(restatement) => draft.settle(Some(&restatement), &asked)?,
+                    // A rejection stands, even if its reviewer fails now.
+                    Err(failure) => draft.settle(None, &asked).map_err(|_| failure)?,
+                }
+            }
+        };
+        Ok(Answered { reply: for_the_record(reply, brief), to_keep: is_new.then_some(text) })
     }
 
-    /// An unreadable reply gets one more try, with the reason.
+    /// A reply that is a review, and its text as it is recorded.
     fn review(
         &self,
         brief: &Brief,
         run: &mut ReviewerRun,
         report: &impl Fn(ReviewerProgress),
-    ) -> Result<Reply, Failure> {
-        let reason = match self.ask_once(brief, run)? {
+    ) -> Result<(Draft, String), Failure> {
+        let mut ask = |text: &str| -> Result<_, Failure> {
+            let reply = self.ask_once(text, run)?;
+            require_untouched(self.checkout)?;
+            let draft = reply::read_draft(&reply, &ReplyContext { brief: text, ..context(brief, self.blocking) });
+            Ok(draft.map(|draft| (draft, sanitize_output(&reply, Path::new("")))))
+        };
+        let reason = match ask(&brief.text)? {
             Err(Unreadable::Malformed(reason)) => redact(&reason),
             read => return Ok(read?),
         };
         report(ReviewerProgress::Retrying(reason.clone()));
-        let text = format!(
+        Ok(ask(&format!(
             "{}\nYour last reply to this brief could not be read: {reason}\nReply again in full, in the form above.\n",
             brief.text
-        );
-        Ok(self.ask_once(&Brief { text, ..brief.clone() }, run)??)
+        ))??)
     }
 
-    fn ask_once(&self, brief: &Brief, run: &mut ReviewerRun) -> Result<Result<Reply, Unreadable>, Failure> {
+    fn ask_once(&self, brief: &str, run: &mut ReviewerRun) -> Result<String, Failure> {
         let checkout = self.checkout;
         let dir = checkout.dir();
         let answer = agents::ask(
             self.program,
             Role::Reviewer(self.name),
-            &brief.text,
+            brief,
             &checkout.run_options(self.env.to_vec(), self.reviewer.timeout),
         );
         run.model = answer.model.or(run.model.take());
         run.usage = Usage::total(run.usage.iter().chain(&answer.usage));
         let printed = answer.reply.as_ref().unwrap_or_else(|error| &error.output);
-        run.exchanges.push((brief.text.clone(), sanitize_output(printed, &dir)));
+        run.exchanges.push((brief.to_owned(), sanitize_output(printed, &dir)));
         let reply = answer.reply.map_err(|error| failure(error.cause, error.hint))?;
-        require_untouched(checkout)?;
-        Ok(read(&without_dir(&reply, &dir), brief, self.blocking))
+        Ok(without_dir(&reply, &dir))
     }
 }
 
-/// Reads a reply to a brief. It is redacted after it is read, as redaction could change its meaning.
+fn context(brief: &Brief, blocking: Severity) -> ReplyContext<'_> {
+    ReplyContext { blocking, earlier: &brief.earlier, must_answer: &brief.must_answer, brief: &brief.text }
+}
+
+/// Reads the reply of a manual reviewer, whom nobody can ask to restate it.
 pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unreadable> {
-    let Reply { findings: claims, answers: words } =
-        reply::read(text, &ReplyContext { blocking, earlier: &brief.earlier, brief: &brief.text })?;
-    let is_material = |id: &String| brief.earlier.iter().any(|earlier| earlier.id == *id && earlier.is_material);
-    let approves = claims.iter().all(|claim| claim.severity < blocking)
-        && words.iter().all(|answer| answer.resolved || !is_material(&answer.id));
-    let unanswered: Vec<&String> =
-        brief.must_answer.iter().filter(|id| words.iter().all(|answer| answer.id != **id)).collect();
-    if approves && !unanswered.is_empty() {
-        return Err(Unreadable::Malformed(format!("it approves, and does not answer {}", join_truncated(&unanswered))));
-    }
+    Ok(for_the_record(reply::read(text, &context(brief, blocking))?, brief))
+}
+
+/// A reply is redacted after it is read, as redaction could change its meaning.
+fn for_the_record(Reply { findings: claims, answers: words }: Reply, brief: &Brief) -> Reply {
     // In a split brief, only the part that was asked about a finding can resolve it.
     let counts = |answer: &FindingAnswer| !answer.resolved || !brief.elsewhere.contains(&answer.id);
     let words = words
         .into_iter()
         .filter(counts)
         .map(|answer| FindingAnswer { reason: answer.reason.as_deref().map(redact), ..answer });
-    Ok(Reply {
+    Reply {
         findings: claims.into_iter().map(|claim| redacted(claim, Path::new(""))).collect(),
         answers: words.collect(),
-    })
+    }
 }

@@ -13,6 +13,8 @@ use crate::error::refuse;
 use crate::hint::{hint, tool};
 use crate::loops::{Loop, candidate, decisions, lock, next};
 use crate::model::{Body, EventId, Failure, IssuedBrief, Review, ReviewerSpec, RoundAction, RoundStart};
+use crate::reply::Unreadable;
+use crate::util::short;
 
 pub struct BriefOutput {
     pub text: String,
@@ -114,7 +116,14 @@ pub fn pending_brief(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result
     Ok(PendingBrief { round: event.id.clone(), start: start.clone(), printed: printed.clone() })
 }
 
-pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, reply: &str) -> Result<Review> {
+/// What a manual reviewer hands in.
+pub enum Submission {
+    Reply(String),
+    /// An approval, which also resolves the reviewer's material findings that the brief asked about.
+    Approval,
+}
+
+pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, submission: Submission) -> Result<Review> {
     let PendingBrief { round, start, printed: IssuedBrief { brief, assignment } } = pending;
     let snapshot = current.ledger.snapshot(&start.snapshot).context("the brief's snapshot is missing")?.clone();
     let reviewer = Reviewer {
@@ -130,8 +139,23 @@ pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, reply: &str) -> Re
         round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);
     let top = current.repo.top().unwrap_or(std::path::Path::new(""));
     let brief = Brief { text: text.clone(), ..asked };
+    let reply = &match submission {
+        Submission::Reply(reply) => reply,
+        Submission::Approval => {
+            brief.must_answer.iter().map(|id| format!("{id} resolved\n")).collect::<String>() + "VERDICT: APPROVE\n"
+        }
+    };
     let parsed = ask_part::read(&without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
-    let run = ReviewerRun::new(parsed.map_err(Failure::from), vec![(text, sanitize_output(reply, top))]);
+    // The brief still waits, so the reviewer restates its reply by submitting again.
+    let parsed = parsed.map_err(|unreadable| match unreadable {
+        Unreadable::Unable(_) => Failure::from(unreadable),
+        Unreadable::Malformed(_) => {
+            let again = tool!(Submit, &assignment.reviewer, "--brief", short(round));
+            let hint = hint!("have it put in the form that the brief ends with, and hand that in with ", again);
+            Failure { hint: Some(hint.to_string()), ..Failure::from(unreadable) }
+        }
+    });
+    let run = ReviewerRun::new(parsed, vec![(text, sanitize_output(reply, top))]);
     let job = ReviewJob { assignment: assignment.clone(), reviewer, briefs: vec![brief] };
     record_review::record(current, round, &snapshot, &job, run)
 }

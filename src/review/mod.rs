@@ -9,6 +9,7 @@ pub mod manual;
 mod progress;
 mod record_review;
 pub mod resolve_commands;
+mod restating_brief;
 mod round;
 mod run_reviewer;
 pub mod sanitize;

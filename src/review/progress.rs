@@ -36,6 +36,10 @@ pub enum ProgressEvent<'a> {
         reviewer: &'a str,
         reason: &'a str,
     },
+    Restating {
+        reviewer: &'a str,
+        doubt: &'a str,
+    },
     Reviewed(&'a Review),
     /// Time has passed.
     Tick,

@@ -10,10 +10,10 @@ use crate::config::Program;
 use crate::git::{Changed, Patch, patch};
 use crate::loops::{Loop, candidate, decisions};
 use crate::model::{
-    Assignment, Body, EventId, Exchange, Failure, FindingText, Placement, Reply, Review, ReviewOutcome, ReviewResult,
-    Snapshot, review_result,
+    Assignment, Body, EventId, Exchange, Failure, FindingText, Placement, Reply, ReplyForm, Review, ReviewOutcome,
+    ReviewResult, Snapshot, Verdict, review_result,
 };
-use crate::reply::MAX_FINDINGS;
+use crate::reply::{MAX_FINDINGS, gives_evidence, split_spaced_place};
 use crate::store::MAX_EVENT;
 use crate::util::redact;
 
@@ -44,6 +44,13 @@ pub fn record(
         outcome
     };
 
+    let policy = &current.ledger.contract.policy;
+    // Only the JSON form has a place for the rubric's rows.
+    let without_evidence = matches!(&outcome, ReviewOutcome::Reviewed(result) if result.verdict == Verdict::Approve)
+        && !policy.rubric.is_empty()
+        && resolve_commands::form(policy, &job.reviewer) == ReplyForm::Json
+        && !run.exchanges.iter().any(|(_, reply)| gives_evidence(reply));
+
     let mut exchanges = Vec::new();
     for (brief, reply) in &run.exchanges {
         exchanges.push(Exchange { brief: current.store.stage_text(brief)?, reply: current.store.stage_text(reply)? });
@@ -64,6 +71,7 @@ pub fn record(
         since: job.assignment.since.clone(),
         exchanges,
         old_diagnostics: run.old_diagnostics,
+        without_evidence,
         outcome,
     };
     current.stage(Body::Review(review.clone()))?;
@@ -80,6 +88,10 @@ fn result_of(
 ) -> Result<ReviewResult> {
     let (ledger, change) = (&current.ledger, snapshot.change());
     for claim in &mut reply.findings {
+        // Only the snapshot can tell `read me.md:4 Wrong` from `Crash in app.py:4 again`.
+        if let Some(placed) = split_spaced_place(claim).filter(|it| !decisions::is_outside(current, &change.tree, it)) {
+            *claim = placed;
+        }
         // A reviewer may copy the path from the diff's header.
         let bare = claim.file.as_ref().and_then(|file| file.strip_prefix("b/").or(file.strip_prefix("a/")));
         let bare = FindingText { file: bare.map(str::to_owned), line: None, ..claim.clone() };

@@ -295,6 +295,9 @@ fn handle_message(
         Message::Progress(ReviewerProgress::Retrying(reason)) => {
             observer.on_event(ProgressEvent::Retrying { reviewer, reason: &reason })
         }
+        Message::Progress(ReviewerProgress::Restating(doubt)) => {
+            observer.on_event(ProgressEvent::Restating { reviewer, doubt: &doubt })
+        }
         Message::Progress(ReviewerProgress::PartAnswered(index, reply)) => {
             let brief = current.store.stage_text(&job.briefs[index].text)?;
             let exchange = Exchange { brief, reply: current.store.stage_text(&reply)? };

@@ -39,6 +39,7 @@ pub struct ReviewRunner<'a> {
 pub enum ReviewerProgress {
     PartBegan(usize),
     Retrying(String),
+    Restating(String),
     /// A readable reply to this part, with more parts to come.
     PartAnswered(usize, String),
 }

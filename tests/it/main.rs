@@ -30,6 +30,7 @@ mod real_agents;
 mod real_linters;
 mod refusals;
 mod report;
+mod restating;
 mod reviewers;
 mod setup;
 mod sharing;

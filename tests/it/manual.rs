@@ -69,3 +69,21 @@ fn only_runs_one_reviewer_and_the_round_waits_for_the_others() {
     repo.run("round --only b").exits(0).says_on_stdout("round 1 of 3");
     assert_eq!((a.calls(), b.calls(), b.brief(1)), (1, 1, preview));
 }
+
+#[test]
+fn a_person_rejects_in_prose_and_approves_with_a_flag() {
+    let repo = with_lead();
+    repo.run("run").exits(4);
+    repo.run("submit lead --approve").exits(2).says_on_stderr("git review-loop brief lead");
+    repo.run("brief lead").exits(0);
+    submit(&repo, "", "The count must start at zero.\nVERDICT: CHANGES").exits(1).says_on_stdout("must start at zero");
+
+    repo.change("count = 0");
+    repo.run("brief lead").exits(0);
+    repo.run("submit lead --approve ../reply").exits(2);
+    submit(&repo, "", "lead-1 resolved, except for POST\nVERDICT: APPROVE")
+        .exits(4)
+        .says_on_stdout("git review-loop submit lead --brief");
+    repo.run("submit lead --approve").exits(0).says_on_stdout("converged");
+    assert_eq!(repo.findings(), ["lead-1 should resolved"]);
+}

@@ -262,7 +262,7 @@ fn a_reply_that_is_cut_off_in_a_nit_is_never_approval() {
 }
 
 #[test]
-fn an_answer_may_repeat_its_finding_and_describe_the_code() {
+fn an_answer_that_describes_the_code_counts_once_it_is_repeated() {
     for answer in [
         "a-1 [blocker] app.py:10 The count starts at one — resolved by the new guard",
         "a-1 resolved: it now raises unless the count is zero",
@@ -271,6 +271,6 @@ fn an_answer_may_repeat_its_finding_and_describe_the_code() {
         repo.run("run").exits(1);
         repo.change("count = 0");
         repo.run("round").exits(0);
-        assert_eq!((repo.findings(), reviewer.calls()), (vec!["a-1 blocker resolved".to_owned()], 2));
+        assert_eq!((repo.findings(), reviewer.calls()), (vec!["a-1 blocker resolved".to_owned()], 3));
     }
 }

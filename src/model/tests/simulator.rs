@@ -331,6 +331,7 @@ impl Simulator {
         let (runs, model, requested_model, usage, seconds, exchanges) = Default::default();
         let review = Review {
             old_diagnostics: (reviewer == "linter").then_some(0),
+            without_evidence: false,
             round,
             reviewer,
             runs,

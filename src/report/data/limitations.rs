@@ -21,6 +21,7 @@ string_enum! {
         Summarized = "summarized",
         LeftOut = "left-out",
         Scope = "scope",
+        NoEvidence = "no-evidence",
     }
 }
 
@@ -43,6 +44,11 @@ pub fn all(ledger: &Ledger, loop_status: &LoopStatus) -> Vec<Limitation> {
         if let Some(Failure { error, .. }) = review.failure() {
             let text = format!("{} failed in round {}: {error}", review.reviewer, ledger.rounds[*round].number);
             add(LimitationKind::FailedAttempt, text, Vec::new());
+        }
+    }
+    for ReviewerSpec { name, .. } in &ledger.contract.reviewers {
+        if ledger.newest_reviews(name).any(|newest| newest.review.without_evidence) {
+            add(LimitationKind::NoEvidence, format!("{name} approved with no evidence for the rubric"), Vec::new());
         }
     }
     for (event, decision) in ledger.decisions() {

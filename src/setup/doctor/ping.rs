@@ -73,7 +73,7 @@ fn failed(found: &Diagnosis, error: TrialError, runs: impl std::fmt::Display) ->
 fn ask(reviewer: &str, program: &Program, options: &RunOptions, found: &Diagnosis) -> Diagnosis {
     let (began, Diagnosis { name, .. }) = (Instant::now(), found);
     let answer = agents::ask(program, Role::Reviewer(reviewer), BRIEF, options);
-    let asked = ReplyContext { blocking: Severity::Should, earlier: &[], brief: BRIEF };
+    let asked = ReplyContext { blocking: Severity::Should, earlier: &[], must_answer: &[], brief: BRIEF };
     match answer.reply.map(|text| reply::read(&text, &asked)) {
         // With no change to judge, that it cannot is a fair answer.
         Ok(Ok(_) | Err(Unreadable::Unable(_))) => {

@@ -1,5 +1,4 @@
-//! Text that looks like a finding but is in none of the forms. An approval beside it is not believed,
-//! and no reply is if that would lose a finding.
+//! Marks of severity in text that is in none of the forms. An approval beside a material one is not believed.
 //!
 //! The signs are those of layout: a grade used as a label, a table cell or a heading. A sentence that only mentions a
 //! grade or a place is how honest approvals are written.
@@ -10,57 +9,15 @@ use super::text::{is_nothing, is_one_of, is_separator, labelled, skip_gap, unquo
 use super::{location, severity, text};
 use crate::model::{FindingText, Severity};
 
-/// A line that is a further finding, unless it only sums up one that was read.
-pub struct UnparsedFinding {
-    pub severity: Severity,
-    pub text: String,
-    place: Option<location::Location>,
-    may_repeat: bool,
-}
-
-impl UnparsedFinding {
-    /// Only a line that cites a place or leads with a grade is one. A line that `explains` the finding or answer
-    /// above it may cite any place, but not call it a blocker if no finding is one.
-    pub fn new(severity: Severity, line: &str, explains: bool) -> Option<UnparsedFinding> {
-        let body = unquoted(line);
-        let place = location::within(body).filter(|_| !refers_back(body));
-        let is_placed = place.is_some() && (!explains || severity == Severity::Blocker);
-        (is_placed || leads_with_grade(body)).then(|| UnparsedFinding {
-            severity,
-            text: text::excerpt(body),
-            place: place.filter(|_| !explains),
-            may_repeat: true,
-        })
-    }
-
-    pub fn certain(severity: Severity, line: &str) -> UnparsedFinding {
-        UnparsedFinding { severity, text: text::excerpt(line), place: None, may_repeat: false }
-    }
-
-    /// Whether a finding that was read is as grave, and at the same place if this names one.
-    pub fn repeats(&self, read: &[&FindingText]) -> bool {
-        let is_at = |claim: &FindingText, place: &location::Location| {
-            claim.line == place.line
-                && claim.file.as_ref().is_some_and(|file| file.ends_with(&place.file) || place.file.ends_with(file))
-        };
-        self.may_repeat
-            && read
-                .iter()
-                .any(|claim| claim.severity >= self.severity && self.place.iter().all(|place| is_at(claim, place)))
-    }
-}
-
-fn refers_back(text: &str) -> bool {
+/// `the [blocker] is easy to hit` speaks of a finding that was stated elsewhere.
+pub fn refers_back(text: &str) -> bool {
     text.to_lowercase().contains("the [")
-}
-
-fn leads_with_grade(text: &str) -> bool {
-    words(text).next().and_then(severity::known).is_some()
 }
 
 /// Whether the line starts as a finding would: with a grade or an id.
 pub fn is_headed(line: &str) -> bool {
-    leads_with_grade(unquoted(line)) || leading_id(unquoted(line)).is_some_and(|(id, _)| id.contains('-'))
+    let body = unquoted(line);
+    words(body).next().and_then(severity::known).is_some() || leading_id(body).is_some_and(|(id, _)| id.contains('-'))
 }
 
 /// How serious the finding on this line would be. `next` is the next line that is not blank.
@@ -81,6 +38,13 @@ pub fn severity(line: &str, next: &str) -> Option<Severity> {
     let after_place = location::leading(after_id.unwrap_or(body)).map(|(_, rest)| rest);
     let graded = [Some(body), after_id, after_place].into_iter().flatten().filter_map(|text| label(text, next)).max();
     graded.max(bracketed(body)).or_else(|| is_ungraded_finding(body, next).then_some(Severity::Should))
+}
+
+/// The severity that the line names outright. A finding's own lines may well cite a place or start with `Problem:`.
+pub fn named(line: &str) -> Option<Severity> {
+    let body = unquoted(line);
+    let is_labelled = is_headed(line) || labelled(body, "severity").is_some();
+    bracketed(body).max(severity(line, "").filter(|severity| is_labelled || *severity == Severity::Blocker))
 }
 
 /// The gravest further finding that shares the line of a finding or an answer, from its grade on.
