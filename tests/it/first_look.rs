@@ -18,6 +18,7 @@ fn a_finding_is_fixed_and_the_loop_converges() {
         [
             "",
             "  a-1  blocker  open  app.py:10  The count starts at one.",
+            "  (use `git review-loop show` to read them in full)",
             "",
             "Next: fix these and run `git review-loop round`, or answer with `git review-loop mark`."
         ]
