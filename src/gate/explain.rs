@@ -79,7 +79,11 @@ impl Gate<'_> {
                 let remedy = remedy.map(|remedy| hint!(remedy, "; or "));
                 deny(UserError::new(damaged.to_error().cause, hint!(remedy, "have it reviewed anew: ", start)))
             }
-            (_, _) => self.no_loop(commit, unreviewed),
+            // `run` would answer that the target has all of this work, and start no loop.
+            (Some((delivered, _)), _) if !self.is_server && !candidate::has_new_work_after_delivery(delivered)? => {
+                self.no_loop(commit, unreviewed, tool!(Start, ..self.base_flag(commit)?).then(tool!(Round)))
+            }
+            (_, _) => self.no_loop(commit, unreviewed, tool!(Run, ..self.base_flag(commit)?)),
         }
     }
 
@@ -184,8 +188,7 @@ impl Gate<'_> {
         })
     }
 
-    fn no_loop(&self, commit: Oid, files: Vec<String>) -> Result<Denial> {
-        let review = tool!(Run, ..self.base_flag(commit)?);
+    fn no_loop(&self, commit: Oid, files: Vec<String>, review: Command) -> Result<Denial> {
         let sync = if self.branch == "HEAD" { tool!(Sync, "--all") } else { tool!(Sync) };
         let may_be_elsewhere = !self.is_server && !remotes::list(self.repo).is_empty();
         let fetch = may_be_elsewhere.then(|| hint!("; if another clone did, get its loop with ", sync));

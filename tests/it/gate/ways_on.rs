@@ -90,3 +90,13 @@ fn each_of_many_tags_gets_the_ruling_that_it_gets_alone() {
     assert_eq!(alone.iter().filter(|ruling| *ruling == "allowed").count(), 2);
     assert_eq!(rulings(&steps), alone);
 }
+
+#[test]
+fn unreviewed_commits_that_the_target_has_in_another_form_can_be_reviewed() {
+    let site = Site::new().approved();
+    site.passes("origin work:main");
+    site.advance_main("lib.py", 3);
+    site.sh("git merge origin/main; git commit --amend -m Reworded").exits(0);
+    assert_eq!(site.state(), "delivered");
+    site.refused_until_followed("origin work", &["no loop has approved this content"]);
+}

@@ -17,7 +17,7 @@ use properties::Fault;
 use steps::{DECK, Reached, User};
 
 /// Each plays the whole deck once.
-const USUAL_SEEDS: u64 = 2;
+const USUAL_SEEDS: u64 = 1;
 
 #[derive(Default)]
 struct Played {

@@ -137,9 +137,8 @@ pub fn only_reviewed_lines_pass(user: &mut User, before: &[RemoteBranch]) -> Res
 pub fn next_commands_lead_to_a_push(user: &mut User) -> Result<(), Fault> {
     user.shell.run_if_needed("remove_marked");
     let is_clean = |user: &User| user.shell.lines("git status --porcelain").is_empty();
-    // Someone who has changed nothing has nothing to review or to push.
-    let is_unchanged = "git diff --quiet --merge-base origin/main && [ -z \"$(git ls-files --others)\" ]";
-    if user.shell.look(is_unchanged).code == Some(0) {
+    // Someone whose work is all on `main` has nothing to review or to push.
+    if user.shell.look("main_has_all").code == Some(0) {
         user.edit(false);
     }
     let (mut trail, before) = (String::new(), remote_branches(user));

@@ -31,6 +31,10 @@ as_if_committed() {
     git commit-tree -p HEAD -m Work "$tree"
 }
 
+main_has_all() {
+    [ "$(git merge-tree origin/main "$(as_if_committed)")" = "$(git rev-parse 'origin/main^{tree}')" ]
+}
+
 # settle ours|theirs|both [TEXT]: resolves each conflict, with TEXT as a new line in the first, and goes on.
 settle() {
     text=${2-}
