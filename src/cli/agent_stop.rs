@@ -10,7 +10,7 @@ use crate::setup::agent_install::stop;
 /// Run as a coding agent's Stop hook, with its JSON on stdin
 ///
 /// While the loop has work left for the author, it sends the agent back with the findings and the next command, once
-/// for each state. It runs no reviewer, always exits 0, and lets the agent stop on any error. `agent install
+/// for each state and conversation. It runs no reviewer, always exits 0, and lets the agent stop on any error. `agent install
 /// --stop-hook` sets it up.
 #[derive(clap::Args)]
 pub struct Args {}
@@ -20,6 +20,8 @@ pub struct Args {}
 struct Event {
     /// The agent is at work because a Stop hook sent it back.
     stop_hook_active: bool,
+    /// Names the conversation, so that another one in the same repository does not use up its objection.
+    session_id: Option<String>,
     cwd: Option<std::path::PathBuf>,
 }
 
@@ -41,7 +43,8 @@ fn answer(cx: &Context) -> Result<()> {
     if let Some(dir) = event.cwd.filter(|_| cx.globals.directory.is_empty()) {
         std::env::set_current_dir(dir)?;
     }
-    match cx.find_loop()?.as_ref().map(stop::objection).transpose()?.flatten() {
+    let conversation = event.session_id.unwrap_or_default();
+    match cx.find_loop()?.map(|current| stop::objection(&current, &conversation)).transpose()?.flatten() {
         Some(reason) => cx.print(format!("{}\n", json!({ "decision": "block", "reason": reason }))),
         None => Ok(()),
     }

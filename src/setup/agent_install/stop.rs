@@ -14,8 +14,8 @@ use crate::status;
 /// Agents cut a hook's output short at about 10,000 characters, and the next command must survive.
 const MAX_DETAIL: usize = 6000;
 
-/// What to tell the agent, if it has work left that it was not yet told of.
-pub fn objection(current: &Loop<'_>) -> Result<Option<String>> {
+/// What to tell the agent, if it has work left that it was not yet told of in this conversation.
+pub fn objection(current: &Loop<'_>, conversation: &str) -> Result<Option<String>> {
     if nesting::is_inside_child(current.repo) || current.ledger.settled().is_some() {
         return Ok(None);
     }
@@ -29,12 +29,16 @@ pub fn objection(current: &Loop<'_>) -> Result<Option<String>> {
     let tree = situation.candidate.as_ref().map(|candidate| &candidate.change.tree);
     let state = serde_json::to_vec(&(status.state, &status.rounds, status.next.command.argv(), tree, findings))?;
     let (state, told) = (current.repo.hash(&state).to_string(), lock::run_file(current, "stop"));
-    if fs::read_to_string(&told).is_ok_and(|last| last == state) {
+    // The file has the state, and then a line for each conversation that was told of it.
+    let conversation = format!("{}\n", current.repo.hash(conversation.as_bytes()));
+    let known = fs::read_to_string(&told).ok().filter(|known| known.starts_with(&state));
+    let known = known.unwrap_or_else(|| format!("{state}\n"));
+    if known.contains(&conversation) {
         return Ok(None);
     }
     // If this cannot be written, the agent would be sent back for ever: so the error lets it stop.
     told.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(told, state)?;
+    fs::write(told, known + &conversation)?;
     Ok(Some(reason(&status)))
 }
 

@@ -44,6 +44,14 @@ fn an_agent_is_sent_back_once_for_each_state_and_no_reviewer_runs() {
 }
 
 #[test]
+fn a_bystander_does_not_use_up_the_authors_objection() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.run("run").exits(1);
+    let is_held = |id| stop_with(&repo, &json!({"session_id": id}).to_string()).is_some();
+    assert_eq!(["bystander", "author", "bystander", "author"].map(is_held), [true, true, false, false]);
+}
+
+#[test]
 fn an_agent_may_stop_when_a_reviewer_failed_or_a_person_must_decide() {
     let (repo, reviewer) = changed(&["#!\nexit 1"]);
     repo.run("run --rounds 1").exits(4);
