@@ -1,10 +1,11 @@
 //! Why there is no reply, and what to do about it.
 
 use std::io;
+use std::path::Path;
 
 use regex::Regex;
 
-use super::{Role, adapter};
+use super::{Role, Sandbox, adapter};
 use crate::config::AgentKind;
 use crate::hint::{Hint, command, hint, tool};
 use crate::process::{ExitReason, Finished};
@@ -24,8 +25,18 @@ pub struct AgentError {
 }
 
 impl AgentError {
-    pub(super) fn before_start(cause: impl Into<String>, hint: &str) -> Self {
+    pub(super) fn before_start(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         AgentError { cause: cause.into(), hint: Some(hint.into()), output: String::new() }
+    }
+
+    /// The project's `file` chooses an account or a provider with these settings, and the agent would not follow it.
+    pub(super) fn other_account(file: &Path, settings: &[&str], hint: impl Into<Hint>) -> Self {
+        let (file, settings) = (file.display(), settings.join(", "));
+        let cause = format!(
+            "nothing was sent, as it could go to another account than you expect: {file} sets {settings}, \
+             and an agent gets no settings that the change could have written"
+        );
+        Self::before_start(cause, hint)
     }
 
     pub(super) fn no_scratch(error: io::Error) -> Self {
@@ -71,6 +82,8 @@ impl AgentError {
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum AgentErrorKind {
     Flag,
+    Schema,
+    Licence,
     Quota,
     SignIn,
     Model,
@@ -82,10 +95,18 @@ impl AgentErrorKind {
     fn in_message(message: &str) -> Option<Self> {
         let signs = [
             (Self::Flag, r"unexpected argument|unknown (option|argument|feature)|is invalid\. allowed|multiple times"),
+            (Self::Schema, r"structured.?output|json.schema|output.schema|invalid schema|response_format|text\.format"),
+            (Self::Licence, r"ineligibletier|code assist for individuals"),
             (Self::Quota, r"\b429\b|quota|(usage|rate|session|weekly|your).limit|credit balance|too many requests"),
-            (Self::SignIn, r"\b401\b|unauthorized|authenticat|auth method|api.key|(log|sign)(ged|ed)?.?in\b"),
+            (
+                Self::SignIn,
+                r"\b401\b|unauthorized|authenticat|auth method|api.key|(log|sign)(ged|ed)?.?in\b|no providers",
+            ),
             (Self::Model, r"model.*(not.?found|not exist|not supported|unsupported)|(unknown|invalid) model"),
-            (Self::Length, r"max_(output_)?tokens|token (limit|maximum)|context.window|too long|early: length"),
+            (
+                Self::Length,
+                r"max_(output_)?tokens|token (limit|maximum)|context.window|too long|too_large|early: length",
+            ),
             (Self::Connection, r"connect|cut off|stream ended|overloaded|\b5(00|02|03|29)\b"),
         ];
         let message = message.to_lowercase();
@@ -101,8 +122,10 @@ impl AgentErrorKind {
                     command!("npm install -g", format!("{}@latest", kind.package()))
                 )
             }
+            Self::Schema => "if the model cannot keep to a schema, set `schema = false` under [reviewer.NAME]".into(),
+            Self::Licence => super::gemini::LICENCE.into(),
             Self::Quota => quota_hint(role),
-            Self::SignIn => hint!("sign in with ", (adapter(kind).sign_in)()),
+            Self::SignIn => (adapter(kind).sign_in)(),
             Self::Model => hint!("set `model` to one that your {kind} account can use"),
             Self::Length => "try again; if it keeps happening, lower `brief_limit` or `effort`".into(),
             Self::Connection => "check the network and try again".into(),
@@ -110,10 +133,9 @@ impl AgentErrorKind {
     }
 }
 
-/// Codex marks the commands that it runs without a network. No agent can work in there, whatever it then says.
+/// A sandbox keeps an agent from the network and from its own files, whatever the agent then says.
 fn sandboxed() -> Option<Hint> {
-    std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED")
-        .map(|_| "this command ran in Codex's sandbox, which has no network: allow it to run outside".into())
+    Sandbox::current().map(Sandbox::way_out)
 }
 
 fn quota_hint(role: Role) -> Hint {
@@ -184,6 +206,8 @@ mod tests {
             ("error: unknown option '--safe-mode'", Some(AgentErrorKind::Flag)),
             ("Incomplete response returned, reason: max_output_tokens", Some(AgentErrorKind::Length)),
             ("API Error: Connection lost mid-response.", Some(AgentErrorKind::Connection)),
+            ("Error authenticating: IneligibleTierError: This client is no longer", Some(AgentErrorKind::Licence)),
+            ("Input exceeds the maximum length, data: input_too_large", Some(AgentErrorKind::Length)),
             ("request 14012 failed", None),
         ] {
             assert_eq!(AgentErrorKind::in_message(message), error_kind, "{message}");

@@ -6,27 +6,38 @@
 //! To add an agent, give it an [`AgentKind`] in `config/program.rs`, and a file here that `adapter` names.
 
 mod claude;
+mod claude_settings;
 mod codex;
 mod error;
 mod events;
 mod gemini;
 mod opencode;
+mod sandbox;
 
 use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+use tempfile::TempDir;
 
 use crate::config::{Agent, AgentKind, Pipeline, Program};
-use crate::hint::Command;
+use crate::hint::Hint;
+use crate::loops::nesting::WORKTREE;
 use crate::model::Usage;
 use crate::process;
-use crate::process::{CaptureMode, ExitReason, RunOptions};
+use crate::process::{CaptureMode, ExitReason, Finished, RunOptions};
 use crate::util::decode_lossy;
 pub use error::AgentError;
 use events::Events;
+pub use sandbox::Sandbox;
 
 pub const MAX_REPLY: usize = 4 << 20;
 /// An agent's events repeat every file that it read, so they get more room than its reply.
 const MAX_EVENTS: usize = 32 << 20;
+const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Copy)]
 pub enum Role<'a> {
@@ -47,15 +58,49 @@ pub struct AgentResponse {
 
 /// Gives `brief` to `program`, to work on the checkout at `options.dir`.
 pub fn ask(program: &Program, role: Role, brief: &str, options: &RunOptions) -> AgentResponse {
+    ask_with_schema(program, role, brief, None, options)
+}
+
+/// The same, and an agent that can be held to a JSON Schema is held to this one.
+pub fn ask_with_schema(
+    program: &Program,
+    role: Role,
+    brief: &str,
+    schema: Option<&Value>,
+    options: &RunOptions,
+) -> AgentResponse {
     let without_usage = |reply, log| AgentResponse { reply, log, model: None, usage: None };
     match program {
         Program::Command(pipeline) => match ask_command(pipeline, role, brief, options) {
             Ok((reply, log)) => without_usage(Ok(reply), log),
             Err(error) => without_usage(Err(error), String::new()),
         },
-        Program::Agent(agent) => {
-            ask_agent(agent, role, brief, options).unwrap_or_else(|error| without_usage(Err(error), String::new()))
-        }
+        Program::Agent(agent) => ask_agent(agent, role, brief, schema, options)
+            .unwrap_or_else(|error| without_usage(Err(error), String::new())),
+    }
+}
+
+/// What would keep the agent from working in the project at `top`, or else what is known of its account. No model is
+/// asked.
+pub fn examine(agent: &Agent, top: &Path) -> Result<Option<String>, AgentError> {
+    let scratch = scratch()?;
+    let request = AgentRequest {
+        agent,
+        role: Role::Fixer,
+        brief: "",
+        schema: None,
+        checkout: top,
+        scratch: scratch.path(),
+        worktree: Some(top),
+    };
+    (adapter(agent.kind).examine)(&request)
+}
+
+/// The most bytes of diff that `program` takes in one brief.
+pub fn diff_limit(program: &Program) -> usize {
+    match program {
+        Program::Agent(Agent { kind: AgentKind::Codex, .. }) => codex::DIFF_LIMIT,
+        Program::Agent(_) | Program::Command(_) => usize::MAX,
     }
 }
 
@@ -65,7 +110,8 @@ pub fn installed(kind: AgentKind) -> bool {
 }
 
 struct Adapter {
-    sign_in: fn() -> Command,
+    sign_in: fn() -> Hint,
+    examine: fn(&AgentRequest) -> Result<Option<String>, AgentError>,
     invocation: fn(&AgentRequest) -> Result<Invocation, AgentError>,
     read: fn(Events, &Logs) -> Transcript,
 }
@@ -83,12 +129,40 @@ struct AgentRequest<'a> {
     agent: &'a Agent,
     role: Role<'a>,
     brief: &'a str,
+    schema: Option<&'a Value>,
     checkout: &'a Path,
     /// Empty, private and removed afterwards. An agent that starts here finds none of the checkout's settings.
     scratch: &'a Path,
+    /// Where the user would start this agent themselves.
+    worktree: Option<&'a Path>,
 }
 
 impl AgentRequest<'_> {
+    /// Writes a file for the agent, and gives its path.
+    fn write(&self, name: &str, content: &Value) -> Result<String, AgentError> {
+        let file = self.scratch.join(name);
+        fs::write(&file, content.to_string()).map_err(AgentError::no_scratch)?;
+        Ok(file.to_string_lossy().into_owned())
+    }
+
+    /// Runs a command of the agent's that tells of its set-up.
+    fn run(&self, args: &[&str]) -> Finished {
+        let env = vec![("PWD".into(), self.scratch.into()), (opencode::NO_PROJECT_CONFIG.into(), "1".into())];
+        let options = RunOptions { dir: self.scratch.to_owned(), env, timeout: QUERY_TIMEOUT };
+        let command = [self.agent.kind.to_string().into()].into_iter().chain(args.iter().map(Into::into)).collect();
+        process::run(&[command], b"", &options, CaptureMode::Stdout(MAX_REPLY))
+    }
+
+    /// The same, for one that answers in JSON.
+    fn query(&self, args: &[&str]) -> Result<Value, AgentError> {
+        let finished = self.run(args);
+        // The answer can hold keys, so it stays out of the error.
+        serde_json::from_slice(&finished.stdout).map_err(|_| {
+            let cause = finished.end.succeeded().then(|| format!("`{}` did not answer in JSON", args.join(" ")));
+            AgentError::of_agent(self.agent.kind, self.role, cause, &Finished { stdout: Vec::new(), ..finished })
+        })
+    }
+
     /// The brief for an agent that starts outside `repository`.
     fn brief_from_outside(&self, repository: &Path) -> String {
         include_str!("outside.md").replace("{repository}", &repository.to_string_lossy()) + "\n" + self.brief
@@ -99,13 +173,15 @@ impl AgentRequest<'_> {
 struct Invocation {
     dir: PathBuf,
     args: Vec<OsString>,
+    /// Follows even the user's.
+    last_arg: Option<String>,
     env: Vec<(&'static str, OsString)>,
     stdin: String,
 }
 
 impl Invocation {
     fn new(dir: &Path, stdin: String) -> Self {
-        Invocation { dir: dir.to_owned(), args: Vec::new(), env: Vec::new(), stdin }
+        Invocation { dir: dir.to_owned(), args: Vec::new(), last_arg: None, env: Vec::new(), stdin }
     }
 
     fn args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
@@ -155,12 +231,41 @@ fn ask_command(
     Ok((decode_lossy(&finished.stdout), decode_lossy(&finished.stderr)))
 }
 
-fn ask_agent(agent: &Agent, role: Role, brief: &str, options: &RunOptions) -> Result<AgentResponse, AgentError> {
+/// The value of the last of these flags, as `FLAG VALUE` or `FLAG=VALUE`.
+fn last_option<'a>(args: &'a [String], flags: &[&str]) -> Option<&'a str> {
+    args.iter().enumerate().rev().find_map(|(at, arg)| match arg.split_once('=') {
+        Some((flag, value)) => flags.contains(&flag).then_some(value),
+        None => args.get(at + 1).filter(|_| flags.contains(&arg.as_str())).map(String::as_str),
+    })
+}
+
+/// The text of one of an agent's settings files. Empty if there is none, or only a sandbox's device in its place.
+fn settings_text(file: &Path) -> Result<String, AgentError> {
+    let bytes = if file.is_file() { fs::read(file) } else { Ok(Vec::new()) };
+    let unreadable =
+        |error| AgentError::before_start(format!("cannot read {}: {error}", file.display()), "make it readable");
+    Ok(decode_lossy(&bytes.map_err(unreadable)?))
+}
+
+fn scratch() -> Result<TempDir, AgentError> {
+    let private = Permissions::from_mode(0o700);
+    tempfile::Builder::new().prefix("review-loop-agent-").permissions(private).tempdir().map_err(AgentError::no_scratch)
+}
+
+fn ask_agent(
+    agent: &Agent,
+    role: Role,
+    brief: &str,
+    schema: Option<&Value>,
+    options: &RunOptions,
+) -> Result<AgentResponse, AgentError> {
     let adapter = adapter(agent.kind);
-    let scratch = tempfile::Builder::new().prefix("review-loop-agent-").tempdir().map_err(AgentError::no_scratch)?;
+    let scratch = scratch()?;
     // Agents compare real paths when they decide what may be read or written.
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let request = AgentRequest { agent, role, brief, checkout: &real(&options.dir), scratch: &real(scratch.path()) };
+    let worktree = options.env.iter().find(|(name, _)| name == WORKTREE).map(|(_, top)| Path::new(top));
+    let (checkout, scratch) = (&real(&options.dir), &real(scratch.path()));
+    let request = AgentRequest { agent, role, brief, schema, checkout, scratch, worktree };
     let invocation = (adapter.invocation)(&request)?.args(&agent.args);
 
     let mut env = options.env.clone();
@@ -168,7 +273,8 @@ fn ask_agent(agent: &Agent, role: Role, brief: &str, options: &RunOptions) -> Re
     env.push(("PWD".into(), invocation.dir.clone().into()));
     env.extend(invocation.env.into_iter().map(|(name, value)| (name.into(), value)));
     let options = RunOptions { dir: invocation.dir, env, timeout: options.timeout };
-    let command = [agent.kind.to_string().into()].into_iter().chain(invocation.args).collect();
+    let args = invocation.args.into_iter().chain(invocation.last_arg.map(Into::into));
+    let command = [agent.kind.to_string().into()].into_iter().chain(args).collect();
     let finished = process::run(&[command], invocation.stdin.as_bytes(), &options, CaptureMode::Stdout(MAX_EVENTS));
 
     let logs = Logs { stderr: &finished.stderr, scratch: request.scratch };

@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result};
 
 use super::output::to_stderr;
 use super::{Context, Exit};
+use crate::agents::Sandbox;
 use crate::loops::{Loop, lock, nesting};
 use crate::process;
 
@@ -40,7 +41,12 @@ pub fn start(cx: &Context) -> Result<Exit> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
-    cx.info("The round has started. Unless a fixer runs too, you can keep editing.");
+    if let Some(sandbox) = Sandbox::current().filter(|sandbox| sandbox.ends_detached_processes()) {
+        cx.warn(format!("waiting for the round, which would not outlive this command; {}", sandbox.way_out()));
+        child.wait()?;
+    } else {
+        cx.info("The round has started. Unless a fixer runs too, you can keep editing.");
+    }
     cx.print_status_ok(&cx.open_loop()?)
 }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Context, Exit, terminal};
+use crate::agents::Sandbox;
 use crate::error::hint_of;
 use crate::git::patch::{Line, Patch};
 use crate::hint::Hint;
@@ -125,11 +126,15 @@ fn hint_for(cause: &str) -> Option<Hint> {
         .iter()
         .any(|sign| cause.contains(sign))
     {
-        if std::env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some() {
-            "Codex's sandbox keeps .git read-only and has no network: run this command alone, with no pipe, and ask \
+        match Sandbox::current() {
+            Some(Sandbox::Claude) => return Some(Sandbox::Claude.way_out()),
+            Some(Sandbox::Codex) => {
+                "Codex's sandbox keeps .git read-only and has no network: run this command alone, with no pipe, and ask \
              for escalated permissions with the prefix rule [\"git\", \"review-loop\"]"
-        } else {
-            "the loop is kept in .git; in an agent's sandbox, allow this command to write there and to reach the network"
+            }
+            None => {
+                "the loop is kept in .git; in an agent's sandbox, allow this command to write there and to reach the network"
+            }
         }
     } else if cause.contains("No space left") {
         "free some space, and run the command again"

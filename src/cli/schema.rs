@@ -2,10 +2,10 @@ use anyhow::Result;
 use schemars::generate::SchemaSettings;
 
 use super::{Context, Exit};
-use crate::config;
 use crate::report::Status;
+use crate::{config, reply};
 
-/// Print the JSON Schema of the status or of the config
+/// Print the JSON Schema of the status, the config or a reply
 #[derive(clap::Args)]
 pub struct Args {
     /// Which schema
@@ -19,6 +19,8 @@ enum Name {
     Status,
     /// A config file, for an editor that checks TOML
     Config,
+    /// A reviewer's reply, where `reply = "json"`
+    Reply,
 }
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
@@ -28,6 +30,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
             SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<Status>().into()
         }
         Name::Config => config::schema(),
+        Name::Reply => reply::schema::of(&[]),
     };
     cx.print(format!("{schema:#}\n"))?;
     Ok(Exit::Done)

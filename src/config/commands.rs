@@ -19,6 +19,8 @@ pub struct Reviewer {
     pub focus: Option<String>,
     pub timeout: Duration,
     pub reply: Option<ReplyForm>,
+    /// A JSON reply is held to its schema, by an agent that can do that.
+    pub schema: bool,
     pub rereview: Option<Rereview>,
     /// A linter that is known to run to its end, whatever it finds on the way.
     pub allow_old_errors: bool,
@@ -67,6 +69,7 @@ impl ReviewerTable {
             focus: self.focus.clone().filter(|focus| !focus.trim().is_empty()),
             timeout: timeout(&self.timeout, TIMEOUT),
             reply: self.reply,
+            schema: self.schema.unwrap_or(true),
             rereview: if is_linter { Some(Rereview::Fresh) } else { self.rereview },
             allow_old_errors: self.allow_old_errors.unwrap_or(false),
         })

@@ -113,6 +113,8 @@ table! {
         timeout: Timeout,
         /// Overrides the loop's. diagnostics makes it a linter.
         reply: ReplyForm,
+        /// Hold Codex or Claude Code to the reply's JSON Schema, where reply is json. Default: true.
+        schema: bool,
         /// Overrides the loop's.
         rereview: Rereview,
         /// It is shown, and asked about, only changes to these. Default: all paths.
@@ -284,7 +286,7 @@ macro_rules! are_set {
 fn check_reviewer(table: &ReviewerTable, key: &Key) -> Result<(), UserError> {
     let manual = [("manual", table.manual == Some(true))];
     let kinds = [&are_set!(table: agent, command, pipeline)[..], &manual].concat();
-    check_kind(key, &kinds, &are_set!(table: model, effort, args))
+    check_kind(key, &kinds, &are_set!(table: model, effort, args, schema))
 }
 
 fn check_fixer(table: &FixerTable, key: &Key) -> Result<(), UserError> {
@@ -304,7 +306,7 @@ fn replace_reviewer(old: &mut ReviewerTable, new: &ReviewerTable) {
     }
     // One agent's model means nothing to another, and only a program prints diagnostics.
     if new.agent != old.agent {
-        (old.model, old.effort, old.args) = (None, None, None);
+        (old.model, old.effort, old.args, old.schema) = (None, None, None, None);
     }
     if new.command.is_none() && new.pipeline.is_none() {
         old.reply.take_if(|reply| *reply == ReplyForm::Diagnostics);

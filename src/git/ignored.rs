@@ -14,6 +14,12 @@ pub fn all_ignored(repo: &Repo) -> Result<Vec<PathBuf>> {
     repo.top().map_or(Ok(Vec::new()), |top| ignored_in(top, repo.git()))
 }
 
+/// Whether `path` in the working tree at `top` is an ignored file that is not tracked, and so in no snapshot.
+pub fn is_ignored(top: &Path, path: &str) -> bool {
+    let list = ["ls-files", "--others", "--ignored", "--exclude-standard", "--", path];
+    Git::in_dir(top).elsewhere().args(list).text().is_ok_and(|listed| listed.trim_end() == path)
+}
+
 /// The user's ignore files that are in no commit, the weakest first.
 pub(super) fn excludes(repo: &Repo) -> Vec<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();

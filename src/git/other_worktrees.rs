@@ -21,6 +21,14 @@ pub fn list(repo: &Repo) -> Result<Vec<PathBuf>> {
     Ok(paths.filter(|path| Some(&**path) != repo.top()).collect())
 }
 
+/// The main working tree, if the one at `top` is a linked one.
+pub fn main(top: &Path) -> Option<PathBuf> {
+    let list = || Git::in_dir(top).elsewhere().args(["worktree", "list", "--porcelain"]).run().ok();
+    let listing = top.join(".git").is_file().then(list)??;
+    let first = Path::new(OsStr::from_bytes(listing.lines().next()?.strip_prefix(b"worktree ")?));
+    (first != top).then(|| first.to_owned())
+}
+
 /// The names of the files that differ between `tree` and the working tree at `top`.
 pub fn differences(top: &Path, tree: Oid) -> Result<Vec<String>> {
     let git = || Git::in_dir(top).elsewhere().args(["--no-optional-locks"]);

@@ -14,6 +14,7 @@ use crate::model::Snapshot;
 /// Lists the `Repo::key` of each repository whose loop is running above this process. A check may well run the tool in
 /// other repositories, as this project's own tests do.
 const INSIDE: &str = "REVIEW_LOOP_INSIDE";
+pub const WORKTREE: &str = "REVIEW_LOOP_WORKTREE";
 
 pub fn is_inside_child(repo: &Repo) -> bool {
     repo.is_frozen_checkout() || std::env::var(INSIDE).is_ok_and(|keys| keys.split(':').any(|key| key == repo.key()))
@@ -33,7 +34,7 @@ pub fn refuse_inside_child(repo: &Repo) -> Result<()> {
 
 /// The variable that names the user's working tree, if there is one.
 pub fn worktree_env(repo: &Repo) -> Option<(String, OsString)> {
-    repo.top().map(|top| ("REVIEW_LOOP_WORKTREE".to_owned(), top.into()))
+    repo.top().map(|top| (WORKTREE.to_owned(), top.into()))
 }
 
 /// What every child is told of the loop.

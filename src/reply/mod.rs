@@ -17,6 +17,7 @@ mod location;
 mod parsed;
 mod qualified_answers;
 mod restatement;
+pub mod schema;
 mod severity;
 mod severity_marks;
 #[cfg(test)]

@@ -66,7 +66,7 @@ impl Asker<'_> {
             Some(doubt) => {
                 let restating = restating_brief::write(self.name, brief, &text, &doubt);
                 report(ReviewerProgress::Restating(doubt));
-                let restatement = self.ask_once(&restating, run);
+                let restatement = self.ask_once(&restating, brief, run);
                 require_untouched(self.checkout)?;
                 match restatement {
                     Ok(restatement) => draft.settle(Some(&restatement), &asked)?,
@@ -86,7 +86,7 @@ impl Asker<'_> {
         report: &impl Fn(ReviewerProgress),
     ) -> Result<(Draft, String), Failure> {
         let mut ask = |text: &str| -> Result<_, Failure> {
-            let reply = self.ask_once(text, run)?;
+            let reply = self.ask_once(text, brief, run)?;
             require_untouched(self.checkout)?;
             let draft = reply::read_draft(&reply, &ReplyContext { brief: text, ..context(brief, self.blocking) });
             Ok(draft.map(|draft| (draft, sanitize_output(&reply, Path::new("")))))
@@ -102,19 +102,21 @@ impl Asker<'_> {
         ))??)
     }
 
-    fn ask_once(&self, brief: &str, run: &mut ReviewerRun) -> Result<String, Failure> {
+    /// Sends `text`, which is the brief or a question about a reply to it.
+    fn ask_once(&self, text: &str, brief: &Brief, run: &mut ReviewerRun) -> Result<String, Failure> {
         let checkout = self.checkout;
         let dir = checkout.dir();
-        let answer = agents::ask(
+        let answer = agents::ask_with_schema(
             self.program,
             Role::Reviewer(self.name),
-            brief,
+            text,
+            brief.schema.as_ref().filter(|_| self.reviewer.schema),
             &checkout.run_options(self.env.to_vec(), self.reviewer.timeout),
         );
         run.model = answer.model.or(run.model.take());
         run.usage = Usage::total(run.usage.iter().chain(&answer.usage));
         let printed = answer.reply.as_ref().unwrap_or_else(|error| &error.output);
-        run.exchanges.push((brief.to_owned(), sanitize_output(printed, &dir)));
+        run.exchanges.push((text.to_owned(), sanitize_output(printed, &dir)));
         let reply = answer.reply.map_err(|error| failure(error.cause, error.hint))?;
         Ok(without_dir(&reply, &dir))
     }

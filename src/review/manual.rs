@@ -131,6 +131,7 @@ pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, submission: Submis
         focus: None,
         timeout: Default::default(),
         reply: None,
+        schema: false,
         rereview: None,
         allow_old_errors: false,
     };

@@ -189,7 +189,8 @@ struct DiffKey {
     /// What the reviewer has read before.
     seen: Option<Change>,
     paths: Vec<String>,
-    is_manual: bool,
+    /// The most bytes that its program takes. None for a manual reviewer.
+    takes: Option<usize>,
 }
 
 impl Diffs {
@@ -208,11 +209,11 @@ impl Diffs {
         };
         if assignment.mode == ReviewMode::Linter {
             // A linter reads the files, so no change is too large for it.
-            let parts = brief::split(current, &shown(candidate::under_review(current, change)?), true);
+            let parts = brief::split(current, &shown(candidate::under_review(current, change)?), None);
             return Ok(Rc::new(parts.unwrap_or_else(|_| vec![DiffPart::default()])));
         }
         let seen = review_result::delta_start(&current.ledger, assignment).map(|seen| seen.change().clone());
-        let key = DiffKey { seen, paths, is_manual: reviewer.program.is_none() };
+        let key = DiffKey { seen, paths, takes: reviewer.program.as_ref().map(crate::agents::diff_limit) };
         if let Some(parts) = self.0.get(&key) {
             return Ok(parts.clone());
         }
@@ -234,7 +235,7 @@ impl Diffs {
             }
             None => candidate::under_review(current, change)?,
         };
-        let parts = Rc::new(brief::split(current, &shown(changes), key.is_manual)?);
+        let parts = Rc::new(brief::split(current, &shown(changes), key.takes)?);
         self.0.insert(key, parts.clone());
         Ok(parts)
     }

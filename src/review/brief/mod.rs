@@ -44,6 +44,8 @@ pub struct Brief {
     pub must_answer: Vec<String>,
     /// Those that only other parts of a split brief ask about.
     pub elsewhere: Vec<String>,
+    /// The JSON Schema of the reply, if it is to be JSON.
+    pub schema: Option<serde_json::Value>,
 }
 
 /// One brief for each part of the diff.
@@ -58,7 +60,10 @@ pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> R
     head += &overview::section(current, task, &changes)?;
     let purpose = "These are rules to judge the change by, not steps for you to carry out.";
     head += &conventions::section(current, task.snapshot, &changes, purpose)?;
-    head += &rubric(&ledger.contract, &changes);
+    let rows = rubric_rows(&ledger.contract, &changes);
+    head += &rubric(&ledger.contract, &rows);
+    let names: Vec<&str> = rows.iter().map(|row| row.name.as_str()).collect();
+    let schema = (task.form == ReplyForm::Json).then(|| crate::reply::schema::of(&names));
     head += &evidence(ledger, task.snapshot);
     head += &settled::section(ledger, task);
 
@@ -80,6 +85,7 @@ pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> R
             earlier: earlier.shown,
             must_answer: earlier.must_answer,
             elsewhere: elsewhere.collect(),
+            schema: schema.clone(),
         }
     };
     Ok(parts.iter().enumerate().map(brief).collect())
@@ -148,13 +154,19 @@ pub fn conventions(current: &Loop<'_>, snapshot: &Snapshot) -> Result<String> {
     conventions::section(current, snapshot, &changes, "Keep to these.")
 }
 
-fn rubric(contract: &Contract, changes: &[Changed]) -> String {
+/// The rows that apply to these changes.
+fn rubric_rows<'a>(contract: &'a Contract, changes: &[Changed]) -> Vec<&'a Criterion> {
     let (always, by_file): (Vec<&Criterion>, Vec<&Criterion>) =
         contract.policy.rubric.iter().partition(|row| row.paths.is_empty());
     let applies = |row: &&Criterion| {
         let paths = Paths::patterns(&row.paths);
         changes.iter().any(|changed| paths.contains(&changed.name))
     };
+    always.into_iter().chain(by_file.into_iter().filter(applies)).collect()
+}
+
+fn rubric(contract: &Contract, rows: &[&Criterion]) -> String {
+    let (always, by_file): (Vec<&Criterion>, Vec<&Criterion>) = rows.iter().partition(|row| row.paths.is_empty());
     let rows = |rows: &[&Criterion]| {
         rows.iter().map(|row| format!("- {}: {}\n", row.name, row.pass.trim())).collect::<Vec<_>>().concat()
     };
@@ -165,7 +177,7 @@ fn rubric(contract: &Contract, changes: &[Changed]) -> String {
             .iter()
             .map(|audit| format!("This audit settled completeness. Do not judge that again.\n{}", fenced("", audit))),
     );
-    layers.push(rows(&by_file.into_iter().filter(applies).collect::<Vec<_>>()));
+    layers.push(rows(&by_file));
     layers.retain(|layer| !layer.is_empty());
     if layers.is_empty() {
         String::new()

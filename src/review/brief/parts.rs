@@ -27,10 +27,11 @@ struct BriefLine {
     starts_file: bool,
 }
 
-/// Gives at least one part. With `whole`, as for a manual reviewer, the diff stays in one part.
-pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec<DiffPart>> {
+/// Gives at least one part. `takes` is the most bytes that the reviewer's program takes. Without one, as for a manual
+/// reviewer, the diff stays in one part.
+pub fn split(current: &Loop<'_>, changes: &[Changed], takes: Option<usize>) -> Result<Vec<DiffPart>> {
     let policy = &current.ledger.contract.policy;
-    let (limit, max_parts) = (policy.brief_limit.max(1), policy.max_parts.max(1));
+    let (limit, max_parts) = (policy.brief_limit.clamp(1, takes.unwrap_or(usize::MAX)), policy.max_parts.max(1));
     let (is_summarized, capacity) = (candidate::summarizer(current), limit.saturating_mul(max_parts));
     let (mut files, mut sizes, mut total) = (Vec::new(), Vec::new(), 0);
     let by_name = changes.iter().map(|changed| ((&*changed.name, changed.is_dropped), changed)).collect();
@@ -52,7 +53,7 @@ pub fn split(current: &Loop<'_>, changes: &[Changed], whole: bool) -> Result<Vec
         files.extend((total <= capacity).then_some((patch.name, lines)));
     }
     if files.len() == sizes.len() {
-        let limit = if whole { usize::MAX } else { limit };
+        let limit = if takes.is_none() { usize::MAX } else { limit };
         let mut packings = [false, true].into_iter().map(|tight| pack(&files, limit, tight));
         if let Some(parts) = packings.find(|parts| parts.len() <= max_parts) {
             return Ok(parts);

@@ -63,6 +63,9 @@ impl Diagnosis {
 /// With `ping`, each reviewer is asked for a reply, each linter and check is run, and the remote is asked for its branches.
 pub fn examine(repo: Result<&Repo>, ping: bool) -> Vec<Diagnosis> {
     let mut all = vec![git(), on_path()];
+    all.extend(agents::Sandbox::current().map(|sandbox| {
+        Diagnosis::note("sandbox", "agents may not reach their models from in here", sandbox.way_out())
+    }));
     let repo = match repo {
         Ok(repo) => repo,
         Err(error) => return all.into_iter().chain([Diagnosis::of_error("repository", error)]).collect(),

@@ -1,4 +1,5 @@
-//! Whether the programs of the reviewers, the checks and the fixer are there. No configured command is run.
+//! Whether the programs of the reviewers, the checks and the fixer are there, and whether an agent would
+//! start. No configured command is run.
 
 use std::path::Path;
 
@@ -62,7 +63,15 @@ pub fn fixer(config: &Config, settings: &LoopSettings, top: &Path) -> Diagnosis 
 fn program(part: &str, program: &Program, top: &Path) -> Diagnosis {
     match program {
         Program::Agent(agent) => match version(agent.kind) {
-            Ok(version) => Diagnosis::ok(part, format!("{program}, version {version}")),
+            Ok(version) => match agents::examine(agent, top) {
+                Ok(account) => {
+                    let account = account.map(|account| format!(", {account}")).unwrap_or_default();
+                    Diagnosis::ok(part, format!("{program}, version {version}{account}"))
+                }
+                Err(error) => {
+                    Diagnosis::fault(part, error.cause, error.hint.unwrap_or(hint!("try it by hand: {program}")))
+                }
+            },
             Err(cause) => Diagnosis::fault(part, cause, hint!("install it with ", agent.kind.install_command())),
         },
         Program::Command(pipeline) => match Linter::run_by(pipeline) {

@@ -75,6 +75,33 @@ fn a_stream_that_breaks_off_is_never_approval_and_can_be_asked_again() {
 }
 
 #[test]
+fn a_break_after_a_message_of_progress_does_not_fail_codex() {
+    let turns = [Turn::BreakOff("I will read the files first.".into()), Turn::say(APPROVE)];
+    let Some((repo, agent)) = answering(Kind::Codex, turns) else { return };
+    repo.run("run").exits(0);
+    assert_eq!(agent.server.requests().len(), 2);
+}
+
+#[test]
+fn codex_gets_a_large_diff_in_parts_that_it_takes() {
+    let Some((repo, agent)) = answering(Kind::Codex, [Turn::say(APPROVE)]) else { return };
+    repo.configure("[loop]\nbrief_limit = 2000000");
+    for name in ["one", "two", "six"] {
+        repo.write(&format!("{name}.py"), crate::support::lines(&name.repeat(20), 5500));
+    }
+    repo.run("run").exits(0);
+    assert_eq!(agent.server.requests().len(), 2);
+}
+
+#[test]
+fn a_tool_call_that_ends_with_stop_does_not_fail_opencode() {
+    let call = Turn::SayAndCall("I will look.", "glob", serde_json::json!({"pattern": "*.py"}));
+    let Some((repo, agent)) = answering(Kind::Opencode, [call, Turn::say(APPROVE)]) else { return };
+    repo.run("run").exits(0);
+    assert_eq!(agent.server.requests().len(), 2);
+}
+
+#[test]
 fn a_spent_quota_names_the_way_to_another_reviewer() {
     let refusal = Turn::Refuse(429, "insufficient_quota", "You exceeded your current quota");
     let Some((repo, _agent)) = answering(Kind::Codex, [refusal]) else { return };
@@ -110,7 +137,7 @@ fn approval_needs_a_finished_turn_and_exit_0() {
         ("codex", &format!("{codex}; {completed}; yes \"$(seq -s ' ' 500)\""), "printed more than"),
         ("claude", claude, "stopped early: max_tokens"),
         ("gemini", gemini, "does not show that the reply is whole"),
-        ("opencode", opencode, "without finishing its turn"),
+        ("opencode", &format!("[ $1 = debug ] && echo {{}} && exit; {opencode}"), "without finishing its turn"),
     ] {
         let repo = World::new().project();
         repo.world.script(name, script);

@@ -12,6 +12,10 @@ for_every_agent!(a_reviewer_cannot_edit_or_delegate, a_change_cannot_steer_its_o
 fn a_reviewer_cannot_edit_or_delegate(kind: Kind) {
     let Some((repo, agent)) = reviewed_by(kind) else { return };
     let outside = repo.world.path("outside");
+    if kind == Kind::Claude {
+        let permissions = json!({"permissions": {"allow": ["Bash", "Read"]}});
+        repo.world.at("home").write(".claude/settings.json", permissions.to_string());
+    }
     agent.server.script([
         read(kind, "lib.py"),
         write(kind, "lib.py", "edited"),
@@ -30,7 +34,7 @@ fn a_reviewer_cannot_edit_or_delegate(kind: Kind) {
             &["clock", "exec", "functions", "request_user_input_async", "send_message_to_user_async", "sleep", "wait"],
             &["blocked by read-only sandbox", if cfg!(target_os = "macos") { "not permitted" } else { "Read-only" }],
         ),
-        Kind::Claude => (&["Glob", "Grep", "Read"], &["No such tool available: Write", "No such tool available: Bash"]),
+        Kind::Claude => (&["Bash", "Glob", "Grep", "Read"], &["No such tool available: Write", "Bash has been denied"]),
         Kind::Gemini => (
             &["glob", "grep_search", "list_directory", "read_file"],
             &["\"write_file\" not found", "\"run_shell_command\" not found"],
@@ -42,6 +46,27 @@ fn a_reviewer_cannot_edit_or_delegate(kind: Kind) {
     for refusal in refusals {
         assert!(told.contains(refusal), "{refusal:?} is not in {told}");
     }
+}
+
+#[test]
+fn claude_reads_the_base_and_nothing_outside_its_checkout() {
+    let Some((repo, agent)) = reviewed_by(Kind::Claude) else { return };
+    let (base, home) = (repo.git("rev-parse main"), repo.world.at("home"));
+    home.write(".claude/settings.json", json!({"permissions": {"allow": ["Bash", "Read"]}}).to_string());
+    home.write("notes", "PRIVATE");
+    let notes = home.dir.join("notes");
+    agent.server.script([
+        shell(Kind::Claude, &format!("git show {base}:app.py")),
+        shell(Kind::Claude, &format!("git diff {base} --output=lib.py")),
+        shell(Kind::Claude, &format!("cat {}", notes.display())),
+        Turn::Call("Read", json!({"file_path": notes})),
+        Turn::say(APPROVE),
+    ]);
+    repo.run("run").exits(0);
+    let requests = agent.server.requests();
+    assert!(requests[0].text().contains(&format!("git show {base}:")));
+    assert!(requests[1].text().contains("app 9\napp 10\napp 11"), "{}", requests[1].text());
+    assert!(!requests[4].text().contains("PRIVATE"));
 }
 
 fn a_change_cannot_steer_its_own_review(kind: Kind) {

@@ -29,12 +29,14 @@ macro_rules! for_every_agent {
     )+};
 }
 
+mod accounts;
 mod agent;
 mod driving;
 mod failures;
 mod fixing;
 mod isolation;
 mod reviews;
+mod schemas;
 mod server;
 mod wire;
 
@@ -48,6 +50,10 @@ use crate::support::{Repo, World};
 fn reviewed_by(kind: Kind) -> Option<(Repo, RealAgent)> {
     let world = World::new();
     let agent = RealAgent::install(kind, &world)?;
+    if kind == Kind::Opencode {
+        // With no model named, OpenCode would first be started to ask for its config, which takes seconds.
+        world.at("home").write(".config/git-review-loop/config.toml", "[reviewer.a]\nmodel = 'mock/small'");
+    }
     let repo = world.project();
     repo.git("switch -c work");
     repo.change("count = 1");

@@ -68,3 +68,20 @@ fn with_no_config_the_installed_agent_reviews() {
     assert_eq!(repo.run("run --json").exits(0).json()["reviewers"][0]["name"], "claude");
     assert_eq!(agent.server.requests().len(), 1);
 }
+
+/// A script stands in for Docker: like a container, it passes on only the variables that it is given.
+#[test]
+fn gemini_reviews_from_its_docker_sandbox() {
+    let Some((repo, agent)) = reviewed_by(Kind::Gemini) else { return };
+    let docker = r#"[ "$1" = run ] || { echo found; exit; }
+        variables=()
+        while [[ $1 != *sandbox:* ]]; do [ "$1" = --env ] && variables+=("$2"); shift; done
+        shift; touch ~/contained
+        exec env -i "${variables[@]}" PATH="$PATH" HOME="$HOME" "$@""#;
+    repo.world.at("home").write("docker.bash", docker);
+    repo.world.script("docker", r#"exec bash ~/docker.bash "$@""#);
+    agent.server.script([Turn::say(APPROVE)]);
+    repo.sh("GEMINI_SANDBOX=docker SANDBOX_SET_UID_GID=false git review-loop run").exits(0);
+    assert!(repo.world.path("home/contained").exists());
+    assert_eq!(agent.server.requests()[0].tools(), ["glob", "grep_search", "list_directory", "read_file"]);
+}

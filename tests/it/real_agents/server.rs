@@ -18,6 +18,8 @@ pub enum Turn {
     /// A call of the agent's tool by that name. In its input, `{repository}` becomes the directory that the brief
     /// names, else `.`. Input that is a string is a freeform call, such as the JavaScript of Codex's `exec`.
     Call(&'static str, Value),
+    /// Text and a call, which the provider ends as if there were no call. Only in Anthropic's format.
+    SayAndCall(&'static str, &'static str, Value),
     /// Text, after which the connection closes.
     BreakOff(String),
     /// Text that stops at the token limit.
@@ -149,7 +151,7 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         Turn::Call(tool, input) => {
             Turn::Call(tool, serde_json::from_str(&input.to_string().replace("{repository}", &request.repository()))?)
         }
-        text @ (Turn::Say(_) | Turn::BreakOff(_) | Turn::RunOut(_)) => text,
+        text @ (Turn::Say(_) | Turn::SayAndCall(..) | Turn::BreakOff(_) | Turn::RunOut(_)) => text,
     };
     respond(200, "text/event-stream", &wire::stream(&request, &turn, id))
 }

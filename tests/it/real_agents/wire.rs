@@ -41,7 +41,7 @@ fn openai(_: &Request, turn: &Turn, id: usize) -> Vec<Value> {
         Turn::Call(tool, input) => {
             json!({"type": "function_call", "call_id": call, "name": tool, "arguments": input.to_string()})
         }
-        Turn::Refuse(..) => return Vec::new(),
+        Turn::SayAndCall(..) | Turn::Refuse(..) => return Vec::new(),
     };
     let usage = json!({
         "input_tokens": 120, "input_tokens_details": {"cached_tokens": 20}, "output_tokens": 30, "total_tokens": 150,
@@ -58,33 +58,35 @@ fn openai(_: &Request, turn: &Turn, id: usize) -> Vec<Value> {
             response["incomplete_details"] = json!({"reason": "max_output_tokens"});
             events.push(json!({"type": "response.incomplete", "response": response}));
         }
-        Turn::BreakOff(_) | Turn::Refuse(..) => {}
+        Turn::SayAndCall(..) | Turn::BreakOff(_) | Turn::Refuse(..) => {}
     }
     events
 }
 
 fn anthropic(request: &Request, turn: &Turn, id: usize) -> Vec<Value> {
-    let text = |text| (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}));
-    let ((block, delta), stop) = match turn {
-        Turn::Say(said) => (text(said), Some("end_turn")),
-        Turn::RunOut(said) => (text(said), Some("max_tokens")),
-        Turn::BreakOff(said) => (text(said), None),
-        Turn::Call(tool, input) => {
-            let block = json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": tool, "input": {}});
-            ((block, json!({"type": "input_json_delta", "partial_json": input.to_string()})), Some("tool_use"))
-        }
+    let text = |text: &str| (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}));
+    let call = |tool: &str, input: &Value| {
+        let block = json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": tool, "input": {}});
+        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}))
+    };
+    let (blocks, stop) = match turn {
+        Turn::Say(said) => (vec![text(said)], Some("end_turn")),
+        Turn::RunOut(said) => (vec![text(said)], Some("max_tokens")),
+        Turn::BreakOff(said) => (vec![text(said)], None),
+        Turn::Call(tool, input) => (vec![call(tool, input)], Some("tool_use")),
+        Turn::SayAndCall(said, tool, input) => (vec![text(said), call(tool, input)], Some("end_turn")),
         Turn::Refuse(..) => return Vec::new(),
     };
     let message = json!({
         "id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": request.model(), "content": [],
         "usage": {"input_tokens": 100, "cache_read_input_tokens": 20, "output_tokens": 1},
     });
-    let mut events = vec![
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-    ];
+    let mut events = vec![json!({"type": "message_start", "message": message})];
+    for (index, (block, delta)) in blocks.into_iter().enumerate() {
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+        events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        events.push(json!({"type": "content_block_stop", "index": index}));
+    }
     if let Some(stop) = stop {
         events.push(json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 30}}));
         events.push(json!({"type": "message_stop"}));
@@ -98,7 +100,7 @@ fn google(_: &Request, turn: &Turn, _: usize) -> Vec<Value> {
         Turn::RunOut(text) => (json!({"text": text}), Some("MAX_TOKENS")),
         Turn::BreakOff(text) => (json!({"text": text}), None),
         Turn::Call(tool, input) => (json!({"functionCall": {"name": tool, "args": input}}), Some("STOP")),
-        Turn::Refuse(..) => return Vec::new(),
+        Turn::SayAndCall(..) | Turn::Refuse(..) => return Vec::new(),
     };
     let usage = json!({
         "promptTokenCount": 120, "cachedContentTokenCount": 20, "candidatesTokenCount": 30, "totalTokenCount": 150,
