@@ -20,6 +20,7 @@ string_enum! {
         Brief = "brief",
         Cancel = "cancel",
         Carry = "carry",
+        Diff = "diff",
         Doctor = "doctor",
         Extend = "extend",
         Fsck = "fsck",

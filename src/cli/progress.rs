@@ -117,6 +117,17 @@ impl Observer for Progress<'_> {
                     self.print_command(&run.command);
                 }
             }
+            ProgressEvent::ProofBegan { raised } => {
+                let place =
+                    raised.map_or("the candidate".to_owned(), |ids| format!("the snapshot of {}", ids.join(", ")));
+                self.print(format!("Running the proof on {place}"));
+            }
+            ProgressEvent::ProofFailedBefore(run) => {
+                // Enough for the author to see whether it failed for the right reason.
+                let lines: Vec<&str> = run.output.trim_end().lines().collect();
+                lines[lines.len().saturating_sub(5)..].iter().for_each(|line| self.print(format!("  | {line}")));
+                self.print(format!("  it {}: a failure, as it must be", run.end));
+            }
             ProgressEvent::RoundBegan { number, reviewers } => {
                 self.print(format!("Round {number}: asking {}", reviewers.join(", ")));
                 self.began = Instant::now();

@@ -1,12 +1,14 @@
 //! All that the fixer is told.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use anyhow::Result;
 
 use super::FixRequest;
 use crate::loops::Loop;
-use crate::model::{Finding, Snapshot, Speaker};
+use crate::model::{Finding, Ledger, Snapshot, Speaker};
+use crate::report::{FindingGroup, FindingView};
 use crate::review::brief::conventions;
 use crate::util::{fenced, redact};
 
@@ -33,8 +35,19 @@ pub fn write(current: &Loop<'_>, snapshot: &Snapshot, request: &FixRequest) -> R
     if let Some(run) = &request.check {
         add(&format!("The check {} fails", run.name), &run.transcript());
     }
-    add("Findings", &request.findings.iter().map(in_full).collect::<Vec<_>>().join("\n"));
+    add("Findings", &in_groups(&current.ledger, &request.findings));
     Ok(text + &conventions(current, snapshot)? + reply)
+}
+
+/// Findings that say the same are one paragraph.
+fn in_groups(ledger: &Ledger, findings: &[Finding]) -> String {
+    let to_fix: HashMap<&String, &Finding> = findings.iter().map(|finding| (&finding.id, finding)).collect();
+    let views = FindingView::all(ledger, None);
+    let groups = FindingGroup::all(views.iter().filter(|view| to_fix.contains_key(&view.id)));
+    let paragraph = |group: &FindingGroup<'_>| {
+        group.rows().map(|(tie, view)| tie.to_owned() + &in_full(to_fix[&view.id])).collect::<String>()
+    };
+    groups.iter().map(paragraph).collect::<Vec<_>>().join("\n")
 }
 
 fn in_full(finding: &Finding) -> String {

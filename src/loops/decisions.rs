@@ -36,6 +36,16 @@ pub fn decide(
     why: Option<String>,
     choose: impl FnOnce(&Ledger, Option<&Candidate>) -> Result<Action, UserError>,
 ) -> Result<()> {
+    stage(current, why, choose)?;
+    current.commit(summary)
+}
+
+/// The same, for the next commit to record.
+pub fn stage(
+    current: &mut Loop<'_>,
+    why: Option<String>,
+    choose: impl FnOnce(&Ledger, Option<&Candidate>) -> Result<Action, UserError>,
+) -> Result<()> {
     require_live(current)?;
     let work = candidate::capture(current).ok();
     let mut action = choose(&current.ledger, work.as_ref().map(|work| &work.candidate))?;
@@ -48,8 +58,7 @@ pub fn decide(
     }
     let candidate = work.map(|work| work.candidate);
     stage_upgrade(current, format_for_decision(&current.ledger, &action, &current.user()))?;
-    current.stage_decision(action, why, candidate.as_ref())?;
-    current.commit(summary)
+    current.stage_decision(action, why, candidate.as_ref()).map(drop)
 }
 
 /// Whether the author has edited the finding's file since the newest snapshot.

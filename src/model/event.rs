@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommitId, EventId, FindingKey, FindingState, FindingText, Person, ReviewerSpec, Severity, Snapshot, Target, TextId,
-    TreeId, Usage,
+    CommitId, EventId, FindingKey, FindingState, FindingText, Person, Proof, ReviewerSpec, Severity, Snapshot, Target,
+    TextId, TreeId, Usage,
 };
 use crate::util::string_enum;
 
@@ -70,19 +70,12 @@ pub struct CheckRun {
 impl CheckRun {
     /// The command, the end of its output, and how it ended.
     pub fn transcript(&self) -> String {
-        let omitted = if self.omitted_lines > 0 {
-            format!("[{} left out]\n", crate::util::pluralize(self.omitted_lines, "earlier line"))
-        } else {
-            String::new()
-        };
-        let end = self.exit_code.map_or(self.end.clone(), |code| format!("exit code {code}"));
-        let newline = if self.output.is_empty() || self.output.ends_with('\n') { "" } else { "\n" };
         let place = if self.frozen && self.result == CheckResult::Failed {
             "[it ran in a frozen checkout, which has dependency folders but no other ignored files; see `share` under [checkout]]\n"
         } else {
             ""
         };
-        format!("$ {}\n{omitted}{}{newline}[{end}]\n{place}", self.command, self.output)
+        transcript(&self.command, &self.output, self.omitted_lines, self.exit_code, &self.end) + place
     }
 
     pub fn blocks(&self) -> bool {
@@ -91,6 +84,18 @@ impl CheckRun {
             CheckResult::Failed | CheckResult::Pending => !self.optional,
         }
     }
+}
+
+/// A run as a terminal would have shown it.
+pub(super) fn transcript(command: &str, output: &str, omitted_lines: u64, exit_code: Option<i32>, end: &str) -> String {
+    let omitted = if omitted_lines > 0 {
+        format!("[{} left out]\n", crate::util::pluralize(omitted_lines, "earlier line"))
+    } else {
+        String::new()
+    };
+    let end = exit_code.map_or(end.to_owned(), |code| format!("exit code {code}"));
+    let newline = if output.is_empty() || output.ends_with('\n') { "" } else { "\n" };
+    format!("$ {command}\n{omitted}{output}{newline}[{end}]\n")
 }
 
 string_enum! {
@@ -378,6 +383,8 @@ pub struct Mark {
     pub severity: Option<Severity>,
     pub category: Option<String>,
     pub by_fixer: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proof>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{Candidate, Elsewhere, FindingKey, FindingRef, FindingText, Person, Severity, Snapshot};
+use super::{Candidate, Elsewhere, FindingKey, FindingRef, FindingText, Person, Proof, Severity, Snapshot};
 use crate::util::string_enum;
 
 /// The name under which findings from `raise` are numbered.
@@ -49,6 +49,8 @@ pub struct FindingUpdate {
     pub upholds: bool,
     /// It is about a finding from `raise`, and by someone who may close that.
     pub by_owner: bool,
+    /// The evidence for `fix-applied`.
+    pub proof: Option<Rc<Proof>>,
 }
 
 impl FindingUpdate {
@@ -167,6 +169,13 @@ impl Finding {
     /// The update by which the author disputes this finding, while it still blocks.
     pub fn dispute(&self) -> Option<&FindingUpdate> {
         self.active_dispute(|_| true).filter(|update| self.blocks() && !update.by_owner)
+    }
+
+    /// The proof of its fix, unless it was kept open, reopened or disputed afterwards.
+    pub fn proof(&self) -> Option<&Proof> {
+        let agrees =
+            |update: &&FindingUpdate| matches!(update.state, FindingState::FixApplied | FindingState::Resolved);
+        self.history.iter().rev().take_while(agrees).find_map(|update| update.proof.as_deref())
     }
 
     /// The dispute in force, counting only the updates for which `known` is true.

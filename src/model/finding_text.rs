@@ -104,26 +104,11 @@ impl<'a> TitleBigrams<'a> {
         Self { claim, pairs, sketch }
     }
 
-    /// How alike two titles in one file are, if they are alike enough to be one finding reworded.
+    /// The Sørensen-Dice coefficient of two titles in one file, if they are alike enough to be one finding reworded.
     pub fn likeness(&self, other: &Self) -> Option<f64> {
-        self.at_least(SAME_TITLE, other)
-    }
-
-    /// Whether two reviewers mean the same thing. Their wording differs more than one reviewer's does.
-    pub fn agrees_with(&self, other: &Self) -> bool {
-        let needed = match self.claim.line.zip(other.claim.line).map(|(a, b)| a.abs_diff(b)) {
-            Some(0) => 0.3,
-            Some(1..=3) => 0.5,
-            Some(_) | None => SAME_TITLE,
-        };
-        self.at_least(needed, other).is_some()
-    }
-
-    /// The Sørensen-Dice coefficient of the titles, if it reaches `needed` and the file is the same.
-    fn at_least(&self, needed: f64, other: &Self) -> Option<f64> {
         let score = |shared: usize| (2 * shared) as f64 / (self.pairs.len() + other.pairs.len()) as f64;
         let at_most = |a: &Self, b: &Self| a.pairs.len() - (a.sketch & !b.sketch).count_ones() as usize;
-        if score(at_most(self, other).min(at_most(other, self))) < needed || self.claim.file != other.claim.file {
+        if score(at_most(self, other).min(at_most(other, self))) < SAME_TITLE || self.claim.file != other.claim.file {
             return None;
         }
         let mut theirs = other.pairs.iter().peekable();
@@ -131,7 +116,7 @@ impl<'a> TitleBigrams<'a> {
             while theirs.next_if(|their| their < pair).is_some() {}
             theirs.next_if_eq(pair).is_some()
         };
-        Some(score(self.pairs.iter().filter(is_shared).count())).filter(|&score| score >= needed)
+        Some(score(self.pairs.iter().filter(is_shared).count())).filter(|&score| score >= SAME_TITLE)
     }
 }
 

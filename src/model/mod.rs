@@ -9,6 +9,7 @@ mod ids;
 pub mod ledger;
 pub mod matching;
 mod person;
+mod proof;
 pub mod review_result;
 mod snapshot;
 #[cfg(test)]
@@ -33,6 +34,7 @@ pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use ledger::apply::CorruptLedger;
 pub use ledger::{Approval, Ledger, RecordedReview, Round};
 pub use person::Person;
+pub use proof::{Proof, ProofRun};
 pub use review_result::Placement;
 pub use validate::{MarkRequest, allow_carry};
 

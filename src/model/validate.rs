@@ -2,7 +2,7 @@
 
 use super::{
     Action, Amendment, Approval, Candidate, Finding, FindingKey, FindingRef, FindingState, FindingText, Ledger, Mark,
-    NewFinding, OWNER, RecordedReview, Replacement, ReviewerSpec, Severity, Share, TakeOver,
+    NewFinding, OWNER, Proof, RecordedReview, Replacement, ReviewerSpec, Severity, Share, TakeOver,
 };
 use crate::error::{UserError, refuse};
 use crate::hint::tool;
@@ -60,6 +60,7 @@ pub struct MarkRequest {
     pub category: Option<String>,
     pub has_reason: bool,
     pub by_fixer: bool,
+    pub proof: Option<Box<Proof>>,
     /// The user, as `Name <address>`.
     pub by: String,
 }
@@ -95,6 +96,7 @@ pub fn mark(ledger: &Ledger, request: &MarkRequest, candidate: Option<&Candidate
         severity: request.severity,
         category: request.category.as_deref().map(category),
         by_fixer: request.by_fixer,
+        proof: request.proof.clone(),
     }))
 }
 
@@ -115,7 +117,7 @@ fn original<'a>(ledger: &'a Ledger, id: &str, duplicates: &[&Finding]) -> Result
     Ok(original)
 }
 
-fn each_once<'a>(ledger: &'a Ledger, ids: &[String]) -> Result<Vec<&'a Finding>, UserError> {
+pub fn each_once<'a>(ledger: &'a Ledger, ids: &[String]) -> Result<Vec<&'a Finding>, UserError> {
     let mut findings: Vec<&Finding> = Vec::new();
     let mut seen = std::collections::HashSet::new();
     for id in ids {

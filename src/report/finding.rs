@@ -5,10 +5,11 @@ use std::fmt::Write;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::proof::ProofView;
 use super::style::StyledText;
-use super::text::strip_controls;
+use super::text::{indented, strip_controls};
 use super::{CurrentLocation, Styler, Tone};
-use crate::model::matching::across_reviewers;
+use crate::model::matching::across_reviewers::Groups;
 use crate::model::{
     Candidate, Elsewhere, Finding, FindingRef, FindingState, FindingText, FindingUpdate, Ledger, Person, Severity,
     Speaker, is_cut_from,
@@ -43,6 +44,10 @@ pub struct FindingView {
     pub duplicate_of: Option<String>,
     /// Other reviewers' findings about the same thing.
     pub agrees_with: Vec<String>,
+    /// The id of the earliest finding about the same thing, which may be its own.
+    pub group: String,
+    /// The author's evidence for its fix. Null once it was kept open, reopened or disputed.
+    pub proof: Option<ProofView>,
     /// It cites a place that the snapshot does not have.
     pub outside_snapshot: bool,
     /// It is on a line that the last fix wrote.
@@ -98,11 +103,12 @@ pub struct Dispute {
 
 impl FindingView {
     pub fn all(ledger: &Ledger, candidate: Option<&Candidate>) -> Vec<Self> {
-        let findings = ledger.findings.iter().zip(across_reviewers::agreeing_findings(ledger));
-        findings.map(|(finding, agreeing)| Self::new(ledger, finding, &agreeing, candidate)).collect()
+        let groups = Groups::of(ledger);
+        (0..ledger.findings.len()).map(|index| Self::new(ledger, index, &groups, candidate)).collect()
     }
 
-    fn new(ledger: &Ledger, finding: &Finding, agreeing: &[&Finding], candidate: Option<&Candidate>) -> Self {
+    fn new(ledger: &Ledger, index: usize, groups: &Groups<'_>, candidate: Option<&Candidate>) -> Self {
+        let finding = &ledger.findings[index];
         let FindingText { severity, category, file, line, title, detail, fix } = finding.text.clone();
         let dispute = finding.dispute().map(|position| {
             let answer = finding.history.iter().rfind(|entry| entry.upholds && entry.event > position.event);
@@ -136,7 +142,9 @@ impl FindingView {
                 .as_ref()
                 .and_then(|key| ledger.finding_by_key(key))
                 .map(|original| original.id.clone()),
-            agrees_with: agreeing.iter().map(|other| other.id.clone()).collect(),
+            agrees_with: groups.agreeing(index).map(|other| other.id.clone()).collect(),
+            group: groups.first(index).id.clone(),
+            proof: finding.proof().map(|proof| ProofView::new(proof, candidate)),
             outside_snapshot: finding.outside_snapshot,
             caused_by_fix: finding.caused_by_fix,
             awaits_reviewer: false,
@@ -204,6 +212,7 @@ impl FindingView {
             (true, FindingState::Open) => format!("awaits {}", self.reviewer),
             (true, state) => format!("{state}, awaits {}", self.reviewer),
         };
+        let state = if self.proof.is_some() { state + ", with proof" } else { state };
         let now = self.location.as_ref();
         let file = now.map(|now| now.file.as_str()).or(self.file.as_deref());
         vec![
@@ -290,6 +299,12 @@ impl FindingDetail {
             let did = if index == 0 { "raised".to_owned() } else { state.to_string() };
             _ = writeln!(text, "  round {round}, {at}, {role} {by}: {did}");
             text.extend(why.iter().map(|why| prose("    ", why)));
+        }
+        if let Some(proof) = &finding.proof {
+            _ = write!(text, "\n{}", prose("  ", &proof.sentence()));
+            for (heading, transcript) in proof.transcripts() {
+                _ = write!(text, "\n{}{}", prose("  ", &format!("{heading}:")), indented("    ", &transcript));
+            }
         }
         let mut row = finding.row(styler, "");
         if let Some(headline) = row.last_mut().filter(|_| finding.is_title_in_detail()) {

@@ -76,14 +76,15 @@ pub(super) fn summary(ledger: &Ledger, body: &Body) -> String {
 
 fn action_summary(ledger: &Ledger, action: &Action) -> String {
     match action {
-        Action::Mark(Mark { findings, state, of, severity, category, .. }) => {
+        Action::Mark(Mark { findings, state, of, severity, category, proof, .. }) => {
             let state = state.map(|state| state.to_string());
             let of = of.as_ref().map(|of| format!("of {}", ids(ledger, [of])));
             let grade = [
                 severity.map(|severity| format!("as {severity}")),
                 category.as_ref().map(|category| format!("in {category}")),
             ];
-            let words: Vec<String> = [state, of].into_iter().chain(grade).flatten().collect();
+            let proof = proof.as_ref().map(|proof| format!("with the proof `{}`", proof.command));
+            let words: Vec<String> = [state, of].into_iter().chain(grade).chain([proof]).flatten().collect();
             format!("mark {} {}", ids(ledger, findings), words.join(" "))
         }
         Action::Raise { finding, .. } => format!("raise {}: {}", finding.id, finding.text.title),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::data::{Resolution, Spending};
 use super::text::{abbreviated, model};
 use super::{Styler, Tone};
-use crate::model::matching::across_reviewers;
+use crate::model::matching::across_reviewers::Groups;
 use crate::model::{Body, Ledger, RecordedReview, Review, Round};
 use crate::util::pluralize;
 
@@ -65,7 +65,8 @@ impl Stats {
                 record.rounds_to_converge.extend(rounds_to_converge(ledger));
             }
         }
-        for (finding, agreeing) in ledger.findings.iter().zip(across_reviewers::agreeing_findings(ledger)) {
+        let groups = Groups::of(ledger);
+        for (index, finding) in ledger.findings.iter().enumerate() {
             let raising = finding.history.first().map(|entry| &ledger.events[entry.event].body);
             let Some(Body::Review(review)) = raising else { continue };
             let record = self.record_of(review);
@@ -80,7 +81,7 @@ impl Stats {
             } += 1;
             if took_part.iter().any(|(reviewer, ..)| *reviewer != review.reviewer) {
                 record.compared += 1;
-                record.found_by_nobody_else += u32::from(agreeing.is_empty());
+                record.found_by_nobody_else += u32::from(groups.agreeing(index).next().is_none());
             }
         }
     }

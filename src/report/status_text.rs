@@ -1,11 +1,10 @@
 //! What `status` prints.
 
-use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::status::{ReviewerView, Status};
 use super::text::{indented, model, seconds, tokens};
-use super::{FindingView, Styler, Tone, strip_controls};
+use super::{FindingGroup, FindingView, Styler, Tone, strip_controls};
 use crate::hint::{hint, tool};
 use crate::model::State;
 use crate::util::short;
@@ -71,23 +70,8 @@ impl Status {
     /// Findings about the same thing stand together.
     fn unresolved(&self, styler: &Styler) -> String {
         let is_shown = |finding: &&FindingView| finding.is_listed(styler.verbose);
-        let mut shown: Vec<&FindingView> = self.findings.iter().filter(is_shown).collect();
-        shown.sort_by_key(|finding| (finding.duplicate_of.is_some(), std::cmp::Reverse(finding.severity)));
-        let (mut rows, mut placed) = (Vec::new(), HashSet::new());
-        let is_linked = |finding: &&&FindingView| finding.duplicate_of.is_some() || !finding.agrees_with.is_empty();
-        let linked: Vec<&FindingView> = shown.iter().filter(is_linked).copied().collect();
-        for finding in &shown {
-            if placed.insert(&finding.id) {
-                rows.push(finding.row(styler, ""));
-            }
-            for other in &linked {
-                let belongs =
-                    other.duplicate_of.as_ref() == Some(&finding.id) || finding.agrees_with.contains(&other.id);
-                if belongs && placed.insert(&other.id) {
-                    rows.push(other.row(styler, "= "));
-                }
-            }
-        }
+        let groups = FindingGroup::all(self.findings.iter().filter(is_shown));
+        let rows: Vec<_> = groups.iter().flat_map(FindingGroup::rows).map(|(tie, it)| it.row(styler, tie)).collect();
         styler.fitted_table("  ", &rows)
     }
 

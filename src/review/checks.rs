@@ -16,7 +16,7 @@ use crate::process;
 use crate::process::{CaptureMode, ExitReason, RunOptions};
 use crate::util::{Paths, redact};
 
-const EVIDENCE_LINES: usize = 50;
+pub(super) const EVIDENCE_LINES: usize = 50;
 const DISTURBED_LISTED: usize = 100;
 
 /// Stops at the first required check that fails. False if it was interrupted.

@@ -7,6 +7,7 @@ mod guards;
 pub mod linter;
 pub mod manual;
 mod progress;
+pub mod proof;
 mod record_review;
 pub mod resolve_commands;
 mod restating_brief;

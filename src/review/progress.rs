@@ -1,7 +1,7 @@
 //! What a round can tell the user while it runs. `cli/progress.rs` prints it.
 
 use crate::config::Pipeline;
-use crate::model::{CheckRun, Review, Snapshot, Target};
+use crate::model::{CheckRun, ProofRun, Review, Snapshot, Target};
 
 pub enum ProgressEvent<'a> {
     /// The snapshot is taken and nothing can refuse the round any more, so the user may edit again.
@@ -23,6 +23,11 @@ pub enum ProgressEvent<'a> {
         changed: &'a [String],
     },
     CheckEnded(&'a CheckRun),
+    /// The proof of a fix runs where these findings were raised, or else on the candidate.
+    ProofBegan {
+        raised: Option<&'a [String]>,
+    },
+    ProofFailedBefore(&'a ProofRun),
     RoundBegan {
         number: u32,
         reviewers: &'a [String],

@@ -183,6 +183,7 @@ fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Resul
         lowers_to: None,
         upholds: false,
         by_owner: false,
+        proof: None,
     };
     for answer in &judgement.answers {
         apply_finding::take_answer(ledger, answer, open.clone(), &reviewed)?;

@@ -22,11 +22,14 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
         lowers_to: None,
         upholds: false,
         by_owner: false,
+        proof: None,
     };
     let signed = !event.unsigned;
     match &decision.action {
         Action::Mark(mark) => {
             let speaker = if mark.by_fixer { Speaker::Fixer } else { Speaker::Author };
+            let is_fix = signed && mark.state == Some(FindingState::FixApplied);
+            let proof = mark.proof.clone().filter(|_| is_fix).map(Rc::from);
             for key in &mark.findings {
                 let index = apply::index_of(ledger, key)?;
                 let state = mark.state.unwrap_or(ledger.findings[index].state());
@@ -34,7 +37,8 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
                 if signed && by_owner {
                     concurrent::note_owner_resolution(ledger, index, mark, decision.current.then_some(&snapshot));
                 }
-                apply_mark(ledger, index, mark, FindingUpdate { by_owner, ..update(ledger, speaker, state) }, signed);
+                let update = FindingUpdate { by_owner, proof: proof.clone(), ..update(ledger, speaker, state) };
+                apply_mark(ledger, index, mark, update, signed);
             }
         }
         Action::Raise { finding, personal } => {

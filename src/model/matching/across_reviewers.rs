@@ -1,32 +1,68 @@
-//! Which findings of different reviewers are about the same thing. It is shown, and decides nothing.
+//! Which findings of a loop are about the same thing. It is shown, and decides nothing.
 
-use std::collections::BTreeSet;
+use super::clusters::{Claim, THRESHOLD, clusters};
+use crate::model::{Finding, FindingState, Ledger, is_cut_from};
 
-use crate::model::{Finding, FindingText, Ledger, TitleBigrams};
+/// A loop's findings, each in one group: alone, or with those that say the same or were marked as its duplicates.
+pub struct Groups<'a> {
+    findings: &'a [Finding],
+    /// For each finding, the first of its group.
+    first: Vec<usize>,
+    /// For the first finding of each group, all of them in order.
+    members: Vec<Vec<usize>>,
+}
 
-/// How many findings on either side of one, in its file, it is compared with. Linters raise thousands.
-const NEIGHBOURS: usize = 100;
-
-/// For each finding, in order, the findings of other reviewers about the same thing.
-pub fn agreeing_findings(ledger: &Ledger) -> Vec<Vec<&Finding>> {
-    let findings = &ledger.findings;
-    let bigrams: Vec<TitleBigrams<'_>> = findings.iter().map(|finding| TitleBigrams::of(&finding.text)).collect();
-    let mut by_place: Vec<usize> = (0..findings.len()).collect();
-    by_place.sort_by_key(|&index| {
-        let FindingText { file, line, title, .. } = &findings[index].text;
-        (file, line, title)
-    });
-    let mut agreeing = vec![BTreeSet::new(); findings.len()];
-    for (place, &index) in by_place.iter().enumerate() {
-        let finding = &findings[index];
-        let is_anothers = |other: &usize| findings[*other].raised_by != finding.raised_by;
-        let neighbours = by_place[place + 1..].iter().copied().take(NEIGHBOURS);
-        let alike = neighbours.filter(is_anothers).filter(|&other| bigrams[other].agrees_with(&bigrams[index]));
-        let original = finding.duplicate_of.as_ref().and_then(|key| ledger.finding_of.get(key).copied());
-        for other in alike.chain(original.filter(is_anothers)) {
-            agreeing[index].insert(other);
-            agreeing[other].insert(index);
+impl<'a> Groups<'a> {
+    pub fn of(ledger: &'a Ledger) -> Self {
+        let findings = &ledger.findings;
+        let mut links = Vec::new();
+        if findings.iter().any(|finding| finding.raised_by != findings[0].raised_by) {
+            for cluster in clusters(&findings.iter().map(claim).collect::<Vec<_>>(), THRESHOLD) {
+                links.extend(cluster.iter().map(|&index| (cluster[0], index)));
+            }
         }
+        let original = |finding: &Finding| ledger.finding_of.get(finding.duplicate_of.as_ref()?).copied();
+        links.extend(findings.iter().enumerate().filter_map(|(index, finding)| Some((original(finding)?, index))));
+
+        // Each finding points at an earlier one of its group, or at itself.
+        let mut first: Vec<usize> = (0..findings.len()).collect();
+        for (mut a, mut b) in links {
+            while (first[a], first[b]) != (a, b) {
+                (a, b) = (first[a], first[b]);
+            }
+            first[a.max(b)] = a.min(b);
+        }
+        let mut members = vec![Vec::new(); findings.len()];
+        for index in 0..findings.len() {
+            first[index] = first[first[index]];
+            members[first[index]].push(index);
+        }
+        Self { findings, first, members }
     }
-    agreeing.into_iter().map(|others| others.into_iter().map(|other| &findings[other]).collect()).collect()
+
+    /// The earliest finding in the group of the one at this index.
+    pub fn first(&self, index: usize) -> &'a Finding {
+        &self.findings[self.first[index]]
+    }
+
+    /// The findings of other reviewers in that group.
+    pub fn agreeing(&self, index: usize) -> impl Iterator<Item = &'a Finding> {
+        let group = self.members[self.first[index]].iter().map(|&other| &self.findings[other]);
+        group.filter(move |other| other.raised_by != self.findings[index].raised_by)
+    }
+}
+
+fn claim(finding: &Finding) -> Claim<'_> {
+    let text = &finding.text;
+    let raised = finding.history.first().map_or(0, |update| update.round);
+    let resolved = finding.history.last().filter(|_| finding.state() == FindingState::Resolved);
+    let title = Some(&text.title).filter(|title| !is_cut_from(title, text.detail.as_deref()));
+    let words = [title, text.detail.as_ref(), text.fix.as_ref()];
+    Claim {
+        reviewer: &finding.raised_by,
+        text: words.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n"),
+        file: text.file.as_deref(),
+        line: text.line,
+        rounds: raised..=resolved.map_or(u32::MAX, |update| update.round.saturating_sub(1).max(raised)),
+    }
 }

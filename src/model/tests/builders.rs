@@ -37,7 +37,7 @@ pub fn word(resolved: bool) -> FindingAnswer {
 
 pub fn mark(finding: &Finding, state: Option<FindingState>, severity: Option<Severity>) -> Action {
     let findings = vec![finding.key.clone()];
-    Action::Mark(Mark { findings, state, of: None, severity, category: None, by_fixer: false })
+    Action::Mark(Mark { findings, state, of: None, severity, category: None, by_fixer: false, proof: None })
 }
 
 impl Simulator {

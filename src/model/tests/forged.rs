@@ -9,7 +9,7 @@ use super::clones::{Record, work_apart};
 use super::simulator::*;
 use crate::loops::next;
 use crate::model::ledger::{apply, check_results};
-use crate::model::matching::across_reviewers;
+use crate::model::matching::across_reviewers::Groups;
 use crate::model::{
     Action, Amendment, Answer, Body, Decision, Event, Finding, FindingState, FindingText, Ledger, Mark, OWNER,
     Replacement, ReviewMode, ReviewOutcome, ReviewResult, RoundAction, RoundStart, Severity, Snapshot, TreeId, Verdict,
@@ -89,7 +89,15 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
             {
                 let (findings, severity) = (vec![key.clone()], sim.rng.bool().then_some(Severity::Nit));
                 sim.decide(
-                    Action::Mark(Mark { findings, state, of: None, severity, category: None, by_fixer: false }),
+                    Action::Mark(Mark {
+                        findings,
+                        state,
+                        of: None,
+                        severity,
+                        category: None,
+                        by_fixer: false,
+                        proof: None,
+                    }),
                     |_| {},
                 );
                 assert!(sim.ledger.finding_by_key(&key).unwrap().blocks());
@@ -155,7 +163,8 @@ fn scrambled_events_are_damage_or_a_ledger_that_answers() {
                 continue;
             };
             read += 1;
-            assert_eq!(across_reviewers::agreeing_findings(&ledger).len(), ledger.findings.len());
+            let groups = Groups::of(&ledger);
+            assert!((0..ledger.findings.len()).all(|index| groups.agreeing(index).count() < ledger.findings.len()));
             for Snapshot { candidate, .. } in ledger.snapshots.iter().map(Rc::as_ref) {
                 let is_approved = next::in_loop(&ledger, candidate, "").is_none();
                 assert!(

@@ -90,6 +90,7 @@ impl Simulator {
             category: risky.map(|risky| if risky { "Data loss" } else { "style" }.into()),
             has_reason: answer.has_reason,
             by_fixer: self.one_in(5),
+            proof: None,
         };
         let candidate = self.candidate();
         let ruling = validate::mark(&self.ledger, &request, Some(&candidate));

@@ -1,15 +1,14 @@
 //! What became of each finding, and how far the reviewers agreed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use crate::model::matching::across_reviewers;
 use crate::model::{Finding, FindingKey, FindingState, FindingUpdate, Ledger, OWNER, Speaker};
 use crate::report::finding::EntryView;
 use crate::report::text::person;
-use crate::report::{CurrentLocation, FindingView};
-use crate::util::{join_truncated, string_enum};
+use crate::report::{CurrentLocation, FindingGroup, FindingView};
+use crate::util::{join_truncated, pluralize, string_enum};
 
 string_enum! {
     /// In the order that reports list them.
@@ -60,14 +59,19 @@ impl Resolution {
         }
     }
 
-    pub fn heading(self) -> &'static str {
-        match self {
+    /// `Open (3)`, or `Open (3 in 2 groups)`.
+    pub fn heading(self, groups: &[ReportedGroup<'_>]) -> String {
+        let name = match self {
             Self::Open => "Open",
             Self::Accepted => "Accepted risks",
             Self::Deferred => "Deferred",
             Self::Declined => "Declined",
             Self::Withdrawn => "Withdrawn",
             Self::Fixed => "Fixed",
+        };
+        match groups.iter().map(|group| group.members.len()).sum::<usize>() {
+            all if all == groups.len() => format!("{name} ({all})"),
+            all => format!("{name} ({all} in {})", pluralize(groups.len(), "group")),
         }
     }
 }
@@ -86,6 +90,15 @@ pub struct ReportedFinding {
     pub disputed: bool,
     pub history: Vec<EntryView>,
 }
+
+impl AsRef<FindingView> for ReportedFinding {
+    fn as_ref(&self) -> &FindingView {
+        &self.view
+    }
+}
+
+/// Findings that say the same, and have the same resolution.
+pub type ReportedGroup<'a> = FindingGroup<'a, ReportedFinding>;
 
 impl ReportedFinding {
     pub fn all(ledger: &Ledger, views: Vec<FindingView>, places: &HashMap<FindingKey, CurrentLocation>) -> Vec<Self> {
@@ -117,7 +130,13 @@ impl ReportedFinding {
 
     /// Its title, with its flags and the findings that say the same.
     pub fn headline(&self) -> String {
-        let same: BTreeSet<&String> = self.view.duplicate_of.iter().chain(&self.view.agrees_with).collect();
+        self.headline_beside(&[])
+    }
+
+    /// The same, without naming the findings that are listed with it.
+    pub fn headline_beside(&self, listed: &[&Self]) -> String {
+        let mut same: BTreeSet<&String> = self.view.duplicate_of.iter().chain(&self.view.agrees_with).collect();
+        same.retain(|id| listed.iter().all(|other| other.view.id != **id));
         let same = if same.is_empty() {
             String::new()
         } else {
@@ -163,6 +182,7 @@ impl ReportedFinding {
         paragraphs.extend(view.detail.clone());
         paragraphs.extend(view.fix.iter().map(|fix| format!("Fix: {fix}")));
         paragraphs.extend(self.exchange_lines());
+        paragraphs.extend(view.proof.iter().map(|proof| proof.sentence()));
         paragraphs
     }
 
@@ -194,27 +214,16 @@ pub struct Only {
 }
 
 impl Agreement {
-    pub fn of(ledger: &Ledger) -> Option<Self> {
+    pub fn of(ledger: &Ledger, findings: &[FindingView]) -> Option<Self> {
         let names = super::reviewers::names(ledger);
         let mut only: Vec<Only> = names.into_iter().map(|reviewer| Only { reviewer, findings: 0 }).collect();
-        let alike: HashMap<&FindingKey, Vec<&Finding>> = ledger
-            .findings
-            .iter()
-            .map(|finding| &finding.key)
-            .zip(across_reviewers::agreeing_findings(ledger))
-            .collect();
-        let (mut shared, mut seen) = (0, HashSet::new());
-        for first in &ledger.findings {
-            let (mut queue, mut finders) = (vec![first], BTreeSet::new());
-            while let Some(finding) = queue.pop() {
-                if seen.insert(&finding.key) {
-                    finders.extend((finding.raised_by != OWNER).then_some(&finding.raised_by));
-                    queue.extend(&alike[&finding.key]);
-                }
-            }
+        let mut shared = 0;
+        for group in FindingGroup::all(findings) {
+            let mut finders = group.reviewers();
+            finders.remove(OWNER);
             if finders.len() > 1 {
                 shared += 1;
-            } else if let Some(only) = only.iter_mut().find(|only| finders.contains(&only.reviewer)) {
+            } else if let Some(only) = only.iter_mut().find(|only| finders.contains(&*only.reviewer)) {
                 only.findings += 1;
             }
         }

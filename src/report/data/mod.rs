@@ -12,6 +12,7 @@ use serde::Serialize;
 
 pub use findings::Agreement;
 pub use findings::ReportedFinding;
+pub use findings::ReportedGroup;
 pub use findings::Resolution;
 pub use limitations::LISTED;
 pub use limitations::Limitation;
@@ -145,7 +146,7 @@ impl Report {
             size: Growth { before: ledger.rounds.first().map_or(after, |round| round.snapshot.size), after },
             reviewers: ReportedReviewer::all(ledger, status.reviewers),
             timeline: timeline::steps(ledger),
-            agreement: Agreement::of(ledger),
+            agreement: Agreement::of(ledger, &status.findings),
             findings: ReportedFinding::all(ledger, status.findings, places),
             checks: status.checks.into_iter().zip(&contract.checks).map(check).collect(),
             limitations: limitations::all(ledger, loop_status),
@@ -181,13 +182,21 @@ impl Report {
         })
     }
 
-    /// The findings grouped by resolution, the most severe first in each group.
-    pub fn by_resolution(&self) -> Vec<(Resolution, Vec<&ReportedFinding>)> {
+    /// The groups of each resolution. A group whose members ended differently is split between them.
+    pub fn groups_by_resolution(&self) -> Vec<(Resolution, Vec<ReportedGroup<'_>>)> {
         let mut findings: Vec<&ReportedFinding> = self.findings.iter().collect();
-        findings.sort_by_key(|finding| (finding.resolution, std::cmp::Reverse(finding.view.severity)));
+        findings.sort_by_key(|finding| finding.resolution);
         findings
             .chunk_by(|a, b| a.resolution == b.resolution)
-            .map(|group| (group[0].resolution, group.to_vec()))
+            .map(|same| (same[0].resolution, ReportedGroup::all(same.iter().copied())))
+            .collect()
+    }
+
+    /// The findings of those groups, in the same order.
+    pub fn by_resolution(&self) -> Vec<(Resolution, Vec<&ReportedFinding>)> {
+        let sections = self.groups_by_resolution().into_iter();
+        sections
+            .map(|(resolution, groups)| (resolution, groups.into_iter().flat_map(|it| it.members).collect()))
             .collect()
     }
 

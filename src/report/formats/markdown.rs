@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::NO_CHECKS;
 use crate::hint::Piece;
 use crate::report::Report;
-use crate::report::data::{ReportedFinding, Resolution};
+use crate::report::data::{ReportedFinding, ReportedGroup, Resolution};
 use crate::report::text::{one_line, strip_controls};
 use crate::util::short;
 
@@ -90,17 +90,15 @@ impl Report {
             section("Linters", self.markdown_linters()),
             section("Rounds", bullets("", steps)),
         ];
-        for (resolution, findings) in self.by_resolution() {
-            sections.push(section(
-                &format!("{} ({})", resolution.heading(), findings.len()),
-                findings_table(resolution, &findings),
-            ));
+        for (resolution, groups) in self.groups_by_resolution() {
+            sections.push(section(&resolution.heading(&groups), findings_table(resolution, &groups)));
         }
         let dispute = |finding: &ReportedFinding| {
             bullets("", [format!("{}: {}", finding.view.id, finding.view.title)])
                 + &bullets("  ", finding.exchange_lines())
         };
         sections.extend([
+            section("Proofs", self.markdown_proofs()),
             section("Disputes", self.disputes().map(dispute).collect()),
             section("Checks", self.markdown_checks()),
             section("Limitations", bullets("", self.limitations.iter().map(|limit| limit.text.clone()))),
@@ -129,6 +127,16 @@ impl Report {
         notes.join("\n")
     }
 
+    /// The command is in a block of its own, so that it can be copied.
+    fn markdown_proofs(&self) -> String {
+        let proof = |finding: &ReportedFinding| {
+            let proof = finding.view.proof.as_ref()?;
+            let line = escaped(&format!("{}: this {}.", finding.view.id, proof.outcome()));
+            Some(format!("{line}\n\n{}", fenced(&proof.proof.command)))
+        };
+        self.findings.iter().filter_map(proof).collect::<Vec<_>>().join("\n")
+    }
+
     fn markdown_checks(&self) -> String {
         if self.checks.is_empty() {
             return format!("- {NO_CHECKS}\n");
@@ -143,16 +151,17 @@ impl Report {
     }
 }
 
-fn findings_table(resolution: Resolution, findings: &[&ReportedFinding]) -> String {
+fn findings_table(resolution: Resolution, groups: &[ReportedGroup<'_>]) -> String {
     let wants_fix = matches!(resolution, Resolution::Open | Resolution::Deferred);
-    let rows = findings.iter().map(|finding| {
+    let findings = groups.iter().flat_map(|group| group.rows().map(move |(tie, finding)| (group, tie, finding)));
+    let rows = findings.map(|(group, tie, finding)| {
         let view = &finding.view;
         let last = if wants_fix { view.fix.as_deref() } else { finding.reason() };
         [
-            view.id.clone(),
+            format!("{tie}{}", view.id),
             view.severity.to_string(),
             finding.place(),
-            finding.headline(),
+            finding.headline_beside(&group.members),
             last.unwrap_or_default().to_owned(),
         ]
     });

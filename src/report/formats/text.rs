@@ -1,7 +1,7 @@
 //! The report for a terminal.
 
 use super::NO_CHECKS;
-use crate::report::data::{ReportedFinding, Resolution, StepKind};
+use crate::report::data::{ReportedFinding, ReportedGroup, Resolution, StepKind};
 use crate::report::style::StyledText;
 use crate::report::text::{indented, strip_controls, table_lines};
 use crate::report::{Report, Styler, Tone};
@@ -18,11 +18,8 @@ impl Report {
             section("Reviewers", self.text_reviewers(styler)),
             section("Rounds", self.text_timeline(styler)),
         ];
-        for (resolution, findings) in self.by_resolution() {
-            sections.push(section(
-                &format!("{} ({})", resolution.heading(), findings.len()),
-                text_findings(styler, &findings),
-            ));
+        for (resolution, groups) in self.groups_by_resolution() {
+            sections.push(section(&resolution.heading(&groups), text_findings(styler, &groups)));
         }
         let dispute = |finding: &ReportedFinding| {
             let sides = finding.exchange_lines().iter().map(|line| item("    ", line)).collect::<String>();
@@ -117,17 +114,18 @@ impl Report {
     }
 }
 
-fn text_findings(styler: &Styler, findings: &[&ReportedFinding]) -> String {
-    let rows = findings.iter().map(|finding| {
+fn text_findings(styler: &Styler, groups: &[ReportedGroup<'_>]) -> String {
+    let findings = || groups.iter().flat_map(|group| group.rows().map(move |(tie, finding)| (group, tie, finding)));
+    let rows = findings().map(|(group, tie, finding)| {
         let (view, (file, line)) = (&finding.view, finding.file_and_line());
         vec![
-            styler.paint(Tone::Strong, &view.id),
+            styler.paint(Tone::Strong, format!("{tie}{}", view.id)),
             styler.paint(view.severity.into(), view.severity),
             styler.place(file, line, finding.now.is_some()),
-            styler.plain(finding.headline()),
+            styler.plain(finding.headline_beside(&group.members)),
         ]
     });
-    let below = findings.iter().map(|finding| {
+    let below = findings().map(|(_, _, finding)| {
         let view = &finding.view;
         let notes = [
             view.detail.clone().filter(|_| styler.verbose),
@@ -136,6 +134,7 @@ fn text_findings(styler: &Styler, findings: &[&ReportedFinding]) -> String {
                 .filter(|_| styler.verbose || finding.resolution == Resolution::Open)
                 .map(|fix| format!("Fix: {fix}")),
             finding.reason().map(|reason| format!("Reason: {reason}")),
+            view.proof.as_ref().map(|proof| proof.sentence()),
         ];
         notes.iter().flatten().map(|text| item("    ", text)).collect()
     });

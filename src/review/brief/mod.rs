@@ -6,6 +6,7 @@ mod folders;
 mod overview;
 mod parts;
 mod previous_findings;
+mod proofs;
 mod settled;
 
 use std::fmt::Write;
@@ -74,8 +75,14 @@ pub fn write(current: &Loop<'_>, task: &BriefInput<'_>, parts: &[DiffPart]) -> R
             holds(part) || (index == 0 && !parts.iter().any(holds))
         };
         let earlier = previous_findings::section(ledger, task, is_asked_here);
-        let text =
-            [head.clone(), earlier.text, diff(task, part, index, parts.len()), reply_format(task, &earlier.asked)];
+        let proofs = proofs::section(ledger, task, is_asked_here);
+        let text = [
+            head.clone(),
+            earlier.text,
+            proofs,
+            diff(task, part, index, parts.len()),
+            reply_format(task, &earlier.asked),
+        ];
         let elsewhere = review_result::assigned(ledger, task.assignment)
             .filter(|finding| !is_asked_here(finding))
             .map(|finding| finding.id.clone());

@@ -41,9 +41,9 @@ Declined (1)
   a-2  should  app.py:14  No cap on the count.
     Reason: Capped by the caller
 
-Fixed (2)
-  a-1  blocker  app.py:12  The count starts at one. (same as b-1)
-  b-1  blocker  app.py:12  The count starts at one, not zero (same as a-1)
+Fixed (2 in 1 group)
+  a-1    blocker  app.py:12  The count starts at one.
+  = b-1  blocker  app.py:12  The count starts at one, not zero
 
 Disputes
   a-2  No cap on the count.

@@ -104,6 +104,12 @@ fn card(change: &ShownChange, finding: &ReportedFinding) -> Markup {
         }
         @if let Some(detail) = &view.detail { p.said { (prose(detail)) } }
         @if let Some(fix) = &view.fix { p.said { b { "Fix:" } " " (prose(fix)) } }
+        @if let Some(proof) = &view.proof {
+            details.proof {
+                summary { b { "Proof:" } " " code { (proof.proof.command) } " " (proof.outcome()) }
+                @for (heading, transcript) in proof.transcripts() { p.faint { (heading) } pre { (transcript) } }
+            }
+        }
         @for line in finding.exchange_lines() { p.said.faint { (prose(&line)) } }
     } }
 }

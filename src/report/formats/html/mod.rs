@@ -145,14 +145,15 @@ impl Report {
     }
 
     fn html_index(&self) -> Markup {
+        let groups: Vec<_> = self.groups_by_resolution().into_iter().flat_map(|(_, groups)| groups).collect();
         html! { @if !self.findings.is_empty() { div.box.scroll { table.index {
-            @for finding in self.by_resolution().into_iter().flat_map(|(_, findings)| findings) {
-                tr {
-                    td { (change::link(finding)) }
+            @for (group, (tie, finding)) in groups.iter().flat_map(|group| group.rows().map(move |row| (group, row))) {
+                tr.same[!tie.is_empty()] {
+                    td { (tie) (change::link(finding)) }
                     td { (change::resolution(finding)) }
                     td { (pill(finding.view.severity.into(), finding.view.severity)) }
                     td {
-                        (prose(&finding.headline()))
+                        (prose(&finding.headline_beside(&group.members)))
                         @if let Some(reason) = finding.reason() { div.faint { (prose(reason)) } }
                     }
                     td { code { (finding.place()) } }
