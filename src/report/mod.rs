@@ -1,5 +1,6 @@
 //! A loop's ledger and status, in every form that they are shown in.
 
+mod conceded;
 mod data;
 mod diff;
 mod finding;
@@ -15,6 +16,7 @@ mod status_text;
 mod style;
 mod text;
 
+pub use conceded::{Conceded, SettledDispute};
 pub use data::{LISTED, Report};
 pub use diff::CurrentLocation;
 pub use diff::DiffLine;

@@ -78,3 +78,45 @@ fn a_failed_attempt_is_no_review_and_a_risk_taken_is_no_convergence() {
     let record = repo.run("stats --json").json()["reviewers"][0].take();
     assert_eq!(figures(&record, "reviews failed accepted fixed rounds_to_converge"), json!([1, 1, 1, 0, []]));
 }
+
+#[test]
+fn conceded_disputes_and_accepted_risks_are_listed_by_file_over_all_loops() {
+    let raised = "VERDICT: CHANGES\n[should] lib.py:1 No cap\n[should] app.py:10 No lock\n[should] lib.py:9 A leak\n\
+        [should] app.py:2 Wrong sign\n[nit] app.py:3 A poor name";
+    let answers = "a-1 resolved\na-2 resolved\na-3 still open: it leaks\na-4 resolved\nVERDICT: CHANGES";
+    let (repo, reviewer) = changed(&[raised, answers]);
+    repo.run("run").exits(1);
+    repo.run("mark a-1 a-2 a-3 a-5 declined -m 'The caller sees to it'").exits(0);
+    assert_eq!(repo.run("stats --conceded").exits(0).says_on_stderr("No dispute was conceded").stdout, "");
+    repo.change("count = 2");
+    repo.run("round").exits(1);
+    repo.commit("Count");
+
+    repo.git("switch -c other main");
+    repo.set_line("lib.py", 5, "open()");
+    reviewer.will_say(&["VERDICT: CHANGES\n[should] lib.py:5 No limit"]);
+    repo.run("run").exits(1);
+    repo.run("accept a-1 -m 'Internal only'").exits(0);
+
+    let conceded = repo.run("stats --conceded --json").exits(0).json();
+    let mut listed = Vec::new();
+    for file in conceded["files"].as_array().unwrap() {
+        let disputes = file["disputes"].as_array().unwrap().iter();
+        let mut rows: Vec<Value> = disputes.map(|it| figures(it, "file title fate reason")).collect();
+        // Both loops may have ended within one second.
+        rows.sort_by_key(Value::to_string);
+        listed.extend(rows);
+    }
+    assert_eq!(
+        listed,
+        [
+            json!(["lib.py", "No cap", "declined", "The caller sees to it"]),
+            json!(["lib.py", "No limit", "accepted", "Internal only"]),
+            json!(["app.py", "No lock", "declined", "The caller sees to it"]),
+        ]
+    );
+    repo.run("stats --conceded")
+        .says_on_stdout("lib.py (2)\n")
+        .says_on_stdout("  a-2  conceded  No lock\n    Reason: The caller sees to it\n\nOver 2 loops.");
+    assert_eq!(repo.run("stats --conceded --json --loop other").json()["files"].as_array().unwrap().len(), 1);
+}
