@@ -16,7 +16,7 @@ const SHOWN_CHARS: usize = 100;
 static DECLARES: LazyLock<Regex> = LazyLock::new(|| {
     let keyword = r"^([\w()]+ )*(fn|def|func|fun|function|sub|class|impl|trait|struct|enum|interface|mod|module)[ <*(]";
     let named = r"^(\w+ )*[\w.]+ = (async )?(function\b|\(.*=> \{$)";
-    let method = r"^([\w<>\[\],*&:]+ )*[\w:~*]+(<.*>)?\([^()]*\)[^;()]*\{$";
+    let method = r"^([\w<>\[\],*&:]+ )*[\w:~*]+(<.*>)?\([^()]*\)[^;()=]*\{$";
     Regex::new(&[keyword, named, method].join("|")).expect("the pattern is valid")
 });
 const CONTROL: [&str; 12] =
@@ -105,6 +105,7 @@ mod tests {
                 "async get(k: string): Promise<T> {",
             ),
             ("class A {\n  run = async (a) => {\n    EDIT\n", "run = async (a) => {"),
+            ("fn poll() {\n  match x {\n    Err(_) => {\n      EDIT\n", "fn poll() {"),
             ("int main(void)\n{\n  if (x) {\n    EDIT\n", "int main(void)"),
             ("jobs:\r\n  test:\r\n    EDIT\r\n", "jobs:"),
         ] {
