@@ -1,6 +1,9 @@
 //! A snapshot's tree is the one that git would make.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 
 use super::capture;
 use super::random_work::{Author, assert_same_tree, seeds};
@@ -27,8 +30,14 @@ fn tree_of_add_all(repo: &Repo) -> String {
         [paths(&format!("diff --cached {removals}")), paths(&format!("log --format= {removals} main.."))].concat();
     let tracked = paths("ls-files -z");
     removed.retain(|path| !tracked.contains(path));
-    fs::write(repo.world.path("removed"), removed.concat()).unwrap();
-    tree_after(repo, "git add -A; git update-index --force-remove -z --stdin <../removed")
+    // They are moved aside, since adding one could push a folder of the same name out of the index.
+    let files = removed.iter().map(|path| repo.dir.join(OsStr::from_bytes(&path[..path.len() - 1])));
+    let files: BTreeSet<_> = files.filter(|file| file.symlink_metadata().is_ok_and(|it| !it.is_dir())).collect();
+    let moves = || files.iter().enumerate().map(|(number, file)| (file, repo.world.path(&format!("aside-{number}"))));
+    moves().for_each(|(file, aside)| fs::rename(file, aside).unwrap());
+    let tree = tree_after(repo, "git add -A");
+    moves().for_each(|(file, aside)| fs::rename(aside, file).unwrap());
+    tree
 }
 
 /// The tree of a copy of the index, after this script.
