@@ -46,8 +46,9 @@ impl Gate<'_> {
         let is_empty = unreviewed.is_empty() && !merge_base.is_empty_tree();
         let deny = |refusal| Ok(Denial { error: refusal, files: unreviewed.clone() });
         if let Some(source) = self.unrepaired_link(commit) {
+            let subject = "Remove a broken link";
             let remove = command!("git rm --", REPOSITORY_FILE)
-                .then(command!("git commit -m", "Remove a broken link", "--", REPOSITORY_FILE))
+                .then(command!("git commit -m", subject, "--", REPOSITORY_FILE))
                 .then(tool!(Run));
             return deny(UserError::new(
                 format!("{REPOSITORY_FILE} on {} is a link to no file in the repository", source.revision),

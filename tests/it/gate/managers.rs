@@ -83,10 +83,21 @@ fn pre_commit_gates_the_ref_that_it_shows_and_says_so() {
     let Some((site, _)) = site() else { return };
     use_published_hook(&site);
     site.sh("pre-commit install").exits(0);
-    install::gates(&site);
+    // pre-commit prints on stdout what its hooks say on either stream.
+    let refused = || {
+        let before = site.origin.git("for-each-ref");
+        let refusal = site.try_git("push origin work").exits(1).says_on_stdout("review-loop refuses");
+        refusal.says_on_stdout("only refs/heads/work is judged");
+        assert_eq!(site.origin.git("for-each-ref"), before);
+    };
+    site.change("count = 1");
+    site.git("commit -am Count");
+    refused();
+    site.run("run --commits").exits(0);
+    site.passes("origin HEAD");
     site.change("unseen");
     site.commit("Unseen");
-    site.refused("origin work").says_on_stdout("only refs/heads/work is judged");
+    refused();
     site.sh("REVIEW_LOOP_DRAFT=1 git push origin work").exits(0).says_on_stdout("is unreviewed");
     site.run("run").exits(0);
     site.passes("origin work:main");
