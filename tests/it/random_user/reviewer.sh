@@ -10,7 +10,7 @@ place_of() {
 
 verdict=PASS previous='' findings=''
 for id in $(printf '%s\n' "$brief" | sed -n 's/^Answer each of \(.*\) in .*/\1/p' | tr -d ,); do
-    line=$(printf '%s\n' "$brief" | sed -n "s/^$id (.*\\(mine-[0-9]*-marked\\).*/\\1/p")
+    line=$(printf '%s\n' "$brief" | grep -w -e "$id" | grep -o 'mine-[0-9]*-marked' | sed 1q)
     [ -n "$line" ] || { echo "the brief asks about $id, and does not list it" >&2; exit 1; }
     if [ -n "$(place_of "$line")" ]; then
         verdict=FAIL state='still open'
