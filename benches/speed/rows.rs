@@ -17,6 +17,7 @@ pub const ALL: &[(&str, Row)] = &[
     ("round-later", round_later),
     ("round-first", round_first),
     ("four-reviewers", four_reviewers),
+    ("four-parts", four_parts),
     ("linter-base-cached", linter_base_cached),
     ("clippy-again", clippy_again),
     ("status-events", status_events),
@@ -134,6 +135,24 @@ fn four_reviewers() -> Vec<Figure> {
         time(repo.tool_command("round"), 0)
     };
     compare(3, 1.1, || round_of(4), ("one reviewer of 2 s", || round_of(1)))
+}
+
+fn four_parts() -> Vec<Figure> {
+    let repo = Repo::with_files("small", FEW_FILES);
+    let command = format!("grep -Eq '^Part [1-4] of 4' || test \"$0\" = whole || exit 1; sleep 2; {APPROVE}");
+    let round_of = |shape: &str, limit: &str| {
+        let reviewer = format!("[reviewer.r]\ncommand = ['sh', '-c', {command:?}, '{shape}']\njobs = 4\n");
+        repo.configure(&format!("[loop]\nbrief_limit = '{limit}'\n{reviewer}"));
+        repo.forget_loops();
+        repo.git("checkout --quiet -- .");
+        // Each file fills most of a part.
+        for file in 0..4 {
+            std::fs::write(repo.dir.join(path_of(file)), "a new line of twenty\n".repeat(3000)).unwrap();
+        }
+        repo.tool("start -m Work");
+        time(repo.tool_command("round"), 0)
+    };
+    compare(3, 1.2, || round_of("split", "70 KB"), ("the same in one part, of 2 s", || round_of("whole", "1 MB")))
 }
 
 fn linter_base_cached() -> Vec<Figure> {

@@ -9,12 +9,13 @@ use super::{Role, Sandbox, adapter};
 use crate::config::AgentKind;
 use crate::hint::{Hint, command, hint, tool};
 use crate::process::{ExitReason, Finished};
+use crate::util::decode_lossy;
 
 const CAUSE_LINES: usize = 5;
 const CAUSE_BYTES: usize = 2000;
 const OUTPUT_BYTES: usize = 32 << 10;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct AgentError {
     /// The agent's own message; or how the program ended, with the last lines of its stderr.
     pub cause: String,
@@ -22,11 +23,15 @@ pub struct AgentError {
     pub hint: Option<Hint>,
     /// The end of what it printed, on both streams.
     pub output: String,
+    /// What would have been its reply, had it not failed.
+    pub said: String,
+    /// The tool ended it, for an interrupt or for printing too much, while it may have been working well.
+    pub was_stopped: bool,
 }
 
 impl AgentError {
     pub(super) fn before_start(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
-        AgentError { cause: cause.into(), hint: Some(hint.into()), output: String::new() }
+        AgentError { cause: cause.into(), hint: Some(hint.into()), ..Self::default() }
     }
 
     /// The project's `file` chooses an account or a provider with these settings, and the agent would not follow it.
@@ -56,7 +61,7 @@ impl AgentError {
             }
             ExitReason::Signaled(_) | ExitReason::Interrupted | ExitReason::TooMuchOutput(_) => None,
         };
-        AgentError { cause, hint, output: output(finished) }
+        AgentError { said: decode_lossy(&finished.stdout), ..Self::after(finished, cause, hint) }
     }
 
     /// `error` is what the agent's events gave as the reason.
@@ -74,7 +79,12 @@ impl AgentError {
             ExitReason::Exited(_) => sandboxed().or_else(from_message),
             ExitReason::Signaled(_) | ExitReason::Interrupted | ExitReason::TooMuchOutput(_) => None,
         };
-        AgentError { cause, hint, output: output(finished) }
+        Self::after(finished, cause, hint)
+    }
+
+    fn after(finished: &Finished, cause: String, hint: Option<Hint>) -> Self {
+        let was_stopped = matches!(finished.end, ExitReason::Interrupted | ExitReason::TooMuchOutput(_));
+        AgentError { cause, hint, output: output(finished), said: String::new(), was_stopped }
     }
 }
 

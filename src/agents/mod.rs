@@ -280,7 +280,8 @@ fn ask_agent(
     let logs = Logs { stderr: &finished.stderr, scratch: request.scratch };
     let Transcript { reply, error, model, usage } =
         events::read(&finished.stdout, |events| (adapter.read)(events, &logs));
-    let fail = |error| Err(AgentError::of_agent(agent.kind, role, error, &finished));
+    let said = reply.clone().unwrap_or_default();
+    let fail = |error| Err(AgentError { said, ..AgentError::of_agent(agent.kind, role, error, &finished) });
     let reply = match (reply, error) {
         (Some(reply), None) if reply.len() > MAX_REPLY => fail(Some(format!("a reply over {} MB", MAX_REPLY >> 20))),
         (Some(reply), None) if finished.end == ExitReason::Exited(0) => Ok(reply),

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::{Context, Exit, non_blank, start};
 use crate::loops::{TargetRequest, base, decisions, load_config};
-use crate::model::{Amendment, Reassignment, Replacement, ReviewerSpec, validate};
-use crate::util::redact;
+use crate::model::{Amendment, Reassignment, Replacement, validate};
 
 /// Change the reviewers, paths or rules of a review under way
 ///
@@ -40,10 +39,7 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
-    let spec = |name: &String| {
-        let spec = load_config::in_worktree(current.repo)?.reviewer_spec(name)?;
-        anyhow::Ok(ReviewerSpec { runs: redact(&spec.runs), ..spec })
-    };
+    let spec = |name: &String| anyhow::Ok(load_config::in_worktree(current.repo)?.reviewer_spec(name)?.redacted());
 
     let target = Some(start::target(args.base, args.root)).filter(|target| *target != TargetRequest::Nearest);
     let mut amendment = Amendment {

@@ -6,7 +6,7 @@ use crate::model::validate;
 
 /// Allow more rounds of review
 ///
-/// This is a person's decision. At least N rounds are then left.
+/// This is a person's decision. At least N rounds are then left. If `max_tokens` was passed, they may go on past it.
 #[derive(clap::Args)]
 pub struct Args {
     /// How many

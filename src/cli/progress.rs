@@ -133,9 +133,14 @@ impl Observer for Progress<'_> {
                 self.began = Instant::now();
                 self.working = reviewers.iter().map(|name| (name.clone(), "reviewing".to_owned())).collect();
             }
-            ProgressEvent::PartBegan { reviewer, part, parts } => {
+            ProgressEvent::BackupBegan { backup, reviewer } => {
+                let place = reviewer.map(|reviewer| format!(", the backup for {reviewer}")).unwrap_or_default();
+                self.print(format!("  asking {backup}{place}"));
+                self.working.push((backup.to_owned(), "reviewing".to_owned()));
+            }
+            ProgressEvent::PartsDone { reviewer, done, parts } => {
                 for (_, doing) in self.working.iter_mut().filter(|(name, _)| name == reviewer && parts > 1) {
-                    *doing = format!("reviewing part {part} of {parts}");
+                    *doing = format!("reviewing, {done} of {parts} parts done");
                 }
             }
             ProgressEvent::Retrying { reviewer, reason } => {

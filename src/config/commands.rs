@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::file::{ReviewerTable, pipeline};
+use super::file::{LoopTable, ReviewerTable, pipeline};
 use super::name_map::{NameMap, NamedEntry, name_error};
 use super::values::{Commands, Model, Timeout, Word, texts};
 use super::{Agent, AgentKind, Config, Linter, Pipeline, Program};
@@ -11,6 +11,8 @@ use crate::model::{CheckSpec, ReplyForm, Rereview, ReviewerSpec};
 
 const TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const FIXER_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+/// A command gets one job, as it may not expect a twin.
+const AGENT_JOBS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reviewer {
@@ -18,6 +20,8 @@ pub struct Reviewer {
     pub program: Option<Program>,
     pub focus: Option<String>,
     pub timeout: Duration,
+    /// How many parts it reviews at a time.
+    pub jobs: usize,
     pub reply: Option<ReplyForm>,
     /// A JSON reply is held to its schema, by an agent that can do that.
     pub schema: bool,
@@ -68,6 +72,7 @@ impl ReviewerTable {
             program,
             focus: self.focus.clone().filter(|focus| !focus.trim().is_empty()),
             timeout: timeout(&self.timeout, TIMEOUT),
+            jobs: self.jobs.as_ref().map_or(if self.agent.is_some() { AGENT_JOBS } else { 1 }, |jobs| jobs.0 as usize),
             reply: self.reply,
             schema: self.schema.unwrap_or(true),
             rereview: if is_linter { Some(Rereview::Fresh) } else { self.rereview },
@@ -78,7 +83,7 @@ impl ReviewerTable {
 
 impl NamedEntry<ReviewerTable> {
     /// A table that says what runs replaces the built-in linter of its name. Any other table adjusts that linter.
-    fn reviewer(&self, model: Option<&str>) -> Option<Reviewer> {
+    pub(super) fn reviewer(&self, model: Option<&str>) -> Option<Reviewer> {
         self.value.reviewer(model).or_else(|| {
             let (linter, mut table) = (Linter::named(&self.name)?, self.value.clone());
             table.pipeline = Some(Commands(linter.command()));
@@ -88,7 +93,7 @@ impl NamedEntry<ReviewerTable> {
         })
     }
 
-    /// How a contract records this reviewer. Refuses a table that the layers together leave unusable.
+    /// How a contract records this reviewer, but for its backup. Refuses a table that the layers together leave unusable.
     pub(super) fn spec(&self, model: Option<String>) -> Result<ReviewerSpec, UserError> {
         let (name, table, place) = (&self.name, &self.value, self.place.as_deref().unwrap_or_default());
         let Some(reviewer) = self.reviewer(model.as_deref()) else {
@@ -111,6 +116,7 @@ impl NamedEntry<ReviewerTable> {
             manual: reviewer.program.is_none(),
             runs,
             paths: texts(&table.paths),
+            backup: None,
         })
     }
 }
@@ -118,7 +124,7 @@ impl NamedEntry<ReviewerTable> {
 impl Config {
     /// How the contract records a reviewer that joins a running loop.
     pub fn reviewer_spec(&self, name: &str) -> Result<ReviewerSpec, UserError> {
-        self.reviewer_named(name, None)?.spec(None)
+        self.spec_with_backup(self.reviewer_named(name, None)?, None, &LoopTable::default())
     }
 
     pub(super) fn reviewer_named(

@@ -7,7 +7,7 @@ use super::name_map::NameMap;
 use super::pipeline::Pipeline;
 use super::program::AgentKind;
 use super::setting::{Key, Placed, Setting, Shape, table};
-use super::values::{BranchGlob, Command, Commands, Count, Glob, List, Model, Size, Timeout, Word, texts};
+use super::values::{BranchGlob, Command, Commands, Count, Glob, List, Model, Size, Timeout, Tokens, Word, texts};
 use crate::error::UserError;
 use crate::model::{CandidateMode, Criterion, ReplyForm, Rereview, Severity};
 
@@ -60,6 +60,8 @@ table! {
         rounds: Count,
         /// The budget while a finding about security, permissions, auth, data loss or concurrency is open. Default: 5.
         risk_rounds: Count,
+        /// The budget of tokens, as reviewers and the fixer report them. Default: no limit.
+        max_tokens: Tokens,
         /// The lowest severity that blocks approval. Default: should.
         blocking: Severity,
         /// What reviewers get in later rounds. Default: delta.
@@ -111,6 +113,10 @@ table! {
         focus: String,
         /// How long it may take. Default: 15m.
         timeout: Timeout,
+        /// How many parts of a large change it reviews at a time. Default: 4 for an agent, 1 for a command.
+        jobs: Count,
+        /// The reviewer that stands in when this one fails without a reply, as when its quota is spent.
+        backup: Placed<Word>,
         /// Overrides the loop's. diagnostics makes it a linter.
         reply: ReplyForm,
         /// Hold Codex or Claude Code to the reply's JSON Schema, where reply is json. Default: true.

@@ -59,6 +59,7 @@ impl Config {
         let policy = Policy {
             rounds,
             risk_rounds,
+            max_tokens: keys.max_tokens.map(|tokens| tokens.0),
             blocking: keys.blocking.unwrap_or(Severity::Should),
             rereview: keys.rereview.unwrap_or(Rereview::Delta),
             reply: keys.reply.unwrap_or(ReplyForm::Lines),

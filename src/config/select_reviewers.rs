@@ -8,7 +8,7 @@ use super::values::Model;
 use super::{AgentKind, Config};
 use crate::error::{UserError, refuse};
 use crate::hint::tool;
-use crate::model::ReviewerSpec;
+use crate::model::{ReplyForm, ReviewerSpec};
 
 type Table = NamedEntry<ReviewerTable>;
 
@@ -70,19 +70,81 @@ impl Config {
         let flagged = model_flag.map(|flag| flagged_models(flag, &choices)).transpose()?;
         let spec = |(at, choice): (usize, &ReviewerChoice)| {
             let table = choice.actual;
-            let of_loop = keys.models.as_ref().and_then(|models| models.get(&table.name));
-            let model = flagged.as_ref().and_then(|models| models[at]).or(of_loop.map(|model| model.value.0.as_str()));
-            let spec = table.spec(model.filter(|_| table.value.agent.is_some()).map(str::to_owned))?;
+            let spec = self.spec_with_backup(table, flagged.as_ref().and_then(|models| models[at]), keys)?;
             let stand_in = (choice.name != table.name).then(|| table.name.clone());
             Ok(ReviewerSpec { name: choice.name.clone(), stand_in, ..spec })
         };
-        Ok((choices.iter().enumerate().map(spec).collect::<Result<_, UserError>>()?, warnings))
+        let mut specs: Vec<ReviewerSpec> = choices.iter().enumerate().map(spec).collect::<Result<_, UserError>>()?;
+        for ReviewerSpec { name, backup, .. } in &mut specs {
+            if let Some(backup) = backup.take_if(|backup| choices.iter().any(|choice| choice.answers_to(&backup.name)))
+            {
+                let backup = backup.name;
+                warnings
+                    .push(format!("{name} has no backup: {backup} reviews this loop already, and never counts twice"));
+            }
+        }
+        Ok((specs, warnings))
+    }
+
+    /// How a contract records a reviewer. `model` comes before the one in `keys`, and is not for the backup.
+    pub(super) fn spec_with_backup(
+        &self,
+        table: &Table,
+        model: Option<&str>,
+        keys: &LoopTable,
+    ) -> Result<ReviewerSpec, UserError> {
+        let spec = |table: &Table, model: Option<&str>| {
+            let of_loop = keys.models.as_ref().and_then(|models| models.get(&table.name));
+            let model = model.or(of_loop.map(|model| model.value.0.as_str()));
+            table.spec(model.filter(|_| table.value.agent.is_some()).map(str::to_owned))
+        };
+        let backup = self.backup_of(table)?.map(|backup| spec(backup, None)).transpose()?;
+        Ok(ReviewerSpec { backup: backup.map(Box::new), ..spec(table, model)? })
+    }
+
+    /// Refuses a backup that could not take the reviewer's place.
+    fn backup_of(&self, table: &Table) -> Result<Option<&Table>, UserError> {
+        let Some(named) = &table.value.backup else { return Ok(None) };
+        let backup = self.reviewer_named(&named.value.0, Some(&named.place))?;
+        let is_linter = |table: &Table| table.reviewer(None).is_some_and(|it| it.reply == Some(ReplyForm::Diagnostics));
+        let (place, name, other) = (&named.place, &table.name, &backup.name);
+        if name == other {
+            refuse!("{place}: {name} cannot be its own backup", "name another reviewer, or remove `backup`");
+        } else if is_linter(table) || table.value.manual == Some(true) {
+            refuse!("{place}: {name} is a linter or a manual reviewer, for which nobody stands in", "remove `backup`");
+        } else if is_linter(backup) {
+            refuse!(
+                "{place}: {other} is a linter, and cannot stand in for {name}",
+                "name an agent, a command or manual"
+            );
+        } else if backup.value.paths.as_ref().is_some_and(|paths| !paths.0.is_empty()) {
+            refuse!(
+                "{place}: {other} has `paths`, and a backup reads the whole change",
+                "name a reviewer without `paths` as the backup of {name}"
+            );
+        }
+        Ok(Some(backup))
+    }
+
+    /// Every reviewer that a file defines, but for those that are there as backups. Two that name each other both stay.
+    fn defined_reviewers(&self) -> Vec<&Table> {
+        let backup = |table: &Table| self.reviewers.get(&table.value.backup.as_ref()?.value.0);
+        let mut defined: Vec<&Table> = self.reviewers.iter().filter(|table| table.place.is_some()).collect();
+        let named: HashSet<&String> = defined.iter().filter_map(|table| Some(&backup(table)?.name)).collect();
+        let mut backups = HashSet::new();
+        for mut table in defined.iter().copied().filter(|table| !named.contains(&table.name)) {
+            while let Some(next) = backup(table).filter(|next| backups.insert(&next.name)) {
+                table = next;
+            }
+        }
+        defined.retain(|table| !backups.contains(&table.name));
+        defined
     }
 
     /// A mistyped name must not pass just because this loop has no use for it.
     fn check_reviewer_names(&self, keys: &LoopTable) -> Result<(), UserError> {
         for table in self.reviewers.iter() {
-            table.spec(None)?;
+            self.spec_with_backup(table, None, keys)?;
         }
         for model in keys.models.iter().flat_map(NameMap::iter) {
             self.reviewer_named(&model.name, model.place.as_deref())?;
@@ -107,7 +169,7 @@ impl Config {
             Some(names) => (names.value.0.iter())
                 .map(|name| self.reviewer_named(&name.0, Some(&names.place)))
                 .collect::<Result<_, _>>()?,
-            None => self.reviewers.iter().filter(|table| table.place.is_some()).collect(),
+            None => self.defined_reviewers(),
         };
         if wanted.is_empty() {
             let Some(kind) = AgentKind::ALL.into_iter().find(|kind| installed(*kind)) else {

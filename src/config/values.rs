@@ -115,6 +115,14 @@ value!(
 );
 
 value!(
+    Tokens(u64),
+    { "type": "integer", "minimum": 1 },
+    "a whole number above zero",
+    "2_000_000",
+    |value| value.as_integer()?.try_into().ok().filter(|&count| count > 0)
+);
+
+value!(
     Size(usize),
     { "type": ["integer", "string"], "minimum": 1, "examples": ["200 KB"] },
     "a size from 1 byte to 1024 MB",

@@ -11,7 +11,7 @@ use crate::error::UserError;
 use crate::git::{Oid, branches, diff, history, oid};
 use crate::hint::{Command, Hint, argv, command, hint, tool};
 use crate::loops::{Loop, base, candidate, load_config};
-use crate::model::Approval;
+use crate::model::{Approval, BackupReview};
 use crate::util::{Paths, join_truncated, short};
 
 fn amend(flags: impl Iterator<Item = String>) -> Command {
@@ -88,12 +88,16 @@ impl Gate<'_> {
         };
         let (cause, hint) = match unmet {
             UnmetRequirement::Reviewer(name) => {
-                let is_in_loop = ledger.reviewer(&name).is_some();
+                let is_in_loop = ledger.reviewer(&name).is_some() && !ledger.is_backup(&name);
                 let review = if is_in_loop { tool!(Round) } else { amend(argv!("--add", name)) };
                 let defines = |config: &Config| config.reviewer_spec(&name).is_ok();
                 let hint = self.once_defined(&format!("reviewer.{name}"), defines, current, base, review);
                 (format!("requires a review by {name}"), hint.unwrap_or_else(|| add(&name, is_in_loop)))
             }
+            UnmetRequirement::BackedUp(BackupReview { backup, reviewer }) => (
+                format!("requires a review by {reviewer}, and its backup {backup} does not count for that"),
+                hint!("once {reviewer} works again, run ", start_over(current)),
+            ),
             UnmetRequirement::Narrowed(name, files) => (
                 format!("requires a review by {name}, whose `paths` in this loop left out {}", join_truncated(&files)),
                 hint!("give {name} the `paths` that it has on the default branch, and run ", start_over(current)),

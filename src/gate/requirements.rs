@@ -1,7 +1,7 @@
 //! Whether an approval is the kind that `[gate]` asks for.
 
 use super::Gate;
-use crate::model::Approval;
+use crate::model::{Approval, BackupReview};
 use crate::util::Paths;
 
 /// Why `[gate]` does not take an approval.
@@ -10,6 +10,8 @@ pub enum UnmetRequirement {
     /// Lists the files that too few reviewers read. The list is empty if no reviewer has `paths`.
     TooFewReviewers(Vec<String>),
     Reviewer(String),
+    /// A backup reviewed in the place of a required reviewer.
+    BackedUp(BackupReview),
     /// A required reviewer's `paths` in the loop left out these files.
     Narrowed(String, Vec<String>),
     Check(String),
@@ -41,7 +43,7 @@ impl Gate<'_> {
     fn lack_of_reviewers(&self, approval: &Approval, files: &[&str]) -> Option<UnmetRequirement> {
         let (coverage, wanted) = (&approval.snapshot.candidate.coverage, self.policy.min_reviewers.max(1));
         let shown = |name: &String| Paths::patterns_or_all(coverage.share(name).map_or(&[], |share| &share.paths));
-        let readers: Vec<(&String, Paths)> = approval.reviewers.iter().map(|name| (name, shown(name))).collect();
+        let readers: Vec<(&String, Paths)> = approval.reviewers_and_backups().map(|name| (name, shown(name))).collect();
         let select = |is_lacking: &dyn Fn(&str) -> bool| {
             let mut lacking: Vec<String> =
                 files.iter().filter(|file| is_lacking(file)).map(|&file| file.into()).collect();
@@ -49,14 +51,20 @@ impl Gate<'_> {
             lacking
         };
         for (name, paths) in &self.required {
+            // A backup counts toward `min_reviewers` only.
             let reader = readers.iter().find(|(reader, _)| reader.eq_ignore_ascii_case(name));
+            let reader = reader.filter(|_| has(&approval.reviewers, name));
             let required_files = Paths::patterns_or_all(paths);
             let unread =
                 select(&|file| required_files.contains(file) && !reader.is_some_and(|(_, read)| read.contains(file)));
             let is_narrowed = coverage.shares.iter().any(|share| share.reviewer.eq_ignore_ascii_case(name));
-            if is_narrowed && !unread.is_empty() {
+            let is_unmet = !unread.is_empty() || (paths.is_empty() && reader.is_none());
+            let backed_up = approval.backups.iter().find(|review| review.reviewer.eq_ignore_ascii_case(name));
+            if let Some(review) = backed_up.filter(|_| is_unmet) {
+                return Some(UnmetRequirement::BackedUp(review.clone()));
+            } else if is_narrowed && !unread.is_empty() {
                 return Some(UnmetRequirement::Narrowed(name.clone(), unread));
-            } else if !unread.is_empty() || (paths.is_empty() && reader.is_none()) {
+            } else if is_unmet {
                 return Some(UnmetRequirement::Reviewer(name.clone()));
             }
         }

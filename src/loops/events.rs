@@ -178,6 +178,7 @@ impl<'r> Loop<'r> {
             let change = approval.snapshot.change();
             json!({
                 "base": change.base, "tree": change.tree, "paths": change.paths, "reviewers": approval.reviewers,
+                "backups": approval.backups.iter().map(|review| &review.backup).collect::<Vec<_>>(),
                 "accepted_risk": approval.accepted_risk, "carried": approval.carried,
             })
         });

@@ -48,9 +48,10 @@ pub fn in_loop(ledger: &Ledger, candidate: &Candidate, user: &str) -> Option<Nex
             } else {
                 Hint::default()
             };
+            let spent = if ledger.is_out_of_tokens() { "usage has passed `max_tokens`" } else { "the budget is spent" };
             Next::new(
                 tool!(Extend, "-m WHY"),
-                hint!("the budget is spent, so a person must decide: ", or_accept, "grant another round"),
+                hint!("{spent}, so a person must decide: ", or_accept, "grant another round"),
             )
         }
         State::NeedsFixes if ledger.blocking().all(Finding::is_from_raise) => for_raised_findings(ledger, user),
@@ -94,7 +95,11 @@ fn for_raised_findings(ledger: &Ledger, user: &str) -> Next {
 }
 
 fn next_review(ledger: &Ledger, candidate: &Candidate) -> Next {
-    let missing = ledger.missing(candidate);
+    let mut missing = ledger.missing(candidate);
+    // Asking a reviewer that cannot be reached would never get to a backup that only `brief` can ask.
+    let awaited = missing.clone();
+    missing
+        .retain(|name| !ledger.standing_in(name, candidate).is_some_and(|it| it.manual && awaited.contains(&it.name)));
     let is_manual = |name: &String| ledger.reviewer(name).is_some_and(|spec| spec.manual);
     let Some(name) = missing.first().filter(|_| missing.iter().all(is_manual)) else {
         return Next::new(tool!(Round), format!("ask {} again, which spends no new round", missing.join(", ")));

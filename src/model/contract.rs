@@ -9,9 +9,9 @@ use crate::util::string_enum;
 pub const FORMAT: u32 = 2;
 
 /// The oldest format whose readers judge these reviewers rightly. A reader of format 1 would ignore `paths`, and take
-/// a review of some files for a review of all.
+/// a review of some files for a review of all. Nor does it know whom a `backup` stood in for.
 pub fn format_for<'a>(specs: impl IntoIterator<Item = &'a ReviewerSpec>) -> u32 {
-    if specs.into_iter().all(|spec| spec.paths.is_empty()) { 1 } else { 2 }
+    if specs.into_iter().all(|spec| spec.paths.is_empty() && spec.backup.is_none()) { 1 } else { 2 }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -105,6 +105,21 @@ pub struct ReviewerSpec {
     /// Patterns of the files that it reviews. Empty means all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
+    /// Who reviews in its place when it cannot be reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backup: Option<Box<ReviewerSpec>>,
+}
+
+impl ReviewerSpec {
+    pub fn without_backup(&self) -> Self {
+        Self { backup: None, ..self.clone() }
+    }
+
+    /// A command may hold a key, and the contract is pushed.
+    pub fn redacted(self) -> Self {
+        let backup = self.backup.map(|backup| Box::new(backup.redacted()));
+        Self { runs: crate::util::redact(&self.runs), backup, ..self }
+    }
 }
 
 /// A check that the contract names.
@@ -122,6 +137,8 @@ pub struct CheckSpec {
 pub struct Policy {
     pub rounds: u32,
     pub risk_rounds: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u64>,
     pub blocking: Severity,
     pub rereview: Rereview,
     pub reply: ReplyForm,
@@ -141,6 +158,13 @@ pub struct Policy {
     pub max_parts: usize,
     pub exclude: Vec<String>,
     pub summarize: Vec<String>,
+}
+
+impl Policy {
+    /// The oldest format whose readers keep to these rules.
+    pub fn format(&self) -> u32 {
+        if self.max_tokens.is_some() { 2 } else { 1 }
+    }
 }
 
 string_enum! {

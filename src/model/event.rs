@@ -237,6 +237,9 @@ pub struct Failure {
     /// The last lines that a linter printed, redacted.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// Its program failed before it replied to any part, as without quota. Only then may a backup stand in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unreached: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

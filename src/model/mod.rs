@@ -32,7 +32,7 @@ pub use finding::{Downgrade, Finding, FindingState, FindingUpdate, OWNER, Speake
 pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams, is_cut_from};
 pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use ledger::apply::CorruptLedger;
-pub use ledger::{Approval, Ledger, RecordedReview, Round};
+pub use ledger::{Approval, BackupReview, Ledger, RecordedReview, Round};
 pub use person::Person;
 pub use proof::{Proof, ProofRun};
 pub use review_result::Placement;

@@ -150,7 +150,7 @@ pub fn take_over(ledger: &Ledger, source: &Ledger, finding: &Finding, from: Find
         from,
         finding: NewFinding { id, text: finding.text.clone(), outside_snapshot: false, caused_by_fix: false },
         blocking: finding.blocking,
-        reviewer: source.reviewer(&finding.reviewer).cloned(),
+        reviewer: source.reviewer(&finding.reviewer).map(ReviewerSpec::without_backup),
         raised_by: finding.history.first().filter(|_| finding.is_from_raise()).map(|raised| raised.by.clone()),
         owner: finding.owner.clone(),
     }
@@ -201,7 +201,7 @@ pub fn amend(ledger: &Ledger, amendment: Amendment) -> Result<Action, UserError>
     }
     for Replacement { old, new } in &amendment.replace {
         let names = panel.join(", ");
-        if !panel.contains(&old.as_str()) {
+        if !panel.contains(&old.as_str()) && !ledger.is_backup(old) {
             refuse!("{old} does not review this loop", "replace one of: {names}; ", tool!(Status), " shows them");
         }
         if amendment.replace.iter().any(|other| other.new.name == *old) {
@@ -239,7 +239,10 @@ pub fn approval_to_carry<'a>(
     if candidate.change.paths != approval.snapshot.change().paths {
         refuse!("the owned paths changed since the approval", "have the change reviewed with ", tool!(Round));
     }
-    let is_new = |share: &&Share| share.touched && !approval.reviewers.contains(&share.reviewer);
+    let was_backed_up = |name: &String| approval.backups.iter().any(|review| review.reviewer == *name);
+    let is_new = |share: &&Share| {
+        share.touched && !approval.reviewers.contains(&share.reviewer) && !was_backed_up(&share.reviewer)
+    };
     if let Some(Share { reviewer, .. }) = candidate.coverage.shares.iter().find(is_new) {
         refuse!(
             "the edit reaches the files of {reviewer}, which had no part in the approval",
@@ -247,7 +250,7 @@ pub fn approval_to_carry<'a>(
             tool!(Round)
         );
     }
-    let reviews = approval.reviewers.iter().flat_map(|name| ledger.newest_reviews(name));
+    let reviews = approval.reviewers_and_backups().flat_map(|name| ledger.newest_reviews(name));
     let reviews = reviews.filter(|review| review.covers(&approval.snapshot.candidate));
     Ok((approval, reviews.collect()))
 }

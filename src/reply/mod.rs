@@ -97,6 +97,13 @@ pub fn read_draft(reply: &str, asked: &ReplyContext) -> Result<Draft, Unreadable
     Draft::new(parsed, &reply, asked)
 }
 
+/// Whether this output of a program that failed holds any piece of a review, as a message about quota does not.
+pub fn begins_a_review(output: &str) -> bool {
+    let asked = ReplyContext { blocking: Severity::Nit, earlier: &[], must_answer: &[], brief: "" };
+    ParsedReply::of(&text::clean(output), &asked)
+        .map_or(true, |parsed| !parsed.verdicts.is_empty() || !parsed.claims.is_empty() || parsed.objection.is_some())
+}
+
 /// Whether the reply holds the brief's opening or its end, or is a long piece of it.
 fn is_echo(reply: &str, brief: &str) -> bool {
     fn filled(text: &str) -> Vec<&str> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::CurrentLocation;
 use crate::hint::{Next, tool};
-use crate::model::{Candidate, CandidateMode, FindingKey, Omission, State};
+use crate::model::{BackupReview, Candidate, CandidateMode, FindingKey, Omission, State};
 use crate::util::join_truncated;
 
 /// A loop as it stands in this clone, at this moment.
@@ -54,6 +54,11 @@ pub enum Warning {
         from: u64,
         to: u64,
     },
+    BackedUp(BackupReview),
+    OutOfTokens {
+        used: u64,
+        max: u64,
+    },
     EditsConfig,
     WrittenByCheck {
         check: String,
@@ -84,6 +89,10 @@ impl std::fmt::Display for Warning {
                     "the diff has grown from {from} to {to} lines since round 1, not counting tests: cut before adding"
                 )
             }
+            Self::BackedUp(BackupReview { backup, reviewer }) => {
+                write!(f, "{reviewer} failed, so its backup {backup} reviewed in its place")
+            }
+            Self::OutOfTokens { used, max } => write!(f, "{used} tokens were reported, and `max_tokens` is {max}"),
             Self::EditsConfig => f.write_str("this change edits .review-loop.toml"),
             Self::WrittenByCheck { check, paths } => write!(
                 f,

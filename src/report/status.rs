@@ -8,7 +8,7 @@ use crate::hint::Next;
 use crate::model::ledger::check_results;
 use crate::model::{
     Candidate, CheckResult, CheckRun, DiffSize, Ledger, LeftOut, RecordedReview, Review, ReviewerSpec, Snapshot, State,
-    TreeId, Usage, Verdict, coverage,
+    TreeId, Usage, Verdict,
 };
 use crate::util::{pluralize, short, string_enum};
 
@@ -138,8 +138,12 @@ pub struct ReviewerView {
     pub old_diagnostics: Option<u64>,
     /// Patterns of the files that it reviews. Empty means all.
     pub paths: Vec<String>,
-    /// False if none of its files changed, so that the loop does not wait for it.
+    /// False if the loop does not wait for it: none of its files changed, or its backup reviewed in its place.
     pub needed: bool,
+    /// It is a backup, and listed because it was asked at some time.
+    pub backup: bool,
+    /// The reviewer in whose place this backup is asked now.
+    pub stands_in_for: Option<String>,
     /// As the agent reported it.
     pub model: Option<String>,
     pub requested_model: Option<String>,
@@ -223,7 +227,7 @@ impl Status {
                 left_out: newest.left_out.clone(),
                 summarized: newest.summarized.clone(),
             }),
-            reviewers: contract.reviewers.iter().map(|spec| ReviewerView::new(ledger, spec, judged)).collect(),
+            reviewers: involved(ledger).map(|spec| ReviewerView::new(ledger, spec, judged)).collect(),
             checks: contract.checks.iter().map(|spec| CheckView::new(ledger, &spec.name, judged)).collect(),
             findings,
             warnings: loop_status.warnings.iter().map(ToString::to_string).collect(),
@@ -232,14 +236,29 @@ impl Status {
     }
 }
 
+/// The contract's reviewers, and then the backups that were asked or have a finding to answer for.
+pub(super) fn involved(ledger: &Ledger) -> impl Iterator<Item = &ReviewerSpec> {
+    let is_involved = |backup: &&ReviewerSpec| {
+        ledger.rounds.iter().any(|round| round.asked.contains(&backup.name))
+            || ledger.findings_of(&backup.name).next().is_some()
+    };
+    ledger.contract.reviewers.iter().chain(ledger.backups().iter().filter(is_involved))
+}
+
 impl ReviewerView {
     fn new(ledger: &Ledger, spec: &ReviewerSpec, candidate: &Candidate) -> Self {
-        let needed = !coverage::is_spared(ledger, &spec.name, candidate);
-        Self { needed, ..Self::of(&spec.name, Some(spec), ledger.latest_review(&spec.name, candidate)) }
+        Self {
+            needed: ledger.is_needed(&spec.name, candidate),
+            backup: ledger.is_backup(&spec.name),
+            stands_in_for: ledger.stands_in_for(&spec.name, candidate).map(str::to_owned),
+            ..Self::of(&spec.name, Some(spec), ledger.latest_review(&spec.name, candidate))
+        }
     }
 
     pub(super) fn verdict_in_words(&self) -> (Tone, String) {
-        if self.needed {
+        if let Some(reviewer) = &self.stands_in_for {
+            (self.verdict.into(), format!("{} (backup for {reviewer})", self.verdict))
+        } else if self.needed || self.verdict == ReviewerStatus::Failed || (self.backup && self.has_judged()) {
             (self.verdict.into(), self.verdict.to_string())
         } else {
             (Tone::Faint, "not needed".to_owned())
@@ -273,6 +292,8 @@ impl ReviewerView {
             old_diagnostics: review.and_then(|review| review.old_diagnostics),
             paths: spec.map(|spec| spec.paths.clone()).unwrap_or_default(),
             needed: true,
+            backup: false,
+            stands_in_for: None,
             model: review.and_then(|review| review.model.clone()),
             requested_model: review.map_or_else(|| spec?.model.clone(), |review| review.requested_model.clone()),
             usage: review.and_then(|review| review.usage.clone()),

@@ -117,7 +117,10 @@ impl Asker<'_> {
         run.usage = Usage::total(run.usage.iter().chain(&answer.usage));
         let printed = answer.reply.as_ref().unwrap_or_else(|error| &error.output);
         run.exchanges.push((text.to_owned(), sanitize_output(printed, &dir)));
-        let reply = answer.reply.map_err(|error| failure(error.cause, error.hint))?;
+        let reply = answer.reply.map_err(|error| Failure {
+            unreached: !error.was_stopped && !reply::begins_a_review(&error.said),
+            ..failure(error.cause, error.hint)
+        })?;
         Ok(without_dir(&reply, &dir))
     }
 }

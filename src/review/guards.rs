@@ -6,7 +6,7 @@ use crate::model::Failure;
 use crate::util::join_truncated;
 
 pub fn failure(error: impl Into<String>, hint: Option<Hint>) -> Failure {
-    Failure { error: error.into(), hint: hint.map(|hint| hint.to_string()), output: String::new() }
+    Failure { error: error.into(), hint: hint.map(|hint| hint.to_string()), ..Failure::default() }
 }
 
 pub fn require_untouched(checkout: &Workspace) -> Result<(), Failure> {

@@ -130,6 +130,7 @@ pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, submission: Submis
         program: None,
         focus: None,
         timeout: Default::default(),
+        jobs: 1,
         reply: None,
         schema: false,
         rereview: None,

@@ -14,6 +14,7 @@ mod restating_brief;
 mod round;
 mod run_reviewer;
 pub mod sanitize;
+mod schedule;
 pub mod workspace;
 
 pub use checks::carry;

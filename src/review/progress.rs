@@ -32,9 +32,15 @@ pub enum ProgressEvent<'a> {
         number: u32,
         reviewers: &'a [String],
     },
-    PartBegan {
+    BackupBegan {
+        backup: &'a str,
+        /// None if it is asked only about its own findings.
+        reviewer: Option<&'a str>,
+    },
+    /// So many parts of a split brief have their reply.
+    PartsDone {
         reviewer: &'a str,
-        part: usize,
+        done: usize,
         parts: usize,
     },
     Retrying {

@@ -1,25 +1,23 @@
 //! A round: snapshot, checks, reviewers, ledger.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 
 use anyhow::Result;
 
 use super::brief::{Brief, BriefInput, DiffPart};
 use super::resolve_commands::ResolvedCommands;
-use super::run_reviewer::{ReviewJob, ReviewRunner, ReviewerProgress, ReviewerRun};
+use super::run_reviewer::{ReviewJob, ReviewRunner};
 use super::workspace::Workspaces;
-use super::{Observer, ProgressEvent, brief, checks, record_review, resolve_commands, workspace};
+use super::{Observer, ProgressEvent, brief, checks, resolve_commands, schedule, workspace};
 use crate::config::Reviewer;
 use crate::error::refuse;
 use crate::git::{Changed, Patch};
 use crate::hint::tool;
 use crate::loops::{CurrentChange, Loop, candidate, decisions, shares, take_over};
 use crate::model::{
-    Action, Assignment, Body, Change, EventId, Exchange, PartReply, ReviewMode, ReviewerSpec, RoundAction, RoundPlan,
-    RoundStart, Snapshot, coverage, review_result,
+    Action, Assignment, Body, Change, ReviewMode, ReviewerSpec, RoundAction, RoundPlan, RoundStart, Snapshot, coverage,
+    review_result,
 };
 use crate::util::Paths;
 
@@ -43,6 +41,7 @@ pub enum Ran {
 pub(super) struct Prepared {
     pub snapshot: Rc<Snapshot>,
     pub plan: RoundPlan,
+    /// Of the reviewers that are asked here, and then of the backups that may be.
     pub jobs: Vec<ReviewJob>,
     pub workspaces: Workspaces,
 }
@@ -74,9 +73,7 @@ pub fn round(
         return Ok(Ran::NoReviewer);
     }
 
-    let names: Vec<String> = jobs.iter().map(|job| job.assignment.reviewer.clone()).collect();
-    observer.on_event(ProgressEvent::RoundBegan { number: plan.number, reviewers: &names });
-    run_reviewers(current, &round, &snapshot, &runners, observer)?;
+    schedule::run_reviewers(current, &round, plan.number, &snapshot, &runners, observer)?;
     Ok(Ran::Reviewers)
 }
 
@@ -140,7 +137,7 @@ pub(super) fn prepare(
     if !coverage::is_covered(&current.ledger, &snapshot.candidate) {
         refuse!("the reviewers were amended while the checks ran", "run ", tool!(Round), " again");
     }
-    let plan = match current.ledger.next_round_action(&work.candidate, true) {
+    let mut plan = match current.ledger.next_round_action(&work.candidate, true) {
         RoundAction::Ask(plan) => plan,
         RoundAction::Confirm => {
             current.stage_decision(Action::Confirm, None, Some(&work.candidate))?;
@@ -150,14 +147,29 @@ pub(super) fn prepare(
         RoundAction::Wait | RoundAction::Check => return Ok(Err(Ran::NoReviewer)),
     };
     let workspaces = workspace::for_reviewers(current, &work, &snapshot, &commands, observer)?;
-    let mut jobs = Vec::new();
-    for (spec, reviewer) in commands.reviewers.into_iter().filter(|(spec, _)| plan.reviewers.contains(&spec.name)) {
+    // To ask a reviewer is to take its place back from its backup, which only a clone that runs it may do.
+    plan.reviewers.retain(|name| runs_here(name) || current.ledger.standing_in(name, &work.candidate).is_none());
+    let mut job_for = |(spec, reviewer): (ReviewerSpec, Reviewer)| {
         let assignment = assign(current, &spec, &reviewer);
         let parts = diffs.of(current, snapshot.change(), &assignment, &reviewer)?;
         let briefs = write_briefs(current, &snapshot, plan.number, &assignment, &reviewer, &parts)?;
-        jobs.push(ReviewJob { assignment, reviewer, briefs });
+        anyhow::Ok(ReviewJob { assignment, reviewer, briefs })
+    };
+    let asked = commands.reviewers.into_iter().filter(|(spec, _)| plan.reviewers.contains(&spec.name));
+    let mut jobs = asked.map(&mut job_for).collect::<Result<Vec<_>>>()?;
+    for name in backups_of(current, &jobs).into_iter().filter(runs_here) {
+        // A backup that cannot run here stops nothing now. If it is ever needed, the next `round` says why it cannot.
+        let found = ResolvedCommands::find(current, &work, &[name], options.adopt).into_iter();
+        jobs.extend(found.flat_map(|found| found.reviewers).filter_map(|backup| job_for(backup).ok()));
     }
     Ok(Ok(Prepared { snapshot, plan, jobs, workspaces }))
+}
+
+/// The backups of these jobs' reviewers that have no job yet.
+fn backups_of(current: &Loop<'_>, jobs: &[ReviewJob]) -> BTreeSet<String> {
+    let names: Vec<&String> = jobs.iter().map(|job| &job.assignment.reviewer).collect();
+    let backups = names.iter().filter_map(|name| current.ledger.backup_of(name));
+    backups.map(|backup| backup.name.clone()).filter(|backup| !names.contains(&backup)).collect()
 }
 
 pub(super) fn assign(current: &Loop<'_>, spec: &ReviewerSpec, reviewer: &Reviewer) -> Assignment {
@@ -239,75 +251,4 @@ impl Diffs {
         self.0.insert(key, parts.clone());
         Ok(parts)
     }
-}
-
-enum Message {
-    Progress(ReviewerProgress),
-    Done(Box<ReviewerRun>),
-}
-
-/// Runs all reviewers at once, and records each review the moment it arrives.
-fn run_reviewers(
-    current: &mut Loop<'_>,
-    round: &EventId,
-    snapshot: &Snapshot,
-    runners: &[ReviewRunner<'_>],
-    observer: &mut dyn Observer,
-) -> Result<()> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::scope(|scope| {
-        for runner in runners {
-            let sender = sender.clone();
-            scope.spawn(move || {
-                let run = runner.run(|progress| _ = sender.send((runner.job, Message::Progress(progress))));
-                _ = sender.send((runner.job, Message::Done(Box::new(run))));
-            });
-        }
-        drop(sender);
-        // What could not be written stays staged, and goes in with the next write that works.
-        let mut first_error = None;
-        loop {
-            let handled = match receiver.recv_timeout(Duration::from_millis(250)) {
-                Ok((job, message)) => handle_message(current, round, snapshot, job, message, observer),
-                Err(RecvTimeoutError::Timeout) => Ok(()),
-                Err(RecvTimeoutError::Disconnected) => break,
-            };
-            first_error = first_error.or(handled.err().filter(|_| !current.store.has_staged()));
-            observer.on_event(ProgressEvent::Tick);
-        }
-        current.commit("reviews")?;
-        first_error.map_or(Ok(()), Err)
-    })
-}
-
-fn handle_message(
-    current: &mut Loop<'_>,
-    round: &EventId,
-    snapshot: &Snapshot,
-    job: &ReviewJob,
-    message: Message,
-    observer: &mut dyn Observer,
-) -> Result<()> {
-    let reviewer = &job.assignment.reviewer;
-    match message {
-        Message::Progress(ReviewerProgress::PartBegan(index)) => {
-            observer.on_event(ProgressEvent::PartBegan { reviewer, part: index + 1, parts: job.briefs.len() })
-        }
-        Message::Progress(ReviewerProgress::Retrying(reason)) => {
-            observer.on_event(ProgressEvent::Retrying { reviewer, reason: &reason })
-        }
-        Message::Progress(ReviewerProgress::Restating(doubt)) => {
-            observer.on_event(ProgressEvent::Restating { reviewer, doubt: &doubt })
-        }
-        Message::Progress(ReviewerProgress::PartAnswered(index, reply)) => {
-            let brief = current.store.stage_text(&job.briefs[index].text)?;
-            let exchange = Exchange { brief, reply: current.store.stage_text(&reply)? };
-            current.stage(Body::Part(PartReply { round: round.clone(), reviewer: reviewer.clone(), exchange }))?;
-            current.commit(&format!("part {} by {reviewer}", index + 1))?;
-        }
-        Message::Done(run) => {
-            observer.on_event(ProgressEvent::Reviewed(&record_review::record(current, round, snapshot, job, *run)?))
-        }
-    }
-    Ok(())
 }

@@ -1,6 +1,8 @@
-//! Asks one reviewer, part by part, in its frozen checkout. It runs on a thread of its own and records nothing.
+//! Asks one reviewer about every part of a change, in frozen checkouts. It runs on threads of its own and records nothing.
 
 use std::ffi::OsString;
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Instant;
 
 use super::ask_part::{Answered, Asker};
@@ -37,7 +39,8 @@ pub struct ReviewRunner<'a> {
 
 /// What a runner reports before it is done.
 pub enum ReviewerProgress {
-    PartBegan(usize),
+    /// So many parts have a readable reply.
+    PartsDone(usize),
     Retrying(String),
     Restating(String),
     /// A readable reply to this part, with more parts to come.
@@ -58,6 +61,25 @@ pub struct ReviewerRun {
 impl ReviewerRun {
     pub fn new(reply: Result<Reply, Failure>, exchanges: Vec<(String, String)>) -> Self {
         Self { reply, exchanges, model: None, usage: None, seconds: None, old_diagnostics: None }
+    }
+
+    /// The run of some parts and the next one together. The first failure is that of the whole.
+    fn followed_by(mut self, next: Self) -> Self {
+        self.exchanges.extend(next.exchanges);
+        let reply = match (self.reply, next.reply) {
+            (Ok(mut all), Ok(reply)) => {
+                // Several parts may notice one defect.
+                let new: Vec<FindingText> =
+                    reply.findings.into_iter().filter(|claim| !all.findings.contains(claim)).collect();
+                all.findings.extend(new);
+                all.answers.extend(reply.answers);
+                Ok(all)
+            }
+            (Err(first), Err(later)) => Err(Failure { unreached: first.unreached && later.unreached, ..first }),
+            (Err(failure), Ok(_)) | (Ok(_), Err(failure)) => Err(Failure { unreached: false, ..failure }),
+        };
+        let usage = Usage::total(self.usage.iter().chain(&next.usage));
+        Self { reply, model: next.model.or(self.model), usage, ..self }
     }
 }
 
@@ -86,53 +108,112 @@ impl<'a> ReviewRunner<'a> {
         Ok(Some(Self { job, program, linter, blocking: policy.blocking, earlier_replies, env, workspaces, commit }))
     }
 
-    pub fn run(&self, report: impl Fn(ReviewerProgress)) -> ReviewerRun {
+    pub fn name(&self) -> &str {
+        &self.job.assignment.reviewer
+    }
+
+    pub fn run(&self, report: impl Fn(ReviewerProgress) + Sync) -> ReviewerRun {
         let began = Instant::now();
-        let mut run = ReviewerRun::new(Ok(Reply::default()), Vec::new());
-        if let Some(linter) = &self.linter {
+        let run = if let Some(linter) = &self.linter {
             let brief = self.job.briefs.first().map(|brief| brief.text.clone()).unwrap_or_default();
             let linted = linter.review(self.workspaces, &self.env, &brief);
-            run.exchanges.push((brief, linted.output));
-            (run.reply, run.old_diagnostics) = (linted.reply, Some(linted.old));
+            ReviewerRun {
+                old_diagnostics: Some(linted.old),
+                ..ReviewerRun::new(linted.reply, vec![(brief, linted.output)])
+            }
         } else {
-            run.reply = match self.workspaces.open(User::Reviewer(&self.job.assignment.reviewer), self.commit) {
-                Ok(checkout) => self
-                    .ask_all(&checkout, &mut run, &report)
-                    .map_err(|failure| Failure { error: sanitize_output(&failure.error, &checkout.dir()), ..failure }),
-                Err(error) => Err(failure(self.workspaces.without_home(&format!("{error:#}")), None)),
-            };
-        }
+            self.ask_all(&report)
+        };
         ReviewerRun { seconds: Some(began.elapsed().as_secs_f64()), ..run }
     }
 
-    fn ask_all(
+    /// Asks about up to `jobs` parts at a time. Once one has failed, those under way go on, and no other begins.
+    fn ask_all(&self, report: &(impl Fn(ReviewerProgress) + Sync)) -> ReviewerRun {
+        let queue = PartQueue::default();
+        let unanswered = self.earlier_replies.iter().filter(|reply| reply.is_none()).count();
+        report(ReviewerProgress::PartsDone(0));
+        let mut parts = std::thread::scope(|scope| {
+            let others = (1..self.job.reviewer.jobs.min(unanswered)).map(|_| scope.spawn(|| self.work(&queue, report)));
+            let others: Vec<_> = others.collect();
+            let mut parts = self.work(&queue, report);
+            parts
+                .extend(others.into_iter().flat_map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic))));
+            parts
+        });
+        parts.sort_by_key(|(index, _)| *index);
+        let mut parts = parts.into_iter().map(|(_, run)| run);
+        let first = parts.next().unwrap_or_else(|| ReviewerRun::new(Ok(Reply::default()), Vec::new()));
+        let mut all = parts.fold(first, ReviewerRun::followed_by);
+        if let Err(failure) = &mut all.reply {
+            failure.unreached &= unanswered == self.earlier_replies.len();
+        }
+        all
+    }
+
+    /// Takes parts from the queue. Its checkout is its own, so that no part reads what another has written.
+    fn work(&self, queue: &PartQueue, report: &impl Fn(ReviewerProgress)) -> Vec<(usize, ReviewerRun)> {
+        let (mut parts, count) = (Vec::new(), self.job.briefs.len());
+        let checkout = self.workspaces.open(User::Reviewer(self.name()), self.commit);
+        while let Some(index) = queue.take(count) {
+            let mut run = ReviewerRun::new(Ok(Reply::default()), Vec::new());
+            let answered = match &checkout {
+                Ok(checkout) => self.ask_part(index, checkout, &mut run, report),
+                Err(error) => Err(failure(self.workspaces.without_home(&format!("{error:#}")), None)),
+            };
+            queue.has_failed.fetch_or(answered.is_err(), Ordering::SeqCst);
+            run.reply = answered.map(|Answered { reply, to_keep }| {
+                let done = queue.answered.fetch_add(1, Ordering::SeqCst) + 1;
+                // The last reply is recorded with the review.
+                if let Some(text) = to_keep.filter(|_| done < count) {
+                    report(ReviewerProgress::PartAnswered(index, text));
+                }
+                report(ReviewerProgress::PartsDone(done));
+                reply
+            });
+            parts.push((index, run));
+        }
+        parts
+    }
+
+    fn ask_part(
         &self,
+        index: usize,
         checkout: &Workspace,
         run: &mut ReviewerRun,
         report: &impl Fn(ReviewerProgress),
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Answered, Failure> {
         let asker = Asker {
-            name: &self.job.assignment.reviewer,
+            name: self.name(),
             reviewer: &self.job.reviewer,
             program: self.program,
             env: &self.env,
             checkout,
             blocking: self.blocking,
         };
-        let mut all = Reply::default();
-        for (index, (brief, earlier)) in self.job.briefs.iter().zip(&self.earlier_replies).enumerate() {
-            report(ReviewerProgress::PartBegan(index));
-            let Answered { reply, to_keep } = asker.ask(brief, earlier.as_deref(), run, report)?;
-            if let Some(text) = to_keep.filter(|_| index + 1 < self.job.briefs.len()) {
-                report(ReviewerProgress::PartAnswered(index, text));
-            }
-            // Several parts may notice one defect.
-            let new: Vec<FindingText> =
-                reply.findings.into_iter().filter(|claim| !all.findings.contains(claim)).collect();
-            all.findings.extend(new);
-            all.answers.extend(reply.answers);
+        let answered = asker.ask(&self.job.briefs[index], self.earlier_replies[index].as_deref(), run, report);
+        answered.map_err(|failure| Failure {
+            error: sanitize_output(&failure.error, &checkout.dir()),
+            // A reviewer that was asked a second time had replied the first time.
+            unreached: failure.unreached && run.exchanges.len() == 1,
+            ..failure
+        })
+    }
+}
+
+/// Hands out the parts of one review, in order.
+#[derive(Default)]
+struct PartQueue {
+    next: AtomicUsize,
+    answered: AtomicUsize,
+    has_failed: AtomicBool,
+}
+
+impl PartQueue {
+    fn take(&self, count: usize) -> Option<usize> {
+        if self.has_failed.load(Ordering::SeqCst) {
+            return None;
         }
-        Ok(all)
+        Some(self.next.fetch_add(1, Ordering::SeqCst)).filter(|&index| index < count)
     }
 }
 

@@ -206,6 +206,12 @@ fn warnings(current: &Loop<'_>, work: Option<&CurrentChange>) -> Vec<Warning> {
     warnings.extend(
         ledger.lines_before_growth(newest).map(|from| Warning::Grown { from, to: newest.lines_outside_tests() }),
     );
+    // After an edit was undone, the reviews that count are those of an older snapshot.
+    let approved = work.and_then(|work| ledger.approval_of(&work.candidate)).map(|approval| approval.backups.clone());
+    let backups = approved.unwrap_or_else(|| ledger.backup_reviews(&newest.candidate));
+    warnings.extend(backups.into_iter().map(Warning::BackedUp));
+    let passed = ledger.contract.policy.max_tokens.filter(|_| ledger.is_out_of_tokens());
+    warnings.extend(passed.map(|max| Warning::OutOfTokens { used: ledger.tokens_used(), max }));
     warnings.extend(newest.edits_config.then_some(Warning::EditsConfig));
     for (check, paths) in ledger.left_by_checks(work.map_or(&[][..], |work| &work.captured.untracked)) {
         let paths = paths.into_iter().map(str::to_owned).collect();

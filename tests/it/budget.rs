@@ -1,5 +1,7 @@
 //! A spent budget is never approval.
 
+use serde_json::json;
+
 use crate::support::*;
 
 fn edit_and_round(repo: &Repo, step: u32) -> Outcome {
@@ -57,4 +59,59 @@ fn two_rounds_that_leave_the_same_findings_are_a_plateau() {
     edit_and_round(&repo, 2).exits(3).says_on_stdout("plateau");
     repo.change("count = 3");
     assert_eq!(repo.state(), "needs-review");
+}
+
+/// Puts a `codex` on the PATH that gives these replies in turn, each for 600 tokens.
+fn codex_says(repo: &Repo, replies: &[&str]) -> Scripted {
+    let events = |reply: &&str| {
+        let message = json!({"type": "item.completed", "item": {"type": "agent_message", "text": reply}});
+        format!(
+            "{message}\n{}\n",
+            json!({"type": "turn.completed", "usage": {"input_tokens": 500, "output_tokens": 100}})
+        )
+    };
+    let events: Vec<String> = replies.iter().map(events).collect();
+    let codex = Scripted::new(&repo.world, &events.iter().map(String::as_str).collect::<Vec<_>>());
+    let command: Vec<String> = serde_json::from_str(&codex.command()).unwrap();
+    let program = repo.world.path("bin/codex");
+    repo.sh(&format!("printf '#!/bin/sh\\nexec {}\\n' >{1} && chmod +x {1}", command.join(" "), program.display()))
+        .exits(0);
+    codex
+}
+
+#[test]
+fn usage_past_max_tokens_exhausts_the_loop_until_a_person_extends_it() {
+    let (repo, _) = changed(&[]);
+    repo.configure("[loop]\nreviewers = ['codex']\nmax_tokens = 1_000\nrounds = 9");
+    let still_open = "codex-1 still open: no\nVERDICT: CHANGES";
+    let codex = codex_says(
+        &repo,
+        &["VERDICT: CHANGES\n[blocker] app.py:10 Wrong", still_open, still_open, "codex-1 resolved\nVERDICT: APPROVE"],
+    );
+    let round = |step: u32| {
+        repo.change(&format!("count = {step}"));
+        repo.run("run")
+    };
+    round(1).exits(1);
+    assert_eq!(repo.format(), 2);
+    round(2).exits(3).says_on_stdout("usage has passed `max_tokens`");
+    round(3).exits(3);
+    repo.run("report").says_on_stdout("1200 tokens were reported, and `max_tokens` is 1000");
+    repo.run("extend -m more").exits(0);
+    round(3).exits(3);
+    repo.run("extend -m more").exits(0);
+    // An approval that was paid for stands.
+    round(4).exits(0);
+    assert_eq!(codex.calls(), 4);
+}
+
+#[test]
+fn failed_attempts_count_toward_max_tokens() {
+    let (repo, _) = changed(&[]);
+    repo.configure("[loop]\nreviewers = ['codex']\nmax_tokens = 1_000");
+    let codex = codex_says(&repo, &["VERDICT: UNABLE no idea"]);
+    repo.run("run").exits(4);
+    repo.run("round").exits(3);
+    repo.run("round").exits(3);
+    assert_eq!(codex.calls(), 2);
 }

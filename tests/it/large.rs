@@ -48,6 +48,45 @@ fn a_failed_part_is_no_approval_and_answered_parts_are_not_paid_for_twice() {
     assert_eq!((a.calls(), repo.findings()), (4, vec!["a-1 blocker open".to_owned()]));
 }
 
+/// A reviewer of three parts that runs `script` with its part's number in `$part`, and a folder for all in `$shared`.
+fn side_by_side(jobs: u32, script: &str) -> Repo {
+    let (repo, _) = in_three_parts(&[]);
+    let shared = repo.world.path("shared");
+    let part = r"part=$(sed -n 's/^Part \([0-9]\) of 3.*/\1/p')";
+    let command =
+        format!("shared={}; mkdir -p $shared; {part}; echo $part >>$shared/asked; {script}", shared.display());
+    repo.configure(&format!("reviewers = ['p']\n[reviewer.p]\njobs = {jobs}\ntimeout = '2m'\ncommand = {command:?}"));
+    repo
+}
+
+#[test]
+fn parts_are_reviewed_side_by_side_and_their_findings_keep_the_order_of_the_diff() {
+    // Each part waits for the next one to end, so they can only finish together, and last first.
+    let repo = side_by_side(
+        3,
+        "while [ $part != 3 ] && [ ! -e $shared/$((part + 1)) ]; do sleep 0.05; done; \
+         echo \"[blocker] app.py:$part Fault $part\"; echo 'VERDICT: CHANGES'; touch $shared/$part",
+    );
+    let status = repo.run("run --json").exits(1).json();
+    let titles = status["findings"].as_array().unwrap().iter().map(|finding| finding["title"].as_str().unwrap());
+    assert_eq!(titles.collect::<Vec<_>>(), ["Fault 1", "Fault 2", "Fault 3"]);
+}
+
+#[test]
+fn a_part_that_is_under_way_when_another_fails_is_not_paid_for_twice() {
+    let repo = side_by_side(
+        2,
+        "if [ $part = 1 ] && [ ! -e $shared/failed ]; then \
+         until grep -q 2 $shared/asked; do sleep 0.05; done; touch $shared/failed; exit 1; fi; \
+         until [ -e $shared/failed ]; do sleep 0.05; done; echo 'VERDICT: APPROVE'",
+    );
+    repo.run("run").exits(4);
+    repo.run("round").exits(0);
+    let mut asked: Vec<String> = repo.read("../shared/asked").lines().map(str::to_owned).collect();
+    asked.sort();
+    assert_eq!(asked, ["1", "1", "2", "3"]);
+}
+
 #[test]
 fn past_max_parts_the_round_is_refused_with_the_largest_paths() {
     let (repo, a) = in_three_parts(&[APPROVE]);

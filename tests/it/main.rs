@@ -1,5 +1,6 @@
 //! The tool as its users meet it: the real binary, real repositories and real child processes.
 
+mod backup;
 mod bases;
 mod briefs;
 mod budget;

@@ -16,7 +16,7 @@ use super::{CurrentChange, Loop, candidate, load_config, lock, nesting, newest_l
 use crate::error::{UserError, refuse};
 use crate::git::{Oid, Repo, branches, detached, history, pull};
 use crate::hint::{Command, tool};
-use crate::model::{Action, CandidateMode, Contract, Ledger, LeftOut, Target, format_for};
+use crate::model::{Action, CandidateMode, Contract, Ledger, LeftOut, ReviewerSpec, Target, format_for};
 use crate::store::Store;
 use crate::util::{join_truncated, redact, short};
 pub use audit::read_audit;
@@ -81,7 +81,7 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     worktree.iter().try_for_each(|id| detached::set_id(repo, id))?;
     let contract = Contract {
         worktree,
-        format: format_for(&settings.reviewers),
+        format: format_for(&settings.reviewers).max(settings.policy.format()),
         nonce: nonce(),
         at: now(),
         by: author(repo),
@@ -125,10 +125,10 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
 
 /// A command may hold a key, and the contract is pushed.
 fn redacted(mut contract: Contract) -> Contract {
-    let specs = contract.reviewers.iter_mut().map(|spec| &mut spec.runs);
-    let checks =
-        contract.checks.iter_mut().filter(|check_spec| !check_spec.from_plan).map(|check_spec| &mut check_spec.runs);
-    specs.chain(checks).for_each(|runs| *runs = redact(runs));
+    contract.reviewers = contract.reviewers.into_iter().map(ReviewerSpec::redacted).collect();
+    for check_spec in contract.checks.iter_mut().filter(|check_spec| !check_spec.from_plan) {
+        check_spec.runs = redact(&check_spec.runs);
+    }
     contract
 }
 

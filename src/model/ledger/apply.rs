@@ -19,7 +19,7 @@ use super::budget::Budget;
 use super::{apply_decision, apply_finding, check_results, concurrent};
 use crate::model::{
     Action, Approval, Body, CheckResult, Contract, Decision, Event, EventId, FindingKey, FindingState, FindingUpdate,
-    Ledger, RecordedReview, Review, ReviewOutcome, Round, RoundStart, Snapshot, Speaker, coverage,
+    Ledger, RecordedReview, Review, ReviewOutcome, Round, RoundStart, Snapshot, Speaker,
 };
 use crate::util::short;
 
@@ -97,7 +97,11 @@ fn apply(ledger: &mut Ledger, event: Rc<Event>, may_have_gaps: bool) -> Result<(
         }
         Body::Check(run) => check_results::apply_check(ledger, recorded(ledger, &run.snapshot)?, &event, run),
         Body::Round(start) => begin_round(ledger, &event, start)?,
-        Body::Part(_) => {}
+        Body::Part(part) => {
+            if let Some(&round) = ledger.round_of.get(&part.round) {
+                ledger.backups.note_reply(&part.reviewer, ledger.rounds[round].snapshot.change());
+            }
+        }
         Body::Review(review) => take_review(ledger, &event, review)?,
         Body::Decision(decision) => apply_decision::decide(ledger, &event, decision)?,
     }
@@ -119,6 +123,10 @@ pub(super) fn current_event_index(ledger: &Ledger) -> usize {
 
 fn begin_round(ledger: &mut Ledger, event: &Event, start: &RoundStart) -> Result<(), CorruptLedger> {
     let snapshot = recorded(ledger, &start.snapshot)?;
+    let here = current_event_index(ledger);
+    for name in &start.asked {
+        ledger.backups.note_asked(name, &snapshot.candidate, |event| ledger.causality.has_seen(here, event));
+    }
     let index = ledger.round_numbered(start.number, &snapshot.candidate).unwrap_or(ledger.rounds.len());
     if index == ledger.rounds.len() {
         ledger.round_at.insert((start.number, snapshot.change().clone()), index);
@@ -166,6 +174,12 @@ fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Resul
         briefed,
         unsigned,
     };
+    ledger.budget.spend_tokens(review.usage.as_ref());
+    if review.failure().is_some_and(|failure| failure.unreached) {
+        take_unreached(ledger, reviewed);
+        return Ok(());
+    }
+    ledger.backups.note_reply(&review.reviewer, snapshot.change());
     let ReviewOutcome::Reviewed(judgement) = &review.outcome else {
         ledger.reviews.push(reviewed);
         return Ok(());
@@ -210,6 +224,22 @@ fn take_review(ledger: &mut Ledger, event: &Rc<Event>, review: &Review) -> Resul
     Ok(())
 }
 
+/// The round now waits for the reviewer's backup, unless that has reviewed this code already.
+fn take_unreached(ledger: &mut Ledger, failed: RecordedReview) {
+    let RecordedReview { round, position, briefed, .. } = failed;
+    let (name, snapshot) = (failed.review.reviewer.clone(), failed.snapshot.clone());
+    if !failed.event.unsigned {
+        ledger.backups.note_unreached(&name, snapshot.change(), position);
+    }
+    let backup = ledger.standing_in(&name, &snapshot.candidate).filter(|_| !failed.event.unsigned);
+    let backup = backup.map(|spec| spec.name.clone());
+    ledger.reviews.push(failed);
+    if let Some(backup) = backup {
+        ledger.rounds[round].asked.insert(backup);
+        approve_if_granted(ledger, &snapshot, briefed);
+    }
+}
+
 pub(super) fn withdraw_approvals(ledger: &mut Ledger) {
     ledger
         .approvals
@@ -230,7 +260,8 @@ pub(super) fn approve_if_granted(ledger: &mut Ledger, snapshot: &Rc<Snapshot>, s
         return;
     }
     let names = ledger.contract.reviewers.iter().map(|spec| spec.name.clone());
-    let names = names.filter(|name| !coverage::is_spared(ledger, name, candidate));
+    let names = names.filter(|name| ledger.is_needed(name, candidate));
+    let backups = ledger.backup_reviews(candidate);
     let checks = ledger
         .contract
         .checks
@@ -239,10 +270,11 @@ pub(super) fn approve_if_granted(ledger: &mut Ledger, snapshot: &Rc<Snapshot>, s
     // The approval counts as carried if any review was, even beside another clone's review of this very code: the
     // carried review may be the only one that saw a fix.
     let is_carried = |review: &RecordedReview| review.covers(candidate) && !review.extends(&review.snapshot, candidate);
-    let carried = ledger.contract.reviewers.iter().any(|spec| ledger.newest_reviews(&spec.name).any(is_carried));
+    let carried = ledger.reviewers_and_backups().any(|spec| ledger.newest_reviews(&spec.name).any(is_carried));
     let approval = Approval {
         snapshot: snapshot.clone(),
         reviewers: names.collect(),
+        backups,
         checks: checks.filter(|run| run.result != CheckResult::Failed).map(|run| run.name.clone()).collect(),
         accepted_risk: !ledger.finding_index.risks_taken.is_empty(),
         carried,

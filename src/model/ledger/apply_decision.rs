@@ -66,11 +66,15 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
         }
         Action::Extend { rounds } => {
             let used = ledger.rounds_used();
-            ledger.budget.grant(*rounds, used);
+            ledger.budget.grant(*rounds, used, ledger.contract.policy.max_tokens);
         }
         Action::Amend(amendment) => apply_amendment(ledger, amendment, signed),
         Action::Carry { from } => {
             let from = apply::recorded(ledger, from)?;
+            for review in ledger.backup_reviews(&from.candidate).into_iter().filter(|_| signed) {
+                let here = apply::current_event_index(ledger);
+                ledger.backups.note_unreached(&review.reviewer, snapshot.change(), here);
+            }
             for &index in ledger.newest_reviews.values().flatten().filter(|_| signed) {
                 if ledger.reviews[index].covers(&from.candidate) {
                     ledger.reviews[index].carried_to.push(snapshot.clone());
@@ -92,7 +96,8 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
             return Err(CorruptLedger(format!("it has format {format}, and this release reads up to {FORMAT}")));
         }
         Action::Upgrade { format } => ledger.contract.format = ledger.contract.format.max(*format),
-        Action::Confirm | Action::Note | Action::Fix(_) => {}
+        Action::Fix(pass) => ledger.budget.spend_tokens(pass.usage.as_ref()),
+        Action::Confirm | Action::Note => {}
     }
     let can_approve =
         matches!(decision.action, Action::Mark(_) | Action::Accept { .. } | Action::Carry { .. } | Action::Confirm);
@@ -150,10 +155,14 @@ fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
     if let Some(paths) = &amendment.paths {
         ledger.contract.paths = paths.clone();
     }
+    let mut joined = Vec::new();
     for spec in amendment.add.iter().chain(amendment.replace.iter().map(|replacement| &replacement.new)) {
         ledger.replaced_by.remove(&spec.name);
+        ledger.backups.remove(&spec.name);
         if ledger.reviewer(&spec.name).is_none() {
-            ledger.contract.reviewers.push(spec.clone());
+            // A backup helps an approval, so only a signed event can name one.
+            ledger.contract.reviewers.push(if signed { spec.clone() } else { spec.without_backup() });
+            joined.extend(signed.then_some(spec));
         }
     }
     for Replacement { old, new } in amendment.replace.iter().filter(|_| signed) {
@@ -161,6 +170,11 @@ fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
         if *old != new && old != OWNER && new != OWNER {
             hand_over(ledger, old, &new);
         }
+    }
+    for spec in joined {
+        ledger.backups.add(spec, &ledger.contract.reviewers);
+        // A reviewer that was replaced may come back as a backup. What it raises from here on is its own.
+        ledger.replaced_by.retain(|name, _| ledger.backups.specs.iter().all(|backup| backup.name != *name));
     }
     for Reassignment { findings, to } in amendment.reassign.iter().filter(|_| signed) {
         let reviewer = ledger.reviewer(apply::successor(ledger, to)).map(|spec| spec.name.clone());
@@ -177,6 +191,7 @@ fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {
 
 fn hand_over(ledger: &mut Ledger, old: &str, new: &str) {
     ledger.contract.reviewers.retain(|spec| spec.name != old);
+    ledger.backups.remove(old);
     ledger.replaced_by.values_mut().filter(|name| *name == old).for_each(|name| new.clone_into(name));
     ledger.replaced_by.insert(old.to_owned(), new.to_owned());
     // Resolved findings are handed over too: the author can reopen them, and someone must then be able to answer.

@@ -118,7 +118,8 @@ pub(super) fn take_over(ledger: &mut Ledger, taken: &TakeOver, mut update: Findi
     let (is_new, snapshot) = (!ledger.finding_of.contains_key(&taken.key), update.snapshot.clone());
     if let Some(spec) = &taken.reviewer {
         if is_new && ledger.reviewer(apply::successor(ledger, reviewer)).is_none() {
-            ledger.contract.reviewers.push(spec.clone());
+            ledger.backups.remove(&spec.name);
+            ledger.contract.reviewers.push(spec.without_backup());
             ledger.joined.insert(spec.name.clone(), taken.from.clone());
         }
         (update.speaker, update.by) = (Speaker::Reviewer, spec.name.clone());

@@ -6,6 +6,7 @@
 pub mod apply;
 mod apply_decision;
 mod apply_finding;
+mod backups;
 mod budget;
 mod causality;
 pub mod check_results;
@@ -19,6 +20,8 @@ use std::rc::Rc;
 
 use super::{Change, Contract, Event, EventId, Finding, FindingKey, FindingRef, Snapshot, TreeId};
 use apply_finding::FindingIndex;
+pub use backups::BackupReview;
+use backups::Backups;
 use budget::Budget;
 use causality::Causality;
 pub use records::{Approval, RecordedReview, Round};
@@ -57,6 +60,7 @@ pub struct Ledger {
     pub(super) last_scope_change: Option<usize>,
     pub(super) begun_since_approval: bool,
     pub(super) budget: Budget,
+    pub(super) backups: Backups,
     pub(super) finding_index: FindingIndex,
     pub(super) round_at: HashMap<(u32, Change), usize>,
     /// The round that was last begun or resumed. After an edit was undone, it is not the last in `rounds`.
@@ -70,6 +74,7 @@ impl Ledger {
     /// A ledger to [`append`](apply::append) a first snapshot to.
     pub fn empty(contract: Contract) -> Self {
         Self {
+            backups: Backups::of(&contract.reviewers),
             contract,
             events: Vec::new(),
             snapshots: Vec::new(),

@@ -71,14 +71,19 @@ impl Ledger {
         self.approvals.last().filter(|approval| approval.is_valid && !self.begun_since_approval)
     }
 
+    pub fn reviewers_and_backups(&self) -> impl Iterator<Item = &ReviewerSpec> {
+        self.contract.reviewers.iter().chain(self.backups())
+    }
+
+    /// One of the loop's reviewers, or a backup.
     pub fn reviewer(&self, name: &str) -> Option<&ReviewerSpec> {
-        self.contract.reviewers.iter().find(|spec| spec.name == name)
+        self.reviewers_and_backups().find(|spec| spec.name == name)
     }
 
     pub fn require_reviewer(&self, name: &str) -> Result<&ReviewerSpec, UserError> {
-        let specs = &self.contract.reviewers;
+        let specs: Vec<&ReviewerSpec> = self.reviewers_and_backups().collect();
         if let Some(spec) =
-            self.reviewer(name).or_else(|| specs.iter().find(|spec| spec.name.eq_ignore_ascii_case(name)))
+            self.reviewer(name).or_else(|| specs.iter().copied().find(|spec| spec.name.eq_ignore_ascii_case(name)))
         {
             return Ok(spec);
         }
@@ -129,14 +134,21 @@ impl Ledger {
         self.newest_reviews.get(reviewer).into_iter().flatten().map(|&index| &self.reviews[index])
     }
 
-    /// A reviewer's review of this candidate; while a round waits for one, its last failed attempt.
+    /// Those of a reviewer's newest reviews that hold for this candidate.
+    pub fn covering_reviews(&self, reviewer: &str, candidate: &Candidate) -> Vec<&RecordedReview> {
+        self.newest_reviews(reviewer).filter(|review| review.covers(candidate)).collect()
+    }
+
+    /// A reviewer's review of this candidate; while a round waits for one or a backup stands in, its last failed attempt.
     pub fn latest_review(&self, reviewer: &str, candidate: &Candidate) -> Option<&RecordedReview> {
         if self.missing(candidate).iter().any(|name| name == reviewer) {
             let round = self.round_on(candidate)?;
             return self.reviews.iter().rfind(|review| review.review.reviewer == reviewer && review.round == round);
         }
-        let covering = self.newest_reviews(reviewer).filter(|review| review.covers(candidate));
-        covering.max_by_key(|review| review.verdict())
+        if self.standing_in(reviewer, candidate).is_some() {
+            return self.reviews.iter().rfind(|it| it.review.reviewer == reviewer && it.review.failure().is_some());
+        }
+        self.covering_reviews(reviewer, candidate).into_iter().max_by_key(|review| review.verdict())
     }
 
     /// Those of these untracked files that appeared or changed while a check ran, by the check's name.
@@ -219,7 +231,19 @@ impl Ledger {
     }
 
     pub fn is_budget_spent(&self) -> bool {
-        self.settled().is_none() && self.rounds_used() >= self.rounds_allowed()
+        (self.settled().is_none() && self.rounds_used() >= self.rounds_allowed()) || self.is_out_of_tokens()
+    }
+
+    /// The reported tokens that count against the present budget.
+    pub fn tokens_used(&self) -> u64 {
+        self.budget.tokens
+    }
+
+    /// Reported usage has passed `max_tokens`, and no round that a person granted since is left.
+    pub fn is_out_of_tokens(&self) -> bool {
+        self.settled().is_none()
+            && self.budget.has_passed(self.contract.policy.max_tokens)
+            && self.rounds_used() >= self.budget.rounds_past_max_tokens
     }
 
     /// The number of the last round that counted; 0 before the first.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::model::{Candidate, Event, FindingKey, Review, Snapshot, Verdict};
+use crate::model::{BackupReview, Candidate, Event, FindingKey, Review, Snapshot, Verdict};
 
 #[derive(Debug, Clone)]
 pub struct Round {
@@ -58,12 +58,20 @@ impl RecordedReview {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Approval {
     pub snapshot: Rc<Snapshot>,
-    /// Without those whose `paths` the change does not touch.
+    /// Without those whose `paths` the change does not touch, and those for whom a backup stood in.
     pub reviewers: Vec<String>,
+    pub backups: Vec<BackupReview>,
     /// The checks that passed, or that the change gave no cause to run.
     pub checks: Vec<String>,
     pub accepted_risk: bool,
     pub carried: bool,
     /// As far as this loop knows: a finding in a loop that follows it also ends it.
     pub is_valid: bool,
+}
+
+impl Approval {
+    /// Everyone whose review it rests on, each once.
+    pub fn reviewers_and_backups(&self) -> impl Iterator<Item = &String> {
+        self.reviewers.iter().chain(self.backups.iter().map(|review| &review.backup))
+    }
 }

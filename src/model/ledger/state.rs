@@ -65,8 +65,13 @@ impl Ledger {
 
     /// The state when the checks are no obstacle.
     fn review_state(&self, candidate: &Candidate) -> State {
-        let due = self.reviewers_due(candidate);
-        if !self.missing(candidate).is_empty() {
+        let (due, missing) = (self.reviewers_due(candidate), self.missing(candidate));
+        // A round that has begun may end. Asking again after a failure spends no round, but it does spend tokens.
+        let has_failed =
+            |name: &String| self.latest_review(name, candidate).is_some_and(|it| it.review.failure().is_some());
+        if self.is_out_of_tokens() && missing.iter().any(has_failed) {
+            State::Exhausted
+        } else if !missing.is_empty() {
             State::Incomplete
         } else if self.stuck(candidate).next().is_some() || (due.is_empty() && self.only_linters_are_disputed()) {
             State::Stuck
@@ -157,20 +162,33 @@ impl Ledger {
     pub fn has_seen(&self, reviewer: &str, candidate: &Candidate) -> bool {
         coverage::is_spared(self, reviewer, candidate)
             || self.newest_reviews(reviewer).any(|review| review.covers(candidate))
+            || !self.reviews_in_place_of(reviewer, candidate).is_empty()
     }
 
-    /// The reviewers that have something to say on this candidate, in the contract's order.
+    /// The reviewers that have something to say on this candidate, in the contract's order, and then the backups.
     pub fn reviewers_due(&self, candidate: &Candidate) -> Vec<String> {
-        let names = self.contract.reviewers.iter().map(|spec| &spec.name);
-        names
-            .filter(|name| !coverage::is_spared(self, name, candidate) && self.is_due(name, candidate))
-            .cloned()
-            .collect()
+        let names = self.reviewers_and_backups().map(|spec| &spec.name);
+        names.filter(|name| self.is_needed(name, candidate) && self.is_due(name, candidate)).cloned().collect()
+    }
+
+    /// Whether an approval of this candidate depends on what this reviewer says.
+    pub fn is_needed(&self, reviewer: &str, candidate: &Candidate) -> bool {
+        // Nobody else can close its findings, nor vouch for a fix that only other code has.
+        let has_findings_beside = |reviews: &[&RecordedReview]| {
+            let is_theirs = |finding: &Finding| finding.reviewer == reviewer;
+            self.blocking().any(is_theirs) || (!reviews.is_empty() && self.cleared_elsewhere(reviews).any(is_theirs))
+        };
+        if self.is_backup(reviewer) {
+            let reviews = self.reviewers_and_backups().flat_map(|spec| self.covering_reviews(&spec.name, candidate));
+            return self.stands_in_for(reviewer, candidate).is_some() || has_findings_beside(&Vec::from_iter(reviews));
+        }
+        let in_its_place = self.reviews_in_place_of(reviewer, candidate);
+        !coverage::is_spared(self, reviewer, candidate)
+            && (in_its_place.is_empty() || has_findings_beside(&in_its_place))
     }
 
     fn is_due(&self, reviewer: &str, candidate: &Candidate) -> bool {
-        let reviews: Vec<&RecordedReview> =
-            self.newest_reviews(reviewer).filter(|review| review.covers(candidate)).collect();
+        let reviews = self.covering_reviews(reviewer, candidate);
         let is_theirs = |finding: &&Finding| finding.reviewer == reviewer;
         let blocking = || self.blocking().filter(is_theirs);
         let mut risks_taken = self.finding_index.risks_taken.iter().map(|&index| &self.findings[index]);

@@ -23,7 +23,8 @@ pub fn contract(panel: &[Name]) -> Contract {
     let mut contract = Simulator::contract(0);
     contract.reviewers = panel.iter().map(|name| spec(name)).collect();
     contract.checks.clear();
-    contract.policy = Policy { rounds: 9, blocking: Severity::Should, plateau: false, ..contract.policy };
+    contract.policy =
+        Policy { rounds: 9, blocking: Severity::Should, plateau: false, max_tokens: None, ..contract.policy };
     contract
 }
 

@@ -76,7 +76,7 @@ fn an_heir_is_not_asked_again_for_what_was_resolved_on_the_code_that_it_read() {
 fn a_delta_counts_only_on_a_readable_signed_review_of_its_own() {
     let mut start = sim(&["delta", "deputy"]);
     start.round(None, false);
-    let failure = ReviewOutcome::Failed(Failure { error: String::new(), hint: None, output: String::new() });
+    let failure = ReviewOutcome::Failed(Failure::default());
     start.record(&start.running[0].clone(), failure);
     start.hear_all();
     let [failed, deputys, own] = [0, 1, 2].map(|index| start.ledger.reviews[index].clone());

@@ -205,7 +205,7 @@ impl<'a> Record<'a> {
                 && sources.contains(&self.edits_of(&it.event.id))
         };
         let reviews: Vec<&RecordedReview> = ledger.reviews.iter().filter(is_evidence).collect();
-        for name in &approval.reviewers {
+        for name in approval.reviewers_and_backups() {
             let is_content = |it: &RecordedReview| approval.accepted_risk || it.verdict() == Some(Verdict::Approve);
             assert!(reviews.iter().any(|it| it.review.reviewer == *name && is_content(it)), "{name} did not approve");
         }

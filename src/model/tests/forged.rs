@@ -16,7 +16,7 @@ use crate::model::{
     review_result,
 };
 
-fn with_unsigned(seed: u64, ledger: &Ledger, mut is_unsigned: impl FnMut(usize) -> bool) -> Ledger {
+pub fn with_unsigned(seed: u64, ledger: &Ledger, mut is_unsigned: impl FnMut(usize) -> bool) -> Ledger {
     let flag =
         |(place, event): (usize, &Rc<Event>)| Rc::new(Event { unsigned: is_unsigned(place), ..(**event).clone() });
     apply::fold(Simulator::contract(seed), ledger.events.iter().enumerate().map(flag).collect()).unwrap()

@@ -3,6 +3,7 @@
 //! `REVIEW_LOOP_TEST_WALKS=100` takes a hundred times as many.
 
 mod agreement;
+mod backups;
 mod builders;
 mod cases;
 mod checks;

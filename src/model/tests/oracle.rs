@@ -35,6 +35,8 @@ pub struct Concern {
     pub risky: bool,
     pub resolution: Resolution,
     pub decided_at: u32,
+    /// The same, but for a reviewer's `resolved`, which cannot stand against another.
+    pub argued_at: u32,
     /// The grade that it had at the last decision of the author or a person.
     pub decided_as: Grade,
     /// A dispute, or a `resolved` that crossed another decision, waits for an answer.
@@ -86,6 +88,7 @@ pub struct Grant {
 pub struct Oracle {
     pub rounds: u32,
     pub risk_rounds: u32,
+    pub max_tokens: Option<u64>,
     pub blocking: Grade,
     pub plateau: bool,
     pub checks: Vec<Name>,
@@ -102,6 +105,11 @@ pub struct Oracle {
     pub spent: Vec<usize>,
     /// Each `extend`: the rounds used by then, and those that it gave.
     pub extensions: Vec<(u32, u32)>,
+    pub tokens: u64,
+    /// Each `extend` that came after the tokens had passed their limit.
+    pub token_extensions: Vec<(u32, u32)>,
+    /// Who failed, and in which of `round_log`.
+    pub failed: BTreeSet<(Name, usize)>,
     /// Each run of a check, and whether it lets the loop go on.
     pub runs: Vec<(Name, Code, bool)>,
     /// The approvals that stand.
@@ -165,12 +173,15 @@ impl Oracle {
             .unwrap_or(0)
     }
 
+    fn round_on(&self, sight: &Sight) -> Option<usize> {
+        let latest = self.latest.filter(|&index| sight.contains(&self.round_log[index].code));
+        let last = self.round_log.iter().rposition(|it| it.number == self.last_number() && sight.contains(&it.code));
+        latest.or(last.filter(|&index| !self.round_log[index].answered.is_empty()))
+    }
+
     /// The number of the round on this code, and who has yet to answer in it.
     pub fn lacking(&self, sight: &Sight) -> Option<(u32, Vec<Name>)> {
-        let latest =
-            self.latest.map(|index| &self.round_log[index]).filter(|oracle_round| sight.contains(&oracle_round.code));
-        let last = self.round_log.iter().rfind(|it| it.number == self.last_number() && sight.contains(&it.code));
-        let oracle_round = latest.or(last.filter(|oracle_round| !oracle_round.answered.is_empty()))?;
+        let oracle_round = &self.round_log[self.round_on(sight)?];
         let mut names = self.to_ask(sight);
         names.retain(|name| oracle_round.asked.contains(name) && !oracle_round.answered.contains(name));
         (!names.is_empty()).then_some((oracle_round.number, names))
@@ -204,6 +215,20 @@ impl Oracle {
         promised.fold(if at_risk { self.risk_rounds } else { self.rounds } + given_from(0), u32::max)
     }
 
+    pub fn extend(&mut self, rounds: u32) {
+        let extension = (self.spent.len() as u32, rounds);
+        self.extensions.push(extension);
+        self.token_extensions.extend(self.max_tokens.filter(|&max| self.tokens > max).map(|_| extension));
+    }
+
+    fn is_out_of_tokens(&self) -> bool {
+        let given_from = |from: usize| self.token_extensions[from..].iter().map(|(_, rounds)| rounds).sum::<u32>();
+        let mut promised = self.token_extensions.iter().enumerate().map(|(index, (used, _))| used + given_from(index));
+        !self.settled
+            && self.max_tokens.is_some_and(|max| self.tokens > max)
+            && promised.all(|rounds| self.spent.len() as u32 >= rounds)
+    }
+
     /// The first row of the table of states that applies.
     pub fn state(&self, sight: &Sight) -> &'static str {
         let in_the_way = self.in_the_way();
@@ -217,11 +242,14 @@ impl Oracle {
             let concern = &self.concerns[index];
             concern.judge == Some("linter") && concern.disputed.last().is_some_and(|(_, is)| *is)
         };
+        let has_failed = |name: &Name| self.round_on(sight).is_some_and(|round| self.failed.contains(&(*name, round)));
+        let needs_retry = self.lacking(sight).is_some_and(|(_, names)| names.iter().any(has_failed));
         let table = [
             ("abandoned", self.abandoned),
             ("converged", approved && !with_risk),
             ("accepted", approved),
             ("checks-failed", self.checks.iter().any(|check| self.last_run(check, sight[0]) == Some(false))),
+            ("exhausted", needs_retry && self.is_out_of_tokens()),
             ("incomplete", self.lacking(sight).is_some()),
             ("stuck", self.concerns.iter().any(|concern| self.is_stuck(concern, sight))),
             ("stuck", nobody_to_ask && !in_the_way.is_empty() && in_the_way.iter().all(is_disputed_lint)),
@@ -229,6 +257,7 @@ impl Oracle {
             // All that is left is a check or the record of the approval, and those need no budget.
             ("needs-review", nobody_to_ask && in_the_way.is_empty()),
             ("exhausted", !self.settled && self.spent.len() as u32 >= self.budget()),
+            ("exhausted", self.is_out_of_tokens()),
             ("needs-fixes", nobody_to_ask),
         ];
         table.into_iter().find(|(_, applies)| *applies).map_or("needs-review", |(state, _)| state)

@@ -75,6 +75,8 @@ impl Oracle {
         if self.round_log[index].answered.is_empty() && std::mem::take(&mut self.settled) {
             self.spent.clear();
             self.extensions.clear();
+            self.token_extensions.clear();
+            self.tokens = 0;
         }
         self.round_log[index].asked.extend(asked);
         self.latest = Some(index);
@@ -108,6 +110,7 @@ impl Oracle {
             risky,
             resolution: Resolution::Open,
             decided_at: self.now,
+            argued_at: self.now,
             decided_as: grade,
             in_question: false,
             crossed: false,
@@ -176,7 +179,7 @@ impl Oracle {
 
     fn resolve(&mut self, index: usize, job: &OracleJob) {
         let (now, concern) = (self.now, &mut self.concerns[index]);
-        if concern.decided_at <= job.at || concern.resolution == Resolution::Resolved {
+        if concern.argued_at <= job.at || concern.resolution == Resolution::Resolved {
             concern.resolution = Resolution::Resolved;
             if concern.grade >= self.blocking {
                 concern.cleared.retain(|cleared| cleared.0 > job.at);
@@ -215,7 +218,7 @@ impl Oracle {
         concern.upheld_on = (upholds && has_seen_all).then_some((job.name, job.sight[0]));
         concern.in_question &= !has_seen_all;
         concern.crossed &= !has_seen_all;
-        (concern.resolution, concern.decided_at) = (Resolution::Open, now);
+        (concern.resolution, concern.decided_at, concern.argued_at) = (Resolution::Open, now, now);
         concern.answered_by.insert(job.name);
     }
 
@@ -270,6 +273,7 @@ impl Oracle {
     pub fn decide(&mut self, index: usize, resolution: Resolution, disputes: bool) {
         let concern = &mut self.concerns[index];
         (concern.resolution, concern.decided_at, concern.in_question) = (resolution, self.now, disputes);
+        concern.argued_at = self.now;
         (concern.decided_as, concern.crossed) = (concern.grade, false);
         concern.opened_at = if resolution == Resolution::Open { self.now } else { concern.opened_at };
         concern.disputed.push((self.now, disputes));

@@ -16,6 +16,11 @@ impl Simulator {
             let pending_review = self.running.swap_remove(self.rng.usize(..self.running.len()));
             return self.reply(&pending_review);
         }
+        // `round` asks a backup as soon as it is missing.
+        let missing = if self.has_backups { self.ledger.missing(&self.candidate()) } else { Vec::new() };
+        if let Some(backup) = missing.iter().find(|name| self.ledger.is_backup(name)).filter(|_| self.rng.bool()) {
+            return self.round(Some(name(backup)), backup == "manual");
+        }
         match self.rng.u32(..100) {
             0..26 => self.round(None, false),
             26..29 => {
@@ -126,8 +131,9 @@ impl Simulator {
         if let Some(action) =
             self.allowed(format!("extend {rounds}"), validate::extend(&self.ledger, rounds), |it| !it.settled)
         {
-            self.decide(action, |oracle| oracle.extensions.push((oracle.spent.len() as u32, rounds)));
+            self.decide(action, |oracle| oracle.extend(rounds));
             assert!(self.ledger.rounds_allowed() >= self.ledger.rounds_used() + rounds, "the grant is left whole");
+            assert!(!self.ledger.is_budget_spent(), "a grant allows the next round, whatever was spent");
         }
     }
 
@@ -135,11 +141,12 @@ impl Simulator {
         let (old, new) = (NAMES[self.rng.usize(..NAMES.len())], NAMES[self.rng.usize(..NAMES.len())]);
         let mut amendment = Amendment::default();
         let kind = self.rng.u8(..8);
+        let joining = if self.has_backups { spec_with_backup(new, &mut self.rng) } else { spec(new) };
         match kind {
             0 => amendment.target = Some(Target::Root),
             1 => amendment.paths = Some(Vec::new()),
-            2 => amendment.add.push(spec(new)),
-            _ => amendment.replace.push(Replacement { old: old.into(), new: spec(new) }),
+            2 => amendment.add.push(joining),
+            _ => amendment.replace.push(Replacement { old: old.into(), new: joining }),
         }
         let rule = |oracle: &Oracle| match kind {
             0 | 1 => true,

@@ -11,12 +11,15 @@ use crate::model::ledger::{apply, check_results};
 use crate::model::{
     Action, Assignment, Body, Candidate, Change, CheckResult, CheckRun, CommitId, Coverage, Decision, Event, EventId,
     Failure, Finding, FindingAnswer, FindingText, IssuedBrief, Ledger, Placement, Reply, Review, ReviewMode,
-    ReviewOutcome, ReviewerSpec, RoundAction, RoundStart, Severity, Snapshot, TextId, TreeId, Verdict, review_result,
-    validate,
+    ReviewOutcome, ReviewerSpec, RoundAction, RoundStart, Severity, Snapshot, TextId, TreeId, Usage, Verdict,
+    review_result, validate,
 };
 
 pub const NAMES: [Name; 5] = ["delta", "fresh", "linter", "manual", "deputy"];
 pub const GRADES: [Severity; 3] = [Severity::Nit, Severity::Should, Severity::Blocker];
+
+/// From this seed on, reviewers have backups. The oracle knows of none, so `backups.rs` says what must hold.
+pub const WITH_BACKUPS: u64 = 1 << 32;
 
 /// A brief that waits for its reply.
 #[derive(Clone)]
@@ -38,6 +41,7 @@ pub struct Simulator {
     pub oracle: Option<Oracle>,
     /// Checks pass, and reviewers resolve and approve.
     pub is_kind: bool,
+    pub has_backups: bool,
     pub story: Vec<String>,
 }
 
@@ -57,7 +61,15 @@ pub fn spec(name: &str) -> ReviewerSpec {
         manual: name == "manual",
         runs: String::new(),
         paths: Vec::new(),
+        backup: None,
     }
+}
+
+/// With any backup but a linter, be it one that reviews the loop already or that backs up another.
+pub fn spec_with_backup(name: &str, rng: &mut Rng) -> ReviewerSpec {
+    let backup = ["delta", "fresh", "manual", "deputy", "deputy"][rng.usize(..5)];
+    let may_have_one = !["linter", "manual"].contains(&name);
+    ReviewerSpec { backup: may_have_one.then(|| Box::new(spec(backup))), ..spec(name) }
 }
 
 pub fn name(text: &str) -> Name {
@@ -77,19 +89,23 @@ impl Simulator {
         let mut rng = Rng::with_seed(seed);
         let mut panel = NAMES.to_vec();
         rng.shuffle(&mut panel);
-        panel.truncate(rng.usize(1..=3));
+        panel.truncate(rng.usize(1..=if seed >= WITH_BACKUPS { 2 } else { 3 }));
         let (rounds, blocking, plateau) = (rng.u32(1..=4), [0, 1, 1, 1, 2][rng.usize(..5)], rng.u8(..4) == 0);
         let (risk_rounds, checks) = (rounds + rng.u32(..3), ["test", "lint"][..rng.usize(..3)].to_vec());
         let terms: Vec<_> = checks.iter().map(|name| json!({"name": name, "runs": "", "from_plan": false})).collect();
+        let (has_backups, max_tokens) = (seed >= WITH_BACKUPS, (rng.u8(..4) == 0).then(|| rng.u64(1..600)));
+        let specs = panel.iter().map(|name| if has_backups { spec_with_backup(name, &mut rng) } else { spec(name) });
+        let specs: Vec<ReviewerSpec> = specs.collect();
         let contract = json!({
             "format": 1, "nonce": "", "at": "", "by": "", "branch": "work", "follows": [], "target": {"kind": "root"},
             "candidate": "worktree", "paths": [], "whole": false, "intent": "", "out_of_scope": [], "acceptance": [],
-            "preset": "", "reviewers": panel.iter().map(|name| spec(name)).collect::<Vec<_>>(), "checks": terms,
+            "preset": "", "reviewers": specs, "checks": terms,
             "warnings": [],
             "policy": {
                 "rounds": rounds, "risk_rounds": risk_rounds, "blocking": GRADES[blocking], "rereview": "delta",
                 "reply": "lines", "plateau": plateau, "fix": false, "commit": false, "nice_or_naughty": false,
                 "rubric": [], "brief_limit": 1, "max_parts": 1, "exclude": [], "summarize": [],
+                "max_tokens": max_tokens,
             },
         });
         let mut sim = Self {
@@ -99,7 +115,17 @@ impl Simulator {
             code: Code { edits: 0, base: 0 },
             running: Vec::new(),
             printed: Vec::new(),
-            oracle: Some(Oracle { rounds, risk_rounds, blocking, plateau, checks, panel, ..Oracle::default() }),
+            oracle: (!has_backups).then(|| Oracle {
+                rounds,
+                risk_rounds,
+                max_tokens,
+                blocking,
+                plateau,
+                checks,
+                panel,
+                ..Oracle::default()
+            }),
+            has_backups,
             is_kind: false,
         };
         sim.record_snapshot();
@@ -204,11 +230,12 @@ impl Simulator {
         self.story.push(format!("round on {:?}, only {only:?}, brief: {brief}", self.code));
         let snapshot = self.record_snapshot();
         self.run_checks(&snapshot);
-        let call = match self.ledger.next_round_action(&candidate, true) {
+        let mut call = match self.ledger.next_round_action(&candidate, true) {
             RoundAction::Ask(call) => call,
             RoundAction::Confirm => return self.decide(Action::Confirm, |_| {}),
             RoundAction::Wait | RoundAction::Check => return,
         };
+        call.reviewers.retain(|name| runs_here(name) || self.ledger.standing_in(name, &candidate).is_none());
         let here: Vec<Name> = call.reviewers.iter().filter(|it| runs_here(it)).map(|it| name(it)).collect();
         let here: Vec<Name> = here.into_iter().filter(|name| (*name == "manual") == brief).collect();
         let missing = self.ledger.missing(&snapshot.candidate);
@@ -291,12 +318,11 @@ impl Simulator {
 
     pub fn reply(&mut self, pending_review: &PendingReview) {
         let reviewer = &pending_review.assignment.reviewer;
-        if !self.is_kind && self.one_in(5) {
-            self.story.push(format!("{reviewer} fails"));
-            return self.record(
-                pending_review,
-                ReviewOutcome::Failed(Failure { error: "timed out".into(), hint: None, output: String::new() }),
-            );
+        let has_backup = self.ledger.backup_of(reviewer).is_some();
+        if !self.is_kind && self.one_in(if has_backup { 2 } else { 5 }) {
+            let unreached = !self.one_in(5);
+            self.story.push(format!("{reviewer} fails, unreached: {unreached}"));
+            return self.record(pending_review, ReviewOutcome::Failed(Failure { unreached, ..Failure::default() }));
         }
         let script = self.script(&pending_review.assignment);
         self.story.push(format!("{reviewer} says {script:?}"));
@@ -328,7 +354,12 @@ impl Simulator {
 
     pub fn record(&mut self, pending_review: &PendingReview, outcome: ReviewOutcome) {
         let PendingReview { round, assignment: Assignment { reviewer, since, .. }, .. } = pending_review.clone();
-        let (runs, model, requested_model, usage, seconds, exchanges) = Default::default();
+        let (runs, model, requested_model, seconds, exchanges) = Default::default();
+        let usage = self.rng.bool().then(|| Usage { total_tokens: self.rng.u64(..200), ..Usage::default() });
+        if let Some((oracle, job)) = self.oracle.as_mut().zip(pending_review.job.as_ref()) {
+            oracle.tokens += usage.as_ref().map_or(0, |usage| usage.total_tokens);
+            oracle.failed.extend(matches!(outcome, ReviewOutcome::Failed(_)).then_some((job.name, job.oracle_round)));
+        }
         let review = Review {
             old_diagnostics: (reviewer == "linter").then_some(0),
             without_evidence: false,

@@ -41,7 +41,10 @@ pub fn why(ledger: &Ledger, loop_status: &LoopStatus, waiting_round: Option<u32>
     let approved = || {
         let risks: Vec<&Finding> = ledger.findings.iter().filter(|finding| finding.is_risk_taken()).collect();
         let approval = approval(ledger, loop_status);
-        let reviewers = listed(approval.map_or(&[], |approval| &approval.reviewers));
+        let backups = approval.iter().flat_map(|approval| &approval.backups);
+        let backups = backups.map(|review| format!("{} (the backup for {})", review.backup, review.reviewer));
+        let reviewers = approval.iter().flat_map(|approval| approval.reviewers.clone());
+        let reviewers = listed(&reviewers.chain(backups).collect::<Vec<_>>());
         if !risks.is_empty() {
             format!("A person took the risk of {}, and no other material finding is unresolved.", ids(risks))
         } else if approval.is_some_and(|approval| approval.carried) {
@@ -76,7 +79,11 @@ pub fn why(ledger: &Ledger, loop_status: &LoopStatus, waiting_round: Option<u32>
             } else {
                 format!("unresolved: {blocking}")
             };
-            format!("The budget of {} is spent; {left}.", pluralize(ledger.rounds_allowed(), "round"))
+            let budget = match ledger.contract.policy.max_tokens.filter(|_| ledger.is_out_of_tokens()) {
+                Some(max) => pluralize(max, "token"),
+                None => pluralize(ledger.rounds_allowed(), "round"),
+            };
+            format!("The budget of {budget} is spent; {left}.")
         }
         State::NeedsFixes => format!("Material findings are unresolved: {blocking}."),
         State::NeedsReview if loop_status.candidate.is_none() => "The work cannot be reviewed as it is.".to_owned(),

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::model::{Ledger, RecordedReview, Review, Usage};
 use crate::report::Tone;
-use crate::report::status::ReviewerView;
+use crate::report::status::{ReviewerView, involved};
 use crate::report::text::{Model, model, seconds, tokens};
 
 const NOT_REPORTED: &str = "not reported";
@@ -64,9 +64,9 @@ impl Spending {
     }
 }
 
-/// The contract's reviewers, then those that were replaced.
+/// The contract's reviewers, then the backups that took part, then those that were replaced.
 pub fn names(ledger: &Ledger) -> Vec<String> {
-    let mut names: Vec<String> = ledger.contract.reviewers.iter().map(|spec| spec.name.clone()).collect();
+    let mut names: Vec<String> = involved(ledger).map(|spec| spec.name.clone()).collect();
     for RecordedReview { review, .. } in &ledger.reviews {
         if !names.contains(&review.reviewer) {
             names.push(review.reviewer.clone());

@@ -26,7 +26,10 @@ pub fn reviewers(config: &Config, settings: &LoopSettings, top: &Path) -> Vec<Ex
         };
         (name.clone(), reviewer, diagnosis)
     };
-    settings.reviewers.iter().filter_map(|spec| Some((&spec.name, config.reviewer(spec)?))).map(examine).collect()
+    let backups = settings.reviewers.iter().filter_map(|spec| spec.backup.as_deref());
+    let mut seen = std::collections::HashSet::new();
+    let specs = settings.reviewers.iter().chain(backups).filter(|spec| seen.insert(&spec.name));
+    specs.filter_map(|spec| Some((&spec.name, config.reviewer(spec)?))).map(examine).collect()
 }
 
 pub fn checks(config: &Config, settings: &LoopSettings, top: &Path) -> Vec<(Check, Diagnosis)> {

@@ -62,6 +62,12 @@ impl Repo {
         self.git("for-each-ref refs/review-loop refs/review-loop-local")
     }
 
+    /// The stored format that the only loop started with.
+    pub fn format(&self) -> Value {
+        let head = self.git("for-each-ref --count=1 --format=%(refname) refs/review-loop");
+        serde_json::from_str::<Value>(&self.git(&format!("show {head}:contract.json"))).unwrap()["format"].clone()
+    }
+
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         let path = self.dir.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
