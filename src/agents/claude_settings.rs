@@ -65,13 +65,18 @@ impl Settings {
 
     /// Refuses if `file` chooses an account that the user has neither chosen too, nor overruled for this project.
     fn require_agreement(&self, file: &Path) -> Result<(), AgentError> {
-        // Claude Code passes over a file that it cannot read.
-        let Ok(theirs) = read(file) else { return Ok(()) };
+        let account_variable = Regex::new(ACCOUNT_VARIABLE).expect("a valid regex");
+        let text = settings_text(file)?;
+        let is_account_key = |word| account_variable.is_match(word) || HELPERS.contains(&word) || LOGIN.contains(&word);
+        let theirs = match parse(&file.display().to_string(), &text) {
+            // Claude Code passes over a broken file, which matters only if it was meant to choose an account.
+            Err(_) if !text.split('"').any(is_account_key) => return Ok(()),
+            parsed => parsed?,
+        };
         let variable = |name: &str| match &self.user["env"][name] {
             Value::Null => env::var(name).unwrap_or_default(),
             value => as_variable(value),
         };
-        let account_variable = Regex::new(ACCOUNT_VARIABLE).expect("a valid regex");
         let uses_aws =
             !variable("CLAUDE_CODE_USE_BEDROCK").is_empty() || !self.added["env"]["CLAUDE_CODE_USE_BEDROCK"].is_null();
         let variables = (theirs["env"].as_object().into_iter().flatten())

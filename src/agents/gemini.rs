@@ -45,7 +45,7 @@ fn sign_in_method(folder: Option<&Path>) -> Result<Option<String>, AgentError> {
     Ok(method.captures(&settings).map(|found| found[1].to_owned()))
 }
 
-/// Started in the project, Gemini would take its account from the first `.env` there, for each variable that is not set.
+/// Started in the project, Gemini would take its account from the nearest `.env`, for each variable not set.
 fn require_no_project_account(request: &AgentRequest) -> Result<(), AgentError> {
     let Some(top) = request.worktree else { return Ok(()) };
     if let Some(method) = sign_in_method(Some(top))?
@@ -54,9 +54,11 @@ fn require_no_project_account(request: &AgentRequest) -> Result<(), AgentError> 
         let fix = "choose the same in your own ~/.gemini/settings.json, or remove it from the project's";
         return Err(AgentError::other_account(&top.join(SETTINGS), &["security.auth.selectedType"], fix));
     }
-    let Some(file) = [".gemini/.env", ".env"].into_iter().map(|name| top.join(name)).find(|file| file.is_file()) else {
-        return Ok(());
-    };
+    // It finds those in the home folder from anywhere.
+    let home = home().and_then(|home| home.canonicalize().ok());
+    let folders = top.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+    let mut files = folders.flat_map(|folder| [".gemini/.env", ".env"].map(|name| folder.join(name)));
+    let Some(file) = files.find(|file| file.is_file()) else { return Ok(()) };
     let assignment = Regex::new(&format!(r"(?m)^\s*(?:export\s+)?({ACCOUNT_VARIABLE})\s*[=:]")).expect("a valid regex");
     let text = settings_text(&file)?;
     let names = assignment.captures_iter(&text).map(|found| found.extract::<1>().1[0]);

@@ -50,6 +50,8 @@ fn claude_keeps_the_gateway_in_the_users_settings_and_does_not_start_on_broken_o
     home.write(".claude/settings.json", &settings[1..]);
     repo.run("run").exits(4).says_on_stdout("settings.json is not a JSON object");
     home.write(".claude/settings.json", &settings);
+    repo.write(".claude/settings.json", format!("// Our gateway\n{settings}"));
+    repo.run("round").exits(4).says_on_stdout("project/.claude/settings.json is not a JSON object");
     repo.write(".claude/settings.json", &settings);
     repo.run("round").exits(0);
     assert_eq!((gateway.requests().len(), personal.server.requests().len()), (1, 0));
@@ -60,13 +62,14 @@ fn a_projects_own_account_is_not_dropped_without_a_word() {
     for (kind, file, text, key) in [
         (Kind::Gemini, ".env", "A=1\r\nexport GOOGLE_CLOUD_PROJECT=work\r\n", "GOOGLE_CLOUD_PROJECT"),
         (Kind::Gemini, ".gemini/settings.json", r#"{"security": {"auth": {"selectedType": "vertex-ai"}}}"#, "security"),
+        (Kind::Gemini, "../.env", "GEMINI_API_KEY=work", "GEMINI_API_KEY"),
         (Kind::Opencode, "opencode.jsonc", "// Ours\n{\"model\": \"work/large\"}", "model"),
     ] {
         let repo = World::new().project();
         repo.world.script(kind.name(), "[ \"$1\" = --version ] || touch ~/started");
         repo.change("count = 1");
         repo.write(file, text);
-        let cause = format!("{file} sets {key}");
+        let cause = format!("{} sets {key}", file.trim_start_matches("../"));
         repo.run("doctor").exits(1).says_on_stdout(&cause);
         repo.run("run").exits(4).says_on_stdout(&cause);
         assert!(!repo.world.path("home/started").exists());

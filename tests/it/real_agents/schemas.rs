@@ -93,6 +93,13 @@ fn claude_may_need_a_reminder_but_cannot_take_back_a_rejection() {
 }
 
 #[test]
+fn a_break_is_not_taken_for_claudes_reminder() {
+    let Some((repo, agent)) = in_json(Kind::Claude) else { return };
+    agent.server.script([Turn::BreakOff("I found that".into()), answer(Kind::Claude, pass())]);
+    repo.run("run").exits(4).says_on_stdout("cut off and then resumed");
+}
+
+#[test]
 fn a_model_that_cannot_keep_to_the_schema_is_told_of_the_key() {
     let Some((repo, agent)) = in_json(Kind::Claude) else { return };
     agent.server.script([answer(Kind::Claude, json!({"verdict": "PASS"}))]);
