@@ -30,6 +30,7 @@ string_enum! {
         Log = "log",
         Man = "man",
         Mark = "mark",
+        Override = "override",
         Prune = "prune",
         Report = "report",
         Restore = "restore",
@@ -81,8 +82,10 @@ impl Command {
     }
 
     pub fn actor(&self) -> Actor {
-        let is_decision =
-            matches!(self.verb(), Some(Verb::Abandon | Verb::Accept | Verb::Amend | Verb::Baseline | Verb::Extend));
+        let is_decision = matches!(
+            self.verb(),
+            Some(Verb::Abandon | Verb::Accept | Verb::Amend | Verb::Baseline | Verb::Extend | Verb::Override)
+        );
         if is_decision { Actor::Person } else { Actor::Author }
     }
 

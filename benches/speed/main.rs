@@ -6,6 +6,7 @@
 mod large_files;
 mod loops;
 mod measure;
+mod receipts;
 mod repo;
 mod rows;
 mod tags;

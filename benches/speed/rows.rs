@@ -12,6 +12,7 @@ pub const ALL: &[(&str, Row)] = &[
     ("verify-approved", verify_approved),
     ("verify-many-loops", verify_many_loops),
     ("verify-refuses", verify_refuses),
+    ("verify-receipts", crate::receipts::verify_receipts),
     ("push-tags", crate::tags::push_tags),
     ("status-files", status_files),
     ("round-later", round_later),

@@ -4,14 +4,14 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use super::output::to_stderr;
-use super::{Context, Exit};
+use super::{Context, Exit, sync};
 use crate::error::refuse;
+use crate::gate::git_hook::{GitHook, HookChange, Presence};
 use crate::gate::hook_input::{BadLine, Update};
 use crate::gate::{Denial, Push, PushDecision, hook_input, unknown_default};
 use crate::git::{Repo, branches, remotes};
 use crate::hint::tool;
 use crate::loops::nesting;
-use crate::setup::git_hook::{GitHook, HookChange, Presence};
 use crate::util::join_truncated;
 
 /// Bytes on a hook's stdin: over a million refs.
@@ -19,7 +19,8 @@ const MAX_INPUT: u64 = 256 << 20;
 
 /// Install or run the git hook that refuses unapproved pushes
 ///
-/// The gate reads state only: no reviewer, no check, no network. With REVIEW_LOOP_DRAFT=1, pre-push lets unreviewed
+/// The gate reads state only: no reviewer, no check, no network. With [gate] publish, pre-push then sends the
+/// receipts of what it lets through. With REVIEW_LOOP_DRAFT=1, pre-push lets unreviewed
 /// work through to any branch but the default one and `targets`.
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,7 +50,7 @@ pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     match args.action {
         Action::Install => install(cx),
         Action::Uninstall => uninstall(cx),
-        Action::PrePush { remote, url: _ } => pre_push(cx, remote),
+        Action::PrePush { remote, url } => pre_push(cx, remote, url),
         Action::PreReceive => pre_receive(cx),
         Action::AgentStop(args) => super::agent_stop::run(cx, args),
     }
@@ -127,7 +128,7 @@ fn report(cx: &Context, hook: &GitHook, outcome: &HookChange, text: String) -> R
     Ok(Exit::Done)
 }
 
-fn pre_push(cx: &Context, mut remote: Option<String>) -> Result<Exit> {
+fn pre_push(cx: &Context, mut remote: Option<String>, url: Option<String>) -> Result<Exit> {
     let repo = cx.repo()?;
     repo.stay_offline();
     let mut updates = read_updates(hook_input::pre_push)?;
@@ -138,7 +139,27 @@ fn pre_push(cx: &Context, mut remote: Option<String>) -> Result<Exit> {
     }
     let is_yes = |value: String| ["1", "true", "yes"].contains(&value.to_lowercase().as_str());
     let is_draft = variable("REVIEW_LOOP_DRAFT").is_some_and(is_yes);
-    rule_on(cx, &Push::sending(repo, &remote.unwrap_or_default(), is_draft), &updates)
+    let push = Push::sending(repo, remote.as_deref().unwrap_or_default(), is_draft);
+    let exit = rule_on(cx, &push, &updates)?;
+    if let Some(remote) = remote {
+        // A remote's name brings its settings along, but reads from its first URL, which a push need not go to.
+        let place = url.filter(|url| repo.config(&format!("remote.{remote}.url")).as_ref() != Some(url));
+        let needs = push.into_needs(&updates, exit == Exit::Done);
+        match needs.and_then(|needs| needs.map(|it| it.publish(repo, place.as_ref().unwrap_or(&remote))).transpose()) {
+            Ok(None) => {}
+            Ok(Some(published)) => {
+                sync::warn_of_gaps(&published, &remote);
+                sync::receipts_sent(&published, &remote)
+                    .into_iter()
+                    .for_each(|line| cx.info(format!("review-loop: {line}")));
+            }
+            Err(error) => {
+                to_stderr(&format!("warning: review-loop could not publish its receipts to {remote}: {error:#}"));
+                to_stderr(&format!("hint: once that is cleared up, run `{}`", tool!(Sync, "--receipt", remote)));
+            }
+        }
+    }
+    Ok(exit)
 }
 
 fn pre_receive(cx: &Context) -> Result<Exit> {
@@ -214,6 +235,11 @@ fn rule_on(cx: &Context, push: &Push<'_>, updates: &[Update]) -> Result<Exit> {
             }
         });
     }
-    cx.report_versioned(&json!({ "allowed": exit == Exit::Done, "refs": rulings }), String::new)?;
+    let overrides = push.overrides();
+    overrides.iter().for_each(|record| to_stderr(&format!("warning: {record}")));
+    cx.report_versioned(
+        &json!({ "allowed": exit == Exit::Done, "refs": rulings, "overrides": overrides }),
+        String::new,
+    )?;
     Ok(exit)
 }

@@ -25,6 +25,7 @@ mod man;
 mod mark;
 mod note;
 mod output;
+mod r#override;
 mod pager;
 mod progress;
 mod prune;
@@ -105,6 +106,7 @@ commands! {
         Hook => hook,
         Verify => verify,
         Baseline => baseline,
+        Override => r#override,
     }
     "Look back" {
         List => list,
@@ -184,7 +186,7 @@ fn definition() -> clap::Command {
     let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
     for (task, names) in GROUPS {
         template += &format!("\n{header}{task}:{header:#}\n");
-        for command in names.iter().filter_map(|name| tool.find_subcommand(name)) {
+        for command in names.iter().filter_map(|name| tool.find_subcommand(name.trim_start_matches("r#"))) {
             let (name, summary) = (command.get_name(), command.get_about().cloned().unwrap_or_default());
             template += &format!("  {literal}{name:11}{literal:#}  {summary}\n");
         }

@@ -4,9 +4,12 @@ use std::fmt::Write;
 use anyhow::Result;
 use serde_json::json;
 
+use super::output::to_stderr;
 use super::{Context, Exit};
-use crate::git::branches;
-use crate::hint::tool;
+use crate::error::UserError;
+use crate::gate::publish::{self, Needs, Published};
+use crate::git::{Repo, branches};
+use crate::hint::{hint, tool};
 use crate::loops;
 use crate::loops::{SyncRequest, Synced};
 use crate::report::strip_controls;
@@ -16,6 +19,7 @@ use crate::util::{join_truncated, pluralize, short};
 ///
 /// No branch is pushed, but a loop holds its snapshots: the remote gets their commits, their uncommitted changes
 /// and their untracked files, with the briefs and replies. Heads that a pushed head contains are deleted there.
+/// With --receipt it gets none of that, but only what `verify` needs. Either way, ended approvals are withdrawn.
 #[derive(clap::Args)]
 pub struct Args {
     /// A remote's name or URL [default: the one that the branch pushes to]
@@ -26,9 +30,15 @@ pub struct Args {
     /// First record the edits made since the last round, for another clone to restore
     #[arg(long)]
     snapshot: bool,
+    /// Publish only the receipts that the branch's tip needs to pass `verify`
+    #[arg(long, conflicts_with_all = ["all", "snapshot"])]
+    receipt: bool,
 }
 
-pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
+pub fn run(cx: &Context, Args { remote, all, snapshot, receipt }: Args) -> Result<Exit> {
+    if receipt {
+        return sync_receipts(cx, remote.as_deref());
+    }
     let request = SyncRequest { remote: remote.as_deref(), selector: cx.globals.selector.as_deref(), all, snapshot };
     let synced = loops::sync(cx.repo()?, &request)?;
     let mut damaged = Vec::new();
@@ -36,8 +46,17 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
         cx.warn(format!("{}; it was not pushed", fault.to_error().cause));
         damaged.push(json!({ "loop": fault.id, "branch": fault.branch, "error": fault.cause }));
     }
-    let value = json!({ "remote": synced.remote, "loops": synced.loops, "damaged": damaged });
-    cx.report_versioned(&value, || strip_controls(&text(&synced, all)))?;
+    let mut needs = Needs::default();
+    if publish::is_wanted(cx.repo()?, cx.repo()?.head()?) {
+        needs.loops.extend(synced.loops.iter().map(|traded| traded.id.clone()));
+    }
+    let may_withdraw = synced.has_receipts || !needs.loops.is_empty();
+    let published = may_withdraw.then(|| send(cx.repo()?, &needs, &synced.remote)).transpose()?.unwrap_or_default();
+    let value = json!({
+        "remote": synced.remote, "loops": synced.loops, "damaged": damaged, "withdrawals": published.withdrawals,
+    });
+    let withdrawn = receipts_sent(&published, &synced.remote).map(|line| line + "\n").unwrap_or_default();
+    cx.report_versioned(&value, || strip_controls(&(text(&synced, all) + &withdrawn)))?;
 
     let branch = branches::current(cx.repo()?)?;
     // The loops of a stack's lower branches come after those that were asked for.
@@ -54,7 +73,62 @@ pub fn run(cx: &Context, Args { remote, all, snapshot }: Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn text(Synced { remote, loops, damaged }: &Synced, all: bool) -> String {
+fn sync_receipts(cx: &Context, remote: Option<&str>) -> Result<Exit> {
+    let repo = cx.repo()?;
+    loops::nesting::refuse_inside_child(repo)?;
+    let here = branches::current(repo)?;
+    let branch = match &cx.globals.selector {
+        Some(name) if branches::find(repo, None, name)?.is_some() => name.clone(),
+        Some(_) => cx.open_loop()?.branch,
+        None => here.clone(),
+    };
+    let revision = if branch == here { "HEAD".to_owned() } else { format!("refs/heads/{branch}") };
+    let (remote, commit) = (loops::sync::remote_for(repo, remote, &branch)?, repo.require_commit(&revision)?);
+    let mut needs = Needs::default();
+    needs.add_loops_of(repo, &branch)?;
+    let passes = needs.add_commit(repo, &branch, commit)?;
+    let published = send(repo, &needs, &remote)?;
+    warn_of_gaps(&published, &remote);
+    let is_whole = passes && published.withdrawn_elsewhere.is_empty() && published.unproven.is_empty();
+    let value = json!({
+        "remote": remote, "receipts": published.receipts, "withdrawals": published.withdrawals, "complete": is_whole,
+    });
+    cx.report_versioned(&value, || {
+        let up_to_date = || is_whole.then(|| format!("{remote} has every receipt that {branch} needs."));
+        let why = hint!("see why with ", tool!(Verify, ..(branch != here).then_some(&branch)));
+        let refused = (!passes).then(|| format!("The gate refuses {branch}, so it has no receipt.\nNext: {why}."));
+        let lines = receipts_sent(&published, &remote).or_else(up_to_date).into_iter().chain(refused);
+        strip_controls(&lines.map(|line| line + "\n").collect::<String>())
+    })?;
+    Ok(if is_whole { Exit::Done } else { Exit::WorkRemains })
+}
+
+fn send(repo: &Repo, needs: &Needs, remote: &str) -> Result<Published> {
+    let hint = "nothing is lost; the remote must be within reach, and take refs/review-loop-receipts/*";
+    let failed = |error| UserError::new(format!("cannot bring the receipts on {remote} up to date: {error:#}"), hint);
+    Ok(needs.publish(repo, remote).map_err(failed)?)
+}
+
+pub(super) fn receipts_sent(published: &Published, remote: &str) -> Option<String> {
+    let counts = [(published.receipts, "receipt"), (published.withdrawals, "withdrawal")];
+    let sent: Vec<String> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|&(count, what)| pluralize(count, what)).collect();
+    (!sent.is_empty()).then(|| format!("Published {} to {remote}.", sent.join(" and ")))
+}
+
+/// Even with `--quiet`, as `verify` will refuse what was pushed.
+pub(super) fn warn_of_gaps(published: &Published, remote: &str) {
+    for id in published.withdrawn_elsewhere.iter().map(|id| short(id)) {
+        to_stderr(&format!("warning: another clone withdrew the approval of loop {id}, so it gets no receipt"));
+        to_stderr(&format!("hint: see what to do with `{}`", tool!(Verify)));
+    }
+    for id in published.unproven.iter().map(|id| short(id)) {
+        to_stderr(&format!("warning: no receipt can prove that loop {id} signed this very tree, as the gate requires"));
+        to_stderr(&format!("hint: publish the loop itself with `{}`", tool!(Sync, remote).on_loop(id)));
+    }
+}
+
+fn text(Synced { remote, loops, damaged, .. }: &Synced, all: bool) -> String {
     let mut text = String::new();
     for traded in loops.iter().filter(|traded| traded.received + traded.pushed > 0) {
         let received = (traded.received > 0).then(|| format!("received {}", pluralize(traded.received, "event")));

@@ -7,7 +7,9 @@ use super::name_map::NameMap;
 use super::pipeline::Pipeline;
 use super::program::AgentKind;
 use super::setting::{Key, Placed, Setting, Shape, table};
-use super::values::{BranchGlob, Command, Commands, Count, Glob, List, Model, Size, Timeout, Tokens, Word, texts};
+use super::values::{
+    Address, BranchGlob, Command, Commands, Count, Glob, List, Model, Size, Timeout, Tokens, Word, texts,
+};
 use crate::error::UserError;
 use crate::model::{CandidateMode, Criterion, ReplyForm, Rereview, Severity};
 
@@ -209,6 +211,12 @@ table! {
         require_signed: bool,
         /// The pre-push hook publishes the receipts of what it lets through.
         publish: bool,
+        /// A change that touches only these needs no review.
+        exempt_paths: List<Glob>,
+        /// Count `override`, by which a person lets a tree through unreviewed.
+        allow_override: bool,
+        /// By manual reviewer, the addresses of those who may submit its review.
+        people: NameMap<List<Address>>,
     }
 }
 

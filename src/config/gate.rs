@@ -19,6 +19,11 @@ pub struct GatePolicy {
     pub allow_rebase: bool,
     pub require_signed: bool,
     pub publish: bool,
+    /// One list of patterns from each file that has a say. A path is exempt only if every list has it.
+    pub exempt_paths: Vec<Vec<String>>,
+    pub allow_override: bool,
+    /// Manual reviewers, each with the addresses that may submit for it. Where a name comes twice, both must hold.
+    pub people: Vec<(String, Vec<String>)>,
 }
 
 impl Default for GatePolicy {
@@ -46,6 +51,11 @@ impl GatePolicy {
             allow_rebase: table.allow_rebase.unwrap_or(true),
             require_signed: table.require_signed.unwrap_or(false),
             publish: table.publish.unwrap_or(false),
+            exempt_paths: vec![texts(&table.exempt_paths)],
+            allow_override: table.allow_override.unwrap_or(false),
+            people: (table.people.iter().flat_map(NameMap::iter))
+                .map(|entry| (entry.name.clone(), entry.value.0.iter().map(|address| address.0.clone()).collect()))
+                .collect(),
         }
     }
 
@@ -60,9 +70,21 @@ impl GatePolicy {
             allow_rebase: self.allow_rebase && other.allow_rebase,
             require_signed: self.require_signed || other.require_signed,
             publish: self.publish || other.publish,
-            branches: self.branches,
-            baseline: self.baseline,
+            ..self
         }
+        .excepting_no_more_than(other)
+    }
+
+    /// Keeps only the exceptions that `other` makes too, and only the people that it names too.
+    pub fn excepting_no_more_than(mut self, other: &Self) -> Self {
+        self.exempt_paths.extend(other.exempt_paths.clone());
+        self.allow_override &= other.allow_override;
+        self.people.extend(other.people.clone());
+        self
+    }
+
+    pub fn exempts_paths(&self) -> bool {
+        self.exempt_paths.iter().all(|patterns| !patterns.is_empty())
     }
 
     /// Whether a push to this branch needs approval. A list of nothing but exemptions gates all other branches.

@@ -162,6 +162,18 @@ value!(
 );
 
 value!(
+    /// A person, as `user.email` names them.
+    Address(String),
+    { "type": "string", "pattern": "^[^@<>,\\s]+@[^@<>,\\s]+$" },
+    "one email address, without a name",
+    r#"["lead@example.com"]"#,
+    |value| Some(value.as_str()?.trim().to_owned()).filter(|address| {
+        let is_part = |part: &str| !part.is_empty() && !part.contains(|c: char| c.is_whitespace() || "@<>,".contains(c));
+        address.split_once('@').is_some_and(|(user, host)| is_part(user) && is_part(host))
+    })
+);
+
+value!(
     Model(String),
     { "type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9_.:/@+\\[\\]-]*$" },
     "the name of a model",

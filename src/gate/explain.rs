@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Gate;
 use super::coverage::CoverageSearch;
+use super::receipts::Rejection;
 use super::validity::Failure;
 use crate::error::{UserError, hint_of};
 use crate::git::{Oid, TreeEntry, branches, diff, history, oid, remotes, replay};
@@ -60,8 +61,21 @@ impl Gate<'_> {
         }
 
         let newest = self.loops.newest(&self.branch)?;
-        if let Some(failure) = self.known_failure(&newest.loops, commit)? {
+        let tree = repo.tree_of(commit)?;
+        let mut search = CoverageSearch::new(self, Some(tree), self.loops.approval_index()?);
+        search.covers(commit)?;
+        // A failure that the branch's loops know of, or a loop whose approval would cover the commit.
+        let own_failure = newest.loops.iter().flat_map(Failure::all_in).find(|failure| failure.is_on(tree));
+        if let Some(failure) = own_failure.or(search.failure) {
             return deny(self.failed_check(&failure, newest.loops.first(), commit)?);
+        }
+        // A live loop tells best what is missing, unless a receipt shows that this copy of it is behind.
+        let is_live = |found: &Loop<'_>| !decisions::is_over(found).unwrap_or(false);
+        let is_behind = |on: &Oid, rejection: &Rejection| *on == tree && matches!(rejection, Rejection::Disputed(_));
+        let mut rejections = search.rejections.into_iter().rev();
+        let has_live_loop = newest.loops.iter().any(is_live);
+        if let Some((_, rejection)) = rejections.find(|(on, rejection)| !has_live_loop || is_behind(on, rejection)) {
+            return deny(self.rejection_error(rejection, tool!(Run, ..self.base_flag(commit)?)));
         }
         match (newest.loops.split_first(), newest.unreadable.first()) {
             (Some((current, twins)), _) if !delivery::is_delivered(current)? => {
@@ -117,17 +131,6 @@ impl Gate<'_> {
         Ok(UserError::new("its commits are unreviewed, and together they change nothing", hint))
     }
 
-    /// A failure on the commit's tree that the branch's loops know of, or a loop whose approval would cover it.
-    fn known_failure(&self, own: &[Loop<'_>], commit: Oid) -> Result<Option<Failure>> {
-        let tree = self.repo.tree_of(commit)?;
-        if let Some(failure) = own.iter().flat_map(Failure::all_in).find(|failure| failure.is_on(tree)) {
-            return Ok(Some(failure));
-        }
-        let mut search = CoverageSearch::new(self, Some(tree), &[], self.loops.approval_index()?);
-        search.covers(commit)?;
-        Ok(search.failure)
-    }
-
     fn failed_check(&self, failure: &Failure, current: Option<&Loop<'_>>, commit: Oid) -> Result<UserError> {
         let (check, id) = (&failure.check, short(&failure.id));
         let command = match current {
@@ -153,7 +156,9 @@ impl Gate<'_> {
     fn starting_from(&self, commit: Oid, refusal: UserError) -> Result<UserError> {
         let repo = self.repo;
         let is_here = repo.top().is_none() || (repo.head()? == Some(commit) && branches::current(repo)? == self.branch);
-        if is_here || refusal.hint.command().and_then(Command::verb) == Some(Verb::Baseline) {
+        let only_syncs =
+            refusal.hint.command().is_some() && refusal.hint.commands().all(|it| it.verb() == Some(Verb::Sync));
+        if is_here || only_syncs || refusal.hint.command().and_then(Command::verb) == Some(Verb::Baseline) {
             return Ok(refusal);
         }
         let is_tip = branches::find(repo, None, &self.branch)?.is_some_and(|branch| branch.tip == commit);
@@ -165,7 +170,11 @@ impl Gate<'_> {
             })
         } else {
             let switch = command!("git switch --detach", commit.to_hex_with_len(12));
-            hint!("have this very commit reviewed: ", switch.then(tool!(Run, ..self.base_flag(commit)?)))
+            hint!(
+                "have this very commit reviewed: ",
+                switch.then(tool!(Run, ..self.base_flag(commit)?)),
+                self.or_get_receipt()
+            )
         };
         Ok(UserError { hint, ..refusal })
     }
@@ -192,7 +201,8 @@ impl Gate<'_> {
     fn no_loop(&self, commit: Oid, files: Vec<String>, review: Command) -> Result<Denial> {
         let sync = if self.branch == "HEAD" { tool!(Sync, "--all") } else { tool!(Sync) };
         let may_be_elsewhere = !self.is_server && !remotes::list(self.repo).is_empty();
-        let fetch = may_be_elsewhere.then(|| hint!("; if another clone did, get its loop with ", sync));
+        let get_loop = || hint!("; if another clone did, get its loop with ", sync);
+        let fetch = may_be_elsewhere.then(|| self.or_get_receipt().unwrap_or_else(get_loop));
         let hint = hint!("have it reviewed with ", review.clone(), fetch);
         if let Some(error) = self.error_on_other_branch(commit)? {
             // That error's hint must be run on the other branch. Only a server keeps it, as the sender is likely there.

@@ -3,6 +3,8 @@
 use anyhow::Result;
 
 use super::explain::start_over;
+use super::explain_receipt::withdrawn;
+use super::passage::Origin;
 use super::requirements::UnmetRequirement;
 use super::rules::Source;
 use super::{Gate, ProtectedBranch};
@@ -41,8 +43,11 @@ impl Gate<'_> {
         commit: Oid,
         twins: &[Loop<'_>],
     ) -> Result<Option<UserError>> {
-        if !twins.is_empty() && !self.loops.has_valid_approval(current.id())? {
+        if !twins.is_empty() && self.loops.valid_summary(current.id())?.is_none() {
             return Ok(Some(ended_by_twins(current, twins)));
+        }
+        if self.is_withdrawn(&Origin::of(current, approval), Some(self.repo.tree_of(commit)?))? {
+            return Ok(Some(withdrawn(current.id(), start_over(current))));
         }
         match self.requirement_error(current, approval)? {
             Some(error) => Ok(Some(error)),
@@ -57,6 +62,11 @@ impl Gate<'_> {
         let changes = diff::changes(self.repo, base, tree)?;
         let changed: Vec<&str> = changes.iter().map(|changed| changed.name.as_str()).collect();
         let outside: Vec<&str> = changed.iter().copied().filter(|name| !owned.contains(name)).collect();
+        let signed = match gate.require_signed {
+            true => self.signed_facts(&Origin::of(current, approval), None)?,
+            false => Some(approval.facts()),
+        };
+        let facts = signed.clone().unwrap_or_else(|| approval.facts());
         Ok(if !outside.is_empty() {
             Some(UserError::new(
                 format!(
@@ -65,9 +75,9 @@ impl Gate<'_> {
                 ),
                 hint!("widen the loop: ", amend(argv!("-- :/"))),
             ))
-        } else if let Some(unmet) = self.unmet_requirement(approval, &changed) {
+        } else if let Some(unmet) = self.unmet_requirement(&facts, &changed) {
             Some(self.hint_for_requirement(unmet, current, oid(&change.base)?))
-        } else if gate.require_signed && !self.is_signed(&current.store.refs, approval, None)? {
+        } else if signed.is_none() {
             Some(UserError::new(
                 "the gate requires signed state, and this approval has no signature that git accepts here",
                 hint!(
@@ -86,51 +96,74 @@ impl Gate<'_> {
             true => hint!("run ", tool!(Round)),
             false => hint!("run ", amend(argv!("--add", name))),
         };
-        let (cause, hint) = match unmet {
+        let hint = match &unmet {
             UnmetRequirement::Reviewer(name) => {
-                let is_in_loop = ledger.reviewer(&name).is_some() && !ledger.is_backup(&name);
+                let is_in_loop = ledger.reviewer(name).is_some() && !ledger.is_backup(name);
                 let review = if is_in_loop { tool!(Round) } else { amend(argv!("--add", name)) };
-                let defines = |config: &Config| config.reviewer_spec(&name).is_ok();
+                let defines = |config: &Config| config.reviewer_spec(name).is_ok();
                 let hint = self.once_defined(&format!("reviewer.{name}"), defines, current, base, review);
-                (format!("requires a review by {name}"), hint.unwrap_or_else(|| add(&name, is_in_loop)))
+                hint.unwrap_or_else(|| add(name, is_in_loop))
             }
-            UnmetRequirement::BackedUp(BackupReview { backup, reviewer }) => (
-                format!("requires a review by {reviewer}, and its backup {backup} does not count for that"),
-                hint!("once {reviewer} works again, run ", start_over(current)),
-            ),
-            UnmetRequirement::Narrowed(name, files) => (
-                format!("requires a review by {name}, whose `paths` in this loop left out {}", join_truncated(&files)),
-                hint!("give {name} the `paths` that it has on the default branch, and run ", start_over(current)),
-            ),
-            UnmetRequirement::TooFewReviewers(files) if files.is_empty() => {
-                (format!("requires {wanted} reviewers"), add("NAME", ledger.contract.reviewers.len() >= wanted))
+            UnmetRequirement::BackedUp(BackupReview { reviewer, .. }) => {
+                hint!("once {reviewer} works again, run ", start_over(current))
             }
-            UnmetRequirement::TooFewReviewers(files) => (
-                format!("requires {wanted} reviewers for each file, and fewer read {}", join_truncated(&files)),
-                add("NAME", false),
+            UnmetRequirement::Narrowed(name, _) => {
+                hint!("give {name} the `paths` that it has on the default branch, and run ", start_over(current))
+            }
+            UnmetRequirement::TooFewReviewers(files) => {
+                add("NAME", files.is_empty() && ledger.contract.reviewers.len() >= wanted)
+            }
+            UnmetRequirement::Person(name) => hint!(
+                "with {name} as a manual reviewer, run ",
+                start_over(current).then(tool!(Sync)),
+                ", and have one of them answer with ",
+                tool!(Brief, name),
+                " and ",
+                tool!(Submit, name)
             ),
-            UnmetRequirement::Check(name) => (
-                format!("requires the check {name} to pass"),
-                self.once_defined(
-                    &format!("check.{name}"),
-                    |config| config.check(&name).is_some(),
-                    current,
-                    base,
-                    start_over(current),
+            UnmetRequirement::Check(name) => {
+                let defines = |config: &Config| config.check(name).is_some();
+                self.once_defined(&format!("check.{name}"), defines, current, base, start_over(current)).unwrap_or_else(
+                    || hint!("see that [check.{name}] is defined and passes, then run ", start_over(current)),
                 )
-                .unwrap_or_else(|| {
-                    hint!("see that [check.{name}] is defined and passes, then run ", start_over(current))
-                }),
-            ),
+            }
             UnmetRequirement::AcceptedRisk => {
                 let taken = ledger.findings.iter().filter(|finding| finding.is_risk_taken());
                 let ids = taken.map(|finding| &finding.id);
-                let hint = hint!("reopen it with ", tool!(Mark, ..ids, "open"), ", and fix it");
-                ("takes no accepted risk".to_owned(), hint)
+                hint!("reopen it with ", tool!(Mark, ..ids, "open"), ", and fix it")
             }
-            UnmetRequirement::Carried => {
-                ("takes no carried approval".to_owned(), hint!("have it reviewed: ", start_over(current)))
+            UnmetRequirement::Carried => hint!("have it reviewed: ", start_over(current)),
+        };
+        UserError::new(self.cause_of(&unmet), hint)
+    }
+
+    pub(super) fn cause_of(&self, unmet: &UnmetRequirement) -> String {
+        let wanted = self.policy.min_reviewers;
+        let cause = match unmet {
+            UnmetRequirement::Reviewer(name) => format!("requires a review by {name}"),
+            UnmetRequirement::BackedUp(BackupReview { backup, reviewer }) => {
+                format!("requires a review by {reviewer}, and its backup {backup} does not count for that")
             }
+            UnmetRequirement::Narrowed(name, files) => {
+                format!("requires a review by {name}, whose `paths` in this loop left out {}", join_truncated(files))
+            }
+            UnmetRequirement::TooFewReviewers(files) if files.is_empty() => format!("requires {wanted} reviewers"),
+            UnmetRequirement::TooFewReviewers(files) => {
+                format!("requires {wanted} reviewers for each file, and fewer read {}", join_truncated(files))
+            }
+            UnmetRequirement::Person(name) => {
+                let lists = self.policy.people.iter().filter(|(other, _)| other.eq_ignore_ascii_case(name));
+                let lists: Vec<&Vec<String>> = lists.map(|(_, addresses)| addresses).collect();
+                let is_in_all =
+                    |address: &&String| lists.iter().all(|list| list.iter().any(|it| it.eq_ignore_ascii_case(address)));
+                let people: Vec<&String> = lists[0].iter().filter(is_in_all).collect();
+                let people = if people.is_empty() { "nobody".to_owned() } else { join_truncated(&people) };
+                let how = if self.policy.require_signed { "submitted and signed" } else { "submitted" };
+                format!("counts {name} only if its reviews were {how} by one of its `people`: {people}")
+            }
+            UnmetRequirement::Check(name) => format!("requires the check {name} to pass"),
+            UnmetRequirement::AcceptedRisk => "takes no accepted risk".to_owned(),
+            UnmetRequirement::Carried => "takes no carried approval".to_owned(),
         };
         let sets = self.rules.sets();
         let sources: Vec<&str> = self.rules.sources().map(|source| source.revision.as_str()).collect();
@@ -138,7 +171,7 @@ impl Gate<'_> {
             true => String::new(),
             false => format!(" (it obeys the rules of {})", join_truncated(&sources)),
         };
-        UserError::new(format!("the gate {cause}{whose}"), hint)
+        format!("the gate {cause}{whose}")
     }
 
     /// The hint for a table that the rules' config has, and the loop's branch lacks. `then` needs that table.

@@ -2,24 +2,24 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::approval_index;
 use super::approval_index::{ApprovalIndex, ApprovalIndexEntry};
-use super::validity::{LoopSummary, with_valid_approvals};
+use super::validity::{LoopSummary, not_ended};
 use crate::git::{Oid, Ref, Repo, reflog};
 use crate::loops::find::BranchLoops;
 use crate::loops::rename::Branches;
 use crate::loops::{Loop, UnreadableLoop, delivery, find};
-use crate::model::TreeId;
+use crate::model::{EventId, TreeId};
 use crate::store;
 use crate::store::LoopRefs;
 
 /// The loops that the gate can see: those that have refs, and on a server those that arrive with the push.
 pub struct LoopLoader<'r> {
-    repo: &'r Repo,
+    pub repo: &'r Repo,
     arriving: Vec<Ref>,
     /// This and the fields below are filled once, however many refs a push has. A loop's position is its index here.
     all: OnceCell<Vec<LoopRefs>>,
@@ -37,9 +37,25 @@ impl<'r> LoopLoader<'r> {
         Self { repo, arriving, all, index, relations, judged, branches: Branches::new(repo) }
     }
 
-    pub fn has_valid_approval(&self, id: &str) -> Result<bool> {
-        let position = self.all()?.iter().position(|refs| refs.id == id);
-        Ok(position.map(|position| self.valid_summary_at(position)).transpose()?.flatten().is_some())
+    /// The loop with this id, if it has a valid approval.
+    pub fn valid_summary(&self, id: &str) -> Result<Option<LoopSummary>> {
+        Ok(self.position_of(id)?.map(|position| self.valid_summary_at(position)).transpose()?.flatten())
+    }
+
+    pub fn find(&self, id: &str) -> Result<Option<&LoopRefs>> {
+        let all = self.all()?;
+        Ok(self.position_of(id)?.map(|position| &all[position]))
+    }
+
+    /// Loops are listed in the order of their ids.
+    fn position_of(&self, id: &str) -> Result<Option<usize>> {
+        Ok(self.all()?.binary_search_by(|refs| refs.id.as_str().cmp(id)).ok())
+    }
+
+    /// Those that arrive with the push are included.
+    pub fn refs_under(&self, prefix: &str) -> Result<Vec<Ref>> {
+        let arriving = self.arriving.iter().filter(|found| found.name.starts_with(prefix));
+        Ok(self.repo.refs(prefix)?.into_iter().chain(arriving.cloned()).collect())
     }
 
     fn all(&self) -> Result<&[LoopRefs]> {
@@ -68,15 +84,10 @@ impl<'r> LoopLoader<'r> {
     pub fn valid_summary_at(&self, position: usize) -> Result<Option<LoopSummary>> {
         if !self.judged.borrow().contains_key(&position) {
             let (positions, related): (Vec<usize>, Vec<LoopSummary>) =
-                self.related_loops(position)?.into_iter().unzip();
-            let is_pending = |summary: &LoopSummary| {
-                find::read(&self.branches, &summary.refs)
-                    .is_ok_and(|found| !delivery::is_delivered(&found).unwrap_or(false))
-            };
-            let mut valid: HashMap<String, LoopSummary> = with_valid_approvals(related, is_pending)
-                .into_iter()
-                .map(|summary| (summary.refs.id.clone(), summary))
-                .collect();
+                self.related_loops(vec![self.all()?[position].id.clone()])?.into_iter().unzip();
+            let approving = self.not_ended(related).into_iter().filter(|summary| !summary.approvals.is_empty());
+            let mut valid: HashMap<String, LoopSummary> =
+                approving.map(|summary| (summary.refs.id.clone(), summary)).collect();
             let all = self.all()?;
             self.judged
                 .borrow_mut()
@@ -85,11 +96,37 @@ impl<'r> LoopLoader<'r> {
         Ok(self.judged.borrow().get(&position).cloned().flatten())
     }
 
-    /// A loop and all that could end its approvals: those related to it, directly or not, by a link or a branch name.
-    fn related_loops(&self, position: usize) -> Result<HashMap<usize, LoopSummary>> {
+    fn not_ended(&self, related: Vec<LoopSummary>) -> Vec<LoopSummary> {
+        not_ended(related, |summary| {
+            find::read(&self.branches, &summary.refs)
+                .is_ok_and(|found| !delivery::is_delivered(&found).unwrap_or(false))
+        })
+    }
+
+    /// A loop that a receipt tells of, with the failures that count for it. None if the loops here end its approvals.
+    pub fn among_related(&self, told: LoopSummary) -> Result<Option<LoopSummary>> {
+        let id = told.refs.id.clone();
+        let relations = told.follows.iter().chain([&id, &told.branch]).cloned().collect();
+        let mut related: Vec<LoopSummary> = self.related_loops(relations)?.into_values().collect();
+        if self.position_of(&id)?.is_none() {
+            related.push(told);
+        }
+        Ok(self.not_ended(related).into_iter().find(|summary| summary.refs.id == id))
+    }
+
+    /// The newest events of a loop, and of each that could end its approvals.
+    pub fn newest_related_events(&self, id: &str) -> Result<BTreeMap<String, Vec<EventId>>> {
+        let related = self.related_loops(vec![id.to_owned()])?.into_values();
+        let related = related.filter(|it| it.refs.id == id || it.ever_blocked || !it.failures.is_empty());
+        let readable = related.filter_map(|summary| Loop::read(self.repo, summary.refs).ok());
+        Ok(readable.map(|found| (found.id().to_owned(), found.ledger.next_stamp().1)).collect())
+    }
+
+    /// The loops that are related to these ids and branch names, directly or not. Only they can end each other's approvals.
+    fn related_loops(&self, mut queue: Vec<String>) -> Result<HashMap<usize, LoopSummary>> {
         let (repo, all) = (self.repo, self.all()?);
         let relations = self.relations.get_or_init(|| relation_index(repo, all));
-        let (mut related, mut queue, mut seen) = (HashMap::new(), vec![all[position].id.clone()], HashSet::new());
+        let (mut related, mut seen) = (HashMap::new(), HashSet::new());
         while let Some(relation) = queue.pop() {
             for &position in relations.get(&relation).into_iter().flatten() {
                 let Entry::Vacant(unread) = related.entry(position) else { continue };

@@ -1,21 +1,28 @@
-//! The gate: whether a commit's content was approved. It reads state only, and writes no ref.
+//! The gate: whether a commit's content was approved. It judges from loops and receipts, and only reads them.
 
 mod approval_index;
 mod coverage;
 mod drafts;
+mod exceptions;
 mod explain;
 mod explain_approval;
+mod explain_receipt;
+pub mod git_hook;
 pub mod hook_input;
 mod loop_loader;
 mod objections;
+mod passage;
 mod protect_state_refs;
+pub mod publish;
 mod push;
+mod receipts;
 mod requirements;
 mod rules;
 mod signatures;
 mod trust;
 mod uncovered;
 mod validity;
+mod withdrawals;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -24,6 +31,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 pub use explain::Denial;
+pub use passage::Passage;
 pub use push::{Push, PushDecision};
 pub use trust::unknown_default;
 
@@ -72,10 +80,20 @@ struct ProtectedBranch {
 
 impl Gate<'_> {
     pub fn allows(&self, commit: Oid) -> Result<bool> {
-        let is_allowed =
-            self.trusts(commit)? || (self.unrepaired_link(commit).is_none() && self.is_approved(commit)?);
-        self.has_refused.set(self.has_refused.get() || !is_allowed);
-        Ok(is_allowed)
+        Ok(self.passage(commit)?.is_some())
+    }
+
+    /// How a commit passes, or None if it is refused.
+    pub fn passage(&self, commit: Oid) -> Result<Option<Passage>> {
+        let passage = if self.trusts(commit)? {
+            Some(Passage::default())
+        } else if self.unrepaired_link(commit).is_some() {
+            None
+        } else {
+            self.search_for(commit)?
+        };
+        self.has_refused.set(self.has_refused.get() || passage.is_none());
+        Ok(passage)
     }
 
     /// The source of rules whose config is a broken link, if the commit's is too.
@@ -83,37 +101,36 @@ impl Gate<'_> {
         self.rules.broken_link().filter(|_| load_config::has_broken_link(self.repo, commit))
     }
 
-    fn is_approved(&self, commit: Oid) -> Result<bool> {
+    fn search_for(&self, commit: Oid) -> Result<Option<Passage>> {
         if self.has_refused.get() {
             self.find_uncovered_up_to(commit)?;
         }
         if self.is_known_uncovered(commit) {
-            return Ok(false);
+            return Ok(None);
         }
         let (tree, own) = (self.repo.tree_of(commit)?, self.loops.newest(&self.branch)?.loops);
-        // A failure on this branch also bars what another branch's loop approved.
+        let full_search = || anyhow::Ok(CoverageSearch::new(self, Some(tree), self.loops.approval_index()?));
+        // A failure on this branch also bars what another branch's loop approved. Only a person can overrule it.
         if own.iter().flat_map(Failure::all_in).any(|failure| failure.is_on(tree)) {
-            return Ok(false);
+            return full_search()?.passage_by_override(commit);
         }
         if self.branch_objects_to(&own, commit)? {
-            return CoverageSearch::new(self, Some(tree), &[], self.loops.approval_index()?)
-                .objecting_to(tree)
-                .covers(commit);
+            return full_search()?.objecting_to(tree).passage(commit);
         }
         // Usually the branch has one loop, and that is enough. Loops started at the same time in other clones, and
         // renamed branches, need the full search.
         if let [only] = own.as_slice()
             && only.ledger.contract.branch == self.branch
-            && CoverageSearch::new(self, Some(tree), &[LoopSummary::of(only)], &[]).covers(commit)?
+            && let Some(passage) = CoverageSearch::in_one_loop(self, tree, LoopSummary::of(only)).passage(commit)?
         {
-            return Ok(true);
+            return Ok(Some(passage));
         }
-        CoverageSearch::new(self, Some(tree), &[], self.loops.approval_index()?).covers(commit)
+        full_search()?.passage(commit)
     }
 
     /// A search over all approvals that ignores failed checks.
     fn search_all(&self) -> Result<CoverageSearch<'_, '_>> {
-        Ok(CoverageSearch::new(self, None, &[], self.loops.approval_index()?))
+        Ok(CoverageSearch::new(self, None, self.loops.approval_index()?))
     }
 
     fn trusts(&self, commit: Oid) -> Result<bool> {
@@ -126,10 +143,10 @@ impl Gate<'_> {
 }
 
 /// What `verify` says of HEAD. An error refuses.
-pub fn allows_head(repo: &Repo) -> bool {
-    let allows = || match repo.head()? {
-        Some(head) => Gate::to_default(repo, &branches::current(repo)?, None)?.allows(head),
-        None => Ok(false),
+pub fn passage_of_head(repo: &Repo) -> Option<Passage> {
+    let passage = || match repo.head()? {
+        Some(head) => Gate::to_default(repo, &branches::current(repo)?, None)?.passage(head),
+        None => Ok(None),
     };
-    allows().unwrap_or(false)
+    passage().ok().flatten()
 }

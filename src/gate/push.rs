@@ -10,11 +10,13 @@ use super::drafts::{Draft, Drafts};
 use super::hook_input::Update;
 use super::loop_loader::LoopLoader;
 use super::protect_state_refs::ProtectedStateRefs;
+use super::publish::{self, Needs};
 use super::trust::{Destination, DestinationKind, Receiver};
 use super::{Denial, Gate};
 use crate::error::{UserError, hint_of, refuse};
-use crate::git::{Oid, Ref, Repo, branches, history, oid, remotes};
+use crate::git::{OUTGOING, Oid, Ref, Repo, branches, history, oid, remotes};
 use crate::hint::{command, hint};
+use crate::model::Override;
 
 /// How many refused tags of one push are explained in full, which costs far more than to refuse them.
 const EXPLAINED_TAGS: usize = 10;
@@ -38,6 +40,8 @@ pub struct Push<'r> {
     /// All tags have the same destination, so those from one local branch share a gate.
     tag_gates: RefCell<HashMap<String, Rc<Gate<'r>>>>,
     refused_tags: Cell<usize>,
+    /// What the allowed refs passed by.
+    passed: RefCell<Needs>,
 }
 
 impl<'r> Push<'r> {
@@ -45,8 +49,18 @@ impl<'r> Push<'r> {
     pub fn sending(repo: &'r Repo, remote: &str, is_draft: bool) -> Self {
         let receiver = remotes::by_name_or_url(repo, remote).map_or(Receiver::Unknown, Receiver::Remote);
         let loops = Rc::new(LoopLoader::new(repo, Vec::new()));
-        let (tag_gates, refused_tags) = Default::default();
-        Self { repo, receiver, loops, remote: remote.to_owned(), is_draft, state_refs: None, tag_gates, refused_tags }
+        let (tag_gates, refused_tags, passed) = Default::default();
+        Self {
+            repo,
+            receiver,
+            loops,
+            remote: remote.to_owned(),
+            is_draft,
+            state_refs: None,
+            tag_gates,
+            refused_tags,
+            passed,
+        }
     }
 
     /// State that is among the updates counts as if it were here already.
@@ -74,6 +88,40 @@ impl<'r> Push<'r> {
             let hint = hint.unwrap_or_else(|| hint!("see what ", command!("git fsck"), " says of the repository"));
             PushDecision::Refused(Denial { error: UserError::new(format!("{error:#}"), hint), files: Vec::new() })
         })
+    }
+
+    /// The overrides by which the refs so far were allowed.
+    pub fn overrides(&self) -> Vec<Override> {
+        self.passed.borrow().overrides()
+    }
+
+    /// What the remote must learn once every ref is decided, if anything. A refused push only withdraws.
+    pub fn into_needs(self, updates: &[Update], is_allowed: bool) -> Result<Option<Needs>> {
+        let (repo, mut pushed) = (self.repo, Vec::new());
+        // `sync` shows the hook its own refs, and withdraws by itself.
+        if updates.iter().any(|update| update.name == OUTGOING) {
+            return Ok(None);
+        }
+        for update in updates {
+            let branch = update.name.strip_prefix("refs/heads/").or(proposed_branch(&update.name));
+            if let (Some(branch), Some(new)) = (branch, &update.new)
+                && let Some(commit) = repo.peel(oid(new)?)?
+            {
+                pushed.push((self.source_branch(update, Some(branch), commit)?, commit));
+            }
+        }
+        if !publish::is_wanted(repo, pushed.iter().map(|(_, commit)| *commit)) {
+            return Ok(publish::has_ended_receipt(repo)?.then(Needs::default));
+        }
+        let mut needs = if is_allowed { self.passed.into_inner() } else { Needs::default() };
+        for (branch, commit) in pushed {
+            needs.add_loops_of(repo, &branch)?;
+            // The push may trust a branch that `verify` will not, or go to one that is not gated at all.
+            if is_allowed {
+                needs.add_commit(repo, &branch, commit)?;
+            }
+        }
+        Ok(Some(needs))
     }
 
     fn try_to_rule(&self, update: &Update) -> Result<PushDecision> {
@@ -112,7 +160,8 @@ impl<'r> Push<'r> {
         if branch.is_some_and(|branch| !gate.rules.gates(branch)) {
             return Ok(PushDecision::Allowed);
         }
-        if gate.allows(commit)? {
+        if let Some(passage) = gate.passage(commit)? {
+            self.passed.borrow_mut().add(&gate, commit, passage);
             let shared: Vec<Oid> = gate.protected.iter().map(|protected| protected.tip).collect();
             drafts.remember_approved(repo, commit, &shared);
             return Ok(PushDecision::Allowed);

@@ -73,11 +73,18 @@ impl RuleSet {
         while let Some(broken) = commit.filter(|&commit| load_config::has_broken_link(repo, commit)) {
             commit = repo.commit(broken)?.parents.first().copied();
         }
-        let config = load_config::at_commit(repo, commit).map_err(|error| {
+        let mut config = load_config::at_commit(repo, commit).map_err(|error| {
             let Some(Source { revision, bystander: Some(remote), .. }) = &source else { return error };
             let remove = hint!("; or, if you no longer need {remote}, run ", command!("git remote remove", remote));
             UserError::new(format!("in the rules of {revision}: {error:#}"), hint!(hint_of(&error), remove)).into()
         })?;
+        // The user's and the clone's files can narrow the exceptions of the source's, and add none. A server's own files
+        // are the destination's.
+        let gate = &config.gate;
+        let has_exceptions = gate.allow_override || gate.exempts_paths() || !gate.people.is_empty();
+        if has_exceptions && source.is_some() && repo.top().is_some() {
+            config.gate = config.gate.excepting_no_more_than(&load_config::only_at(repo, commit)?.gate);
+        }
         Ok(Self { source, commit, config })
     }
 

@@ -6,32 +6,34 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Gate;
+use super::passage::Origin;
+use crate::git::signatures::Verifier;
 use crate::git::{Oid, Repo};
 use crate::model::ledger::{apply, check_results};
-use crate::model::{Action, Approval, Contract, Event, EventId, Ledger, TreeId};
+use crate::model::{Action, Approval, ApprovalFacts, Event, EventId, Ledger, Receipt, Submission, TreeId};
 use crate::store;
-use crate::store::{LoopRefs, Store};
+use crate::store::{LoopRefs, Store, attestation};
 
 /// A loop, read so that its unsigned events can only withhold approval.
 struct Signed {
     ledger: Ledger,
-    /// The blobs that a signed commit introduced.
-    blobs: HashSet<EventId>,
+    /// The blobs that a signed commit introduced, each with that commit.
+    blobs: HashMap<EventId, Oid>,
     has_signed_contract: bool,
 }
 
 impl Signed {
     fn read(repo: &Repo, refs: &LoopRefs) -> Result<Self> {
         let store = Store::open(repo, refs.clone())?;
-        let mut blobs = HashSet::new();
+        let mut blobs = HashMap::new();
         for (commit, files) in store.blobs_added_per_commit()? {
-            if repo.has_good_signature(commit)? {
-                blobs.extend(files.iter().map(EventId::new));
+            if Verifier::new(repo).accepts(&[commit])? {
+                blobs.extend(files.iter().map(|file| (EventId::new(file), commit)));
             }
         }
-        let marked = |event: Rc<Event>| Rc::new(Event { unsigned: !blobs.contains(&event.id), ..(*event).clone() });
+        let marked = |event: Rc<Event>| Rc::new(Event { unsigned: !blobs.contains_key(&event.id), ..(*event).clone() });
         let ledger = apply::fold(store.contract.clone(), store.events().into_iter().map(marked).collect())?;
-        Ok(Self { ledger, has_signed_contract: blobs.iter().any(|blob| blob.starts_with(&store.id)), blobs })
+        Ok(Self { ledger, has_signed_contract: blobs.keys().any(|blob| blob.starts_with(&store.id)), blobs })
     }
 
     /// Whether a signed event of this loop names a successor. That holds even after the successor was pruned.
@@ -42,25 +44,83 @@ impl Signed {
 }
 
 impl Gate<'_> {
-    /// Whether the approval stands on signed events alone, and no unsigned pass hides a failure on `tree`.
-    pub(super) fn is_signed(&self, refs: &LoopRefs, approval: &Approval, tree: Option<Oid>) -> Result<bool> {
+    /// The facts of an approval as far as signatures bear them out, or None if it does not stand on signed events alone.
+    /// `tree` is the one that is being judged.
+    pub(super) fn signed_facts(&self, origin: &Origin, tree: Option<Oid>) -> Result<Option<ApprovalFacts>> {
+        match origin {
+            Origin::Loop(refs, approval) => self.signed_in_loop(refs, approval, tree),
+            Origin::Receipt(receipt) => self.signed_in_receipt(receipt),
+        }
+    }
+
+    /// No unsigned pass may hide a failure on `tree`.
+    fn signed_in_loop(&self, refs: &LoopRefs, approval: &Approval, tree: Option<Oid>) -> Result<Option<ApprovalFacts>> {
         let (signed, tree) = (Signed::read(self.repo, refs)?, tree.map(TreeId::new));
-        Ok(signed.has_signed_contract
-            && signed.blobs.contains(&approval.snapshot.id)
-            && signed.ledger.approvals.contains(approval)
+        let contract = &signed.ledger.contract;
+        let stands = signed.has_signed_contract
+            && signed.blobs.contains_key(&approval.snapshot.id)
+            && signed.ledger.approvals.iter().any(|other| other.says_the_same(approval))
             && check_results::failed_trees(&signed.ledger).all(|(failed, _)| Some(failed) != tree.as_ref())
-            && !self.has_blocking_twin(&refs.id, &signed.ledger.contract)?)
+            && !self.has_blocking_twin(&refs.id, &contract.branch, contract.detached_in(), &contract.follows)?;
+        let commit_of = |submission: &Submission| Ok(signed.blobs.get(&submission.review).copied());
+        stands.then(|| self.with_signed_submissions(approval.facts(), &Verifier::new(self.repo), commit_of)).transpose()
+    }
+
+    /// See [`attestation`].
+    fn signed_in_receipt(&self, receipt: &Receipt) -> Result<Option<ApprovalFacts>> {
+        let (repo, Receipt { loop_id, facts, .. }) = (self.repo, receipt);
+        let Some(approving) = receipt.signed_commits.first() else { return Ok(None) };
+        let Some((verifier, commits)) = Verifier::for_texts(repo, &receipt.signed_commits)? else { return Ok(None) };
+        let stands =
+            attestation::attests(approving, &attestation::approval_trailer(repo, receipt, commits[1..].to_vec())?)
+                && verifier.accepts(&commits)?
+                && !self.has_blocking_twin(
+                    loop_id,
+                    &receipt.branch,
+                    receipt.detached_in.as_deref(),
+                    &receipt.follows,
+                )?;
+        // Whoever recorded the approval cannot speak for a person: their own commit must name this very change.
+        let commit_of = |submission: &Submission| {
+            let mut theirs = facts.submissions.iter().filter(|other| other.reviewer == submission.reviewer);
+            let is_whole = theirs.clone().any(|other| (&other.base, &other.tree) == (&facts.base, &facts.tree))
+                && submission.since.as_ref().is_none_or(|since| theirs.any(|other| other.review == *since));
+            let trailer = attestation::submission_trailer(repo, loop_id, submission)?;
+            let position =
+                receipt.signed_commits.iter().position(|text| is_whole && attestation::attests(text, &trailer));
+            Ok(position.map(|position| commits[position]))
+        };
+        stands.then(|| self.with_signed_submissions(facts.clone(), &verifier, commit_of)).transpose()
+    }
+
+    /// Leaves out the submissions of a reviewer that has `people`, unless each was signed by the person that it names.
+    fn with_signed_submissions(
+        &self,
+        mut facts: ApprovalFacts,
+        verifier: &Verifier,
+        commit_of: impl Fn(&Submission) -> Result<Option<Oid>>,
+    ) -> Result<ApprovalFacts> {
+        let has_people =
+            |it: &&Submission| self.policy.people.iter().any(|(name, _)| name.eq_ignore_ascii_case(&it.reviewer));
+        let mut unsigned = Vec::new();
+        for submission in facts.submissions.iter().filter(has_people) {
+            let signer = commit_of(submission)?.map(|commit| verifier.signer(commit)).transpose()?;
+            if !signer.is_some_and(|signer| submission.by.is(&signer)) {
+                unsigned.push(submission.reviewer.clone());
+            }
+        }
+        facts.submissions.retain(|submission| !unsigned.contains(&submission.reviewer));
+        Ok(facts)
     }
 
     /// A loop that another clone started on the branch blocks until signed events resolve its findings, or a signed
     /// loop follows it.
-    fn has_blocking_twin(&self, id: &str, contract: &Contract) -> Result<bool> {
-        let branch = contract.branch.as_str();
+    fn has_blocking_twin(&self, id: &str, branch: &str, detached_in: Option<&str>, own: &[String]) -> Result<bool> {
         let mut listed = self.loops.list(Some(branch))?;
         listed.retain(|refs| refs.branches().contains(branch));
         let follows = |refs: &LoopRefs| store::read_contract(self.repo, refs).map(|contract| contract.follows);
-        let follows: HashMap<&str, Vec<String>> =
-            listed.iter().map(|refs| (refs.id.as_str(), follows(refs).unwrap_or_default())).collect();
+        let follows = listed.iter().map(|refs| (refs.id.as_str(), follows(refs).unwrap_or_default()));
+        let follows: HashMap<&str, Vec<String>> = follows.chain([(id, own.to_vec())]).collect();
         // A contract cannot change, and this one is signed, so what it follows needs no more proof.
         let (mut earlier, mut queue) = (HashSet::from([id]), vec![id]);
         while let Some(next) = queue.pop() {
@@ -74,8 +134,8 @@ impl Gate<'_> {
             let mut signed = others.iter().filter(|(_, other)| other.has_signed_contract);
             signed.any(|(_, other)| other.ledger.contract.follows.iter().any(|earlier| earlier == id))
         };
-        Ok(others.iter().filter(|(_, other)| other.ledger.contract.detached_in() == contract.detached_in()).any(
-            |(id, other)| other.ledger.blocking().next().is_some() && !is_followed(id) && !other.has_signed_link(),
-        ))
+        Ok(others.iter().filter(|(_, other)| other.ledger.contract.detached_in() == detached_in).any(|(id, other)| {
+            other.ledger.blocking().next().is_some() && !is_followed(id) && !other.has_signed_link()
+        }))
     }
 }

@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::git::{Oid, Repo, oid};
 use crate::loops::Loop;
 use crate::model::ledger::check_results;
-use crate::model::{Approval, TreeId};
+use crate::model::{Approval, Receipt, TreeId};
 use crate::store;
 use crate::store::LoopRefs;
 
@@ -26,14 +26,14 @@ pub struct LoopSummary {
     pub ever_blocked: bool,
     /// Newest first.
     pub approvals: Vec<Approval>,
-    /// The loop's own failed checks. [`with_valid_approvals`] adds those of later loops and of twins.
+    /// The loop's own failed checks. [`not_ended`] adds those of later loops and of twins.
     pub failures: Vec<Failure>,
 }
 
 /// A required check that is known to have failed on a tree.
 #[derive(Debug, Clone)]
 pub struct Failure {
-    tree: TreeId,
+    pub tree: TreeId,
     pub check: String,
     /// The loop that ran it.
     pub id: String,
@@ -73,6 +73,21 @@ impl LoopSummary {
         }
     }
 
+    /// What a receipt tells of a loop that may not be here: its place among the others.
+    pub fn of_receipt(receipt: &Receipt) -> Self {
+        let (followed_by, approvals, failures) = Default::default();
+        Self {
+            refs: LoopRefs { id: receipt.loop_id.clone(), ..LoopRefs::default() },
+            branch: receipt.branch.clone(),
+            detached_in: receipt.detached_in.clone(),
+            follows: receipt.follows.clone(),
+            followed_by,
+            ever_blocked: false,
+            approvals,
+            failures,
+        }
+    }
+
     /// Nobody knows what a damaged loop found, so it ends the approvals of those that it follows.
     pub fn of_damaged(repo: &Repo, refs: LoopRefs) -> Self {
         let follows = store::read_contract(repo, &refs).map(|contract| contract.follows).unwrap_or_default();
@@ -85,7 +100,7 @@ impl LoopSummary {
 type Links<'a> = HashMap<&'a str, HashSet<&'a str>>;
 
 /// The loops whose approvals no other loop has ended. `is_pending` tells one that can be read and is not delivered.
-pub fn with_valid_approvals(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSummary) -> bool) -> Vec<LoopSummary> {
+pub fn not_ended(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSummary) -> bool) -> Vec<LoopSummary> {
     let by_id: HashMap<&str, &LoopSummary> = loops.iter().map(|summary| (summary.refs.id.as_str(), summary)).collect();
     let mut earlier = Links::new();
     for summary in &loops {
@@ -116,7 +131,7 @@ pub fn with_valid_approvals(loops: Vec<LoopSummary>, is_pending: impl Fn(&LoopSu
         }
     }
     let ended = lineage(&earlier, ended, |_| true);
-    let stands = |summary: &&LoopSummary| !summary.approvals.is_empty() && !ended.contains(summary.refs.id.as_str());
+    let stands = |summary: &&LoopSummary| !ended.contains(summary.refs.id.as_str());
     // A loop runs its checks for itself, so the failures of the loops that it follows are out of date.
     let failing: Vec<&LoopSummary> = loops.iter().filter(|summary| !summary.failures.is_empty()).collect();
     let with_failures = |summary: &LoopSummary| {

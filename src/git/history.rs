@@ -60,6 +60,13 @@ pub fn messages_since(repo: &Repo, base: Oid, tip: Option<Oid>) -> Result<Vec<St
     Ok(commits.into_iter().filter(|commit| commit.parents.len() < 2).map(|commit| commit.message).collect())
 }
 
+/// The addresses of the authors of the commits that `tip` contains and `base` does not.
+pub fn authors(repo: &Repo, base: Oid, tip: Oid) -> Result<Vec<String>> {
+    let range = if base.is_empty_tree() { tip.to_string() } else { format!("{base}..{tip}") };
+    let addresses = repo.git().args(["rev-list", "--no-commit-header", "--format=%ae", &range, "--"]).text()?;
+    Ok(addresses.lines().map(str::to_owned).collect())
+}
+
 /// Every commit that `tips` contain and `hidden` do not.
 pub fn all_since(repo: &Repo, hidden: &[Oid], tips: &[Oid]) -> Result<HashSet<Oid>> {
     let walk = repo.gix.rev_walk(tips.iter().copied()).with_hidden(hidden.iter().copied());

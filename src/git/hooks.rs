@@ -11,7 +11,7 @@ use gix::bstr::ByteSlice;
 use super::{Commit, Git, Oid, Ref, Repo, oid};
 
 /// The ref that hooks are shown for [`outgoing_range`]. It is never made.
-const OUTGOING: &str = "refs/review-loop/outgoing";
+pub const OUTGOING: &str = "refs/review-loop/outgoing";
 
 /// The key `hook.NAME.enabled` of each hook that config defines. Git 2.54 and later run those hooks whatever
 /// `core.hooksPath` says.

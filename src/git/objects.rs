@@ -253,8 +253,21 @@ impl Repo {
 
     pub fn write_commit(&self, commit: &Commit) -> Result<Oid> {
         let (name, email) = self.identity();
-        let signature =
-            gix::actor::Signature { name: name.into(), email: email.into(), time: gix::date::Time::now_utc() };
+        self.write_commit_by(commit, &name, &email, gix::date::Time::now_utc())
+    }
+
+    /// With no person and no time, so that it has the same id in every clone.
+    pub fn write_anonymous_commit(&self, commit: &Commit) -> Result<Oid> {
+        self.write_commit_by(commit, "git review-loop", "review-loop@invalid", gix::date::Time::new(1, 0))
+    }
+
+    /// Git can read the empty tree without it, but `git fsck` wants it stored once a commit has it.
+    pub fn write_empty_tree(&self) -> Result<Oid> {
+        self.write(Kind::Tree, &[])
+    }
+
+    fn write_commit_by(&self, commit: &Commit, name: &str, email: &str, time: gix::date::Time) -> Result<Oid> {
+        let signature = gix::actor::Signature { name: name.into(), email: email.into(), time };
         let commit = gix::objs::Commit {
             tree: commit.tree,
             parents: commit.parents.iter().copied().collect(),
@@ -265,10 +278,6 @@ impl Repo {
             extra_headers: Vec::new(),
         };
         self.write(Kind::Commit, &encode(&commit)?)
-    }
-
-    pub fn has_good_signature(&self, commit: Oid) -> Result<bool> {
-        Ok(self.git().args(["verify-commit", &commit.to_string()]).output()?.status.success())
     }
 
     /// Through git, which knows the user's keys and signing programs.

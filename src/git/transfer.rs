@@ -15,7 +15,7 @@ pub enum Pushed {
     Raced(String),
 }
 
-/// The remote's refs under a prefix that ends in a slash.
+/// The remote's refs whose names start with a prefix.
 pub fn remote_refs(repo: &Repo, remote: &str, prefix: &str) -> Result<Vec<Ref>> {
     let listing = repo.git().args(["ls-remote", "--refs", "--", remote, &format!("{prefix}*")]).text()?;
     // The pattern also matches the end of a longer name.
@@ -40,6 +40,11 @@ pub fn push_refs(repo: &Repo, remote: &str, refs: &[Ref]) -> Result<Pushed> {
     if !refs.is_empty() {
         hooks::run_pre_push(repo, remote, refs)?;
     }
+    push_without_hooks(repo, remote, refs)
+}
+
+/// For refs that hold nothing of the project, and that a pre-push hook may itself be sending.
+pub fn push_without_hooks(repo: &Repo, remote: &str, refs: &[Ref]) -> Result<Pushed> {
     for batch in refs.chunks(BATCH) {
         let refspecs = batch.iter().map(|Ref { name, target }| format!("{target}:{name}"));
         let output = push(repo, remote).args(refspecs).output()?;

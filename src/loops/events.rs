@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Loop, nesting, rename, take_over};
 use crate::git::{Ref, Repo};
 use crate::model::ledger::apply;
-use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger};
+use crate::model::{Action, Body, Candidate, Decision, Event, EventId, Ledger, Receipt, Submission};
 use crate::store::{LoopRefs, Store};
 use crate::util::short;
 
@@ -18,11 +18,11 @@ pub(super) fn nonce() -> String {
     format!("{random:016x}")
 }
 
-pub(super) fn now() -> String {
+pub fn now() -> String {
     humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
 }
 
-pub(super) fn author(repo: &Repo) -> String {
+pub fn author(repo: &Repo) -> String {
     let (name, email) = repo.identity();
     format!("{name} <{email}>")
 }
@@ -132,12 +132,26 @@ impl<'r> Loop<'r> {
         // What other loops must know is written together with this one. Without it, they would keep approvals that
         // this loop's findings should end.
         let (others, refs) = self.prepare_other_loops().map_err(|error| self.store.save_pending(error))?;
-        self.store.commit(&self.subject(summary), &self.plain_ledger(), &refs)?;
+        let message = self.attested(self.subject(summary)).map_err(|error| self.store.save_pending(error))?;
+        self.store.commit(&message, &self.plain_ledger(), &refs)?;
         self.starting = None;
         for mut other in others {
             _ = other.refresh().and_then(|()| other.store.repair_refs());
         }
         Ok(())
+    }
+
+    /// A signed commit says what its events amount to, so that a receipt can [prove](crate::store::attestation) it.
+    fn attested(&self, subject: String) -> Result<String> {
+        if !self.repo.config_is_true("commit.gpgSign") {
+            return Ok(subject);
+        }
+        let (store, ledger) = (&self.store, &self.ledger);
+        let granted = ledger.approvals.iter().filter(|approval| store.is_staged(&approval.event));
+        let receipts: Vec<Receipt> = granted.map(|it| Receipt::of(&store.id, &store.contract, ledger, it)).collect();
+        let submitted = ledger.reviews.iter().filter(|it| ledger.was_submitted(it) && store.is_staged(&it.event.id));
+        let lines = store.attestations(&receipts, &Vec::from_iter(submitted.map(Submission::of)))?;
+        Ok(format!("{subject}\n\n{}", lines.join("\n")).trim_end().to_owned())
     }
 
     /// The other loops that get events with this one's next commit, and the refs that would record those.

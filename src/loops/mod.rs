@@ -2,6 +2,7 @@
 
 pub mod base;
 pub mod candidate;
+pub mod conventions;
 pub mod decisions;
 pub mod delivery;
 mod events;
@@ -20,6 +21,7 @@ pub mod take_over;
 
 pub use base::TargetRequest;
 pub use candidate::{CurrentChange, shares};
+pub use events::{author, now};
 pub use find::{UnreadableLoop, all_loops, newest_loops, open_loop};
 pub use prune::{Pruning, prune};
 pub use start::{OpenedLoop, StartRequest, open_or_start, pull_request, start};

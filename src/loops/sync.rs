@@ -32,6 +32,7 @@ pub struct Synced {
     pub remote: String,
     pub loops: Vec<SyncedLoop>,
     pub damaged: Vec<UnreadableLoop>,
+    pub has_receipts: bool,
 }
 
 /// What became of one loop.
@@ -82,12 +83,9 @@ impl Scope {
     }
 }
 
-pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
-    nesting::refuse_inside_child(repo)?;
-    let branch = branches::current(repo)?;
-    let pushing = request.selector.filter(|name| branches::find(repo, None, name).is_ok_and(|found| found.is_some()));
-    let Some(name) = request.remote.map(str::to_owned).or_else(|| remotes::for_push(repo, pushing.unwrap_or(&branch)))
-    else {
+/// The remote that was named, or else the one that the branch pushes to.
+pub fn remote_for(repo: &Repo, named: Option<&str>, branch: &str) -> Result<String> {
+    let Some(name) = named.map(str::to_owned).or_else(|| remotes::for_push(repo, branch)) else {
         refuse!(
             "there is no remote to sync with",
             "name one as in ",
@@ -96,6 +94,14 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
             command!("git remote add origin URL")
         )
     };
+    Ok(name)
+}
+
+pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
+    nesting::refuse_inside_child(repo)?;
+    let branch = branches::current(repo)?;
+    let pushing = request.selector.filter(|name| branches::find(repo, None, name).is_ok_and(|found| found.is_some()));
+    let name = remote_for(repo, request.remote, pushing.unwrap_or(&branch))?;
     let ask = || {
         let hint = hint!("check the remote with ", command!("git remote -v"), ", and run this again");
         Remote::list(repo, &name).map_err(|error| UserError::new(format!("cannot read the remote: {error:#}"), hint))
@@ -118,7 +124,7 @@ pub fn sync(repo: &Repo, request: &SyncRequest<'_>) -> Result<Synced> {
         record_edits(&mut current)?;
     }
 
-    let mut synced = Synced { remote: name.clone(), ..Synced::default() };
+    let mut synced = Synced { remote: name.clone(), has_receipts: remote.has_receipts, ..Synced::default() };
     let (mut scopes, mut seen) = (vec![scope], HashSet::new());
     while let Some(scope) = scopes.pop() {
         if let Scope::Branch(branch, _) = &scope

@@ -10,6 +10,7 @@ pub mod ledger;
 pub mod matching;
 mod person;
 mod proof;
+mod receipt;
 pub mod review_result;
 mod snapshot;
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub use ledger::apply::CorruptLedger;
 pub use ledger::{Approval, BackupReview, Ledger, RecordedReview, Round};
 pub use person::Person;
 pub use proof::{Proof, ProofRun};
+pub use receipt::{ApprovalFacts, Override, Receipt, Submission, Withdrawal};
 pub use review_result::Placement;
 pub use validate::{MarkRequest, allow_carry};
 

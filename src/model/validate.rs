@@ -263,12 +263,16 @@ pub(super) fn next_number(ledger: &Ledger, reviewer: &str) -> u32 {
     raised.filter_map(number).max().unwrap_or(0).saturating_add(1)
 }
 
+pub fn instructs_agents_or_ci(path: &str) -> bool {
+    static FILES: std::sync::LazyLock<Paths> = std::sync::LazyLock::new(|| Paths::patterns(INSTRUCTIONS));
+    FILES.contains(&path.to_lowercase())
+}
+
 /// Refuses a carry over these changed paths, with the lines changed in each; none for a file without lines.
 pub fn allow_carry<'a>(delta: impl IntoIterator<Item = (&'a str, Option<u64>)>) -> Result<(), UserError> {
-    let instructions = Paths::patterns(INSTRUCTIONS);
     let mut total = 0;
     for (path, lines) in delta {
-        if instructions.contains(&path.to_lowercase()) {
+        if instructs_agents_or_ci(path) {
             refuse!(
                 "{path} instructs agents or CI, so a change to it is behaviour and cannot be carried",
                 "have it reviewed with ",

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::CurrentLocation;
 use crate::hint::{Next, tool};
-use crate::model::{BackupReview, Candidate, CandidateMode, FindingKey, Omission, State};
+use crate::model::{BackupReview, Candidate, CandidateMode, FindingKey, Omission, Override, State};
 use crate::util::join_truncated;
 
 /// A loop as it stands in this clone, at this moment.
@@ -60,6 +60,8 @@ pub enum Warning {
         max: u64,
     },
     EditsConfig,
+    /// HEAD passes the gate by this, and not by a review.
+    Overridden(Override),
     WrittenByCheck {
         check: String,
         paths: Vec<String>,
@@ -93,6 +95,7 @@ impl std::fmt::Display for Warning {
                 write!(f, "{reviewer} failed, so its backup {backup} reviewed in its place")
             }
             Self::OutOfTokens { used, max } => write!(f, "{used} tokens were reported, and `max_tokens` is {max}"),
+            Self::Overridden(record) => write!(f, "OVERRIDE: {record}"),
             Self::EditsConfig => f.write_str("this change edits .review-loop.toml"),
             Self::WrittenByCheck { check, paths } => write!(
                 f,

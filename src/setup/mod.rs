@@ -5,7 +5,6 @@ pub mod baseline;
 pub mod completion;
 pub mod doctor;
 mod files;
-pub mod git_hook;
 pub mod init;
 mod lookup;
 pub mod man;

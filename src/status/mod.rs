@@ -19,6 +19,7 @@ use crate::util::short;
 
 /// The status of a branch that has no loop.
 pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
+    let passage = passage_of_head(repo);
     Ok(LoopStatus {
         branch: branches::current(repo)?,
         state: State::None,
@@ -26,19 +27,23 @@ pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
         next: Next::new(tool!(Run), "start a loop on this work"),
         needs_loop_flag: false,
         running: false,
-        verified: is_verified(repo),
+        verified: passage.is_some(),
         committed: false,
         pushed: false,
         twins: Vec::new(),
-        warnings: Vec::new(),
+        warnings: overrides(passage.as_ref()),
         config_error: config_error(repo),
         locations: HashMap::new(),
     })
 }
 
 /// What `verify` says, which fetches nothing in a partial clone.
-fn is_verified(repo: &Repo) -> bool {
-    repo.offline(|| gate::allows_head(repo))
+fn passage_of_head(repo: &Repo) -> Option<gate::Passage> {
+    repo.offline(|| gate::passage_of_head(repo))
+}
+
+fn overrides(passage: Option<&gate::Passage>) -> Vec<Warning> {
+    passage.iter().flat_map(|passage| passage.overrides()).cloned().map(Warning::Overridden).collect()
 }
 
 /// A round reads the repository's file from the working tree, and the gate reads it from the default branch.
@@ -78,7 +83,9 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         Ok(work) => ledger.state(&work.candidate),
         Err(_) => State::NeedsReview,
     };
-    let verified = is_verified(current.repo);
+    let passage = passage_of_head(current.repo);
+    let verified = passage.is_some();
+    let is_here = branches::current(current.repo)? == current.branch;
     let (committed, pushed) = match &work {
         Ok(work) => is_committed_and_pushed(current, work)?,
         Err(_) => (false, false),
@@ -114,7 +121,7 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         locations,
         branch: current.branch.clone(),
         state,
-        warnings: warnings(current, work.as_ref().ok()),
+        warnings: [overrides(passage.as_ref().filter(|_| is_here)), warnings(current, work.as_ref().ok())].concat(),
         candidate: work.ok().map(|work| work.candidate),
         next,
         needs_loop_flag: current.is_named,
@@ -165,9 +172,12 @@ fn after_approval(
         let denial = gate::Gate::to_default(repo, branch, None).and_then(|gate| gate.explain(head));
         return Ok(next_after_error(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.error))?));
     }
-    match remotes::for_push(repo, branch).zip(work.head).filter(|_| !pushed && branch != "HEAD") {
-        Some((remote, head)) => push::step(current, &remote, head),
-        None => Ok(report()),
+    match remotes::for_push(repo, branch).zip(work.head).filter(|_| branch != "HEAD") {
+        Some((remote, head)) if !pushed => push::step(current, &remote, head),
+        Some((_, head)) if repo.offline(|| gate::publish::is_left_to_user(repo, branch, head, true)) => {
+            Ok(Next::new(tool!(Sync, "--receipt"), "the approved tree is pushed; publish its receipt"))
+        }
+        Some(_) | None => Ok(report()),
     }
 }
 

@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::next_after_error;
 use crate::config::{Config, branch_matches};
 use crate::gate::hook_input::Update;
-use crate::gate::{Push, PushDecision};
+use crate::gate::{Push, PushDecision, publish};
 use crate::git::{Branch, Oid, Repo, branches, history, reflog};
-use crate::hint::{Next, command};
+use crate::hint::{Next, command, tool};
 use crate::loops::{Loop, load_config};
 use crate::model::Target;
 
@@ -30,7 +30,7 @@ pub fn step(current: &Loop<'_>, remote: &str, head: Oid) -> Result<Next> {
         return Ok(next_after_error(&denial.error));
     }
     let reason = "the approved tree is committed; push it";
-    Ok(match replaced {
+    let push = match replaced {
         // With the commit named, a later fetch cannot make the push drop someone's work.
         Some(tip) => Next::new(
             command!("git push -u", format!("--force-with-lease={branch}:{}", tip.to_hex_with_len(12)), remote, "HEAD"),
@@ -38,7 +38,9 @@ pub fn step(current: &Loop<'_>, remote: &str, head: Oid) -> Result<Next> {
         ),
         None if plain_push_sends_only(repo, remote, branch) => Next::new(command!("git push"), reason),
         None => Next::new(command!("git push -u", remote, "HEAD"), reason),
-    })
+    };
+    let needs_receipt = repo.offline(|| publish::is_left_to_user(repo, branch, head, false));
+    Ok(if needs_receipt { Next { command: tool!(Sync, "--receipt").then(push.command), ..push } } else { push })
 }
 
 /// What the pre-push hook would say of a push of the branch to its own name.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use crate::git::patch::Line;
-use crate::git::{Patch, diff, oid, patch};
+use crate::git::{Patch, diff, history, oid, patch};
 use crate::loops::{Loop, candidate, decisions};
 use crate::model::{Finding, FindingKey, State, TreeId};
 use crate::report::{CurrentLocation, DiffLine, Excerpt, FileDiff, Report, ShownChange};
@@ -21,7 +21,21 @@ pub fn gather(current: &Loop<'_>) -> Result<Report> {
         loop_status.state = State::Delivered;
     }
     let now = loop_status.candidate.as_ref().unwrap_or(&current.ledger.newest_snapshot().candidate);
-    Ok(Report::new(current.id(), &current.ledger, &loop_status, &places_in(current, &now.change.tree)))
+    let mut report = Report::new(current.id(), &current.ledger, &loop_status, &places_in(current, &now.change.tree));
+    let mut submitters = report.reviewers.iter_mut().flat_map(|reviewer| &mut reviewer.submitted_by).peekable();
+    let authors = if submitters.peek().is_some() { authors(current) } else { Vec::new() };
+    submitters.for_each(|it| it.is_author = authors.iter().any(|author| it.person.is(author)));
+    Ok(report)
+}
+
+/// Whoever wrote a commit of the change, or recorded uncommitted edits to it.
+fn authors(current: &Loop<'_>) -> Vec<String> {
+    let ledger = &current.ledger;
+    let edits = ledger.events.iter().filter(|event| ledger.snapshot(&event.id).is_some_and(|it| !it.is_committed()));
+    let newest = ledger.newest_snapshot();
+    let of_commits = |head: &str| history::authors(current.repo, oid(&newest.change().base)?, oid(head)?);
+    let committed = newest.head.as_deref().and_then(|head| of_commits(head).ok()).unwrap_or_default();
+    edits.map(|event| event.by.clone()).chain(committed).collect()
 }
 
 /// The newest snapshot's diff. A report is still worth having where the objects for that are gone.

@@ -3,6 +3,7 @@
 //! A ref is created or deleted, and never moves. Writers add heads and readers take the union, so no lock is
 //! needed, and no fetch or push can conflict.
 
+pub mod attestation;
 pub mod cache;
 mod compact;
 mod fsck;
@@ -10,6 +11,7 @@ mod heads;
 mod layout;
 mod pending_writes;
 mod read;
+pub mod receipts;
 mod ref_names;
 mod remote;
 mod retention;

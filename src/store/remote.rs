@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::layout::path_of;
-use super::{LoopRefs, Store, heads, ref_names};
+use super::{LoopRefs, Store, heads, receipts, ref_names};
 use crate::git::{Oid, Ref, Repo, oid, transfer};
 use crate::model::EventId;
 
@@ -14,6 +14,7 @@ pub struct Remote<'r> {
     repo: &'r Repo,
     name: &'r str,
     pub loops: BTreeMap<String, LoopRefs>,
+    pub has_receipts: bool,
 }
 
 /// What the remote needs of one loop.
@@ -30,8 +31,12 @@ pub struct PushPlan {
 
 impl<'r> Remote<'r> {
     pub fn list(repo: &'r Repo, name: &'r str) -> Result<Self> {
-        let loops = ref_names::group(transfer::remote_refs(repo, name, ref_names::SHARED)?, None);
-        Ok(Self { repo, name, loops: loops.into_iter().map(|refs| (refs.id.clone(), refs)).collect() })
+        // One question takes in the receipts too, which spares a second connection where there are none.
+        let mut refs = transfer::remote_refs(repo, name, ref_names::SHARED.trim_end_matches('/'))?;
+        let has_receipts = refs.iter().any(|found| found.name.starts_with(receipts::NAMESPACE));
+        refs.retain(|found| found.name.starts_with(ref_names::SHARED));
+        let loops = ref_names::group(refs, None);
+        Ok(Self { repo, name, has_receipts, loops: loops.into_iter().map(|refs| (refs.id.clone(), refs)).collect() })
     }
 
     /// Brings these loops' heads here. `local` is what this clone has of them.

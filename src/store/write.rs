@@ -23,6 +23,11 @@ fn bounded_json(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Signed, if the user's commits are.
+pub(super) fn as_user(repo: &Repo, commit: &Commit) -> Result<Oid> {
+    if repo.config_is_true("commit.gpgSign") { repo.write_signed_commit(commit) } else { repo.write_commit(commit) }
+}
+
 impl<'r> Store<'r> {
     /// A new loop, which exists once it is committed.
     pub fn create(repo: &'r Repo, contract: Contract, is_own: bool) -> Result<Self> {
@@ -98,7 +103,7 @@ impl<'r> Store<'r> {
 
     /// The refs that would record what is staged.
     pub fn prepare_refs(&self, summary: &str, ledger: &impl Serialize) -> Result<BTreeSet<Ref>> {
-        Ok(self.refs_of(&[self.write_head(&self.next_commit(summary, ledger)?)?]))
+        Ok(self.refs_of(&[as_user(self.repo, &self.next_commit(summary, ledger)?)?]))
     }
 
     fn next_commit(&self, summary: &str, ledger: &impl Serialize) -> Result<Commit> {
@@ -133,14 +138,9 @@ impl<'r> Store<'r> {
         Ok(deepest.saturating_add(1))
     }
 
-    fn write_head(&self, commit: &Commit) -> Result<Oid> {
-        let repo = self.repo;
-        if repo.config_is_true("commit.gpgSign") { repo.write_signed_commit(commit) } else { repo.write_commit(commit) }
-    }
-
     /// Writes a commit that contains every head, and makes it the only head.
     pub(super) fn add_head(&mut self, commit: &Commit, along: &[Ref]) -> Result<()> {
-        let head = self.write_head(commit)?;
+        let head = as_user(self.repo, commit)?;
         let refs = self.refs_of(&[head]);
         let own = if self.is_recorded() || !self.refs.is_own { None } else { Some(self.own_ref(head)?) };
         self.repo.set_refs(&refs.iter().chain(along).cloned().chain(own).collect::<Vec<_>>())?;

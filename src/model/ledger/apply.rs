@@ -272,15 +272,17 @@ pub(super) fn approve_if_granted(ledger: &mut Ledger, snapshot: &Rc<Snapshot>, s
     let is_carried = |review: &RecordedReview| review.covers(candidate) && !review.extends(&review.snapshot, candidate);
     let carried = ledger.reviewers_and_backups().any(|spec| ledger.newest_reviews(&spec.name).any(is_carried));
     let approval = Approval {
+        event: ledger.events[current_event_index(ledger)].id.clone(),
         snapshot: snapshot.clone(),
         reviewers: names.collect(),
         backups,
         checks: checks.filter(|run| run.result != CheckResult::Failed).map(|run| run.name.clone()).collect(),
+        submissions: ledger.submissions_for(candidate),
         accepted_risk: !ledger.finding_index.risks_taken.is_empty(),
         carried,
         is_valid: true,
     };
-    if ledger.approvals.last() != Some(&approval) {
+    if !ledger.approvals.last().is_some_and(|last| last.says_the_same(&approval)) {
         ledger.approvals.push(approval);
     }
     ledger.begun_since_approval = false;

@@ -27,7 +27,7 @@ enum Attempt {
 }
 
 /// A backup whose review took the place of another's.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct BackupReview {
     pub backup: String,
     pub reviewer: String,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::model::{BackupReview, Candidate, Event, FindingKey, Review, Snapshot, Verdict};
+use crate::model::{BackupReview, Candidate, Event, EventId, FindingKey, Review, Snapshot, Submission, Verdict};
 
 #[derive(Debug, Clone)]
 pub struct Round {
@@ -57,10 +57,14 @@ impl RecordedReview {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Approval {
+    /// The event that left the rules met.
+    pub event: EventId,
     pub snapshot: Rc<Snapshot>,
     /// Without those whose `paths` the change does not touch, and those for whom a backup stood in.
     pub reviewers: Vec<String>,
     pub backups: Vec<BackupReview>,
+    /// The reviews of its manual reviewers, and those that they build on.
+    pub submissions: Vec<Submission>,
     /// The checks that passed, or that the change gave no cause to run.
     pub checks: Vec<String>,
     pub accepted_risk: bool,

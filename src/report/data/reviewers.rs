@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Ledger, RecordedReview, Review, Usage};
+use crate::model::{Ledger, Person, RecordedReview, Review, Usage};
 use crate::report::Tone;
 use crate::report::status::{ReviewerView, involved};
 use crate::report::text::{Model, model, seconds, tokens};
@@ -22,6 +22,15 @@ pub struct ReportedReviewer {
     pub runs: String,
     /// Over the whole loop.
     pub total: Spending,
+    /// For a manual reviewer, everyone who passed a review of its to `submit`.
+    pub submitted_by: Vec<Submitter>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Submitter {
+    pub person: Person,
+    /// They wrote some of the change. Only git knows, so whoever gathers the report sets it.
+    pub is_author: bool,
 }
 
 /// Sums of what was measured or reported, with the number of attempts that each sum covers.
@@ -94,7 +103,20 @@ impl ReportedReviewer {
                 models.extend(model(None, view.requested_model.as_deref()));
             }
             let runs = reviews.last().map(|done| &done.review.runs).or(spec.map(|spec| &spec.runs));
-            Self { view, replaced: spec.is_none(), models, runs: runs.cloned().unwrap_or_default(), total }
+            let mut submitted_by: Vec<Submitter> = Vec::new();
+            for done in reviews.iter().filter(|done| done.verdict().is_some() && ledger.was_submitted(done)) {
+                if !submitted_by.iter().any(|known| known.person.is(&done.event.by)) {
+                    submitted_by.push(Submitter { person: Person(done.event.by.clone()), is_author: false });
+                }
+            }
+            Self {
+                view,
+                replaced: spec.is_none(),
+                models,
+                runs: runs.cloned().unwrap_or_default(),
+                total,
+                submitted_by,
+            }
         };
         names(ledger).into_iter().map(report).collect()
     }
@@ -107,7 +129,13 @@ impl ReportedReviewer {
         self.models_as(Model::to_string)
     }
 
+    /// A manual reviewer has no model, and those who submitted for it stand in that place.
     pub fn models_as(&self, show: fn(&Model) -> String) -> String {
+        if !self.submitted_by.is_empty() {
+            let named =
+                |it: &Submitter| format!("{}{}", it.person.address(), if it.is_author { ", the author" } else { "" });
+            return format!("submitted by {}", Vec::from_iter(self.submitted_by.iter().map(named)).join(" and "));
+        }
         let models: Vec<String> = self.models.iter().map(show).collect();
         if models.is_empty() { format!("model {NOT_REPORTED}") } else { models.join(", ") }
     }

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::fmt::Write;
 
 use anyhow::Result;
-use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
 use super::folders;
 use crate::git::symlinks::{self, Followed};
 use crate::git::{Changed, Oid, Repo, oid};
 use crate::loops::Loop;
+use crate::loops::conventions::imports;
 use crate::model::Snapshot;
 use crate::util::{MAX_FILE, decode_lossy, fenced, join_truncated};
 
@@ -82,31 +82,4 @@ fn text_of(repo: &Repo, blob: Oid) -> Result<Option<String>> {
         return Ok(None);
     }
     Ok(Some(decode_lossy(&repo.blob(blob)?).replace("\r\n", "\n")).filter(|text| !text.contains('\0')))
-}
-
-/// The relative paths that Markdown names as `@path`, outside code.
-fn imports(markdown: &str) -> Vec<String> {
-    let (mut paths, mut in_code) = (Vec::new(), false);
-    for event in TextMergeStream::new(Parser::new(markdown)) {
-        if let Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) = event {
-            in_code = !in_code;
-        } else if let (Event::Text(text), false) = (event, in_code) {
-            let named = text.split_whitespace().filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
-            let named = named.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')', '!', '?']));
-            paths.extend(named.filter(|path| !path.is_empty() && !path.starts_with(['/', '~'])).map(str::to_owned));
-        }
-    }
-    paths
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_import_is_a_relative_path_outside_code() {
-        let text = "See @docs/my_style.md, (@../b.md) and `@span.md`.\n\n```\n@block.md\n```\n\n\
-                    - @c.md\n\nme@example.com @/etc/hosts @~/own.md @\n";
-        assert_eq!(imports(text), ["docs/my_style.md", "../b.md", "c.md"]);
-    }
 }

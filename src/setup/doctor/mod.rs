@@ -8,11 +8,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::git_hook::{GitHook, Presence};
 use super::trial::Trials;
 use crate::agents;
 use crate::config::{Config, Flags, LoopSettings};
 use crate::error::hint_of;
+use crate::gate::git_hook::{GitHook, Presence};
 use crate::gate::unknown_default;
 use crate::git::{Git, Repo, branches, remotes};
 use crate::hint::{Hint, command, hint, tool};

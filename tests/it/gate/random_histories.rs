@@ -3,6 +3,8 @@
 //! The oracle shares nothing with the gate. Files are made of slots, and every edit writes a value that was never
 //! used. From the briefs that the reviewer approved it learns the steps, from one value to another, that were
 //! reviewed. Each slot that a push changes on the server must get from its old value to its new one by such steps.
+//!
+//! With receipts, the server has the gate too, and is never sent a loop. It must agree with the clone on every push.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -24,10 +26,11 @@ struct Game {
     log: Vec<String>,
     passed: usize,
     refused: usize,
+    has_receipts: bool,
 }
 
 impl Game {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, has_receipts: bool) -> Self {
         let repo = World::new().project();
         for file in FILES {
             repo.write(file, lines(file, SLOTS * SPACING));
@@ -38,6 +41,10 @@ impl Game {
         // Every brief then holds the whole change.
         site.configure("[loop]\nrereview = \"fresh\"\nrounds = 99\nrisk_rounds = 99");
         site.run("hook install").exits(0);
+        if has_receipts {
+            site.configure("[gate]\npublish = true");
+            site.origin.run("hook install").exits(0);
+        }
         let random = fastrand::Rng::with_seed(seed);
         Self {
             site,
@@ -47,6 +54,7 @@ impl Game {
             log: vec![format!("seed {seed}")],
             passed: 0,
             refused: 0,
+            has_receipts,
         }
     }
 
@@ -129,6 +137,18 @@ impl Game {
     fn push(&mut self) -> Option<Outcome> {
         let before = self.on_server();
         let outcome = self.site.try_git("push origin HEAD:main");
+        if self.has_receipts {
+            assert!(
+                !outcome.stderr.contains("remote: error"),
+                "receipts refuse what loops allow: {outcome}\n{:#?}",
+                self.log
+            );
+            if outcome.stderr.contains("review-loop refuses") {
+                let unchecked = self.site.try_git("push --no-verify origin HEAD:main");
+                assert_ne!(unchecked.code, Some(0), "receipts allow what loops refuse: {outcome}\n{:#?}", self.log);
+            }
+            assert_eq!(self.site.origin.refs(), "");
+        }
         let after = self.on_server();
         self.log.push(format!("push: {:?}", outcome.code));
         for (slot, new) in &after {
@@ -155,6 +175,10 @@ impl Game {
         }
         let mut refusal = None;
         for _ in 0..self.random.usize(1..=2) {
+            // Receipts from before a rewrite are on the server too.
+            if self.has_receipts && self.random.bool() {
+                self.git("git review-loop sync --receipt || true");
+            }
             self.rewrite();
             refusal = self.push();
         }
@@ -208,10 +232,19 @@ fn slots<'a>(lines: impl Iterator<Item = &'a str>) -> BTreeMap<String, String> {
 
 #[test]
 fn the_default_branch_changes_only_by_reviewed_steps() {
+    play(false);
+}
+
+#[test]
+fn receipts_allow_exactly_the_pushes_that_loops_allow() {
+    play(true);
+}
+
+fn play(has_receipts: bool) {
     let first: u64 = std::env::var("REVIEW_LOOP_TEST_SEED").map_or(0, |seed| seed.parse().unwrap());
     let (mut passed, mut refused) = (0, 0);
     for seed in first..first + 2 {
-        let mut game = Game::new(seed);
+        let mut game = Game::new(seed, has_receipts);
         (0..EPISODES).for_each(|_| game.episode());
         passed += game.passed;
         refused += game.refused;

@@ -1,0 +1,84 @@
+//! Works out which approvals have ended, so that their receipts must be withdrawn.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::loop_loader::LoopLoader;
+use super::receipts::Standing;
+use crate::git::{Oid, Ref, oid};
+use crate::loops::Loop;
+use crate::model::{CommitId, EventId, Receipt, TreeId, Withdrawal};
+use crate::store::receipts;
+
+/// What is on record about one loop's approvals.
+#[derive(Default)]
+pub struct Records {
+    pub receipts: Vec<Receipt>,
+    pub withdrawals: Vec<(Oid, Withdrawal)>,
+}
+
+impl Records {
+    /// By loop, for the loops that are `wanted`. Those that cannot be read are left out.
+    pub fn read<'a>(
+        loops: &LoopLoader<'_>,
+        refs: impl IntoIterator<Item = &'a Ref>,
+        wanted: &BTreeSet<String>,
+    ) -> BTreeMap<String, Self> {
+        let mut all: BTreeMap<String, Self> = wanted.iter().map(|id| (id.clone(), Self::default())).collect();
+        for found @ Ref { name, target } in BTreeSet::from_iter(refs) {
+            if let Some(records) = receipts::loop_of::<Receipt>(name).and_then(|id| all.get_mut(id)) {
+                records.receipts.extend(receipts::read::<Receipt>(loops.repo, found));
+            } else if let Some(records) = receipts::loop_of::<Withdrawal>(name).and_then(|id| all.get_mut(id)) {
+                records.withdrawals.extend(receipts::read(loops.repo, found).map(|read| (*target, read)));
+            }
+        }
+        all
+    }
+
+    /// Whether a withdrawal like this one is in force.
+    pub fn has(&self, ended: &Withdrawal) -> bool {
+        let is_overruled =
+            |id: &Oid| self.receipts.iter().any(|receipt| receipt.overrules.contains(&CommitId::new(id)));
+        self.withdrawals.iter().any(|(id, other)| other.withdraws_the_same(ended) && !is_overruled(id))
+    }
+}
+
+impl LoopLoader<'_> {
+    /// A withdrawal for each approval of a loop that this clone knows to have ended, altogether or for one tree.
+    pub fn ended_approvals(&self, id: &str, receipts: &[Receipt]) -> Result<Vec<Withdrawal>> {
+        let Some(found) = self.find(id)?.and_then(|refs| Loop::read(self.repo, refs.clone()).ok()) else {
+            return Ok(Vec::new());
+        };
+        let mut approvals: BTreeSet<&EventId> = found.ledger.approvals.iter().map(|approval| &approval.event).collect();
+        let mut ended: BTreeSet<(&EventId, Option<TreeId>)> = BTreeSet::new();
+        for receipt in receipts {
+            match self.standing_of(receipt)? {
+                Standing::Superseded => _ = approvals.insert(&receipt.approval),
+                Standing::Ended => _ = ended.insert((&receipt.approval, None)),
+                Standing::Valid(_) | Standing::Disputed | Standing::Unknown => {}
+            }
+            if receipt.rebased && oid(&receipt.facts.tree).map_or(Ok(false), |tree| self.has_objection_to(tree))? {
+                ended.insert((&receipt.approval, Some(receipt.facts.tree.clone())));
+            }
+        }
+        let valid = self.valid_summary(id)?;
+        for event in approvals {
+            match valid.as_ref().filter(|valid| valid.approvals.iter().any(|approval| approval.event == *event)) {
+                Some(valid) => ended.extend(valid.failures.iter().map(|failure| (event, Some(failure.tree.clone())))),
+                None => _ = ended.insert((event, None)),
+            }
+        }
+        if ended.is_empty() {
+            return Ok(Vec::new());
+        }
+        let events = self.newest_related_events(id)?;
+        let withdrawal = |(approval, only_for): (&EventId, _)| Withdrawal {
+            loop_id: id.to_owned(),
+            approval: approval.clone(),
+            only_for,
+            events: events.clone(),
+        };
+        Ok(ended.into_iter().map(withdrawal).collect())
+    }
+}
