@@ -51,6 +51,7 @@ fn chromium_makes_no_element_of_a_reviewer_s_text() {
     assert!(!dom.contains("<img") && !dom.contains("<script"), "{dom}");
     assert!(dom.contains("<title>Review of work: needs review</title>"), "{dom}");
     let as_text = hostile::MARKUP.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let as_text = as_text.replace("`code`", "<code class=\"span\">code</code>");
     assert!(dom.contains(&format!("<p class=\"said claim\">{as_text}</p>")), "{dom}");
     assert!(row_above(&dom, "a-1").contains("<td>count = 1</td>"));
 }
