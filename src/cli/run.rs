@@ -5,6 +5,7 @@ use super::progress::Progress;
 use super::{Context, Exit, detach, report, round, start};
 use crate::fixer::{FixResult, Fixer};
 use crate::loops::{Loop, OpenedLoop, decisions, lock};
+use crate::model::Validation;
 use crate::report::{Status, seconds};
 use crate::review::{Ran, RoundOptions};
 use crate::util::{join_truncated, pluralize, short};
@@ -15,12 +16,12 @@ const SHOWN_LINES: usize = 60;
 
 /// Start or continue the review of this branch; --fix also fixes
 ///
-/// A live loop is continued, and a new -m is added to its intent. Other flags that differ from its contract start
-/// a new loop if it is settled, and are refused if it is not.
+/// A live loop is continued, a new -m is added to its intent, and a corrected --plan or --audit replaces the old.
+/// Other flags that differ from its contract start a new loop if it is settled, and are refused if it is not.
 ///
 /// A check that fails before the review goes to the fixer too, for one pass.
 ///
-/// The fixer edits your working tree. The run stops, with nothing undone, if a check then fails (exit 1), or if the
+/// The fixer edits your working tree. The run stops, with nothing undone, if a check or its validation then fails (exit 1), or if the
 /// fixer fails, does nothing, moves HEAD, edits outside the owned paths or trips a commit hook (exit 4).
 #[derive(clap::Args)]
 #[group(skip)]
@@ -76,7 +77,8 @@ fn fix_and_review(cx: &Context, current: &mut Loop<'_>, fixer: &Fixer) -> Result
         if let Some(exit) = print_pass(cx, &result) {
             return Ok(Some(exit));
         }
-        if result.record.size.files > 0 && !std::mem::replace(&mut has_warned, true) {
+        let is_validated = result.record.validation == Some(Validation::Passed);
+        if result.record.size.files > 0 && !is_validated && !std::mem::replace(&mut has_warned, true) {
             cx.warn("no check is configured, so nothing has run on the fixer's work; add a [check.NAME] to the config");
         }
         if process::interrupted() || round::run_round(cx, current, None, &RoundOptions::default())? != Ran::Reviewers {
@@ -99,6 +101,9 @@ fn print_pass(
     let Some(stop) = stop else {
         let mut parts = vec![if record.size.files > 0 { record.size.to_string() } else { "no edit".to_owned() }];
         parts.extend((!declined.is_empty()).then(|| format!("declined {}", join_truncated(declined))));
+        parts.extend(
+            record.validation.map(|result| format!("says validation {}", result.to_string().replace('-', " "))),
+        );
         parts.extend(record.commit.as_ref().map(|commit| format!("committed as {}", short(commit))));
         cx.info(format!("  fixer: {} ({})", parts.join("; "), seconds(record.seconds)));
         // Even with --quiet: nothing else names the commit that has the work.

@@ -79,6 +79,23 @@ fn pull_request_number(text: &str) -> Result<u64, &'static str> {
     number.filter(|&number| number > 0).ok_or("give the pull request's number, as in --pr 7")
 }
 
+/// `run 482` would otherwise say that there is nothing to review in the file 482.
+fn refuse_a_number_as_a_path(cx: &Context, paths: &[PathBuf]) -> Result<()> {
+    let repo = cx.repo()?;
+    for path in paths.iter().filter(|path| path.symlink_metadata().is_err()) {
+        let Some(number) = path.to_str().and_then(|text| pull_request_number(text).ok()) else { continue };
+        let committed = repo.tree_of(repo.head()?.unwrap_or(repo.empty_tree()))?;
+        if repo.entry_at(committed, cx.path(path)?.as_bytes())?.is_none() {
+            let path = path.display();
+            refuse!(
+                "{path} is taken as a path, and there is no such file",
+                "for the pull request, write `--pr {number}` in its place; for a deleted file, ./{path}"
+            );
+        }
+    }
+    Ok(())
+}
+
 impl Args {
     /// Reads the files that the flags name, and then goes to the pull request, if one is named.
     /// `fix` is whether a fixer will run, unless the config decides that.
@@ -86,6 +103,9 @@ impl Args {
         cx.repo()?.require_top()?;
         if self.pr.is_some() && cx.globals.selector.is_some() {
             refuse!("--pr and --loop each say which loop is meant", "drop one of them");
+        }
+        if self.pr.is_none() {
+            refuse_a_number_as_a_path(cx, &self.paths)?;
         }
         let read = |flag, path: &PathBuf| anyhow::Ok((path.display().to_string(), load_config::read_text(flag, path)?));
         let plan = self.plan.as_ref().map(|path| read("--plan", path)).transpose()?;
@@ -105,7 +125,9 @@ impl Args {
             out_of_scope: self.out_of_scope,
             acceptance: self.acceptance,
             focus: self.focus.or(focus),
-            plan: plan.map(|(name, text)| crate::loops::start::read_plan(&name, &text)).transpose()?,
+            plan: plan
+                .map(|(name, text)| crate::loops::start::read_plan(&name, &text, &|word| which::which(word).is_ok()))
+                .transpose()?,
             audit: audit.map(|(name, text)| crate::loops::start::read_audit(&name, &text)).transpose()?,
             flags: Flags {
                 preset: self.preset,

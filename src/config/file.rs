@@ -60,7 +60,7 @@ table! {
         fetch_target: bool,
         /// The budget of rounds. Default: 3.
         rounds: Count,
-        /// The budget while a finding about security, permissions, auth, data loss or concurrency is open. Default: 5.
+        /// The budget while a finding about security, permissions, auth, data loss, concurrency or state is open. Default: 5.
         risk_rounds: Count,
         /// The budget of tokens, as reviewers and the fixer report them. Default: no limit.
         max_tokens: Tokens,

@@ -1,9 +1,10 @@
-//! What a fixer may say beside its edits: `ID declined: evidence`, and `FAILED why`.
+//! What a fixer may say beside its edits: `ID declined: evidence`, `FAILED why`, and `VALIDATION: passed`.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::model::Validation;
 use crate::util::markdown::{Fences, strip_list_marker};
 
 const MAX_REASON: usize = 4000;
@@ -21,11 +22,18 @@ static DECLINED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid regex")
 });
 
+static VALIDATION: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i)^validation[*`_]*\s*:[*`_\s]*(?:(pass(?:ed)?)|(fail(?:ed)?)|not[ -]run)\b(.*)$";
+    Regex::new(pattern).expect("a valid regex")
+});
+
 #[derive(Debug, Default, PartialEq)]
 pub struct FixerAnswers {
     /// Ids, as the ledger spells them, each with its evidence.
     pub declined: Vec<(String, String)>,
     pub failed: Option<String>,
+    /// Its last word on that, with the rest of the line.
+    pub validation: Option<(Validation, String)>,
 }
 
 /// `ids` are the findings that it was given. Fenced text is output that it quotes, such as a test's `FAILED`.
@@ -48,6 +56,13 @@ pub fn read(reply: &str, ids: &[&str]) -> FixerAnswers {
                 answers.declined.retain(|(earlier, _)| earlier != id);
                 answers.declined.push(((*id).to_owned(), evidence.clone()));
             }
+        } else if let Some(found) = VALIDATION.captures(line) {
+            let result = match (found.get(1), found.get(2)) {
+                (Some(_), _) => Validation::Passed,
+                (None, Some(_)) => Validation::Failed,
+                (None, None) => Validation::NotRun,
+            };
+            answers.validation = Some((result, reason(&found[3])));
         } else if let Some(why) = failure(line)
             && !is_fenced
         {
@@ -68,7 +83,8 @@ fn evidence(start: &str, below: &[&str], is_wrapped: bool) -> String {
     for line in below {
         let (is_code, is_fence, bare) = (fences.is_open(), fences.scan(line).is_some(), strip_markdown(line));
         let is_paragraph_end = line.trim().is_empty() && !text.is_empty();
-        let is_next = line.starts_with('#') || ANSWER.is_match(bare) || failure(bare).is_some();
+        let is_next =
+            line.starts_with('#') || ANSWER.is_match(bare) || VALIDATION.is_match(bare) || failure(bare).is_some();
         if text.len() > MAX_REASON || (is_fence && is_wrapped) || (!is_code && (is_paragraph_end || is_next)) {
             break;
         }
@@ -151,9 +167,26 @@ mod tests {
     }
 
     #[test]
+    fn the_last_word_on_validation_counts() {
+        for (reply, expected) in [
+            ("Done.\n\nVALIDATION: passed", Some((Validation::Passed, ""))),
+            ("- **Validation:** FAILED - test_a", Some((Validation::Failed, "test_a"))),
+            ("VALIDATION: failed\nNow mended.\n`VALIDATION: passed`", Some((Validation::Passed, ""))),
+            ("VALIDATION: not run: no network", Some((Validation::NotRun, "no network"))),
+            ("Validation: passing it was hard", None),
+            ("I added input validation: passed values are capped", None),
+        ] {
+            let answers = read(reply, &[]);
+            assert_eq!(answers.validation, expected.map(|(result, why)| (result, why.to_owned())), "{reply}");
+            assert_eq!(answers.failed, None);
+        }
+        assert_eq!(declined("a-1 declined: capped\nVALIDATION: passed"), ["a-1=capped"]);
+    }
+
+    #[test]
     fn an_echo_of_the_instructions_answers_nothing() {
         assert_eq!(
-            read(concat!(include_str!("rules.md"), include_str!("reply.md")), &["a-1"]),
+            read(concat!(include_str!("rules.md"), include_str!("reply.md"), include_str!("validation.md")), &["a-1"]),
             FixerAnswers::default()
         );
     }

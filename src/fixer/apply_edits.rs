@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
+use super::answers::FixerAnswers;
 use super::{FixFailure, FixRequest, trusted_config, worktree_state};
 use crate::config::Config;
 use crate::git::{
@@ -14,7 +15,7 @@ use crate::hint::{Hint, command, hint, tool};
 use crate::loops::load_config::REPOSITORY_FILE;
 use crate::loops::{CurrentChange, Loop, candidate};
 use crate::model::ledger::check_results;
-use crate::model::{CandidateMode, DiffSize, LeftOut, Omission, Snapshot};
+use crate::model::{CandidateMode, DiffSize, LeftOut, Omission, Snapshot, Validation};
 use crate::review::resolve_commands::ResolvedCommands;
 use crate::review::{Observer, checks};
 use crate::util::{Paths, join_truncated, redact, short};
@@ -72,7 +73,7 @@ impl<'a> FixEdits<'a> {
         &mut self,
         current: &mut Loop<'_>,
         failure: Option<(String, Option<Hint>)>,
-        has_answered: bool,
+        answers: &FixerAnswers,
         observer: &mut dyn Observer,
     ) -> Result<Option<FixFailure>> {
         let repo = current.repo;
@@ -106,7 +107,7 @@ impl<'a> FixEdits<'a> {
             return Ok(Some(FixFailure::new(cause, hint!(hint, edits))));
         }
         if changed.is_empty() {
-            return Ok((!has_answered).then(|| self.no_change_error()));
+            return Ok(answers.declined.is_empty().then(|| self.no_change_error()));
         }
         let Some(fixed) = self.candidate(current, &after)? else {
             let hint =
@@ -120,11 +121,25 @@ impl<'a> FixEdits<'a> {
         if let Some(stop) = self.check(current, &fixed, observer)? {
             return Ok(Some(stop));
         }
+        // Where there are checks, they decide, as the tool saw them run.
+        if let (Some((Validation::Failed, what)), true) =
+            (&answers.validation, current.ledger.contract.checks.is_empty())
+        {
+            let what = if what.is_empty() { String::new() } else { format!(": {what}") };
+            let cause = format!("the fixer says that the project's validation fails on its work{what}");
+            return Ok(Some(FixFailure { is_check: true, ..FixFailure::new(cause, self.how_to_go_on(current)) }));
+        }
         if current.ledger.contract.policy.commit { self.commit(current, &fixed) } else { Ok(None) }
     }
 
     pub fn where_edits_are(&self) -> String {
         format!("its edits are in the working tree, and {} has the files as they were", short(&self.backup.to_string()))
+    }
+
+    /// After a check or the validation failed on the fixer's work.
+    fn how_to_go_on(&self, current: &Loop<'_>) -> Hint {
+        let commit = if current.ledger.contract.candidate == CandidateMode::Commits { " commit it," } else { "" };
+        hint!("make it pass,{commit} and run ", tool!(Round), "; ", self.where_edits_are())
     }
 
     fn how_to_undo(&self, paths: &[String]) -> Hint {
@@ -257,10 +272,9 @@ impl<'a> FixEdits<'a> {
         if !has_finished || crate::process::interrupted() {
             return Ok(Some(FixFailure::new("the run was interrupted", self.where_edits_are())));
         }
-        let commit = if current.ledger.contract.candidate == CandidateMode::Commits { " commit it," } else { "" };
         Ok(check_results::failed(&current.ledger, &fixed.candidate).next().map(|run| FixFailure {
             cause: format!("the check {} fails on the fixer's work", run.name),
-            hint: hint!("make it pass,{commit} and run ", tool!(Round), "; ", self.where_edits_are()),
+            hint: self.how_to_go_on(current),
             output: run.transcript(),
             is_check: true,
         }))

@@ -36,7 +36,7 @@ pub fn write(current: &Loop<'_>, snapshot: &Snapshot, request: &FixRequest) -> R
         add(&format!("The check {} fails", run.name), &run.transcript());
     }
     add("Findings", &in_groups(&current.ledger, &request.findings));
-    Ok(text + &conventions(current, snapshot)? + reply)
+    Ok(text + &conventions(current, snapshot)? + reply + include_str!("validation.md"))
 }
 
 /// Findings that say the same are one paragraph.

@@ -59,7 +59,7 @@ pub struct FixFailure {
     pub hint: Hint,
     /// Of the check or the hook that failed; else the findings that are left.
     pub output: String,
-    /// A required check failed, which is work that remains and not a failure of the fixer.
+    /// A required check or the validation failed, which is work that remains and not a failure of the fixer.
     pub is_check: bool,
 }
 
@@ -194,14 +194,14 @@ impl Fixer {
         if !answer.log.trim().is_empty() {
             output = format!("{}\n{}", output.trim_end(), sanitize_output(&answer.log, top)).trim_start().to_owned();
         }
-        let failure = match (answer.reply, answers.failed) {
+        let failure = match (answer.reply, &answers.failed) {
             (Err(error), _) => Some((format!("the fixer failed: {}", error.cause), error.hint)),
             (Ok(_), Some(why)) if why.is_empty() => Some(("the fixer gave up".to_owned(), None)),
             (Ok(_), Some(why)) => Some((format!("the fixer gave up: {why}"), None)),
             (Ok(_), None) => None,
         };
 
-        let applied = edits.apply(current, failure, !answers.declined.is_empty(), observer);
+        let applied = edits.apply(current, failure, &answers, observer);
         let stop = applied.unwrap_or_else(|error| {
             let hint = hint_of(&error).unwrap_or_else(|| hint!("see ", command!("git status")));
             Some(FixFailure::new(format!("after the fixer ran: {error:#}"), hint!(hint, "; ", edits.where_edits_are())))
@@ -224,6 +224,7 @@ impl Fixer {
             size: edits.size,
             commit: edits.commit.map(CommitId::new),
             error: stop.as_ref().map(|stop| stop.cause.clone()),
+            validation: answers.validation.map(|(result, _)| result),
             exchange: Exchange { brief: current.store.stage_text(&brief)?, reply: current.store.stage_text(&output)? },
         };
         current.stage_decision(Action::Fix(record.clone()), None, None)?;

@@ -114,6 +114,13 @@ impl Patch {
         self.written.iter().any(|range| range.contains(&line))
     }
 
+    /// Whether a hunk, with its context, comes within `distance` lines of this line of the old file.
+    pub fn comes_near(&self, line: u32, distance: u32) -> bool {
+        let is_near =
+            |old: &Span| old.start <= line.saturating_add(distance) && line < old.start + old.length + distance;
+        self.items.iter().any(|item| matches!(item, Item::Hunk { old, .. } if is_near(old)))
+    }
+
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
         self.items.iter().flat_map(|item| {
             let (first, old, new, text) = match item {

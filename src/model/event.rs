@@ -262,6 +262,9 @@ pub struct Answer {
     pub reason: Option<String>,
     /// The finding as it was raised again.
     pub again: Option<FindingText>,
+    /// A fresh reviewer merely did not raise it again, and the code that it cites had not changed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untouched: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -304,6 +307,8 @@ pub enum Action {
     Intent {
         text: String,
     },
+    /// The author corrected the plan, or its audit.
+    CorrectPlan(PlanCorrection),
     Note,
     /// A pass of the fixer ended.
     Fix(FixPass),
@@ -320,6 +325,15 @@ pub enum Action {
     Upgrade {
         format: u32,
     },
+}
+
+/// Replaces these parts of the contract.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlanCorrection {
+    pub plan: Option<super::Plan>,
+    /// Those of the plan.
+    pub checks: Vec<super::CheckSpec>,
+    pub audit: Option<String>,
 }
 
 /// A finding as another loop knows it.
@@ -374,7 +388,19 @@ pub struct FixPass {
     pub commit: Option<CommitId>,
     /// Why the run stopped here.
     pub error: Option<String>,
+    /// None if it did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation: Option<Validation>,
     pub exchange: Exchange,
+}
+
+string_enum! {
+    /// What the fixer says of the project's own validation, such as its tests, on its work.
+    pub enum Validation {
+        Passed = "passed",
+        Failed = "failed",
+        NotRun = "not-run",
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,10 @@ use crate::util::string_enum;
 /// The name under which findings from `raise` are numbered.
 pub const OWNER: &str = "owner";
 
+/// The categories that earn a loop its longer budget.
+pub const RISKY_CATEGORIES: [&str; 7] =
+    ["security", "permissions", "auth", "authorization", "data-loss", "concurrency", "state"];
+
 string_enum! {
     /// Where decisions were made at the same time, the later one in this list wins.
     pub enum FindingState {
@@ -81,6 +85,8 @@ pub struct Finding {
     pub cites: Rc<Snapshot>,
     pub outside_snapshot: bool,
     pub caused_by_fix: bool,
+    /// Its reviewer last resolved it by silence, though its code had not changed.
+    pub dropped_untouched: bool,
     pub duplicate_of: Option<FindingKey>,
     /// The finding of another loop that this one was taken over from.
     pub taken_from: Option<FindingRef>,
@@ -249,6 +255,6 @@ impl Finding {
     /// Of a kind that earns the loop its longer budget.
     pub fn is_risky(&self) -> bool {
         let category = self.text.category.as_deref().unwrap_or_default();
-        ["security", "permissions", "auth", "data-loss", "concurrency"].contains(&category)
+        RISKY_CATEGORIES.contains(&category)
     }
 }

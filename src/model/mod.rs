@@ -23,13 +23,13 @@ pub use contract::{
     Target, format_for,
 };
 pub use coverage::{Coverage, Share};
-pub use event::Reassignment;
 pub use event::{
     Action, Amendment, Answer, Assignment, Body, CheckResult, CheckRun, Decision, Elsewhere, Event, Exchange, Failure,
     FindingRef, FixPass, IssuedBrief, Mark, NewFinding, PartReply, Replacement, Review, ReviewMode, ReviewOutcome,
     ReviewResult, RoundStart, TakeOver, Verdict,
 };
-pub use finding::{Downgrade, Finding, FindingState, FindingUpdate, OWNER, Speaker};
+pub use event::{PlanCorrection, Reassignment, Validation};
+pub use finding::{Downgrade, Finding, FindingState, FindingUpdate, OWNER, RISKY_CATEGORIES, Speaker};
 pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams, is_cut_from};
 pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use ledger::apply::CorruptLedger;

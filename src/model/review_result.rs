@@ -53,8 +53,13 @@ pub fn from_reply(
     let own: Vec<&Finding> = ledger.findings_of(&assignment.reviewer).collect();
     let repeats = match_repeats(&own, reply, assignment.mode);
     let mut answers: BTreeMap<usize, Answer> = BTreeMap::new();
-    let answer =
-        |index: usize, resolved, reason, again| Answer { finding: own[index].key.clone(), resolved, reason, again };
+    let answer = |index: usize, resolved, reason, again| Answer {
+        finding: own[index].key.clone(),
+        resolved,
+        reason,
+        again,
+        untouched: false,
+    };
 
     let asked: HashSet<&FindingKey> = assignment.unresolved.iter().collect();
     let index_of: HashMap<&str, usize> = own.iter().enumerate().map(|(index, finding)| (&*finding.id, index)).collect();

@@ -54,7 +54,7 @@ pub fn leading_tag(text: &str) -> Option<(&str, &str)> {
 fn category_before_place(text: &str) -> Option<(String, &str)> {
     let (word, rest) = text.split_once(' ')?;
     let (category, rest) = (severity::category(word.trim_start_matches('('))?, skip_gap(rest));
-    let is_named = is_one_of(&category, "security permissions auth data-loss concurrency");
+    let is_named = crate::model::RISKY_CATEGORIES.contains(&category.as_str());
     (is_named && location::leading(text).is_none() && location::leading(rest).is_some()).then_some((category, rest))
 }
 

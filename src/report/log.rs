@@ -115,6 +115,11 @@ fn action_summary(ledger: &Ledger, action: &Action) -> String {
         Action::Fix(FixPass { pass, error: Some(error), .. }) => format!("fixer pass {pass} stopped: {error}"),
         Action::Fix(FixPass { pass, size, .. }) => format!("fixer pass {pass} ({size})"),
         Action::Upgrade { format } => format!("upgrade to format {format}"),
+        Action::CorrectPlan(correction) => {
+            let commands: Vec<&str> = correction.checks.iter().map(|check| check.runs.as_str()).collect();
+            let commands = if commands.is_empty() { "nothing".to_owned() } else { commands.join("; ") };
+            format!("correct the plan, which now runs {commands}")
+        }
         Action::Note => "note".to_owned(),
         Action::Abandon => "abandon".to_owned(),
         Action::FollowedBy { next } => format!("followed by loop {}", short(next)),

@@ -10,8 +10,8 @@ use crate::config::Program;
 use crate::git::{Changed, Patch, patch};
 use crate::loops::{Loop, candidate, decisions};
 use crate::model::{
-    Assignment, Body, EventId, Exchange, Failure, FindingText, Placement, Reply, ReplyForm, Review, ReviewOutcome,
-    ReviewResult, Snapshot, Verdict, review_result,
+    Answer, Assignment, Body, Change, EventId, Exchange, Failure, FindingText, Placement, Reply, ReplyForm, Review,
+    ReviewMode, ReviewOutcome, ReviewResult, Snapshot, Verdict, review_result,
 };
 use crate::reply::{MAX_FINDINGS, gives_evidence, split_spaced_place};
 use crate::store::MAX_EVENT;
@@ -108,7 +108,7 @@ fn result_of(
         .filter(|round| !round.left.is_empty())
         .map(|round| candidate::delta(current, round.snapshot.change(), change));
     let fix = patches_cited(current, &fix.transpose()?.unwrap_or_default(), &reply.findings)?;
-    Ok(review_result::from_reply(ledger, assignment, &reply, |claim| Placement {
+    let mut result = review_result::from_reply(ledger, assignment, &reply, |claim| Placement {
         outside_snapshot: decisions::is_outside(current, &change.tree, claim),
         caused_by_fix: claim
             .file
@@ -116,7 +116,40 @@ fn result_of(
             .and_then(|file| fix.get(file))
             .zip(claim.line)
             .is_some_and(|(patch, line)| patch.wrote(line)),
-    }))
+    });
+    if assignment.mode == ReviewMode::Fresh {
+        let stated: Vec<&str> = reply.answers.iter().map(|answer| answer.id.as_str()).collect();
+        note_untouched(current, change, &stated, &mut result.answers)?;
+    }
+    Ok(result)
+}
+
+/// A fresh reviewer may overlook what it saw the last time, so its silence shows no fix of code that is as it was.
+/// `stated` are the ids that it answered in words.
+fn note_untouched(current: &Loop<'_>, change: &Change, stated: &[&str], answers: &mut [Answer]) -> Result<()> {
+    /// Lines beyond a hunk's context. A fix is often a guard a little above the line that was cited.
+    const NEAR: u32 = 7;
+    let mut deltas = HashMap::new();
+    for answer in answers.iter_mut().filter(|answer| answer.resolved) {
+        let finding = current.ledger.finding_by_key(&answer.finding).filter(|it| !stated.contains(&it.id.as_str()));
+        let Some((finding, file)) = finding.and_then(|it| Some((it, it.text.file.as_ref()?))) else { continue };
+        let cited = finding.cites.change();
+        // The snapshot of a finding from another clone may be gone, and that must not lose this review.
+        let delta = deltas.entry(cited).or_insert_with(|| candidate::delta(current, cited, change).ok());
+        let Some(delta) = delta.as_ref().filter(|_| !finding.outside_snapshot) else { continue };
+        answer.untouched = match (delta.iter().find(|changed| changed.name == *file), finding.text.line) {
+            (None, _) => true,
+            (Some(_), None) => false,
+            (Some(changed), Some(line)) => {
+                let patch = patch::of_file(current.repo, changed)?;
+                patch.only_lines && !patch.comes_near(line, NEAR)
+            }
+        };
+        if answer.untouched {
+            answer.reason = Some("not raised again, though the code that it cites did not change".to_owned());
+        }
+    }
+    Ok(())
 }
 
 /// The patches of the files that findings name, by file name.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use crate::config::{Check, CheckoutSettings, Config, Reviewer};
 use crate::error::refuse;
 use crate::hint::{hint, tool};
+use crate::loops::start::corrected_plan;
 use crate::loops::{CurrentChange, Loop, load_config};
 use crate::model::ledger::check_results;
 use crate::model::{CheckSpec, FindingRef, Policy, ReplyForm, Rereview, ReviewMode, ReviewerSpec};
@@ -22,12 +23,12 @@ impl ResolvedCommands {
     /// Refuses if one of `reviewers`, or a check that must run, is not defined here.
     pub fn find(current: &Loop<'_>, work: &CurrentChange, reviewers: &[String], adopt: bool) -> Result<Self> {
         let is_own = current.store.refs.is_own || adopt;
-        let (commands, lacking) = Self::from_config(current, work, reviewers, &config(current, work, is_own)?, is_own);
+        let (commands, lacking) = Self::from_config(current, work, reviewers, &config(current, work, is_own)?, adopt);
         if lacking.is_empty() {
             return Ok(commands);
         }
 
-        let if_adopted = load_config::in_worktree(current.repo).ok().filter(|_| !is_own);
+        let if_adopted = load_config::in_worktree(current.repo).ok();
         if let Some((adopted, still_lacking)) =
             if_adopted.map(|config| Self::from_config(current, work, reviewers, &config, true))
             && still_lacking.is_empty()
@@ -37,8 +38,9 @@ impl ResolvedCommands {
             let checks = adopted.checks.iter().map(|(name, check)| format!("check {name}: {}", check.command));
             let setup = adopted.checkout.setup.iter().map(|command| format!("setup: {command}"));
             let listed = reviewers.chain(checks).chain(setup).collect::<Vec<_>>().join("\n  ");
+            let why = if is_own { "'s plan was corrected elsewhere" } else { " is someone else's" };
             refuse!(
-                "this loop is someone else's, and needs commands that only its change or its contract supplies:\n  {listed}",
+                "this loop{why}, and needs commands that only its change or its contract supplies:\n  {listed}",
                 "read them, and if you trust them run ",
                 tool!(Round, "--adopt")
             );
@@ -77,9 +79,9 @@ impl ResolvedCommands {
         work: &CurrentChange,
         reviewers: &[String],
         config: &Config,
-        is_own: bool,
+        adopt: bool,
     ) -> (Self, Vec<String>) {
-        let ledger = &current.ledger;
+        let (ledger, is_own) = (&current.ledger, current.store.refs.is_own || adopt);
         let (mut commands, mut lacking) =
             (Self { reviewers: Vec::new(), checks: Vec::new(), checkout: config.checkout() }, Vec::new());
         // A reviewer that came with a finding was chosen by the loop that the finding is from.
@@ -94,8 +96,9 @@ impl ResolvedCommands {
                 None => lacking.push(format!("reviewer {}, recorded as: {}", spec.name, spec.runs)),
             }
         }
-        for CheckSpec { name, runs, from_plan } in &ledger.contract.checks {
-            let check = if *from_plan { is_own.then(|| Check::from_plan(runs)) } else { config.check(name) };
+        for spec @ CheckSpec { name, runs, from_plan } in &ledger.contract.checks {
+            let may_run = adopt || (is_own && corrected_plan::is_trusted(current, spec));
+            let check = if *from_plan { may_run.then(|| Check::from_plan(runs)) } else { config.check(name) };
             let mut runs_here = check_results::runs(ledger)
                 .rev()
                 .filter(|(snapshot, run)| run.name == *name && work.candidate.is(snapshot));

@@ -14,6 +14,7 @@ use crate::config::Reviewer;
 use crate::error::refuse;
 use crate::git::{Changed, Patch};
 use crate::hint::tool;
+use crate::loops::start::corrected_plan;
 use crate::loops::{CurrentChange, Loop, candidate, decisions, shares, take_over};
 use crate::model::{
     Action, Assignment, Body, Change, ReviewMode, ReviewerSpec, RoundAction, RoundPlan, RoundStart, Snapshot, coverage,
@@ -109,7 +110,7 @@ pub(super) fn prepare(
         || (names.is_empty() && !due.is_empty())
     {
         if options.adopt {
-            current.store.adopt()?;
+            adopt(current)?;
         }
         current.commit("intent")?;
         return Ok(Err(Ran::Nothing));
@@ -125,7 +126,7 @@ pub(super) fn prepare(
         .require_room(2 + commands.checks.len() + names.len() * current.ledger.contract.policy.max_parts.min(100))?;
     let snapshot = candidate::record_snapshot(current, &work)?;
     if options.adopt {
-        current.store.adopt()?;
+        adopt(current)?;
     }
     current.commit("snapshot")?;
     observer.on_event(ProgressEvent::Frozen { snapshot: &snapshot, target: &current.ledger.contract.target });
@@ -163,6 +164,11 @@ pub(super) fn prepare(
         jobs.extend(found.flat_map(|found| found.reviewers).filter_map(|backup| job_for(backup).ok()));
     }
     Ok(Ok(Prepared { snapshot, plan, jobs, workspaces }))
+}
+
+fn adopt(current: &mut Loop<'_>) -> Result<()> {
+    current.store.adopt()?;
+    corrected_plan::trust_commands(current)
 }
 
 /// The backups of these jobs' reviewers that have no job yet.

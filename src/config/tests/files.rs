@@ -38,7 +38,9 @@ fn what_is_not_text_is_refused_at_its_line() {
 fn the_size_limit_is_named() {
     assert!(decode("f", &vec![b' '; MAX_FILE]).is_ok());
     let long = " ".repeat(MAX_FILE + 1);
-    for refusal in [decode("f", long.as_bytes()).err(), read_audit("f", &long).err(), read_plan("f", &long).err()] {
+    for refusal in
+        [decode("f", long.as_bytes()).err(), read_audit("f", &long).err(), read_plan("f", &long, &|_| false).err()]
+    {
         assert_eq!(refusal.unwrap().cause, "f is over the limit of 1 MB");
     }
 }
@@ -252,7 +254,7 @@ fn the_examples_in_the_manual_are_accepted() {
     for example in examples("toml") {
         terms(&[example], &Flags::default()).expect(example);
     }
-    assert_eq!(read_plan("plan", examples("markdown")[0]).unwrap().1[0].runs, "cargo test");
+    assert_eq!(read_plan("plan", examples("markdown")[0], &|_| false).unwrap().1[0].runs, "cargo test");
 }
 
 #[test]

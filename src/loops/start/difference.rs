@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::corrected_plan;
 use super::request::StartRequest;
 use crate::hint::argv;
 use crate::loops::base::{self, TargetRequest};
@@ -58,8 +59,11 @@ pub(super) fn difference(current: &Loop<'_>, request: &StartRequest) -> Result<O
         ("--out-of-scope", differs(&request.out_of_scope, &contract.out_of_scope)),
         ("--acceptance", differs(&request.acceptance, &contract.acceptance)),
         ("--focus", request.focus.is_some() && request.focus != contract.focus),
-        ("--plan", request.plan.as_ref().is_some_and(|(plan, _)| Some(plan) != contract.plan.as_ref())),
-        ("--audit", request.audit.is_some() && request.audit != contract.audit),
+        // An approval stands for the plan that it was given under.
+        (
+            "--plan or --audit",
+            current.ledger.settled().is_some() && corrected_plan::asked_for(current, request).is_some(),
+        ),
     ];
     Ok(fixed.into_iter().find(|(_, differs)| *differs).map(|(flag, _)| (flag, None)))
 }

@@ -1,6 +1,7 @@
 //! Starts a loop, or decides that `run` continues the one that is there.
 
 mod audit;
+pub mod corrected_plan;
 mod difference;
 mod plan;
 pub mod pull_request;
@@ -170,7 +171,7 @@ fn subjects(repo: &Repo, base: Oid, head: Option<Oid>) -> Result<String> {
     Ok(subjects.join("\n"))
 }
 
-/// For `run`: continues `live` with any new intent, unless the request asks for another contract.
+/// For `run`: continues `live` with any new intent and a corrected plan, unless the request asks for another contract.
 pub fn open_or_start<'r>(
     repo: &'r Repo,
     live: Option<Loop<'r>>,
@@ -201,6 +202,7 @@ pub fn open_or_start<'r>(
             ),
         }
     }
+    corrected_plan::stage(&mut current, request)?;
     let intent = &current.ledger.contract.intent;
     if let Some(text) =
         request.intent.as_ref().filter(|text| !is_over && !format!("\n{intent}\n").contains(&format!("\n{text}\n")))

@@ -29,8 +29,11 @@ struct Block<'a> {
     body: Vec<Line<'a>>,
 }
 
+/// Whether a word names a program that could run here.
+type IsProgram<'a> = &'a dyn Fn(&str) -> bool;
+
 /// The plan, and the checks that its `[orchestrator-only]` items become.
-pub fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckSpec>), UserError> {
+pub fn read_plan(name: &str, text: &str, is_program: IsProgram<'_>) -> Result<(Plan, Vec<CheckSpec>), UserError> {
     let text = tidy(name, text)?;
     if text.trim().is_empty() {
         refuse!(
@@ -66,7 +69,13 @@ pub fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckSpec>), UserE
                         "write it like this: - [{RUN}] `make test` passes",
                     );
                 };
-                if let Some(second) = second_command(&inline) {
+                if text.lines().any(|line| line.starts_with("```") || line.starts_with("~~~")) {
+                    refuse!(
+                        "{name}:{line}: this [{RUN}] item has a code block beside its command, which would never run",
+                        "put all that must pass into the one command, or into a script that it runs",
+                    );
+                }
+                if let Some(second) = second_command(&inline, is_program) {
                     refuse!(
                         "{name}:{line}: this [{RUN}] item has a second command, which would never run: {second}",
                         "write one command for each item, or join them with &&; if it is none, drop its backticks",
@@ -88,19 +97,20 @@ fn is_to_run(line: &Line) -> bool {
     tagged(item).is_some_and(|(tag, text)| tag == RUN && (!item.starts_with('`') || text.contains('`')))
 }
 
-/// A later span that starts a clause or is in a nested item. Others are names, as in "`make` builds `a` and `b`".
-fn second_command(inline: &str) -> Option<&str> {
+/// Only an item's first span runs, so a later one must be a mere name, as in "`make` builds `a` and `b`": one word,
+/// within the sentence, that is no program. This gives the first that is anything else.
+fn second_command<'a>(inline: &'a str, is_program: IsProgram<'_>) -> Option<&'a str> {
     let (_, _, mut rest) = markdown::split_at_span(inline)?;
     let mut follows_name = false;
     while let Some((gap, span, after)) = markdown::split_at_span(rest) {
         let lower = gap.to_lowercase();
         let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let marks = gap.trim_end_matches([' ', '*', '_']);
-        let is_joined = marks.is_empty()
-            || marks.ends_with([',', ';', '.', '&', '+', '/'])
+        let is_joined = !marks.ends_with(char::is_alphanumeric)
             || words.iter().rev().find(|word| **word != "run").is_some_and(|word| JOINERS.contains(word));
         let lists_names = follows_name && matches!(words[..], [] | ["and" | "or"]) && marks != ", and";
-        if gap.contains('\n') || (is_joined && !lists_names) {
+        let could_run = span.contains(char::is_whitespace) || span.starts_with("./") || is_program(span);
+        if could_run || gap.contains('\n') || (is_joined && !lists_names) {
             return Some(span);
         }
         (rest, follows_name) = (after, true);

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{apply, apply_finding, concurrent};
+use super::{apply, apply_finding, check_results, concurrent};
 use crate::model::{
     Action, Amendment, CorruptLedger, Decision, Event, FORMAT, FindingKey, FindingState, FindingUpdate, Ledger, Mark,
     OWNER, Person, Reassignment, Replacement, Speaker,
 };
+use crate::model::{CheckSpec, Plan, PlanCorrection};
 
 pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision) -> Result<(), CorruptLedger> {
     let snapshot = apply::recorded(ledger, &decision.snapshot)?;
@@ -86,6 +87,9 @@ pub(super) fn decide(ledger: &mut Ledger, event: &Rc<Event>, decision: &Decision
             intent.extend([if intent.is_empty() { "" } else { "\n" }, text.trim()]);
             intent.truncate(intent.trim_end().len());
         }
+        // It can drop a check, so it needs a signature.
+        Action::CorrectPlan(correction) if signed => correct_plan(ledger, correction),
+        Action::CorrectPlan(_) => {}
         Action::Abandon => {
             ledger.abandoned.get_or_insert(event.clone());
             apply::withdraw_approvals(ledger);
@@ -143,6 +147,24 @@ fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut update: Findin
         return;
     }
     apply_finding::add_update(ledger, index, update, here);
+}
+
+fn correct_plan(ledger: &mut Ledger, correction: &PlanCorrection) {
+    let contract = &mut ledger.contract;
+    let intent_of = |plan: &Option<Plan>| plan.as_ref().and_then(|plan| plan.intent.clone());
+    if let Some(new) = intent_of(&correction.plan) {
+        contract.intent = match intent_of(&contract.plan).filter(|old| contract.intent.contains(old)) {
+            Some(old) => contract.intent.replacen(&old, &new, 1),
+            None => format!("{}\n\n{new}", contract.intent).trim_start().to_owned(),
+        };
+    }
+    (contract.plan, contract.audit) = (correction.plan.clone(), correction.audit.clone());
+    let is_of_plan = |spec: &CheckSpec| spec.from_plan && Plan::is_check_name(&spec.name);
+    let old: Vec<CheckSpec> = contract.checks.extract_if(.., |spec| is_of_plan(spec)).collect();
+    contract.checks.extend(correction.checks.iter().filter(|spec| is_of_plan(spec)).cloned());
+    for spec in old.iter().filter(|spec| !correction.checks.contains(spec)) {
+        check_results::forget(ledger, &spec.name);
+    }
 }
 
 fn apply_amendment(ledger: &mut Ledger, amendment: &Amendment, signed: bool) {

@@ -35,6 +35,7 @@ pub(super) fn take_answer(
     update.why = answer.reason.clone();
     if answer.resolved {
         if may_help {
+            finding.dropped_untouched = answer.untouched;
             add_update(ledger, index, FindingUpdate { state: FindingState::Resolved, ..update }, review.briefed);
         }
         return Ok(());
@@ -97,6 +98,7 @@ pub(super) fn raise_finding(
         cites: update.snapshot.clone(),
         outside_snapshot: raised.outside_snapshot,
         caused_by_fix: raised.caused_by_fix,
+        dropped_untouched: false,
         duplicate_of: None,
         taken_from: None,
         elsewhere: Vec::new(),

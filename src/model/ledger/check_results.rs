@@ -19,6 +19,10 @@ fn run_of(event: &Event) -> Option<&CheckRun> {
 /// remains. A pass that was reused from another tree does not end it either.
 pub(super) fn apply_check(ledger: &mut Ledger, snapshot: Rc<Snapshot>, event: &Rc<Event>, run: &CheckRun) {
     let here = apply::current_event_index(ledger);
+    // It ran the command that this check had before the plan was corrected.
+    if ledger.corrected_checks.get(&run.name).is_some_and(|&correction| !ledger.causality.has_seen(here, correction)) {
+        return;
+    }
     let failures = ledger.failures.entry((snapshot.change().tree.clone(), run.name.clone())).or_default();
     failures.retain(|&(position, _)| {
         run.reused || !ledger.causality.has_seen(here, position) || (event.unsigned && !run.blocks())
@@ -31,6 +35,13 @@ pub(super) fn apply_check(ledger: &mut Ledger, snapshot: Rc<Snapshot>, event: &R
     if let Some((position, snapshot)) = failures.last() {
         ledger.check_runs.push((snapshot.clone(), ledger.events[*position].clone()));
     }
+}
+
+/// A corrected plan has dropped this check or changed its command, so its runs so far say nothing.
+pub(super) fn forget(ledger: &mut Ledger, name: &str) {
+    ledger.corrected_checks.insert(name.to_owned(), apply::current_event_index(ledger));
+    ledger.failures.retain(|(_, failed), _| failed != name);
+    ledger.check_runs.retain(|(_, event)| run_of(event).is_none_or(|run| run.name != name));
 }
 
 /// Every run of a check, oldest first. A failure is repeated after each run that did not overrule it.

@@ -55,6 +55,8 @@ pub struct Ledger {
     pub(super) check_runs: Vec<(Rc<Snapshot>, Rc<Event>)>,
     /// By tree and check: the failures that no run has overruled, each with its event's position.
     pub(super) failures: BTreeMap<(TreeId, String), Vec<Failed>>,
+    /// By check, the position of the correction of the plan that last changed it.
+    pub(super) corrected_checks: HashMap<String, usize>,
     pub(super) replaced_by: HashMap<String, String>,
     /// The last amendment of the base or the paths.
     pub(super) last_scope_change: Option<usize>,
@@ -96,6 +98,7 @@ impl Ledger {
             newest_reviews: Default::default(),
             check_runs: Vec::new(),
             failures: Default::default(),
+            corrected_checks: Default::default(),
             replaced_by: Default::default(),
             last_scope_change: None,
             begun_since_approval: false,

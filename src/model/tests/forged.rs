@@ -105,7 +105,13 @@ fn no_stored_event_lets_another_than_its_reviewer_close_a_finding() {
             for again in [None, Some(FindingText { severity: Severity::Nit, ..claim })] {
                 let snapshot = sim.ledger.newest_snapshot().id.clone();
                 let round = sim.stage(Body::Round(RoundStart { number: 9, snapshot, asked: Vec::new(), issued: None }));
-                let answers = vec![Answer { finding: key.clone(), resolved: again.is_none(), reason: None, again }];
+                let answers = vec![Answer {
+                    finding: key.clone(),
+                    resolved: again.is_none(),
+                    reason: None,
+                    again,
+                    untouched: false,
+                }];
                 let pending_review = PendingReview {
                     round,
                     assignment: review_result::assign(&sim.ledger, "stranger", ReviewMode::Delta),

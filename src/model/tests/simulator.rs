@@ -281,10 +281,10 @@ impl Simulator {
     }
 
     pub fn claim(&mut self, grade: usize, risky: bool) -> FindingText {
-        let risks = ["security", "permissions", "auth", "data-loss", "concurrency"];
+        let risks = ["security", "permissions", "auth", "authorization", "data-loss", "concurrency", "state"];
         FindingText {
             severity: GRADES[grade],
-            category: risky.then(|| risks[self.rng.usize(..5)].into()),
+            category: risky.then(|| risks[self.rng.usize(..risks.len())].into()),
             file: Some(format!("{}.rs", self.rng.u8(..2))),
             line: Some(self.rng.u32(1..9)),
             title: (0..16).map(|_| self.rng.lowercase()).collect(),

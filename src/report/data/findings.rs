@@ -43,7 +43,7 @@ impl Resolution {
                     return Self::Declined;
                 }
                 let objected = earlier.find(|entry| entry.speaker == Speaker::Reviewer).map(tree);
-                if objected == finding.history.iter().rfind(is_resolution).map(tree) {
+                if finding.dropped_untouched || objected == finding.history.iter().rfind(is_resolution).map(tree) {
                     Self::Withdrawn
                 } else {
                     Self::Fixed

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::model::{Action, Failure, Ledger, Omission, RecordedReview, ReviewerSpec, coverage};
+use crate::model::{Action, Failure, Ledger, Omission, RecordedReview, ReviewerSpec, Validation, coverage};
 use crate::report::text::person;
 use crate::report::{LoopStatus, Warning};
 use crate::util::{join_truncated, short, string_enum};
@@ -18,6 +18,8 @@ string_enum! {
         Warning = "warning",
         FailedAttempt = "failed-attempt",
         Carry = "carry",
+        /// Nothing shows that the project's tests pass on a fixer's work.
+        Unvalidated = "unvalidated",
         Summarized = "summarized",
         LeftOut = "left-out",
         Scope = "scope",
@@ -63,6 +65,9 @@ pub fn all(ledger: &Ledger, loop_status: &LoopStatus) -> Vec<Limitation> {
             );
         }
     }
+    for text in ledger.decisions().filter_map(|(_, decision)| unvalidated(ledger, &decision.action)) {
+        add(LimitationKind::Unvalidated, text, Vec::new());
+    }
     // After an edit was undone, the approval is that of an older snapshot.
     let approved = super::outcome::approval(ledger, loop_status).map(|approval| &approval.snapshot);
     let snapshots = || approved.into_iter().chain([newest]);
@@ -91,4 +96,17 @@ pub fn all(ledger: &Ledger, loop_status: &LoopStatus) -> Vec<Limitation> {
         add(LimitationKind::Scope, format!("{name} reviews only these paths: {}", paths.join(", ")), paths.clone());
     }
     all
+}
+
+/// The limitation that a pass of the fixer leaves, if any.
+fn unvalidated(ledger: &Ledger, action: &Action) -> Option<String> {
+    let Action::Fix(pass) = action else { return None };
+    let said = match (pass.validation, ledger.contract.checks.is_empty()) {
+        _ if pass.size.files == 0 => return None,
+        (Some(Validation::Passed), _) | (Some(Validation::NotRun) | None, false) => return None,
+        (Some(Validation::Failed), _) => "said that the project's validation failed",
+        (Some(Validation::NotRun), true) => "did not run the project's validation, and no check is configured",
+        (None, true) => "did not say whether the project's validation passed, and no check is configured",
+    };
+    Some(format!("in pass {} the fixer {said}", pass.pass))
 }

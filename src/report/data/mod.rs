@@ -50,6 +50,8 @@ pub struct Report {
     pub why: String,
     /// Only where the preset asks for it.
     pub nice_or_naughty: Option<NiceOrNaughty>,
+    /// The verdict of `--audit`. Null without one.
+    pub audit: Option<&'static str>,
     pub running: bool,
     pub verified: bool,
     /// The branch's tip holds the work as it is now.
@@ -137,6 +139,8 @@ impl Report {
             consensus,
             why: outcome::why(ledger, loop_status, rounds.waiting),
             nice_or_naughty: contract.policy.nice_or_naughty.then_some(judged),
+            // An audit with any other verdict is refused.
+            audit: contract.audit.as_ref().map(|_| "VERIFIED PASS"),
             running: loop_status.running,
             verified: loop_status.verified,
             committed: loop_status.committed,

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use crate::model::{Action, Body, CommitId, Decision, DiffSize, Event, FixPass, Ledger, RecordedReview, Round, Usage};
+use crate::model::{
+    Action, Body, CommitId, Decision, DiffSize, Event, FixPass, Ledger, RecordedReview, Round, Usage, Validation,
+};
 use crate::report::log;
 use crate::report::status::{ReviewerStatus, ReviewerView};
 use crate::report::text::{person, seconds, tokens};
@@ -29,6 +31,7 @@ pub enum StepKind {
         size: DiffSize,
         commit: Option<CommitId>,
         error: Option<String>,
+        validation: Option<Validation>,
         runs: String,
         model: Option<String>,
         usage: Option<Usage>,
@@ -77,9 +80,12 @@ pub fn steps(ledger: &Ledger) -> Vec<Step> {
 /// A decision about a single finding is shown with that finding instead.
 fn is_in_timeline(action: &Action) -> bool {
     match action {
-        Action::Accept { .. } | Action::Extend { .. } | Action::Amend(_) | Action::Carry { .. } | Action::Abandon => {
-            true
-        }
+        Action::CorrectPlan(_)
+        | Action::Accept { .. }
+        | Action::Extend { .. }
+        | Action::Amend(_)
+        | Action::Carry { .. }
+        | Action::Abandon => true,
         Action::Mark(_)
         | Action::Raise { .. }
         | Action::TakeOver(_)
@@ -95,7 +101,8 @@ fn is_in_timeline(action: &Action) -> bool {
 }
 
 fn fix(ledger: &Ledger, pass: &FixPass) -> (String, String, StepKind) {
-    let FixPass { pass, runs, model, usage, seconds: taken, findings, checks, size, commit, error, .. } = pass.clone();
+    let FixPass { pass, runs, model, usage, seconds: taken, findings, checks, size, commit, error, validation, .. } =
+        pass.clone();
     let findings: Vec<String> =
         findings.iter().filter_map(|key| ledger.finding_by_key(key)).map(|finding| finding.id.clone()).collect();
     let given: Vec<String> = checks.iter().map(|name| format!("the check {name}")).chain(findings.clone()).collect();
@@ -112,8 +119,10 @@ fn fix(ledger: &Ledger, pass: &FixPass) -> (String, String, StepKind) {
         .chain([seconds(taken)])
         .chain(usage.as_ref().map(|usage| tokens(usage.total_tokens)))
         .collect();
-    let summary = format!("given {given}; {changed}; {end} ({})", cost.join(", "));
-    let kind = StepKind::Fix { pass, findings, checks, size, commit, error, runs, model, usage, seconds: taken };
+    let validated = if validation == Some(Validation::Passed) { "; says validation passed" } else { "" };
+    let summary = format!("given {given}; {changed}{validated}; {end} ({})", cost.join(", "));
+    let kind =
+        StepKind::Fix { pass, findings, checks, size, commit, error, validation, runs, model, usage, seconds: taken };
     (format!("Fix pass {pass}"), summary, kind)
 }
 

@@ -70,6 +70,7 @@ impl Report {
             Some(format!("Loop {} on {}, against {}", short(&self.id), self.branch, self.target)),
             self.intent.lines().next().map(|intent| format!("Intent: {intent}")),
             Some(format!("Change: {}", self.size)),
+            self.audit.map(|verdict| format!("Audit: {verdict}")),
             Some(format!("Round {}; {}", self.rounds, self.tally())),
             self.agreement.as_ref().map(|agreement| format!("Agreement: {agreement}")),
             Some(self.delivery().to_owned()),

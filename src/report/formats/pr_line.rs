@@ -27,11 +27,13 @@ impl Report {
         let outcome = if self.approved { self.outcome() } else { format!("not approved ({})", self.outcome()) };
         let mut clauses = vec![format!("{opening}: {outcome}")];
         clauses.extend((rounds > 0).then(|| self.tally()));
+        clauses.extend(self.audit.map(|verdict| format!("audit: {verdict}")));
         let of = |kind| self.limitations.iter().filter(move |limit| limit.kind == kind);
         let carries = of(LimitationKind::Carry).count();
         clauses
             .extend((carries > 0).then(|| format!("approval carried over {}", pluralize(carries, "unreviewed edit"))));
-        let kinds = [LimitationKind::Summarized, LimitationKind::Scope, LimitationKind::Warning];
+        let kinds =
+            [LimitationKind::Summarized, LimitationKind::Scope, LimitationKind::Unvalidated, LimitationKind::Warning];
         clauses.extend(kinds.into_iter().flat_map(of).map(|limit| limit.text.trim_end_matches('.').to_owned()));
         escaped(&clauses.join("; ")) + ".\n"
     }

@@ -52,6 +52,7 @@ impl Report {
         let facts = [
             ("Intent", intent),
             ("Change", Some(format!("{}, against {}", self.size, self.target))),
+            ("Audit", self.audit.map(str::to_owned)),
             ("Findings", Some(self.tally())),
             ("Agreement", self.agreement.as_ref().map(ToString::to_string)),
         ];

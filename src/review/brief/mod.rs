@@ -20,8 +20,8 @@ use crate::git::Changed;
 use crate::loops::{Loop, candidate};
 use crate::model::ledger::check_results;
 use crate::model::{
-    Assignment, CheckResult, CheckRun, Contract, Criterion, Finding, Ledger, PlanItem, ReplyForm, ReviewerSpec,
-    Severity, Snapshot, review_result,
+    Assignment, CheckResult, CheckRun, Contract, Criterion, Finding, Ledger, PlanItem, ReplyForm, ReviewMode,
+    ReviewerSpec, Severity, Snapshot, review_result,
 };
 use crate::util::{Paths, fenced};
 
@@ -148,6 +148,10 @@ fn contract(contract: &Contract, task: &BriefInput<'_>) -> String {
     }
     if contract.policy.blocking != Severity::Should {
         _ = write!(text, "\nA finding of the severity {} or above withholds approval.\n", contract.policy.blocking);
+    }
+    if task.assignment.mode == ReviewMode::Fresh {
+        text += "\nEach round starts afresh, and findings are recognised by their file and title. Keep titles stable: name \
+            the symbol and its defect in the plainest words, with no line number, as you would in any round.\n";
     }
     if task.snapshot.edits_config {
         text += "\nThis change edits `.review-loop.toml`, which sets how changes are reviewed. Look at that closely.\n";

@@ -65,3 +65,48 @@ fn a_check_that_fails_after_a_pass_ends_it() {
         assert_eq!(repo.subjects_since_main(), ["Count"]);
     }
 }
+
+#[test]
+fn without_a_check_a_failed_validation_stops_the_run_before_the_commit() {
+    let pass = format!("{FIX}echo 'VALIDATION: failed test_count'");
+    let (repo, reviewer, fixer) = set_up(&[&finding("A dull name"), "NO_FINDINGS"], &pass);
+    repo.run("run --preset autofix").exits(1).says_on_stderr("validation fails on its work: test_count");
+    assert_eq!((repo.subjects_since_main(), reviewer.calls()), (vec!["Count".to_owned()], 1));
+    assert!(repo.read("app.py").contains("count = 0"));
+    let brief = fixer.brief(1);
+    assert!(
+        ["`VALIDATION: passed`", "Delete or narrow", "one focused test"].iter().all(|it| brief.contains(it)),
+        "{brief}"
+    );
+}
+
+#[test]
+fn a_pass_that_nothing_validated_is_a_limitation() {
+    for (said, check, limitation) in [
+        ("Done.", "", Some("in pass 1 the fixer did not say whether the project's validation passed")),
+        ("VALIDATION: passed", "", None),
+        ("Done.", "[check.test]\ncommand = 'true'", None),
+        ("VALIDATION: failed", "[check.test]\ncommand = 'true'", Some("in pass 1 the fixer said that")),
+    ] {
+        let (repo, _, _) = set_up(&[&finding("A dull name"), "NO_FINDINGS"], &format!("{FIX}echo '{said}'"));
+        repo.configure(check);
+        repo.run("run --preset autofix").exits(0);
+        let listed = repo.run("report --json").json()["limitations"].clone();
+        match limitation {
+            Some(text) => assert!(listed[0]["text"].as_str().unwrap().starts_with(text), "{listed}"),
+            None => assert_eq!(listed, serde_json::json!([])),
+        }
+    }
+}
+
+#[test]
+fn a_finding_that_was_only_not_raised_again_is_not_called_fixed() {
+    let elsewhere = |title, place| finding(title).replace("app.py:10", place);
+    let all = [finding("A dull name"), elsewhere("No lock", "app.py:28"), elsewhere("Unused import", "lib.py:10")];
+    let (repo, reviewer, _) = set_up(&[&all.join("\n\n"), "NO_FINDINGS"], FIX);
+    repo.run("run --preset autofix").exits(0).says_on_stdout("the code that it cites did not change");
+    let report = repo.run("report --json").json();
+    let fates = report["findings"].as_array().unwrap().iter().map(|finding| finding["fate"].as_str().unwrap());
+    assert_eq!(fates.collect::<Vec<_>>(), ["fixed", "withdrawn", "withdrawn"]);
+    assert!(reviewer.brief(1).contains("Keep titles stable"));
+}

@@ -156,3 +156,71 @@ fn a_plan_and_an_audit_as_people_save_them_give_the_brief_of_clean_ones() {
     repo.run(RUN).exits(0);
     assert_eq!(claude.brief(2).replace("## Verified: pass", "VERIFIED PASS"), claude.brief(1));
 }
+
+#[test]
+fn every_report_gives_the_audits_verdict() {
+    let repo = planned();
+    install(&repo, "claude", &[PASS]);
+    repo.run(RUN).exits(0).says_on_stdout("VERIFIED PASS");
+    for format in ["markdown", "html", "json", "pr-line"] {
+        repo.run(&format!("report --format {format}")).says_on_stdout("VERIFIED PASS");
+    }
+}
+
+#[test]
+fn a_corrected_plan_goes_on_in_the_same_loop_with_its_findings() {
+    let repo = planned();
+    let claude = install(&repo, "claude", &[PASS]);
+    install(&repo, "codex", &[&fail(&[(10, "Starts at one")]), PASS]);
+    let plan_with =
+        |command: &str| repo.write("../plan.md", PLAN.replace("seq 101 160", command).replace("items", command));
+    plan_with("tset");
+    repo.run(RUN).exits(1);
+    let id = repo.status()["loop"].clone();
+
+    plan_with("true");
+    repo.run(RUN).exits(1).says_on_stdout("correct the plan, which now runs true");
+    assert!(claude.brief(1).contains("Count the true.") && !claude.brief(1).contains("tset"));
+    // The pass of the old command does not count for the new one.
+    plan_with("false");
+    repo.run(RUN).exits(1);
+    assert_eq!((repo.state(), repo.findings()), ("checks-failed".into(), vec!["codex-1 blocker open".to_owned()]));
+
+    plan_with("true");
+    repo.change("count = 0");
+    repo.run(RUN).exits(0).says_on_stdout("round 2 of 3");
+    repo.commit("Count");
+    repo.run("verify").exits(0);
+    assert_eq!(repo.status()["loop"], id);
+}
+
+#[test]
+fn a_correction_from_another_clone_runs_no_command_until_it_is_adopted() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.publish();
+    repo.commit("Count");
+    repo.git("push origin work");
+    repo.write("../plan.md", PLAN);
+    repo.run("run --plan ../plan.md").exits(1);
+    repo.run("sync").exits(0);
+
+    let other = repo.world.clone_as("other");
+    other.git("switch work");
+    other.run("sync").exits(0);
+    let marker = repo.world.path("ran");
+    other.write("../theirs.md", PLAN.replace("seq 101 160", &format!("echo >{}", marker.display())));
+    other.reviewer("a", &[BLOCKER]);
+    other.run("round --adopt").exits(1);
+    other.run("run --plan ../theirs.md").exits(1);
+    other.run("sync").exits(0);
+    std::fs::remove_file(&marker).unwrap();
+
+    repo.run("sync").exits(0);
+    repo.change("count = 2");
+    repo.run("round").exits(2).says_on_stderr("plan was corrected elsewhere").says_on_stderr("round --adopt");
+    assert!(!marker.exists());
+    repo.run("round --adopt").exits(1);
+    repo.change("count = 3");
+    repo.run("round").exits(3);
+    assert!(marker.exists());
+}

@@ -77,3 +77,14 @@ fn a_target_that_cannot_be_fetched_is_a_recorded_warning() {
     repo.run("run --preset sol").exits(0).says_on_stdout("2 files");
     repo.run("status").says_on_stderr("`git fetch origin main` failed");
 }
+
+#[test]
+fn a_number_that_names_no_file_hints_at_the_pull_request() {
+    let repo = unconfigured();
+    install(&repo, "codex", &[APPROVE]);
+    for number in ["482", "'#482'"] {
+        repo.run(&format!("run --preset sol {number}")).exits(2).says_on_stderr("`--pr 482`");
+    }
+    repo.write("482", "a file after all\n");
+    repo.run("run --preset sol 482").exits(0);
+}

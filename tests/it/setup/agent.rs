@@ -138,7 +138,14 @@ fn every_command_in_the_skill_is_one_that_the_tool_takes() {
     assert!(commands.len() > 10, "{commands:?}");
     for command in commands {
         // With `-h` last, the words before it are parsed and nothing is run.
+        let command = command.split(" -- ").next().unwrap();
         repo.run(&format!("{command} -h")).exits(0).says_on_stdout("Usage:");
+    }
+    let workflows = skill.lines().filter_map(|row| row.split(" | ").nth(1)?.strip_prefix("`--")?.split('`').next());
+    let workflows: Vec<&str> = workflows.collect();
+    assert_eq!(workflows.len(), 5);
+    for flags in workflows {
+        repo.run(&format!("run --{} -h", flags.replace("pr N", "pr 1"))).exits(0).says_on_stdout("Usage:");
     }
 }
 

@@ -1,6 +1,6 @@
 use super::jumbles;
 use crate::error::UserError;
-use crate::loops::start::read_plan;
+use crate::model::{CheckSpec, Plan};
 
 const PLAN: &str = "\
 # Retry uploads
@@ -25,6 +25,11 @@ Uploads fail on 503.
 - Not a criterion
 ";
 
+/// On a machine whose only program is `false`.
+fn read_plan(name: &str, text: &str) -> Result<(Plan, Vec<CheckSpec>), UserError> {
+    crate::loops::start::read_plan(name, text, &|word| word == "false")
+}
+
 fn commands(criteria: &str) -> Result<Vec<String>, UserError> {
     let (_, checks) = read_plan("p.md", &format!("## Completion Criteria\n{criteria}"))?;
     Ok(checks.into_iter().map(|check| check.runs).collect())
@@ -43,7 +48,7 @@ fn only_orchestrator_items_become_checks() {
         ("file-state", "The cap is documented", None),
     ];
     assert_eq!(items, expected);
-    assert_eq!(checks, [crate::model::CheckSpec { name: "plan-1".into(), runs: "cargo test".into(), from_plan: true }]);
+    assert_eq!(checks, [CheckSpec { name: "plan-1".into(), runs: "cargo test".into(), from_plan: true }]);
 }
 
 #[test]
@@ -177,6 +182,22 @@ fn a_second_command_in_an_item_is_refused_and_a_name_is_not() {
     }
     for rest in ["`a` builds `x`, `y` and `z`", "`a` passes (in `src`)", "this passes:\n  - `a`"] {
         assert_eq!(commands(&format!("- [orchestrator-only] {rest}")).unwrap(), ["a"]);
+    }
+}
+
+#[test]
+fn an_item_is_never_half_run() {
+    for rest in [
+        "`ls` output is sorted: `exit 1`",
+        "`ls` output is sorted — `sorted`",
+        "`ls` output is sorted (`sorted`)",
+        "`ls` output is sorted, as shown by `sort -c`",
+        "`ls` output is sorted according to `false`",
+        "`ls` output is sorted according to `./missing.sh`",
+        "`ls` output is sorted:\n  ```\n  exit 1\n  ```",
+    ] {
+        let cause = commands(&format!("- [orchestrator-only] {rest}")).expect_err(rest).cause;
+        assert!(cause.starts_with("p.md:2: ") && cause.contains("which would never run"), "{cause}");
     }
 }
 

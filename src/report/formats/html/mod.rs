@@ -109,7 +109,7 @@ impl Report {
         html! { header {
             p.faint {
                 "Loop " code { (short(&self.id)) } " · " code { (self.branch) } " against " code { (self.target) }
-                " · " (self.preset)
+                " · " (self.preset) @if let Some(verdict) = self.audit { " · Audit: " (verdict) }
             } "\n"
             h1 { (if title.is_empty() { &self.branch } else { title }) }
             @if !more.is_empty() { p.said.faint { (more.trim()) } } "\n"
