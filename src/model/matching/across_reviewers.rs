@@ -40,21 +40,30 @@ impl<'a> Groups<'a> {
         Self { findings, first, members }
     }
 
-    /// The earliest finding in the group of the one at this index.
+    /// The earliest finding in the group of the one at this index. Within a round that goes by the reviewer's name, as
+    /// which of them finished first is chance.
     pub fn first(&self, index: usize) -> &'a Finding {
-        &self.findings[self.first[index]]
+        let earliest = self.members(index).min_by_key(|finding| (round_raised(finding), &finding.raised_by));
+        earliest.unwrap_or(&self.findings[index])
     }
 
     /// The findings of other reviewers in that group.
     pub fn agreeing(&self, index: usize) -> impl Iterator<Item = &'a Finding> {
-        let group = self.members[self.first[index]].iter().map(|&other| &self.findings[other]);
-        group.filter(move |other| other.raised_by != self.findings[index].raised_by)
+        self.members(index).filter(move |other| other.raised_by != self.findings[index].raised_by)
     }
+
+    fn members(&self, index: usize) -> impl Iterator<Item = &'a Finding> {
+        self.members[self.first[index]].iter().map(|&other| &self.findings[other])
+    }
+}
+
+fn round_raised(finding: &Finding) -> u32 {
+    finding.history.first().map_or(0, |update| update.round)
 }
 
 fn claim(finding: &Finding) -> Claim<'_> {
     let text = &finding.text;
-    let raised = finding.history.first().map_or(0, |update| update.round);
+    let raised = round_raised(finding);
     let resolved = finding.history.last().filter(|_| finding.state() == FindingState::Resolved);
     let title = Some(&text.title).filter(|title| !is_cut_from(title, text.detail.as_deref()));
     let words = [title, text.detail.as_ref(), text.fix.as_ref()];
