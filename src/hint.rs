@@ -31,6 +31,7 @@ string_enum! {
         Man = "man",
         Mark = "mark",
         Override = "override",
+        Post = "post",
         Prune = "prune",
         Report = "report",
         Restore = "restore",
@@ -84,7 +85,15 @@ impl Command {
     pub fn actor(&self) -> Actor {
         let is_decision = matches!(
             self.verb(),
-            Some(Verb::Abandon | Verb::Accept | Verb::Amend | Verb::Baseline | Verb::Extend | Verb::Override)
+            Some(
+                Verb::Abandon
+                    | Verb::Accept
+                    | Verb::Amend
+                    | Verb::Baseline
+                    | Verb::Extend
+                    | Verb::Override
+                    | Verb::Post
+            )
         );
         if is_decision { Actor::Person } else { Actor::Author }
     }

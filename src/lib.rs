@@ -7,6 +7,7 @@ mod cli;
 mod config;
 mod error;
 mod fixer;
+mod forge;
 mod gate;
 mod git;
 mod hint;

@@ -27,6 +27,7 @@ mod note;
 mod output;
 mod r#override;
 mod pager;
+mod post;
 mod progress;
 mod prune;
 mod raise;
@@ -85,6 +86,7 @@ commands! {
         Diff => diff,
         Mark => mark,
         Report => report,
+        Post => post,
     }
     "Step in and decide" {
         Accept => accept,

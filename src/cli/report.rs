@@ -37,7 +37,7 @@ fn print(cx: &Context, current: &Loop<'_>, format: Format) -> Result<()> {
         Format::Text => cx.print_painted(|styler| report.text(styler)),
         Format::Markdown => cx.print(report.markdown()),
         Format::Json => cx.print(report::json(&report)?),
-        Format::Sarif => cx.print(report::json(&report.sarif())?),
+        Format::Sarif => cx.print(report::json(&report.sarif(&report_facts::first_changed_file(current)))?),
         Format::Rdjson => cx.print(report::json(&report.rdjson())?),
         Format::Html => cx.print(report.html(&report_facts::shown_change(current))),
         Format::Quickfix => cx.print_painted(|styler| report.quickfix(styler)),

@@ -24,7 +24,7 @@ pub struct Args {
     /// Measure the change against the empty tree
     #[arg(long, group = "target")]
     root: bool,
-    /// Review this GitHub pull request against its base; if HEAD lacks it, it is checked out as the branch pr-N
+    /// Review this pull request against its base; if HEAD lacks it, it is checked out as the branch pr-N
     #[arg(long, value_name = "N", group = "target", value_parser = pull_request_number)]
     pr: Option<u64>,
     /// Take HEAD with all uncommitted changes and untracked files (the default)
@@ -74,7 +74,7 @@ pub struct Args {
     paths: Vec<PathBuf>,
 }
 
-fn pull_request_number(text: &str) -> Result<u64, &'static str> {
+pub fn pull_request_number(text: &str) -> Result<u64, &'static str> {
     let number = text.strip_prefix('#').unwrap_or(text).parse().ok();
     number.filter(|&number| number > 0).ok_or("give the pull request's number, as in --pr 7")
 }

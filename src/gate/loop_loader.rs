@@ -21,6 +21,8 @@ use crate::store::LoopRefs;
 pub struct LoopLoader<'r> {
     pub repo: &'r Repo,
     arriving: Vec<Ref>,
+    /// False where only `arriving` counts.
+    sees_local_refs: bool,
     /// This and the fields below are filled once, however many refs a push has. A loop's position is its index here.
     all: OnceCell<Vec<LoopRefs>>,
     index: OnceCell<ApprovalIndex>,
@@ -34,7 +36,12 @@ pub struct LoopLoader<'r> {
 impl<'r> LoopLoader<'r> {
     pub fn new(repo: &'r Repo, arriving: Vec<Ref>) -> Self {
         let (all, index, relations, judged) = Default::default();
-        Self { repo, arriving, all, index, relations, judged, branches: Branches::new(repo) }
+        Self { repo, arriving, sees_local_refs: true, all, index, relations, judged, branches: Branches::new(repo) }
+    }
+
+    /// Sees these refs and no others, whatever the repository has.
+    pub fn of_only(repo: &'r Repo, refs: Vec<Ref>) -> Self {
+        Self { sees_local_refs: false, ..Self::new(repo, refs) }
     }
 
     /// The loop with this id, if it has a valid approval.
@@ -55,7 +62,8 @@ impl<'r> LoopLoader<'r> {
     /// Those that arrive with the push are included.
     pub fn refs_under(&self, prefix: &str) -> Result<Vec<Ref>> {
         let arriving = self.arriving.iter().filter(|found| found.name.starts_with(prefix));
-        Ok(self.repo.refs(prefix)?.into_iter().chain(arriving.cloned()).collect())
+        let here = if self.sees_local_refs { self.repo.refs(prefix)? } else { Vec::new() };
+        Ok(here.into_iter().chain(arriving.cloned()).collect())
     }
 
     fn all(&self) -> Result<&[LoopRefs]> {
@@ -149,7 +157,7 @@ impl<'r> LoopLoader<'r> {
 
     /// A branch's loops that no other follows.
     pub fn newest(&self, branch: &str) -> Result<BranchLoops<'r>> {
-        if self.arriving.is_empty() {
+        if self.arriving.is_empty() && self.sees_local_refs {
             return find::read_newest(self.repo, branch);
         }
         let listed = self.list(Some(branch))?;
@@ -169,7 +177,7 @@ impl<'r> LoopLoader<'r> {
 
     /// The loops of a branch, or all loops. Those that arrive with the push are always included.
     pub fn list(&self, branch: Option<&str>) -> Result<Vec<LoopRefs>> {
-        let listed = store::list(self.repo, branch)?;
+        let listed = if self.sees_local_refs { store::list(self.repo, branch)? } else { Vec::new() };
         if self.arriving.is_empty() {
             return Ok(listed);
         }

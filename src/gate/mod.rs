@@ -14,6 +14,7 @@ mod objections;
 mod passage;
 mod protect_state_refs;
 pub mod publish;
+mod pull_request;
 mod push;
 mod receipts;
 mod requirements;

@@ -68,12 +68,16 @@ pub fn remote_sources(repo: &Repo, mut sources: Vec<Source>, receiver: Option<&s
 
 impl RuleSet {
     fn load(repo: &Repo, source: Option<Source>) -> Result<Self> {
+        Self::load_with(repo, source, load_config::at_commit)
+    }
+
+    fn load_with(repo: &Repo, source: Option<Source>, read: fn(&Repo, Option<Oid>) -> Result<Config>) -> Result<Self> {
         let mut commit = source.as_ref().map(|source| source.tip);
         // A link that breaks takes no rule away, and the rules from before it can still pass its repair.
         while let Some(broken) = commit.filter(|&commit| load_config::has_broken_link(repo, commit)) {
             commit = repo.commit(broken)?.parents.first().copied();
         }
-        let mut config = load_config::at_commit(repo, commit).map_err(|error| {
+        let mut config = read(repo, commit).map_err(|error| {
             let Some(Source { revision, bystander: Some(remote), .. }) = &source else { return error };
             let remove = hint!("; or, if you no longer need {remote}, run ", command!("git remote remove", remote));
             UserError::new(format!("in the rules of {revision}: {error:#}"), hint!(hint_of(&error), remove)).into()
@@ -121,6 +125,14 @@ impl Rules {
             sets.push(RuleSet::load(repo, None)?);
         }
         Ok(Self(sets))
+    }
+
+    /// The sources' own files, without the user's and the clone's. There must be a source.
+    pub fn load_alone(repo: &Repo, sources: impl Iterator<Item = Source>) -> Result<Self> {
+        sources
+            .map(|source| RuleSet::load_with(repo, Some(source), load_config::only_at))
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     /// Where no remote has rules yet, the local default branch's are added. They cannot relax the others.

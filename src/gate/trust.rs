@@ -149,7 +149,7 @@ impl<'r> Gate<'r> {
     }
 
     /// Each protected branch comes with its name on the remote.
-    fn new(
+    pub(super) fn new(
         repo: &'r Repo,
         loops: Rc<LoopLoader<'r>>,
         rules: Rules,

@@ -2,6 +2,7 @@
 //!
 //! gix reads refs, and reads and writes objects. `git` runs where matching it exactly is the point.
 
+pub mod address;
 pub mod branches;
 pub mod checkout;
 mod command;

@@ -1,22 +1,46 @@
 //! Fetches a target or a pull request, and checks the pull request out.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::{Git, Oid, Repo, hooks};
+use super::{Branch, Git, Oid, Repo, branches, hooks, oid};
 
 /// Brings the remote-tracking branch up to date, whatever the remote's own refspecs leave out.
-pub fn fetch_branch(repo: &Repo, remote: &str, name: &str) -> Result<()> {
-    fetch_one(repo, remote, &format!("+refs/heads/{name}:refs/remotes/{remote}/{name}"))
+pub fn fetch_branch(repo: &Repo, remote: &str, name: &str) -> Result<Branch> {
+    fetch_one(repo, remote, &format!("+refs/heads/{name}:refs/remotes/{remote}/{name}"))?;
+    branches::find(repo, Some(remote), name)?.with_context(|| format!("{remote} has no branch {name}"))
+}
+
+/// The name of the remote's default branch, as the remote itself gives it now.
+pub fn default_branch(repo: &Repo, remote: &str) -> Result<Option<String>> {
+    let listing = without_prompt(repo).args(["ls-remote", "--symref", "--", remote, "HEAD"]).text()?;
+    Ok(listing.lines().find_map(|line| Some(line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD")?.to_owned())))
 }
 
 /// Gets its commits and sets no ref: the gate trusts a remote's branches, and this is none of them.
-pub fn fetch_pull_request(repo: &Repo, remote: &str, number: u64) -> Result<()> {
-    fetch_one(repo, remote, &format!("refs/pull/{number}/head"))
+///
+/// GitLab keeps them under one name and the other forges under another. This gives the heads that the remote has under
+/// either: one, unless someone has pushed a ref of the other kind.
+pub fn fetch_pull_request(repo: &Repo, remote: &str, number: u64) -> Result<Vec<Oid>> {
+    let names = [format!("refs/pull/{number}/head"), format!("refs/merge-requests/{number}/head")];
+    let listing = without_prompt(repo).args(["ls-remote", "--", remote]).args(&names).text()?;
+    let mut heads = Vec::new();
+    for (head, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
+        if names.iter().any(|wanted| wanted == name) {
+            fetch_one(repo, remote, name)?;
+            heads.push(oid(head)?);
+        }
+    }
+    heads.dedup();
+    Ok(heads)
+}
+
+fn without_prompt(repo: &Repo) -> Git {
+    repo.git().env("GIT_TERMINAL_PROMPT", "0")
 }
 
 fn fetch_one(repo: &Repo, remote: &str, refspec: &str) -> Result<()> {
     let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--refmap=", "--", remote, refspec];
-    repo.git().env("GIT_TERMINAL_PROMPT", "0").args(fetch).run().map(drop)
+    without_prompt(repo).args(fetch).run().map(drop)
 }
 
 /// The head that was last checked out for a pull request. A branch that is still there has no work of its own.

@@ -17,7 +17,7 @@ mod style;
 mod text;
 
 pub use conceded::{Conceded, SettledDispute};
-pub use data::{LISTED, Report};
+pub use data::{LISTED, Report, Resolution};
 pub use diff::CurrentLocation;
 pub use diff::DiffLine;
 pub use diff::Excerpt;
@@ -26,6 +26,7 @@ pub use diff::ShownChange;
 pub use finding::FindingDetail;
 pub use finding::FindingView;
 pub use formats::Format;
+pub use formats::comments::{PostedReview, Pushed, Thread, Verdict};
 pub use group::FindingGroup;
 pub use log::log;
 pub use log::log_text;

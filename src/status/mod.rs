@@ -1,5 +1,6 @@
 //! Where the work at hand stands, and the command that leads on.
 
+pub mod pull_request;
 mod push;
 pub mod report_facts;
 
@@ -161,9 +162,8 @@ fn after_approval(
     if !committed {
         return Ok(next::commit_step(current, work));
     }
-    // A copy of someone's pull request is not ours to push.
-    if current.ledger.contract.pr.is_some_and(|number| *branch == format!("pr-{number}")) {
-        return Ok(report());
+    if let Some(next) = work.head.map(|head| pull_request::next_step(current, head)).transpose()?.flatten() {
+        return Ok(next);
     }
     if let Some(head) = work.head.filter(|_| !verified)
         && (!remotes::list(repo).is_empty() || branches::default(repo)?.is_some())

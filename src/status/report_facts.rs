@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::git::patch::Line;
 use crate::git::{Patch, diff, history, oid, patch};
-use crate::loops::{Loop, candidate, decisions};
+use crate::loops::{Loop, candidate, decisions, load_config};
 use crate::model::{Finding, FindingKey, State, TreeId};
 use crate::report::{CurrentLocation, DiffLine, Excerpt, FileDiff, Report, ShownChange};
 use crate::status;
@@ -53,6 +53,13 @@ pub fn shown_change(current: &Loop<'_>) -> ShownChange {
         Some((key.clone(), excerpt(current, tree, &place.file, line)?))
     });
     ShownChange { excerpts: excerpts.collect(), files, places, error }
+}
+
+/// A file of the change, for a format in which every finding must name one.
+pub fn first_changed_file(current: &Loop<'_>) -> String {
+    let changes = candidate::under_review(current, current.ledger.newest_snapshot().change()).unwrap_or_default();
+    let first = changes.iter().find(|changed| changed.new.is_some()).or(changes.first());
+    first.map_or(load_config::REPOSITORY_FILE.to_owned(), |changed| changed.name.clone())
 }
 
 fn file_diffs(current: &Loop<'_>, cited: HashSet<&str>) -> Result<Vec<FileDiff>> {

@@ -13,6 +13,7 @@ mod field_failures;
 mod findings_follow_code;
 mod first_look;
 mod fixer;
+mod forges;
 mod gate;
 mod git_layer;
 mod groups;

@@ -1,28 +1,14 @@
-//! `--pr N`: asks `gh` for a pull request, fetches it, and puts HEAD on it.
-
-use std::ffi::OsString;
-use std::time::Duration;
+//! `--pr N`: asks the forge for a pull request, fetches it, and puts HEAD on it.
 
 use anyhow::Result;
-use serde::Deserialize;
 
 use super::request::{Installed, StartRequest, settings_for};
 use crate::error::refuse;
-use crate::git::{Oid, Repo, branches, history, oid, pull, remotes, staging};
+use crate::forge::fetch;
+use crate::git::{Oid, Repo, branches, history, pull, staging};
 use crate::hint::command;
 use crate::loops::{Loop, TargetRequest, delivery, find, load_config, nesting};
-use crate::process;
-use crate::process::{CaptureMode, ExitReason, RunOptions};
-use crate::util::{join_truncated, short};
-
-const GH_TIMEOUT: Duration = Duration::from_secs(60);
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct View {
-    base_ref_name: String,
-    head_ref_oid: String,
-}
+use crate::util::join_truncated;
 
 #[derive(Default)]
 pub struct PrCheckout {
@@ -41,41 +27,17 @@ pub fn prepare(
 ) -> Result<PrCheckout> {
     let Some(number) = request.pr else { return Ok(PrCheckout::default()) };
     nesting::refuse_inside_child(repo)?;
-    let Some(remote) = remotes::main(repo) else {
-        refuse!(
-            "no remote is known to hold pull request {number}",
-            "name it origin or upstream, as with ",
-            command!("git remote add origin URL")
-        )
-    };
-    let (base, head) = view(repo, number)?;
-    let fetch_head = || if repo.has(head) { Ok(()) } else { pull::fetch_pull_request(repo, &remote, number) };
-    if let Err(error) = pull::fetch_branch(repo, &remote, &base).and_then(|()| fetch_head()) {
-        refuse!(
-            "cannot fetch pull request {number} from {remote}: {error:#}",
-            "check the network, and that {remote} is the repository that ",
-            command!("gh repo view"),
-            " shows"
-        );
-    }
-    if !repo.has(head) {
-        let head = short(&head.to_string()).to_owned();
-        refuse!(
-            "gh gives {head} as the head of pull request {number}, and {remote} gave another",
-            "run this again; if it stays so, check that {remote} is the repository that ",
-            command!("gh repo view"),
-            " shows"
-        );
-    }
-    let target = format!("refs/remotes/{remote}/{base}");
-    let tip = repo.find_ref(&target)?;
-    if tip.map(|tip| history::is_ancestor(repo, head, tip)).transpose()? == Some(true) {
+    let remote = fetch::remote(repo)?;
+    let (base, head) = fetch::base_and_head(repo, &remote, number)?;
+    let tip = fetch::base(repo, &remote, number, &base)?.tip;
+    fetch::head(repo, &remote, number, Some(head))?;
+    if history::is_ancestor(repo, head, tip)? {
         refuse!(
             "pull request {number} is already in {remote}/{base}, so it has no change against it",
             "to review it all the same, check {head} out, and give --base the commit that it began from"
         );
     }
-    request.target = TargetRequest::Revision(target);
+    request.target = TargetRequest::Revision(format!("refs/remotes/{remote}/{base}"));
     // In a stack, the branch of a later pull request contains this one.
     let is_on_another = pulled_as(repo, &branches::current(repo)?)?.is_some_and(|other| other != number);
     if let Some(here) = repo.head()?
@@ -86,7 +48,7 @@ pub fn prepare(
     }
 
     // A start that will be refused must not move the user off their branch first.
-    let fork = tip.map(|tip| history::merge_base(repo, head, tip)).transpose()?.flatten();
+    let fork = history::merge_base(repo, head, tip)?;
     let branch = format!("pr-{number}");
     let earlier = find::newest_loops(repo, &branch)?.loops;
     let fixes = match earlier.first() {
@@ -135,42 +97,6 @@ fn builds_on(repo: &Repo, number: u64, head: Oid, commit: Oid) -> Result<bool> {
         None => false,
     };
     Ok(!has_dropped && history::is_ancestor(repo, head, commit)?)
-}
-
-/// The name of its base branch, and its head.
-fn view(repo: &Repo, number: u64) -> Result<(String, Oid)> {
-    let command = ["gh", "pr", "view", &number.to_string(), "--json", "baseRefName,headRefOid"].map(OsString::from);
-    // Either of these makes gh colour its JSON.
-    let env = vec![("CLICOLOR_FORCE".to_owned(), "0".into()), ("GH_FORCE_TTY".to_owned(), "".into())];
-    let options = RunOptions { dir: repo.require_top()?.to_owned(), env, timeout: GH_TIMEOUT };
-    let finished = process::run(&[command.into()], b"", &options, CaptureMode::Stdout(1 << 20));
-    let end = &finished.end;
-    if matches!(end, ExitReason::NotStarted { .. }) {
-        refuse!(
-            "--pr needs gh, the GitHub CLI, and {end}",
-            "install it, or check the branch out yourself and give --base instead"
-        );
-    }
-    if !end.succeeded() {
-        let stderr = String::from_utf8_lossy(&finished.stderr);
-        let stderr = stderr.trim();
-        refuse!(
-            "`gh pr view {number}` {end}: {stderr}",
-            "check the number, and your sign-in with ",
-            command!("gh auth status")
-        );
-    }
-    let view = serde_json::from_slice::<View>(&finished.stdout).ok();
-    let view = view.filter(|view| branches::is_valid_name(&view.base_ref_name));
-    match view.and_then(|view| Some((view.base_ref_name, oid(&view.head_ref_oid).ok()?))) {
-        Some(found) => Ok(found),
-        None => refuse!(
-            "gh did not name a base branch and a head commit for pull request {number}",
-            "see what ",
-            command!("gh pr view", number, "--json baseRefName,headRefOid"),
-            " prints"
-        ),
-    }
 }
 
 fn check_out(repo: &Repo, number: u64, branch: &str, head: Oid) -> Result<()> {

@@ -26,6 +26,10 @@ pub fn escaped(text: &str) -> String {
             '.' => before.as_bytes().last_chunk::<3>().is_some_and(|end| end.eq_ignore_ascii_case(b"www")),
             _ => false,
         };
+        // A line that starts with a slash is a command to GitLab, and to many bots.
+        if c == '/' && at == 0 {
+            safe.push('\u{2060}');
+        }
         match c {
             '<' => safe += "&lt;",
             '>' => safe += "&gt;",
@@ -34,7 +38,7 @@ pub fn escaped(text: &str) -> String {
             _ => safe.push(c),
         }
         // Forges look for mentions and issue numbers after they have undone every escape. A word joiner is invisible.
-        if c == '@' || (c == '#' && after.starts_with(|c: char| c.is_ascii_digit())) {
+        if c == '@' || (matches!(c, '#' | '!') && after.starts_with(|c: char| c.is_ascii_digit())) {
             safe.push('\u{2060}');
         }
     }
@@ -53,13 +57,13 @@ fn unquoted(piece: &Piece) -> String {
     }
 }
 
-fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let mut text = format!("| {} |\n|{}\n", head.join(" | "), "---|".repeat(N));
     rows.for_each(|row| _ = writeln!(text, "| {} |", row.map(|cell| escaped(&cell)).join(" | ")));
     text
 }
 
-fn bullets(indent: &str, items: impl IntoIterator<Item = String>) -> String {
+pub(super) fn bullets(indent: &str, items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().map(|item| format!("{indent}- {}\n", escaped(&item))).collect::<Vec<_>>().concat()
 }
 

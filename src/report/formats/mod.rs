@@ -1,5 +1,6 @@
 //! A [`Report`](super::Report) in each of its formats. Each makes others' text harmless for where it is going.
 
+pub mod comments;
 mod html;
 mod markdown;
 mod pr_line;

@@ -1,4 +1,4 @@
-//! SARIF 2.1.0.
+//! SARIF 2.1.0, with all that GitHub's code scanning requires of it.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,8 @@ use crate::report::data::{ReportedFinding, Resolution};
 use crate::report::text::{strip_controls, url_path};
 
 impl Report {
-    pub fn sarif(&self) -> Value {
+    /// GitHub rejects the whole file if one result has no place, so a finding without one goes to the top of `home`.
+    pub fn sarif(&self, home: &str) -> Value {
         let severities: BTreeSet<Severity> = self.outstanding().map(|finding| finding.view.severity).collect();
         let notification = |level: &str, text: &str| json!({ "level": level, "message": message(&[text.to_owned()]) });
         let not_approved = (!self.approved).then(|| notification("error", &format!("Not approved. {}", self.why)));
@@ -37,28 +38,28 @@ impl Report {
                     "executionSuccessful": was_reviewed,
                     "toolExecutionNotifications": not_approved.into_iter().chain(limitations).collect::<Vec<_>>(),
                 }],
-                "results": self.outstanding().map(|finding| self.sarif_result(finding)).collect::<Vec<_>>(),
+                "results": self.outstanding().map(|finding| self.sarif_result(finding, home)).collect::<Vec<_>>(),
                 "properties": { "loop": self.id, "state": self.state, "approved": self.approved },
             }],
         })
     }
 
-    fn sarif_result(&self, finding: &ReportedFinding) -> Value {
-        let view = &finding.view;
+    fn sarif_result(&self, finding: &ReportedFinding, home: &str) -> Value {
+        let (view, mut paragraphs) = (&finding.view, finding.paragraphs());
+        let (file, line) = finding.now.as_ref().map_or((home, None), |now| (&now.file, now.line));
+        paragraphs
+            .extend(finding.now.is_none().then(|| "It has no place in the code, and is not about this line.".into()));
+        let artifact = json!({ "uri": url_path(file), "uriBaseId": "%SRCROOT%" });
+        let name = format!("{}/{}", self.id, finding.key);
         let mut result = json!({
             "ruleId": view.severity,
             "level": level(view.severity),
-            "message": message(&finding.paragraphs()),
-            "partialFingerprints": { "reviewLoopFinding/v1": format!("{}/{}", self.id, finding.key) },
+            "message": message(&paragraphs),
+            "locations": [{ "physicalLocation": { "artifactLocation": artifact, "region": { "startLine": line.unwrap_or(1) } } }],
+            // GitHub reads only the second. A hash of the line would make one alert of two findings there.
+            "partialFingerprints": { "reviewLoopFinding/v1": name, "primaryLocationLineHash": format!("{}:1", finding.key.replace(':', "-")) },
             "properties": { "id": view.id, "reviewer": view.raised_by, "state": view.state, "fate": finding.resolution },
         });
-        if let Some(now) = &finding.now {
-            let mut location = json!({ "artifactLocation": { "uri": url_path(&now.file), "uriBaseId": "%SRCROOT%" } });
-            if let Some(line) = now.line {
-                location["region"] = json!({ "startLine": line });
-            }
-            result["locations"] = json!([{ "physicalLocation": location }]);
-        }
         if finding.resolution == Resolution::Accepted {
             let justification = strip_controls(finding.reason().unwrap_or_default());
             result["suppressions"] = json!([{ "kind": "external", "justification": justification }]);
@@ -73,7 +74,14 @@ fn rule(severity: Severity) -> Value {
         Severity::Should => "A real defect that a caller can hit.",
         Severity::Nit => "Style, or another small thing.",
     };
-    json!({ "id": severity, "shortDescription": { "text": meaning }, "defaultConfiguration": { "level": level(severity) } })
+    let help = "Fix it and run `git review-loop round`, or dispute it with `git review-loop mark ID declined -m WHY`.";
+    json!({
+        "id": severity,
+        "shortDescription": { "text": meaning },
+        "fullDescription": { "text": format!("A reviewer graded this finding as a {severity}. {meaning}") },
+        "help": { "text": help, "markdown": help },
+        "defaultConfiguration": { "level": level(severity) },
+    })
 }
 
 fn level(severity: Severity) -> &'static str {

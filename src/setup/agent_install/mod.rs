@@ -16,7 +16,7 @@ use json::Settings;
 use crate::error::refuse;
 
 /// The commands that are a person's to run.
-const DECISIONS: [&str; 6] = ["accept", "extend", "amend", "abandon", "override", "baseline"];
+const DECISIONS: [&str; 7] = ["accept", "extend", "amend", "abandon", "post", "override", "baseline"];
 const STOP_COMMAND: &str = "git review-loop hook agent-stop";
 const ASK: [&str; 2] = ["permissions", "ask"];
 const STOP: [&str; 2] = ["hooks", "Stop"];

@@ -3,7 +3,6 @@
 mod autofix;
 mod dual;
 pub mod pull_request;
-mod real_gh;
 mod second_opinion;
 mod standard;
 

@@ -55,7 +55,25 @@ fn sarif_has_a_result_for_each_finding_that_is_left() {
     assert_eq!(location["artifactLocation"]["uri"], "my%20dir/%C3%A9%231.py");
     assert_eq!(location["region"]["startLine"], 2);
     assert_eq!(results[0]["message"]["text"], "a-1 (blocker, open): Wrong {{0}}\n\nFix: Right it");
-    assert_eq!(results[1]["locations"], Value::Null);
+    // GitHub rejects a file in which one result has no line.
+    let place = |result: &Value| {
+        let location = &result["locations"][0]["physicalLocation"];
+        json!([location["artifactLocation"]["uri"], location["region"]["startLine"]])
+    };
+    assert_eq!(
+        Value::from_iter(results[1..].iter().map(place)),
+        json!([["Cargo.lock", 1], ["app.py", 1], ["Cargo.lock", 1]])
+    );
+    assert!(results[1]["message"]["text"].as_str().unwrap().ends_with("is not about this line."));
+    let hashes =
+        results.iter().map(|result| result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap());
+    assert_eq!(hashes.collect::<std::collections::HashSet<_>>().len(), 4);
+    for rule in run["tool"]["driver"]["rules"].as_array().unwrap() {
+        assert!(
+            ["shortDescription", "fullDescription", "help"].iter().all(|key| rule[key]["text"].is_string()),
+            "{rule}"
+        );
+    }
     assert_eq!(run["invocations"][0]["executionSuccessful"], true);
 }
 
