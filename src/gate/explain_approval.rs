@@ -115,7 +115,9 @@ impl Gate<'_> {
             }
             UnmetRequirement::Person(name) => hint!(
                 "with {name} as a manual reviewer, run ",
-                start_over(current).then(tool!(Sync)),
+                start_over(current),
+                ", share it with ",
+                tool!(Sync),
                 ", and have one of them answer with ",
                 tool!(Brief, name),
                 " and ",

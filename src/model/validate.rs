@@ -38,6 +38,8 @@ const INSTRUCTIONS: &[&str] = &[
     "**/.github/workflows",
     "**/.github/actions",
     "**/.github/agents",
+    "**/.gitea/workflows",
+    "**/.forgejo/workflows",
     ".gitlab-ci.yml",
     ".circleci",
     ".buildkite",

@@ -58,7 +58,7 @@ fn what_changes_behaviour_is_never_exempt() {
         ("ln -s ../app.py docs/link.md".into(), 1),
         (r"printf '\0\1' >docs/data.md".into(), 1),
         ("git rm docs/style.md".into(), 1),
-        ("git commit --allow-empty -m Empty; echo x >>app.py".into(), 1),
+        ("mkdir -p docs/.gitea/workflows; echo 'on: push' >docs/.gitea/workflows/ci.yml".into(), 1),
     ];
     let linked = ["AGENTS.md", "docs/Claude.MD", "docs/rules.toml", "docs/style.md", "docs/deep.md", "docs/later.md"];
     let linked =
@@ -197,6 +197,9 @@ fn a_clone_cannot_add_people_nor_put_a_program_in_their_place() {
     site.commit("Count");
     site.sh("git review-loop start --reviewer lead; git review-loop brief lead; echo VERDICT: APPROVE | git review-loop submit lead").exits(0);
     site.refused("origin work").says_on_stderr("`people`");
+
+    site.write(".git/review-loop/config.toml", "[gate]\npeople = { lead = 'Lee <lead@example.com>' }");
+    site.run("verify").exits(2).says_on_stderr("one email address");
 
     site.write(".git/review-loop/config.toml", "");
     site.reviewer("lead", &[APPROVE]);

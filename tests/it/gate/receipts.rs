@@ -119,6 +119,25 @@ fn a_rebased_push_gets_a_new_receipt_and_each_rule_reads_it() {
 }
 
 #[test]
+fn a_backup_in_a_receipt_counts_once_and_never_as_a_required_reviewer() {
+    let site = Site::with(PUBLISH);
+    site.reviewer.will_say(&["#!\necho 'ERROR: You have hit your usage limit'; exit 1"]);
+    site.configure("backup = 'b'");
+    site.reviewer("b", &[APPROVE]);
+    site.approve("count = 1");
+    site.passes("origin work");
+    site.verified_in_ci("work").exits(0);
+    for (rule, words) in [
+        ("require_reviewers = 'a'", "its backup b does not count"),
+        ("require_reviewers = 'b'", "requires a review by b"),
+        ("min_reviewers = 2", "requires 2 reviewers"),
+    ] {
+        site.ci().write(".git/review-loop/config.toml", format!("[gate]\n{rule}"));
+        site.verified_in_ci("work").exits(1).says_on_stdout(words);
+    }
+}
+
+#[test]
 fn a_receipt_keeps_a_carry_and_an_accepted_risk() {
     let site = Site::with(PUBLISH);
     site.reviewer.will_say(&[BLOCKER]);
