@@ -14,6 +14,7 @@ use super::publish::Needs;
 use super::rules::Rules;
 use super::{Denial, Gate, Passage};
 use crate::git::{Branch, Oid, Ref, Repo, transfer};
+use crate::loops::pull_request::was_started_here;
 use crate::model::Withdrawal;
 use crate::store::{self, receipts};
 
@@ -30,7 +31,9 @@ impl<'r> Gate<'r> {
         let rules = Rules::load_alone(repo, into.iter().cloned().map(Into::into))?;
         let mut state = fetch_state(repo, remote)?;
         let published: HashSet<String> = store::group(state.clone(), None).into_iter().map(|refs| refs.id).collect();
-        let here = store::list(repo, None)?.into_iter().filter(|refs| refs.is_own || published.contains(&refs.id));
+        let here = store::list(repo, None)?
+            .into_iter()
+            .filter(|refs| refs.is_own || published.contains(&refs.id) || was_started_here(repo, &refs.id));
         state.extend(here.flat_map(|refs| refs.refs));
         // These can only withhold, wherever they came from.
         state.extend(
@@ -43,6 +46,10 @@ impl<'r> Gate<'r> {
         }
         let protected = into.iter().map(|branch| (branch.name.clone(), branch.clone().into())).collect();
         Self::new(repo, Rc::new(LoopLoader::of_only(repo, state)), rules, branch, protected, &Drafts::default())
+    }
+
+    pub fn sees_loop(&self, id: &str) -> Result<bool> {
+        Ok(self.loops.find(id)?.is_some())
     }
 
     pub fn judge(&self, commit: Oid) -> Result<Result<Passage, Denial>> {

@@ -16,6 +16,7 @@ use crate::hint::{Hint, Next, command, hint, tool};
 use crate::loops::{Loop, find};
 use crate::model::{Finding, FindingState, FindingUpdate, Speaker, TreeId};
 use crate::report::{PostedReview, Pushed, Report, Resolution, Verdict};
+use crate::util::short;
 
 /// How many of a pull request's commits are searched for a file that it no longer has.
 const MAX_COMMITS: usize = 250;
@@ -89,7 +90,18 @@ impl Proposal {
             }
             Err(denial) => denial,
         };
-        if repo.head()? != Some(self.head) || current.is_none() {
+        if let Some(current) = current
+            && !gate.sees_loop(current.id())?
+        {
+            let (id, publish) = (short(current.id()), tool!(Sync, self.remote));
+            denial.error.cause = format!("its loop {id} was fetched from somewhere other than {}", self.remote);
+            denial.error.hint = hint!(
+                "have it reviewed here: ",
+                tool!(Abandon, "-m WHY").on_loop(id).then(tool!(Run, "--pr", self.number)),
+                "; or, if you vouch for that loop, publish it with ",
+                publish.on_loop(id)
+            );
+        } else if repo.head()? != Some(self.head) || current.is_none() {
             denial.error.hint = self.way_on(repo, current)?;
         }
         Ok(Judgement { verdict: Verdict::Refused(denial.error.cause.clone()), outcome: Err(denial), receipts: None })

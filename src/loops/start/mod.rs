@@ -119,6 +119,9 @@ pub fn start<'r>(repo: &'r Repo, request: &StartRequest, installed: Installed<'_
     if candidate::under_review(&current, &work.candidate.change)?.is_empty() {
         return Err(nothing_to_review(&current.ledger.contract, &work).into());
     }
+    if request.pr.is_some() {
+        pull_request::remember_start(&current)?;
+    }
     candidate::stage_snapshot(&mut current, &work)?;
     let work = take_over::take_over_findings(&mut current, &work)?.unwrap_or(work);
     Ok(OpenedLoop { current, first_work: Some(work) })

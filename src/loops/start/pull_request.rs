@@ -10,6 +10,9 @@ use crate::hint::command;
 use crate::loops::{Loop, TargetRequest, delivery, find, load_config, nesting};
 use crate::util::join_truncated;
 
+/// Has an empty file for each loop that `--pr` started in this clone.
+const STARTED: &str = "pull-requests/started";
+
 #[derive(Default)]
 pub struct PrCheckout {
     /// The branch, if one had to be checked out.
@@ -80,6 +83,17 @@ pub(super) fn refuse_unless_adopted(repo: &Repo, branch: &str, earlier: &[Loop<'
         "add --pr {number}; or, if you trust them, go on in a branch of your own, as from ",
         command!("git switch -c NAME")
     )
+}
+
+/// A pull request's loop is not the user's own until it is adopted, so this is what tells it from one that was fetched.
+pub(super) fn remember_start(current: &Loop<'_>) -> Result<()> {
+    let folder = current.repo.own_dir().join(STARTED);
+    std::fs::create_dir_all(&folder)?;
+    Ok(std::fs::write(folder.join(current.id()), "")?)
+}
+
+pub fn was_started_here(repo: &Repo, id: &str) -> bool {
+    repo.own_dir().join(STARTED).join(id).exists()
 }
 
 /// The pull request for which `--pr` made this branch.

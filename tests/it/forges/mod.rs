@@ -25,7 +25,6 @@ fn program(name: &str) -> Option<PathBuf> {
 #[track_caller]
 fn follow_next(repo: &Repo) -> String {
     let command = repo.status()["next"]["command"].as_str().unwrap().to_owned();
-    let outcome = repo.sh(&command);
-    assert!(matches!(outcome.code, Some(0 | 1)) && !outcome.stderr.contains("error:"), "{outcome}");
+    repo.sh(&command).exits(0);
     command
 }

@@ -162,6 +162,19 @@ fn a_forks_pull_request_is_reviewed_and_next_names_the_push_that_updates_it() {
 }
 
 #[test]
+fn a_loop_that_was_fetched_from_the_fork_gives_no_green_status() {
+    let Some(mock) = Mock::new(Kind::GitHub, &[APPROVE]) else { return };
+    let maintainer = mock.as_fork();
+    mock.repo.sh("git review-loop run && git review-loop sync ../fork.git").exits(0);
+    maintainer
+        .sh("git fetch -q ../fork.git work:work && git switch -q work && git review-loop sync ../fork.git")
+        .exits(0);
+    maintainer.run("verify").exits(0);
+    maintainer.run("post --pr 7").exits(0).says_on_stdout("was fetched from somewhere other than origin");
+    assert_eq!(mock.status(), "failure");
+}
+
+#[test]
 fn a_branchs_pull_request_is_updated_through_the_remote() {
     let Some(mock) = Mock::new(Kind::GitLab, &[APPROVE]) else { return };
     let other = mock.clone_as("other");
