@@ -153,7 +153,10 @@ impl Report {
         );
         facts.extend(self.checks.iter().map(|check| format!("Check {}: {}", check.view.name, check.view.result)));
         facts.extend(self.limitations.iter().filter_map(|limit| match limit.kind {
-            LimitationKind::Carry | LimitationKind::Scope | LimitationKind::NoEvidence => Some(cell(&limit.text)),
+            LimitationKind::Carry
+            | LimitationKind::Scope
+            | LimitationKind::NoEvidence
+            | LimitationKind::Unvalidated => Some(cell(&limit.text)),
             LimitationKind::Summarized => {
                 let files: Vec<&String> = limit.files.iter().filter(|file| pushed.files.contains(*file)).collect();
                 (!files.is_empty())
