@@ -1,7 +1,7 @@
 //! Which files are text, and how their lines are compared. Only content decides, so every machine agrees.
 
 use anyhow::Result;
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use gix::diff::blob::{Algorithm, Diff, InternedInput, diff_with_slider_heuristics, sources::byte_lines};
 
 use super::{Repo, TreeEntry};
@@ -28,15 +28,27 @@ pub(super) struct Text {
 }
 
 impl Text {
-    /// None for binary content. UTF-16 is known by its byte order mark.
+    /// None for binary content. UTF-16 is known by its byte order mark, or by being mostly ASCII.
     pub fn of(bytes: Vec<u8>) -> Option<Self> {
         let decode = |(encoding, mark): (&'static Encoding, usize)| {
             let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..])?;
             Some(Self { bytes: text.into_owned().into(), decoded_from: Some(encoding) })
         };
-        let decoded = Encoding::for_bom(&bytes).filter(|(encoding, _)| *encoding != UTF_8).and_then(decode);
+        let encoding = Encoding::for_bom(&bytes).or_else(|| Some((unmarked_utf_16(&bytes)?, 0)));
+        let decoded = encoding.filter(|(encoding, _)| *encoding != UTF_8).and_then(decode);
         Some(decoded.unwrap_or(Self { bytes, decoded_from: None })).filter(|text| !is_binary(&text.bytes))
     }
+}
+
+/// Any two bytes are some character, so over three quarters of them must be printable ASCII.
+fn unmarked_utf_16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let is_mostly_ascii = |low: usize| {
+        let is_ascii = |pair: &&[u8]| {
+            pair.len() == 2 && pair[1 - low] == 0 && (pair[low].is_ascii_graphic() || pair[low].is_ascii_whitespace())
+        };
+        bytes.contains(&0) && 8 * bytes.chunks(2).filter(is_ascii).count() > 3 * bytes.len()
+    };
+    [UTF_16LE, UTF_16BE].into_iter().enumerate().find(|(low, _)| is_mostly_ascii(*low)).map(|(_, encoding)| encoding)
 }
 
 /// Git takes a NUL near the start for binary content. That would let one byte hide a source file from its reviewers,
@@ -89,6 +101,14 @@ mod tests {
         let utf_32 = b"\xff\xfe\0\0a\0\0\0\n\0\0\0";
         for binary in [&compressed[..], &[b"\xff\xfe", &compressed[..]].concat(), &[0; 512], utf_32] {
             assert!(!is_text(binary));
+        }
+    }
+
+    #[test]
+    fn utf_16_is_decoded_without_its_mark_too() {
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes = "run('caf\u{e9}')\n".encode_utf16().flat_map(to_bytes).collect();
+            assert_eq!(Text::of(bytes).unwrap().bytes, "run('caf\u{e9}')\n".as_bytes());
         }
     }
 
