@@ -75,3 +75,11 @@ pub fn all_since(repo: &Repo, hidden: &[Oid], tips: &[Oid]) -> Result<HashSet<Oi
         .map(|commit| Ok(commit.context("cannot walk the history")?.id))
         .collect()
 }
+
+/// The author's address and date of each commit, other than a merge, that `tip` contains and `base` does not. A rebase
+/// or an amend keeps both.
+pub fn authorships(repo: &Repo, base: Oid, tip: Oid) -> Result<Vec<(String, String)>> {
+    let list = ["rev-list", "--no-merges", "--no-commit-header", "--format=%at %ae", &format!("{base}..{tip}"), "--"];
+    let lines = repo.git().args(list).text()?;
+    Ok(lines.lines().filter_map(|line| line.split_once(' ')).map(|(at, by)| (by.to_owned(), at.to_owned())).collect())
+}

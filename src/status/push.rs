@@ -9,7 +9,7 @@ use crate::gate::{Push, PushDecision, publish};
 use crate::git::{Branch, Oid, Repo, branches, history, reflog};
 use crate::hint::{Next, command, tool};
 use crate::loops::{Loop, load_config};
-use crate::model::Target;
+use crate::model::{Person, Target};
 
 /// A branch with more commits of its own is merged with its remote, not rebased.
 const MAX_REBASED: usize = 100;
@@ -20,7 +20,7 @@ pub fn step(current: &Loop<'_>, remote: &str, head: Oid) -> Result<Next> {
     if let Some(theirs) = branches::find(repo, Some(remote), branch)?
         && !history::is_ancestor(repo, theirs.tip, head)?
     {
-        if !was_rewritten_here(repo, &theirs)? {
+        if !was_rewritten_here(repo, &theirs)? || drops_work_of_others(current, theirs.tip, head)? {
             return catch_up(repo, theirs, head);
         }
         replaced = Some(theirs.tip);
@@ -59,6 +59,13 @@ fn was_rewritten_here(repo: &Repo, theirs: &Branch) -> Result<bool> {
         default.name == theirs.name || load_config::at_commit(repo, Some(default.tip)).map_or(true, is_target)
     };
     Ok(!defaults.iter().flatten().any(is_shared) && reflog::read(repo, &theirs.name)?.positions.contains(&theirs.tip))
+}
+
+/// Whether `tip` has a commit by someone else of which `head` has no copy.
+fn drops_work_of_others(current: &Loop<'_>, tip: Oid, head: Oid) -> Result<bool> {
+    let (user, copies) = (Person(current.user()), history::authorships(current.repo, tip, head)?);
+    let replaced = history::authorships(current.repo, head, tip)?;
+    Ok(replaced.iter().any(|commit| !user.is(&commit.0) && !copies.contains(commit)))
 }
 
 /// A rebase would drop the branch's merges, and copy the commits that it has from the default branch.

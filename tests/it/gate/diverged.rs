@@ -56,3 +56,15 @@ fn the_rules_of_the_remote_that_it_goes_to_are_looked_up_first() {
     assert!(follow(&site).contains("git remote set-head fork --auto"));
     assert_eq!(follow(&site), "git push -u fork HEAD");
 }
+
+#[test]
+fn a_colleagues_commit_that_was_pulled_is_replaced_only_by_its_copy() {
+    let site = Site::new().approved();
+    site.sh("git commit --allow-empty --author 'Mate <mate@example.com>' -m Theirs").exits(0);
+    site.passes("-u origin work");
+    site.advance_main("lib.py", 3);
+    site.git("rebase origin/main");
+    assert!(site.status()["next"]["command"].as_str().unwrap().contains("--force-with-lease"));
+    site.git("reset --hard HEAD~1");
+    assert_eq!(follow(&site), "git merge --no-edit origin/work");
+}
