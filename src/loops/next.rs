@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{CurrentChange, Loop, candidate, stage};
+use super::{CurrentChange, Loop, candidate, load_config, stage};
 use crate::git::{CapturedTree, Oid, Repo, move_worktree, pathspec, worktree};
 use crate::hint::{Command, Hint, Next, command, hint, tool};
 use crate::model::ledger::check_results;
@@ -14,7 +14,27 @@ pub fn for_work(current: &Loop<'_>, work: &CurrentChange) -> Result<Option<Next>
     if work.is_here && candidate::needs_restore(current, work.head, work.captured.tree)? {
         return Ok(Some(Next::new(tool!(Restore), "another clone's snapshot is ahead of this working tree")));
     }
-    Ok(in_loop(&current.ledger, &work.candidate, &current.user()))
+    let next = in_loop(&current.ledger, &work.candidate, &current.user());
+    Ok(next.map(|next| {
+        let instead = (next.command == tool!(Round)).then(|| replace_joined_reviewer(current, &work.candidate));
+        instead.flatten().unwrap_or(next)
+    }))
+}
+
+/// A reviewer that came with a teammate's finding may not be defined here, and then `round` is refused.
+fn replace_joined_reviewer(current: &Loop<'_>, candidate: &Candidate) -> Option<Next> {
+    let ledger = &current.ledger;
+    let mut joined = ledger.reviewers_due(candidate);
+    joined.retain(|name| ledger.joined.contains_key(name));
+    let config = joined.first().and_then(|_| load_config::in_worktree(current.repo).ok())?;
+    let is_defined = |name: &str| ledger.reviewer(name).is_some_and(|spec| config.reviewer(spec).is_some());
+    let undefined = joined.iter().find(|name| !is_defined(name))?;
+    let mut others = ledger.contract.reviewers.iter().map(|spec| spec.name.as_str());
+    let other = others.find(|name| is_defined(name) && !ledger.is_linter(name)).unwrap_or("manual");
+    Some(Next::new(
+        tool!(Amend, "--replace", format!("{undefined}={other}"), "-m WHY"),
+        format!("{undefined} came with a finding, and is not defined here: define it, or have a person replace it"),
+    ))
 }
 
 /// The next step in the loop for `user`, or None once the candidate is approved.

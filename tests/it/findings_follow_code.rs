@@ -210,6 +210,7 @@ fn a_joined_reviewer_runs_only_from_this_clones_config_and_can_be_replaced() {
     repo.reviewer("b", &[RESOLVED]);
     repo.git("switch -c feature");
     repo.run(BY_B).exits(2).says_on_stderr("does not define");
+    assert_eq!(repo.status()["next"]["command"], "git review-loop amend --replace a=b -m WHY");
     repo.run("amend --replace a=b -m Gone").exits(0);
     repo.run("round").exits(0);
     assert_eq!((a.calls(), repo.findings()), (1, vec!["a-1 blocker resolved".to_owned()]));
@@ -331,4 +332,35 @@ fn a_fixed_finding_spares_other_lines_and_is_asked_about_once() {
     repo.set_line("lib.py", 4, "yet more");
     repo.run("round").exits(0);
     assert_eq!(repo.findings(), ["a-1 blocker resolved"]);
+}
+
+#[test]
+fn a_line_is_found_in_another_file_and_after_a_formatter_wrapped_it() {
+    let text = "def load(text):\n    return eval(text, 'trusted')\n";
+    let repo = appended(text, "app.py:32");
+    let append = |file: &str, text: &str| repo.write(file, repo.read(file) + text);
+    assert!(takes_over(&repo, "moved", || append("lib.py", text)));
+    assert_eq!(repo.status()["findings"][0]["file"], "lib.py");
+    assert_eq!(repo.status()["findings"][0]["line"], repo.read("lib.py").lines().count());
+    let wrapped = "def load(\n    text,\n):\n    return eval(\n        text,\n        \"trusted\",\n    )\n";
+    assert!(takes_over(&repo, "wrapped", || append("app.py", wrapped)));
+    assert!(!takes_over(&repo, "other", || append("lib.py", "def load(text):\n    return json.loads(text)\n")));
+}
+
+#[test]
+fn a_finding_ends_the_approval_of_another_change_only_if_that_wrote_its_line() {
+    for (line, code) in [(10, 1), (11, 0)] {
+        let (repo, _) = changed(&[&format!("[blocker] app.py:{line} Wrong\nVERDICT: CHANGES")]);
+        repo.reviewer("b", &[APPROVE]);
+        repo.set_line("lib.py", 3, "other = 1");
+        repo.commit("Count, and more");
+        repo.run(BY_B).exits(0);
+        repo.git("switch -c second main");
+        repo.change("count = 1");
+        repo.set_line("app.py", 11, "total = 2");
+        repo.commit("Count and total");
+        repo.run("run --base main --reviewer a").exits(1);
+        repo.git("switch work");
+        repo.run("verify").exits(code);
+    }
 }

@@ -9,14 +9,13 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::passages::{DISTINCTIVE, Passage, Written};
 use crate::git::patch::{self, Line};
 use crate::git::{Changed, Oid, Repo, branches, history, oid};
 use crate::loops::{Loop, candidate};
 use crate::model::{Change, Finding, Snapshot};
 use crate::util::fingerprint;
 
-/// Letters and digits in a line that two unrelated changes are unlikely to share.
-const DISTINCTIVE: usize = 20;
 /// The unchanged lines on each side of an edit that tell its place.
 const ANCHOR: usize = 2;
 /// The newest commits of a change that are searched for one that was cherry-picked.
@@ -59,6 +58,7 @@ struct FileEdits {
 pub struct Changes {
     files: HashMap<Change, Rc<Vec<Changed>>>,
     edits: HashMap<(Change, usize), Rc<FileEdits>>,
+    written: HashMap<Change, Written>,
 }
 
 impl Changes {
@@ -88,6 +88,24 @@ impl Changes {
         let Some(file) = self.edits_in(found, change, file)? else { return Ok(None) };
         let added = file.edits.iter().flat_map(|edit| &edit.added).find(|(_, number)| *number == line);
         Ok(added.map(|(text, _)| text.clone()).filter(|text| file.tells_when_added(text)))
+    }
+
+    /// The line that a finding cites, if its change wrote it and its base lacks it.
+    pub fn passage_of(&mut self, found: &Loop<'_>, finding: &Finding) -> Result<Option<Passage>> {
+        let (Some(file), Some(line)) = (&finding.text.file, finding.text.line) else { return Ok(None) };
+        let Some(file) = self.edits_in(found, finding.cites.change(), file)? else { return Ok(None) };
+        Ok(file.edit_at(Some(line)).and_then(|edit| {
+            let lines: Vec<&str> = edit.added.iter().map(|(text, _)| text.as_str()).collect();
+            let at = edit.added.iter().position(|(text, number)| *number == line && file.tells_when_added(text))?;
+            Passage::around(&lines, at)
+        }))
+    }
+
+    pub fn find_passage(&mut self, found: &Loop<'_>, change: &Change, passage: &Passage) -> Result<Option<Location>> {
+        if !self.written.contains_key(change) {
+            self.written.insert(change.clone(), Written::read(found, change)?);
+        }
+        Ok(self.written[change].find(passage))
     }
 
     /// Where the change writes a line that its base lacks.
@@ -304,7 +322,22 @@ pub fn locate(
             }
         }
     }
-    Ok(found)
+    match (found, theirs.passage_of(source, finding)?) {
+        (None, Some(passage)) => ours.find_passage(target, change, &passage),
+        (found, _) => Ok(found),
+    }
+}
+
+/// Whether `change` of the loop `target` writes the very line that a finding of the loop `source` cites, in its file.
+pub fn has_cited_line(
+    (source, theirs): (&Loop<'_>, &mut Changes),
+    finding: &Finding,
+    (target, ours): (&Loop<'_>, &mut Changes),
+    change: &Change,
+) -> Result<bool> {
+    let (Some(file), Some(line)) = (&finding.text.file, finding.text.line) else { return Ok(false) };
+    let Some(text) = theirs.added_at(source, finding.cites.change(), file, line)? else { return Ok(false) };
+    Ok(ours.number_of_added(target, change, file, &text)?.is_some())
 }
 
 /// Whether a change may have begun as the snapshot's work: it has that work's commits, or a commit with its file.

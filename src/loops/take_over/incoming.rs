@@ -19,7 +19,8 @@ pub fn take_over_findings(current: &mut Loop<'_>, work: &CurrentChange) -> Resul
         return Ok(None);
     }
     let (mut ours, mut has_taken) = (Changes::default(), false);
-    for other in promising_loops(current, change)?.iter().filter(|other| other.ledger.followed_by.is_empty()) {
+    for other in promising_loops(current, change, &mut ours)?.iter().filter(|other| other.ledger.followed_by.is_empty())
+    {
         let mut theirs = Changes::default();
         for finding in other.ledger.findings.iter().filter(|finding| stands_against(other, finding, change)) {
             let mut locate =
@@ -43,7 +44,7 @@ pub fn take_over_findings(current: &mut Loop<'_>, work: &CurrentChange) -> Resul
     Ok(Some(work))
 }
 
-fn promising_loops<'r>(current: &Loop<'r>, change: &Change) -> Result<Vec<Loop<'r>>> {
+fn promising_loops<'r>(current: &Loop<'r>, change: &Change, ours: &mut Changes) -> Result<Vec<Loop<'r>>> {
     let (changes, tree) = (candidate::under_review(current, change)?, oid(&change.tree)?);
     let names: HashSet<&str> = changes.iter().map(|changed| changed.name.as_str()).collect();
     let adds_a_file = changes.iter().any(|changed| changed.old.is_none());
@@ -52,6 +53,7 @@ fn promising_loops<'r>(current: &Loop<'r>, change: &Change) -> Result<Vec<Loop<'
     index::other_loops(current, |entry: &Entry| {
         entry.files.iter().any(|file| names.contains(file.as_str()) || may_have_moved(file))
             || entry.objected_to.iter().any(|objected| fingerprints.contains(objected))
+            || entry.passages.iter().any(|passage| !matches!(ours.find_passage(current, change, passage), Ok(None)))
     })
 }
 

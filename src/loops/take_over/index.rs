@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::hunks;
+use super::passages::Passage;
 use super::returning::FixedLine;
 use crate::git::diff;
 use crate::loops::rename::Branches;
@@ -25,6 +26,8 @@ pub struct Entry {
     pub blocking: Vec<FindingKey>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub files: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passages: Vec<Passage>,
     /// The changes on which a material finding was open at some time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub objected_to: Vec<u32>,
@@ -32,6 +35,12 @@ pub struct Entry {
     pub fixed: Vec<FixedLine>,
     /// The changes that it has approved, or may be about to.
     pub approvable: Vec<u32>,
+    /// The [`file_fingerprint`] of each file in those changes.
+    pub approvable_files: BTreeSet<u32>,
+}
+
+pub fn file_fingerprint(name: &str) -> u32 {
+    fingerprint(name) as u32
 }
 
 /// Of a change's tree, and of the names of its files. Two changes that are the same share at least one of them.
@@ -59,12 +68,17 @@ impl Entry {
             anyhow::Ok(each.concat())
         };
         entry.approvable = of_each(approvable(found).collect())?;
+        for change in approvable(found).map(Snapshot::change).collect::<HashSet<_>>() {
+            let files = candidate::under_review(found, change)?;
+            entry.approvable_files.extend(files.iter().map(|changed| file_fingerprint(&changed.name)));
+        }
         let material = ledger.findings.iter().filter(|finding| finding.is_material());
         entry.objected_to = of_each(material.flat_map(|finding| finding.objected_to()).collect())?;
         let mut changes = hunks::Changes::default();
         for finding in ledger.blocking() {
             entry.blocking.push(finding.key.clone());
             entry.files.extend(hunks::files_of(found, finding, &mut changes)?);
+            entry.passages.extend(changes.passage_of(found, finding)?);
         }
         for finding in &ledger.findings {
             entry.fixed.extend(FixedLine::of(found, finding, &mut changes)?);
@@ -74,7 +88,7 @@ impl Entry {
 }
 
 /// The loops of other branches whose entry is promising. Loops of one branch answer to each other already.
-pub fn other_loops<'r>(current: &Loop<'r>, is_promising: impl Fn(&Entry) -> bool) -> Result<Vec<Loop<'r>>> {
+pub fn other_loops<'r>(current: &Loop<'r>, is_promising: impl FnMut(&Entry) -> bool) -> Result<Vec<Loop<'r>>> {
     let is_elsewhere = |other: &Loop<'_>| {
         let contract = &current.ledger.contract;
         !contract.follows.iter().any(|id| id == other.id())

@@ -1,7 +1,7 @@
 //! A finding follows its code into the loops of other branches.
 //!
 //! Loop A has an open blocker, and `git switch -c` takes the code to loop B. When B records a snapshot, it finds the
-//! blocker's hunk in its own change and takes the finding over (`incoming`). If B had approved that very change before
+//! blocker's hunk in its own change and takes the finding over (`incoming`). If B had approved that change or line before
 //! A's reviewer objected, A hands the finding to B as it records it (`outgoing`). Either way B's own ledger then holds
 //! the finding, so the gate and `status` need not look at A. A finding that was fixed comes back with its line
 //! (`returning`).
@@ -10,6 +10,7 @@ mod hunks;
 mod incoming;
 mod index;
 mod outgoing;
+mod passages;
 mod returning;
 
 use anyhow::Result;

@@ -27,8 +27,11 @@ pub fn stage_in_other_loops<'r>(current: &mut Loop<'r>) -> Result<Vec<Loop<'r>>>
     for same in objections.chunk_by(|(_, a), (_, b)| a.snapshot.id == b.snapshot.id) {
         fingerprints.extend(index::fingerprints(current, same[0].1.snapshot.change())?);
     }
+    let files = objections.iter().filter_map(|(finding, _)| finding.text.file.as_deref());
+    let files: Vec<u32> = files.map(index::file_fingerprint).collect();
     let mut others = index::other_loops(current, |entry: &Entry| {
         entry.approvable.iter().any(|approvable| fingerprints.contains(approvable))
+            || files.iter().any(|file| entry.approvable_files.contains(file))
             || answered.iter().any(|finding| entry.blocking.contains(&finding.key))
     })?;
 
@@ -36,8 +39,17 @@ pub fn stage_in_other_loops<'r>(current: &mut Loop<'r>) -> Result<Vec<Loop<'r>>>
     for other in &mut others {
         let mut theirs = Changes::default();
         for same in objections.chunk_by(|(_, a), (_, b)| a.snapshot.id == b.snapshot.id) {
-            let Some(snapshot) = same_change_in(other, &same[0].1.snapshot) else { continue };
+            let objected = same[0].1.snapshot.change();
+            let same_change =
+                index::approvable(other).find(|theirs| is_same_change(other, theirs.change(), objected)).cloned();
             for &(finding, update) in same {
+                // In another change it takes the cited line: work that was added next to approved code ends no approval.
+                let has_line = |snapshot: &&Snapshot| {
+                    hunks::has_cited_line((current, &mut ours), finding, (other, &mut theirs), snapshot.change())
+                        .unwrap_or(false)
+                };
+                let snapshot = same_change.clone().or_else(|| index::approvable(other).find(has_line).cloned());
+                let Some(snapshot) = snapshot.filter(|_| !is_merged(other).unwrap_or(false)) else { continue };
                 // Only a new objection overrules the answer that the other loop got.
                 let is_news = |known: &Finding| known.closed_on().next().is_some() && !finding.is_take_over(update);
                 if other.ledger.finding_by_key(&finding.key).is_none_or(is_news) {
@@ -70,11 +82,7 @@ fn elsewhere(found: &Loop<'_>, finding: &Finding) -> Action {
     })
 }
 
-/// The other loop's snapshot of this change, if it has or may get an approval that the gate still needs.
-fn same_change_in(other: &Loop<'_>, snapshot: &Snapshot) -> Option<Snapshot> {
-    let same = index::approvable(other).find(|theirs| is_same_change(other, theirs.change(), snapshot.change()))?;
-    let is_merged = || {
-        anyhow::Ok(delivery::is_delivered(other)? && prune::has_reached(other, prune::trusted_default(other.repo)?)?)
-    };
-    (!is_merged().unwrap_or(false)).then(|| same.clone())
+/// The gate no longer needs this loop's approvals.
+fn is_merged(other: &Loop<'_>) -> Result<bool> {
+    Ok(delivery::is_delivered(other)? && prune::has_reached(other, prune::trusted_default(other.repo)?)?)
 }
