@@ -101,6 +101,8 @@ fn what_is_there_to_be_read_goes_through_git_s_pager() {
 #[test]
 fn status_starts_no_process_to_choose_its_look() {
     let repo = with_blocker();
+    // To hash an edited file, a snapshot asks `git config` which hooks to turn off.
+    repo.commit("Work");
     repo.run("status").exits(0);
     let trace = repo.world.path("trace");
     let traced = |command: &str| {
