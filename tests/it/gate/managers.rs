@@ -84,27 +84,27 @@ fn pre_commit_gates_the_ref_that_it_shows_and_says_so() {
     use_published_hook(&site);
     site.sh("pre-commit install").exits(0);
     // pre-commit prints on stdout what its hooks say on either stream.
-    let refused = || {
+    let refused = |branch: &str| {
         let before = site.origin.git("for-each-ref");
-        let refusal = site.try_git("push origin work").exits(1).says_on_stdout("review-loop refuses");
-        refusal.says_on_stdout("only refs/heads/work is judged");
+        let refusal = site.try_git(&format!("push origin {branch}")).exits(1).says_on_stdout("review-loop refuses");
+        refusal.says_on_stdout(&format!("only refs/heads/{branch} is judged"));
         assert_eq!(site.origin.git("for-each-ref"), before);
     };
     site.change("count = 1");
     site.git("commit -am Count");
-    refused();
+    refused("work");
     site.run("run --commits").exits(0);
     site.passes("origin HEAD");
     site.change("unseen");
     site.commit("Unseen");
-    refused();
+    refused("work");
     site.sh("REVIEW_LOOP_DRAFT=1 git push origin work").exits(0).says_on_stdout("is unreviewed");
     site.run("run").exits(0);
     site.passes("origin work:main");
 
     site.sh("git checkout --orphan pages; git commit -m Pages").exits(0);
     site.sh("echo unseen >lib.py; git commit -am Unseen").exits(0);
-    site.refused("origin pages");
+    refused("pages");
 }
 
 #[test]

@@ -122,7 +122,7 @@ fn assert_recovers(repo: &Repo, reviewer: &Scripted) {
 fn a_reply_survives_a_limit_on_file_size() {
     let mut rng = fastrand::Rng::with_seed(3);
     let noise: String = (0..200_000).map(|at| if at % 9 == 0 { ' ' } else { rng.lowercase() }).collect();
-    let (repo, reviewer) = changed(&[&format!("{noise}\n\n{BLOCKER}")]);
+    let (repo, reviewer) = changed(&[&format!("{BLOCKER}\n  {noise}")]);
     repo.run("start -m Count").exits(0);
     repo.sh("ulimit -f 64; git review-loop round")
         .exits(2)
