@@ -5,6 +5,7 @@ pub mod baseline;
 pub mod completion;
 pub mod doctor;
 mod files;
+mod gate_table;
 pub mod init;
 mod lookup;
 pub mod man;

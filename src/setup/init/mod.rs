@@ -1,5 +1,6 @@
 //! The first `.review-loop.toml`: the first installed agent, and those of the project's linters and tests that run here.
 
+pub mod ci;
 mod node;
 mod project;
 mod python;

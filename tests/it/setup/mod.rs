@@ -1,6 +1,7 @@
 //! Setting the tool up: for a repository, a coding agent, a shell and `man`.
 
 mod agent;
+mod ci;
 mod completions;
 mod doctor;
 mod init;
