@@ -8,7 +8,11 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-pub const TOOL: &str = env!("CARGO_BIN_EXE_git-review-loop");
+/// Cargo builds the benchmark again when the variable changes.
+pub const TOOL: &str = match option_env!("REVIEW_LOOP_BENCH_BIN") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_git-review-loop"),
+};
 pub const FILES: usize = 100_000;
 pub const APPROVE: &str = "cat >/dev/null; echo VERDICT: APPROVE";
 
