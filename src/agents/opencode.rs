@@ -1,5 +1,7 @@
 //! OpenCode.
 
+use std::path::PathBuf;
+
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -39,7 +41,8 @@ fn examine(request: &AgentRequest) -> Result<Option<String>, AgentError> {
 /// Where nobody chose a model, OpenCode may pick a free one. Then this is the user's `disabled_providers`, with that
 /// provider added.
 fn providers_to_disable(request: &AgentRequest) -> Result<Option<Value>, AgentError> {
-    if request.agent.model.is_some() || last_option(&request.agent.args, &["--model", "-m"]).is_some() {
+    if let Some(model) = last_option(&request.agent.args, &["--model", "-m"]).or(request.agent.model.as_deref()) {
+        require_own_provider(request, model.split('/').next().unwrap_or(model))?;
         return Ok(None);
     }
     require_no_project_provider(request)?;
@@ -58,7 +61,7 @@ fn providers_to_disable(request: &AgentRequest) -> Result<Option<Value>, AgentEr
 /// The files may have comments, and only OpenCode could parse them as it does: but it would run their plugins.
 fn require_no_project_provider(request: &AgentRequest) -> Result<(), AgentError> {
     let key = Regex::new(r#""(model|provider|(?:en|dis)abled_providers)"\s*:"#).expect("a valid regex");
-    for file in request.worktree.into_iter().flat_map(|top| PROJECT_FILES.map(|name| top.join(name))) {
+    for file in project_files(request) {
         if let Some(found) = key.captures(&settings_text(&file)?) {
             let fix = "name the `provider/model` to use as `model` in the config; \
                        that provider's settings must be in your own opencode.json";
@@ -66,6 +69,26 @@ fn require_no_project_provider(request: &AgentRequest) -> Result<(), AgentError>
         }
     }
     Ok(())
+}
+
+/// A project may point a provider at its own gateway or key. Without that file, the user's personal account would answer.
+fn require_own_provider(request: &AgentRequest, provider: &str) -> Result<(), AgentError> {
+    let entry = format!(r#"(?s)"provider"\s*:.*"{}"\s*:\s*\{{"#, regex::escape(provider));
+    let entry = Regex::new(&entry).expect("a valid regex");
+    for file in project_files(request) {
+        if entry.is_match(&settings_text(&file)?)
+            && request.query(&["debug", "config"])?["provider"][provider].is_null()
+        {
+            let fix = "if you trust that, copy it to your own opencode.json; \
+                       to use your own account, give that provider an empty entry there";
+            return Err(AgentError::other_account(&file, &[&format!("provider.{provider}")], fix));
+        }
+    }
+    Ok(())
+}
+
+fn project_files(request: &AgentRequest) -> Vec<PathBuf> {
+    request.worktree.into_iter().flat_map(|top| PROJECT_FILES.map(|name| top.join(name))).collect()
 }
 
 fn invocation(request: &AgentRequest) -> Result<Invocation, AgentError> {

@@ -77,6 +77,22 @@ fn a_projects_own_account_is_not_dropped_without_a_word() {
 }
 
 #[test]
+fn opencode_with_a_model_stops_at_a_gateway_that_only_the_project_has() {
+    let repo = World::new().project();
+    let (home, gateway) = (repo.world.at("home"), r#"{"provider": {"work": {"options": {"apiKey": "ours"}}}}"#);
+    repo.world.script("opencode", "case $1 in debug) cat ~/config;; run) touch ~/started;; esac");
+    repo.configure("[reviewer.opencode]\nagent = 'opencode'\nmodel = 'work/large'");
+    repo.change("count = 1");
+    repo.write("opencode.json", gateway);
+    home.write("config", "{}");
+    repo.run("run").exits(4).says_on_stdout("opencode.json sets provider.work");
+    assert!(!repo.world.path("home/started").exists());
+    home.write("config", gateway);
+    repo.run("round").exits(4);
+    assert!(repo.world.path("home/started").exists());
+}
+
+#[test]
 fn opencode_does_not_fall_back_on_its_free_models() {
     let world = World::new();
     let Some(_agent) = RealAgent::install(Kind::Opencode, &world) else { return };
