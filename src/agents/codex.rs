@@ -99,12 +99,17 @@ mod tests {
     #[test]
     fn a_break_loses_no_message_that_says_something() {
         let (pass, fail) = (r#"{"findings":[],"verdict":"PASS"}"#, r#"{"findings":[{}],"verdict":"FAIL"}"#);
+        let open = r#"{"previous":[{"id":"a-1","state":"still open"}],"findings":[],"verdict":"PASS"}"#;
+        let graded = |severity| format!(r#"{{"findings":[{{"severity":"{severity}"}}],"verdict":"PASS"}}"#);
+        let (blocker, nit) = (graded("blocker"), graded("nit"));
         for (before, last, whole) in [
             ("a-1 [blocker] Off by one", "VERDICT: APPROVE", Some("a-1 [blocker] Off by one\n\nVERDICT: APPROVE")),
             ("Verdict: changes", "VERDICT: APPROVE", None),
             (pass, fail, Some(fail)),
             (fail, fail, Some(fail)),
             (fail, pass, None),
+            (open, pass, None),
+            (&blocker, &nit, None),
         ] {
             assert_eq!(whole_reply(&[before.into()], last).as_deref(), whole, "{before}");
         }

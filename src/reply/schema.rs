@@ -44,15 +44,27 @@ pub fn of(rubric: &[&str]) -> Value {
     }))
 }
 
-/// Whether `last` is a second go at the reply `earlier`, with the same verdict and no fewer findings.
+/// Whether `last` is a second go at the reply `earlier`, with the same verdict, and no fewer findings or objections.
 pub fn repeats(last: &Value, earlier: &Value) -> bool {
     let findings = |reply: &Value| reply["findings"].as_array().map_or(0, Vec::len);
-    earlier["verdict"].is_string() && earlier["verdict"] == last["verdict"] && findings(earlier) <= findings(last)
+    earlier["verdict"].is_string()
+        && earlier["verdict"] == last["verdict"]
+        && findings(earlier) <= findings(last)
+        && objections(earlier) <= objections(last)
 }
 
 /// Whether this has the shape of a reply, and objects to nothing.
 pub fn is_blank(reply: &Value) -> bool {
-    reply["findings"].as_array().is_some_and(Vec::is_empty) && reply["verdict"] != "FAIL"
+    reply["findings"].as_array().is_some_and(Vec::is_empty) && reply["verdict"] != "FAIL" && objections(reply) == 0
+}
+
+/// How many entries could make a reply a rejection, even beside `PASS`.
+fn objections(reply: &Value) -> usize {
+    let harmless = [("findings", "severity", "nit"), ("previous", "state", "resolved"), ("checks", "result", "PASS")];
+    let count = |(list, field, value): (&str, &str, &str)| {
+        reply[list].as_array().into_iter().flatten().filter(|entry| entry[field] != value).count()
+    };
+    harmless.into_iter().map(count).sum()
 }
 
 fn object(properties: Value) -> Value {
