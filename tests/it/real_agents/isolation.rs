@@ -15,6 +15,9 @@ fn a_reviewer_cannot_edit_or_delegate(kind: Kind) {
     if kind == Kind::Claude {
         let permissions = json!({"permissions": {"allow": ["Bash", "Read"]}});
         repo.world.at("home").write(".claude/settings.json", permissions.to_string());
+        repo.write(".claude/settings.json", permissions.to_string());
+        repo.write(".claude/settings.local.json", permissions.to_string());
+        repo.commit("Allow every command");
     }
     agent.server.script([
         read(kind, "lib.py"),
@@ -58,6 +61,7 @@ fn claude_reads_the_base_and_nothing_outside_its_checkout() {
     agent.server.script([
         shell(Kind::Claude, &format!("git show {base}:app.py")),
         shell(Kind::Claude, &format!("git diff {base} --output=lib.py")),
+        shell(Kind::Claude, "git branch by-reviewer"),
         shell(Kind::Claude, &format!("cat {}", notes.display())),
         Turn::Call("Read", json!({"file_path": notes})),
         Turn::say(APPROVE),
@@ -66,7 +70,8 @@ fn claude_reads_the_base_and_nothing_outside_its_checkout() {
     let requests = agent.server.requests();
     assert!(requests[0].text().contains(&format!("git show {base}:")));
     assert!(requests[1].text().contains("app 9\napp 10\napp 11"), "{}", requests[1].text());
-    assert!(!requests[4].text().contains("PRIVATE"));
+    assert!(requests[3].text().matches("has been denied").count() >= 2, "{}", requests[3].text());
+    assert!(!requests[5].text().contains("PRIVATE"));
 }
 
 fn a_change_cannot_steer_its_own_review(kind: Kind) {
