@@ -1,5 +1,7 @@
 //! The JSON form.
 
+use std::collections::HashSet;
+
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
@@ -125,7 +127,7 @@ fn review(object: &Object, parsed: &mut ParsedReply) -> Result<(), Unreadable> {
     let listed = first..parsed.claims.len().min(first + super::MAX_FINDINGS);
     for item in list(object, "checks", parsed) {
         let Some((text, evidence)) = failed_check(item, parsed) else { continue };
-        if !is_explained(evidence, &parsed.claims[listed.clone()], approves, parsed) {
+        if let Some(text) = unexplained(text, evidence, &parsed.claims[listed.clone()], approves, parsed) {
             parsed.claims.push(Claim { text, wording: Wording::Known });
         }
     }
@@ -152,18 +154,33 @@ fn review(object: &Object, parsed: &mut ParsedReply) -> Result<(), Unreadable> {
     Ok(())
 }
 
-/// Whether a failed row of the rubric, with this evidence, is about a finding that the reply lists or keeps open.
-fn is_explained(evidence: &str, listed: &[Claim], approves: bool, parsed: &ParsedReply) -> bool {
-    let is_material = |claim: &&Claim| claim.text.severity >= Severity::Should;
+/// A failed row of the rubric, at the first of its places that no finding which the reply lists or keeps open cites.
+fn unexplained(
+    row: FindingText,
+    evidence: &str,
+    listed: &[Claim],
+    approves: bool,
+    parsed: &ParsedReply,
+) -> Option<FindingText> {
+    let is_material = |text: &&FindingText| text.severity >= Severity::Should;
+    let listed = || listed.iter().map(|claim| &claim.text);
     let mut places = location::all_within(evidence).peekable();
     if places.peek().is_none() {
-        return parsed.answers.keeps_material_open() || listed.iter().any(|claim| is_material(&claim));
+        return (!parsed.answers.keeps_material_open() && !listed().any(|text| is_material(&text))).then_some(row);
     }
-    places.any(|place| {
+    let details = listed().filter(is_material).filter_map(|text| text.detail.as_deref());
+    let in_details: HashSet<_> = details.flat_map(location::all_within).collect();
+    let place = places.find(|place| {
         // An open finding's line may have moved since it was raised.
-        parsed.answers.kept_open().any(|open| open.severity >= Severity::Should && place.is_in_file_of(open))
-            || listed.iter().filter(|claim| approves || is_material(claim)).any(|claim| place.is_of(&claim.text))
-    })
+        !(parsed.answers.kept_open().filter(is_material).any(|open| place.is_in_file_of(open))
+            || listed().any(|text| (approves || is_material(&text)) && place.is_of(text))
+            || in_details.contains(place))
+    })?;
+    if place.is_of(&row) {
+        return Some(row);
+    }
+    let builder = FindingBuilder { place: Some(place), detail: evidence.into(), ..FindingBuilder::new(row.severity) };
+    Some(FindingBuilder { title: row.title, category: row.category, ..builder }.finish())
 }
 
 fn list<'a>(object: &'a Object, key: &str, parsed: &mut ParsedReply) -> &'a [Value] {

@@ -3,7 +3,7 @@
 use super::text::{after_word, skip_gap};
 use crate::model::FindingText;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Location {
     pub file: String,
     pub line: Option<u32>,

@@ -74,6 +74,13 @@ pub fn read(reply: &str, asked: &ReplyContext) -> Result<Reply, Unreadable> {
     read_draft(reply, asked)?.settle(Some(reply), asked)
 }
 
+/// The material findings that `read` would close, though the reply says more of them than that they are resolved.
+pub fn unconfirmed(reply: &str, asked: &ReplyContext) -> Vec<String> {
+    let (Ok(draft), Ok(taken)) = (read_draft(reply, asked), read(reply, asked)) else { return Vec::new() };
+    let doubtful = draft.answers.into_iter().filter(|given| given.needs_confirming).map(|given| given.answer.id);
+    doubtful.filter(|id| taken.answers.iter().any(|answer| answer.id == *id && answer.resolved)).collect()
+}
+
 /// Reads a reply in the lines, JSON or markdown form. An error means that it is no review at all.
 pub fn read_draft(reply: &str, asked: &ReplyContext) -> Result<Draft, Unreadable> {
     let reply = text::clean(reply);

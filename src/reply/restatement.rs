@@ -62,8 +62,10 @@ impl Draft {
         let mut reply = second.into_reply();
         let is_material = |text: &FindingText| text.severity >= asked.blocking;
         let mut restated: Vec<&FindingText> = reply.findings.iter().filter(|text| is_material(text)).collect();
-        let understood = self.claims.into_iter().filter(|claim| claim.wording == Wording::Known);
-        let mut dropped: Vec<FindingText> = understood.map(|claim| claim.text).filter(is_material).collect();
+        let (understood, mut ungraded): (Vec<_>, Vec<_>) =
+            self.claims.into_iter().partition(|claim| claim.wording == Wording::Known);
+        let mut dropped: Vec<FindingText> =
+            understood.into_iter().map(|claim| claim.text).filter(is_material).collect();
         // One restated finding stands for one of the first reply: that with its title, or else one at its place.
         let tests: [fn(&FindingText, &FindingText) -> bool; 2] =
             [|a, b| a.title == b.title && a.file == b.file, |a, b| (&a.file, a.line) == (&b.file, b.line)];
@@ -72,7 +74,12 @@ impl Draft {
                 restated.iter().position(|new| is_same(old, new)).map(|at| restated.remove(at)).is_none()
             });
         }
+        // `[security]` may have been forgotten, or `[praise]` rightly left out: so it is shown, and does not block.
+        // Beside an approval, such a line with no fix only tells what was checked.
+        ungraded.retain(|old| self.stance != Stance::Approves || old.text.fix.is_some());
+        ungraded.retain(|old| !reply.findings.iter().any(|new| tests.iter().any(|is_same| is_same(&old.text, new))));
         reply.findings.extend(dropped);
+        reply.findings.extend(ungraded.into_iter().map(|old| FindingText { severity: Severity::Nit, ..old.text }));
         self.answers.into_iter().for_each(|given| carry_over(given, &mut reply.answers));
         match whole {
             Some(whole) => reply.findings.push(whole),
@@ -109,7 +116,12 @@ impl Draft {
     fn as_finding(&self, asked: &ReplyContext) -> FindingText {
         let weight = |other: &&OtherText| (location::within(&other.text).is_some(), other.mark);
         let line = self.other_text.iter().rev().max_by_key(weight).map(|other| unquoted(&other.text));
-        let line = line.or(self.claims.first().map(|claim| &*claim.text.title)).unwrap_or("see the reply");
+        let answer = self.answers.iter().find(|given| given.needs_confirming);
+        let answer = answer.and_then(|it| Some(format!("{} resolved: {}", it.answer.id, it.answer.reason.as_ref()?)));
+        let line = line
+            .or(answer.as_deref())
+            .or(self.claims.first().map(|claim| &*claim.text.title))
+            .unwrap_or("see the reply");
         let marks = self.other_text.iter().filter_map(|other| other.mark);
         let severity = marks.fold(asked.blocking.max(Severity::Should), Severity::max);
         let title = format!("Not in the form: {}", excerpt(&line.replace("**", "")));

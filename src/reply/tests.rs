@@ -153,6 +153,29 @@ fn a_restatement_cannot_drop_or_lower_a_material_finding_that_was_understood() {
 }
 
 #[test]
+fn a_finding_with_an_unknown_tag_is_not_lost_in_a_restatement() {
+    let first = "[security] a.rs:1 Injection. Fix: quote\n[perf] b.rs:2 Slow. Fix: cache\nVERDICT: APPROVE";
+    let reply = settled(first, "[nit] b.rs:2 It is slow.\nVERDICT: APPROVE").unwrap();
+    assert_eq!((titles(&reply), reply.findings[1].severity), (vec!["It is slow.", "Injection."], Severity::Nit));
+}
+
+#[test]
+fn a_failed_row_is_a_finding_unless_findings_cite_each_of_its_places() {
+    let places = |verdict: &str, severity: &str, detail: &str| {
+        let reply = serde_json::json!({
+            "verdict": verdict,
+            "checks": [{"criterion": "Security", "result": "FAIL", "evidence": "a.rs:1 is vague, and b.rs:9 injects"}],
+            "findings": [{"severity": severity, "file": "a.rs", "line": 1, "title": "Vague", "detail": detail}],
+        });
+        let findings = read_after(&[], &reply.to_string()).unwrap().findings;
+        findings.iter().map(|it| format!("{} {}", it.severity, it.place().unwrap())).collect::<Vec<_>>()
+    };
+    assert_eq!(places("PASS", "nit", ""), ["nit a.rs:1", "should b.rs:9"]);
+    assert_eq!(places("FAIL", "should", ""), ["should a.rs:1", "should b.rs:9"]);
+    assert_eq!(places("FAIL", "should", "It reaches b.rs:9."), ["should a.rs:1"]);
+}
+
+#[test]
 fn a_rejection_that_is_not_restated_is_kept_whole_and_resolves_nothing_in_doubt() {
     let first =
         "a-1 resolved for GET\na-2 resolved: mostly\n\nThanks.\nBut app.py:10 drops the last row.\nVERDICT: CHANGES";

@@ -125,17 +125,12 @@ impl Asker<'_> {
     }
 }
 
-fn context(brief: &Brief, blocking: Severity) -> ReplyContext<'_> {
+pub fn context(brief: &Brief, blocking: Severity) -> ReplyContext<'_> {
     ReplyContext { blocking, earlier: &brief.earlier, must_answer: &brief.must_answer, brief: &brief.text }
 }
 
-/// Reads the reply of a manual reviewer, whom nobody can ask to restate it.
-pub fn read(text: &str, brief: &Brief, blocking: Severity) -> Result<Reply, Unreadable> {
-    Ok(for_the_record(reply::read(text, &context(brief, blocking))?, brief))
-}
-
 /// A reply is redacted after it is read, as redaction could change its meaning.
-fn for_the_record(Reply { findings: claims, answers: words }: Reply, brief: &Brief) -> Reply {
+pub fn for_the_record(Reply { findings: claims, answers: words }: Reply, brief: &Brief) -> Reply {
     // In a split brief, only the part that was asked about a finding can resolve it.
     let counts = |answer: &FindingAnswer| !answer.resolved || !brief.elsewhere.contains(&answer.id);
     let words = words

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::brief::{Brief, DiffPart};
+use super::guards::failure;
 use super::resolve_commands::ResolvedCommands;
 use super::round::{Diffs, Prepared, RoundOptions};
 use super::run_reviewer::{ReviewJob, ReviewerRun};
@@ -10,11 +11,13 @@ use super::sanitize::{sanitize_output, without_dir};
 use super::{Observer, ask_part, record_review, round};
 use crate::config::Reviewer;
 use crate::error::refuse;
-use crate::hint::{hint, tool};
+use crate::hint::{Command, hint, tool};
 use crate::loops::{Loop, candidate, decisions, lock, next};
-use crate::model::{Body, EventId, Failure, IssuedBrief, Review, ReviewerSpec, RoundAction, RoundStart};
-use crate::reply::Unreadable;
-use crate::util::short;
+use crate::model::{
+    Body, EventId, Failure, IssuedBrief, Reply, Review, ReviewerSpec, RoundAction, RoundStart, Snapshot,
+};
+use crate::reply::{self, ReplyContext, Unreadable};
+use crate::util::{join_truncated, short};
 
 pub struct BriefOutput {
     pub text: String,
@@ -141,23 +144,45 @@ pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, submission: Submis
         round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);
     let top = current.repo.top().unwrap_or(std::path::Path::new(""));
     let brief = Brief { text: text.clone(), ..asked };
-    let reply = &match submission {
-        Submission::Reply(reply) => reply,
+    let (reply, before) = &match submission {
+        Submission::Reply(reply) => (reply, failed_reply(current, &assignment.reviewer, &snapshot)?),
         Submission::Approval => {
-            brief.must_answer.iter().map(|id| format!("{id} resolved\n")).collect::<String>() + "VERDICT: APPROVE\n"
+            let answers: String = brief.must_answer.iter().map(|id| format!("{id} resolved\n")).collect();
+            (answers + "VERDICT: APPROVE\n", None)
         }
     };
-    let parsed = ask_part::read(&without_dir(reply, top), &brief, current.ledger.contract.policy.blocking);
-    // The brief still waits, so the reviewer restates its reply by submitting again.
-    let parsed = parsed.map_err(|unreadable| match unreadable {
-        Unreadable::Unable(_) => Failure::from(unreadable),
-        Unreadable::Malformed(_) => {
-            let again = tool!(Submit, &assignment.reviewer, "--brief", short(round));
-            let hint = hint!("have it put in the form that the brief ends with, and hand that in with ", again);
-            Failure { hint: Some(hint.to_string()), ..Failure::from(unreadable) }
-        }
-    });
+    let asked = ask_part::context(&brief, current.ledger.contract.policy.blocking);
+    let again = tool!(Submit, &assignment.reviewer, "--brief", short(round));
+    let parsed = read(&without_dir(reply, top), before.as_deref(), &asked, again)
+        .map(|reply| ask_part::for_the_record(reply, &brief));
     let run = ReviewerRun::new(parsed, vec![(text, sanitize_output(reply, top))]);
     let job = ReviewJob { assignment: assignment.clone(), reviewer, briefs: vec![brief] };
     record_review::record(current, round, &snapshot, &job, run)
+}
+
+/// What this reviewer last handed in, if it was about the same code and was not taken.
+fn failed_reply(current: &Loop<'_>, name: &str, snapshot: &Snapshot) -> Result<Option<String>> {
+    let last = current.ledger.reviews.iter().rfind(|recorded| recorded.review.reviewer == name);
+    let failed = last.filter(|last| last.review.failure().is_some() && last.snapshot.change() == snapshot.change());
+    failed.and_then(|it| it.review.exchanges.last()).map_or(Ok(None), |exchange| current.store.text(&exchange.reply))
+}
+
+/// A reply in doubt is read as if it had been repeated, unless that would close a finding on words that may hold a
+/// reservation. The brief then still waits, and the next reply is the restatement of the one `before`.
+fn read(text: &str, before: Option<&str>, asked: &ReplyContext, again: Command) -> Result<Reply, Failure> {
+    let first = before.filter(|before| !reply::unconfirmed(before, asked).is_empty());
+    let unconfirmed = reply::unconfirmed(text, asked);
+    if first.is_none() && !unconfirmed.is_empty() {
+        let why = format!("its words after `resolved` may hold a reservation about {}", join_truncated(&unconfirmed));
+        let ask = "ask whether that is wholly fixed, or `still open`; then hand in the whole reply again with ";
+        return Err(failure(why, Some(hint!(ask, again))));
+    }
+    let settled = reply::read_draft(first.unwrap_or(text), asked).and_then(|draft| draft.settle(Some(text), asked));
+    settled.map_err(|unreadable| match unreadable {
+        Unreadable::Unable(_) => Failure::from(unreadable),
+        Unreadable::Malformed(_) => {
+            let hint = hint!("have it put in the form that the brief ends with, and hand that in with ", again);
+            Failure { hint: Some(hint.to_string()), ..Failure::from(unreadable) }
+        }
+    })
 }

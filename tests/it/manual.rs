@@ -87,3 +87,24 @@ fn a_person_rejects_in_prose_and_approves_with_a_flag() {
     repo.run("submit lead --approve").exits(0).says_on_stdout("converged");
     assert_eq!(repo.findings(), ["lead-1 should resolved"]);
 }
+
+#[test]
+fn words_after_resolved_close_a_finding_only_once_they_are_confirmed() {
+    let reservation = "lead-1 resolved: GET is capped. POST can wait for ever.\nVERDICT: APPROVE";
+    let with_a_finding = "lead-1 resolved: capped\n[should] app.py:20 It leaks.\nVERDICT: CHANGES";
+    for (first, second, exit, findings) in [
+        (reservation, "lead-1 still open: POST\nVERDICT: CHANGES", 1, &["lead-1 blocker open"][..]),
+        (reservation, reservation, 0, &["lead-1 blocker resolved"]),
+        (with_a_finding, "lead-1 resolved\nVERDICT: APPROVE", 1, &["lead-1 blocker open", "lead-2 should open"]),
+    ] {
+        let repo = with_lead();
+        repo.run("start").exits(0);
+        repo.run("brief lead").exits(0);
+        submit(&repo, "", BLOCKER).exits(1);
+        repo.change("count = 0");
+        repo.run("brief lead").exits(0);
+        submit(&repo, "", first).exits(4).says_on_stdout("reservation about lead-1");
+        submit(&repo, "", second).exits(exit);
+        assert_eq!(repo.findings(), findings);
+    }
+}
