@@ -43,7 +43,7 @@ pub struct Args {
     /// A shell command that fails without the fix, and passes with it
     #[arg(long, value_name = "COMMAND", value_parser = non_blank)]
     proof: Option<String>,
-    /// The proof's new or changed test files, or their folders
+    /// The proof's new or changed test files, or their folders [default: the changed files that are named like tests]
     #[arg(value_name = "TESTFILE", last = true)]
     files: Vec<String>,
 }

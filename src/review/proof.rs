@@ -23,7 +23,7 @@ use crate::util::{Paths, redact};
 pub struct ProofRequest {
     /// A line for `sh -c`.
     pub command: String,
-    /// Files, folders or globs, from the top.
+    /// Files, folders or globs, from the top. With none, the test files that changed are taken.
     pub files: Vec<String>,
 }
 
@@ -49,7 +49,9 @@ pub fn mark_proven(
     require_files(current, &offered.files, work.captured.tree)?;
     let mut cases = Vec::new();
     for (cited, ids) in by_cited_snapshot(current, &request.ids)? {
-        cases.push((with_tests(current, &cited, &now, &offered.files, &ids)?, cited, ids));
+        let files =
+            if offered.files.is_empty() { changed_tests(current, &cited, &now, &ids)? } else { offered.files.clone() };
+        cases.push((with_tests(current, &cited, &now, &files, &ids)?, cited, ids, files));
     }
 
     let commands = ResolvedCommands {
@@ -59,12 +61,12 @@ pub fn mark_proven(
     };
     let command = redact(&offered.command);
     let mut failures = Vec::new();
-    for (overlaid, cited, ids) in cases {
+    for (overlaid, cited, ids, files) in cases {
         observer.on_event(ProgressEvent::ProofBegan { raised: Some(&ids) });
         let (end, before) = run(current, &overlaid, &cited.change().tree, &commands, observer)?;
         require_failure(&end, before.transcript(&command).trim_end(), &ids.join(", "))?;
         observer.on_event(ProgressEvent::ProofFailedBefore(&before));
-        failures.push((ids, before));
+        failures.push((ids, files, before));
     }
     observer.on_event(ProgressEvent::ProofBegan { raised: None });
     let (end, after) = run(current, &now, &now.change().tree, &commands, observer)?;
@@ -80,8 +82,8 @@ pub fn mark_proven(
 
     // The runs may have taken minutes, in which a round can have ended.
     current.refresh()?;
-    for (ids, before) in failures {
-        let proof = Proof { command: command.clone(), files: offered.files.clone(), before, after: after.clone() };
+    for (ids, files, before) in failures {
+        let proof = Proof { command: command.clone(), files, before, after: after.clone() };
         let request = MarkRequest { ids, proof: Some(Box::new(proof)), ..request.clone() };
         decisions::stage(current, why.clone(), |ledger, candidate| validate::mark(ledger, &request, candidate))?;
     }
@@ -114,6 +116,15 @@ fn require_files(current: &Loop<'_>, files: &[String], tree: Oid) -> Result<()> 
         }
     }
     Ok(())
+}
+
+/// Without these, the first run would fail for want of the test. A test that a finding is about is its fix, and stays out.
+fn changed_tests(current: &Loop<'_>, cited: &Snapshot, now: &Snapshot, ids: &[String]) -> Result<Vec<String>> {
+    let findings = validate::each_once(&current.ledger, ids)?;
+    let is_cited = |name: &String| findings.iter().any(|finding| finding.text.file.as_ref() == Some(name));
+    let changes = diff::changes(current.repo, oid(&cited.change().tree)?, oid(&now.change().tree)?)?;
+    let present = changes.into_iter().filter(|it| it.new.is_some()).map(|it| it.name);
+    Ok(present.filter(|name| candidate::is_test_file(name) && !is_cited(name)).collect())
 }
 
 /// `cited`, with `files` as `now` has them. It is never recorded.

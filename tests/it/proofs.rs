@@ -82,6 +82,27 @@ fn what_is_no_proof_is_refused_with_its_output_and_records_nothing() {
 }
 
 #[test]
+fn a_test_that_was_not_named_does_not_fail_by_being_absent() {
+    let (repo, _) = fixed(&[]);
+    let prove = "mark a-1 fix-applied --proof 'grep -q count tests/count.sh && sh tests/count.sh'";
+    repo.write("tests/count.sh", "grep count app.py\n");
+    repo.run(prove).exits(2).says_on_stderr("passes without the fix");
+    repo.write("tests/count.sh", TEST);
+    repo.run(prove).exits(0);
+    let proof = repo.status()["findings"][0]["proof"].take();
+    assert_eq!([&proof["files"], &proof["before"]["output"]], [&json!(["tests/count.sh"]), &json!("count = 1\n")]);
+}
+
+#[test]
+fn the_test_that_a_finding_is_about_is_its_fix() {
+    let (repo, _) = changed(&["[should] tests/count.sh:1 The test always fails.\nVERDICT: CHANGES"]);
+    repo.write("tests/count.sh", "false\n");
+    repo.run("run").exits(1);
+    repo.write("tests/count.sh", "true\n");
+    repo.run("mark a-1 fix-applied --proof 'sh tests/count.sh'").exits(0);
+}
+
+#[test]
 fn each_finding_is_proven_on_its_own_snapshot() {
     let (repo, _) = fixed(&["a-1 still open: no\n[should] lib.py:3 A leak\nVERDICT: CHANGES"]);
     repo.run("round").exits(1);

@@ -16,3 +16,4 @@ pub use capture::{
 pub use files::{delta, summarizer, trees, under_review};
 pub(super) use snapshot::stage_snapshot;
 pub use snapshot::{build_snapshot, record_snapshot};
+pub use test_lines::is_test_file;

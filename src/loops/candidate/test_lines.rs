@@ -1,7 +1,8 @@
-//! Counts the changed lines that are tests, by the names that test runners look for. Only a warning depends on it.
+//! Tells tests from other code, by the names that test runners look for. No approval depends on it.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 
@@ -12,9 +13,14 @@ use crate::util::Paths;
 const TEST_PATHS: &str = "test tests Tests *.Tests __tests__ spec e2e testdata fixtures __snapshots__ *.snap \
     conftest.py tests.* test_*.* *_test.* *_tests.* *_spec.* *.test.* *.spec.* *Test.* *Tests.*";
 
+pub fn is_test_file(name: &str) -> bool {
+    static PATHS: LazyLock<Paths> = LazyLock::new(|| Paths::patterns(&Vec::from_iter(TEST_PATHS.split_whitespace())));
+    // The patterns see each part of the path alone, as their `*` would match across folders.
+    name.split('/').any(|part| PATHS.contains(part))
+}
+
 pub struct TestLines<'a> {
     repo: &'a Repo,
-    paths: Paths,
     /// Rust keeps unit tests beside the code.
     rust_files: HashMap<&'a str, &'a Changed>,
 }
@@ -23,17 +29,12 @@ impl<'a> TestLines<'a> {
     pub fn new(repo: &'a Repo, changes: &'a [Changed]) -> Self {
         // With `--whole` a file comes twice, and the first one is counted.
         let rust_files = changes.iter().rev().filter(|changed| changed.name.ends_with(".rs"));
-        Self {
-            repo,
-            paths: Paths::patterns(&TEST_PATHS.split_whitespace().collect::<Vec<_>>()),
-            rust_files: rust_files.map(|changed| (changed.name.as_str(), changed)).collect(),
-        }
+        Self { repo, rust_files: rust_files.map(|changed| (changed.name.as_str(), changed)).collect() }
     }
 
     pub fn count(&self, patch: &Patch) -> Result<u64> {
         let all = patch.added + patch.removed;
-        // The patterns see each part of the path alone, as their `*` would match across folders.
-        if patch.name.split('/').any(|part| self.paths.contains(part)) {
+        if is_test_file(&patch.name) {
             return Ok(all);
         }
         let Some(changed) = self.rust_files.get(&*patch.name).filter(|_| patch.only_lines) else { return Ok(0) };
