@@ -177,7 +177,11 @@ impl Open {
 
     /// Adds an indented line. Under a title that has no full stop it begins the detail, unless it reads as a wrapped line.
     pub fn add_indented(&mut self, line: &str) {
-        if self.part == Part::Title && !self.builder.title.trim().is_empty() && !line.starts_with(char::is_lowercase) {
+        // A name from the code, such as `make_str(0)` or `toString`, keeps its case at the start of a sentence.
+        let first = line.split_whitespace().next().unwrap_or_default().trim_end_matches(['.', ',', ';', ':']);
+        let is_name = first.contains(|c: char| c.is_uppercase() || "_.:([".contains(c));
+        let is_wrapped = line.starts_with(char::is_lowercase) && !is_name;
+        if self.part == Part::Title && !self.builder.title.trim().is_empty() && !is_wrapped {
             self.part = Part::Detail;
         }
         self.add(line);

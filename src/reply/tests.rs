@@ -271,6 +271,10 @@ fn the_title_is_parted_from_the_trigger_and_the_harm() {
     };
     let harm = "`send` reads the stream again after a timeout, and so uploads nothing at all.";
     assert_eq!(parts(&format!("Empty retry\n  {harm}\n  Fix: rewind")), ["Empty retry", harm, "rewind"]);
+    for harm in ["send_all reads it again.", "send() reads it again.", "sendAll reads it again.", "io.Copy reads it."] {
+        assert_eq!(parts(&format!("Empty retry\n  {harm}")), ["Empty retry", harm, ""]);
+    }
+    assert_eq!(parts("A retry sends an empty\n  body.")[0], "A retry sends an empty body.");
     for title in ["A retry sends an empty body.", "A retry, e.g. After `a. B`, sends nothing."] {
         assert_eq!(parts(&format!("{title} {harm} Fix: rewind")), [title, harm, "rewind"]);
     }
