@@ -53,7 +53,7 @@ fn in_groups(ledger: &Ledger, findings: &[Finding]) -> String {
 fn in_full(finding: &Finding) -> String {
     let mut text = finding.headline() + "\n";
     let mut add = |label: &str, words: &str| _ = writeln!(text, "  {label}: {}", words.replace('\n', "\n    "));
-    for (label, words) in [("detail", &finding.text.detail), ("suggested fix", &finding.text.fix)] {
+    for (label, words) in [("detail", &finding.text.detail_below_title()), ("suggested fix", &finding.text.fix)] {
         words.iter().for_each(|words| add(label, words));
     }
     for entry in finding.history.iter().skip(1) {

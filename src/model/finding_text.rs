@@ -41,6 +41,10 @@ impl FindingText {
         Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
     }
 
+    pub fn detail_below_title(&self) -> Option<String> {
+        detail_below(&self.title, self.detail.as_deref())
+    }
+
     /// Of a long title only the first sentence stays, and the rest begins the detail.
     pub fn with_short_title(self) -> Self {
         /// A title of so many characters fits a line.
@@ -77,10 +81,17 @@ impl FindingText {
 
 /// Whether the title is only the start of the detail, so that whoever shows the detail can leave it out.
 pub fn is_cut_from(title: &str, detail: Option<&str>) -> bool {
-    title.strip_suffix('…').zip(detail).is_some_and(|(start, detail)| {
-        let mut words = detail.split_whitespace();
-        start.split_whitespace().all(|word| words.next().is_some_and(|whole| whole.starts_with(word)))
-    })
+    detail.and_then(|detail| after_cut(title, detail)).is_some()
+}
+
+/// The detail, for whoever shows the title above it: it goes on where a title was cut off.
+pub fn detail_below(title: &str, detail: Option<&str>) -> Option<String> {
+    let detail = detail?;
+    Some(after_cut(title, detail).map_or_else(|| detail.to_owned(), |rest| format!("…{}", rest.trim_start())))
+}
+
+fn after_cut<'a>(title: &str, detail: &'a str) -> Option<&'a str> {
+    title.strip_suffix('…')?.split_whitespace().try_fold(detail, |rest, word| rest.trim_start().strip_prefix(word))
 }
 
 /// A finding's title as pairs of letters, prepared once so that it can be compared with a thousand others.

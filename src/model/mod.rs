@@ -30,7 +30,7 @@ pub use event::{
 };
 pub use event::{PlanCorrection, Reassignment, Validation};
 pub use finding::{Downgrade, Finding, FindingState, FindingUpdate, OWNER, RISKY_CATEGORIES, Speaker};
-pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams, is_cut_from};
+pub use finding_text::{FindingAnswer, FindingText, Reply, Severity, TitleBigrams, detail_below, is_cut_from};
 pub use ids::{CommitId, EventId, FindingKey, TextId, TreeId};
 pub use ledger::apply::CorruptLedger;
 pub use ledger::{Approval, BackupReview, Ledger, RecordedReview, Round};

@@ -12,7 +12,7 @@ use super::{CurrentLocation, Styler, Tone};
 use crate::model::matching::across_reviewers::Groups;
 use crate::model::{
     Candidate, Elsewhere, Finding, FindingRef, FindingState, FindingText, FindingUpdate, Ledger, Person, Severity,
-    Speaker, is_cut_from,
+    Speaker, detail_below, is_cut_from,
 };
 use crate::util::short;
 
@@ -171,6 +171,10 @@ impl FindingView {
     /// The detail holds the whole of a title that was cut off.
     pub fn is_title_in_detail(&self) -> bool {
         is_cut_from(&self.title, self.detail.as_deref())
+    }
+
+    pub fn detail_below_title(&self) -> Option<String> {
+        detail_below(&self.title, self.detail.as_deref())
     }
 
     pub fn place(&self) -> String {

@@ -145,6 +145,11 @@ fn status_fits_the_terminal_and_show_prints_each_finding_once() {
     let shown = repo.run("show").exits(0).stdout;
     assert_holds(&shown, &["  With no items it gives 1.\n", "  Fix: start at `0`\n", &endless]);
     assert!(shown.starts_with("a-2") && shown.matches("The count and").count() == 1, "{shown}");
+    repo.change("count = 0");
+    for command in ["report -v", "report --format rdjson", "brief a"] {
+        let text = repo.run(command).exits(0).stdout;
+        assert!(text.matches("The count and").count() == 1 && text.contains("sum is wrong"), "{text}");
+    }
     assert_eq!(repo.run("show --json").json()["findings"][1]["id"], "a-1");
     repo.run("report --format html").says_on_stdout("<code class=\"span\">count&lt;T&gt;</code> starts at one");
 }

@@ -179,7 +179,7 @@ impl ReportedFinding {
         let view = &self.view;
         let mut paragraphs = vec![format!("{} ({}, {}): {}", view.id, view.severity, self.resolution, self.headline())];
         paragraphs.extend((self.now.is_none() && view.file.is_some()).then(|| format!("It cites {}.", self.place())));
-        paragraphs.extend(view.detail.clone());
+        paragraphs.extend(view.detail_below_title());
         paragraphs.extend(view.fix.iter().map(|fix| format!("Fix: {fix}")));
         paragraphs.extend(self.exchange_lines());
         paragraphs.extend(view.proof.iter().map(|proof| proof.sentence()));

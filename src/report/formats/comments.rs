@@ -114,7 +114,7 @@ impl Report {
                 vec![format!("**{}** ({}, **{}**): {title}", escaped(&view.id), view.severity, state(finding))];
             // Once its file is out of the pull request, a comment gets nothing new that could quote that file.
             if is_shown {
-                parts.extend(view.detail.as_deref().map(paragraph));
+                parts.extend(view.detail_below_title().as_deref().map(paragraph));
                 parts.extend(view.fix.iter().map(|fix| format!("Fix: {}", paragraph(fix))));
                 parts.push(bullets("", finding.exchange_lines()));
             }

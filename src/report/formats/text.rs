@@ -129,7 +129,7 @@ fn text_findings(styler: &Styler, groups: &[ReportedGroup<'_>]) -> String {
     let below = findings().map(|(_, _, finding)| {
         let view = &finding.view;
         let notes = [
-            view.detail.clone().filter(|_| styler.verbose),
+            view.detail_below_title().filter(|_| styler.verbose),
             view.fix
                 .as_ref()
                 .filter(|_| styler.verbose || finding.resolution == Resolution::Open)

@@ -78,7 +78,9 @@ fn listing(intro: &str, findings: &[&Finding], task: &BriefInput<'_>) -> String 
         text += &format!("{}\n", finding.headline());
         let is_to_answer = task.assignment.unresolved.contains(&finding.key);
         if is_to_answer {
-            text.extend(finding.text.detail.iter().map(|detail| format!("  {}\n", detail.replace('\n', "\n    "))));
+            text.extend(
+                finding.text.detail_below_title().map(|detail| format!("  {}\n", detail.replace('\n', "\n    "))),
+            );
             text.extend(finding.text.fix.iter().map(|fix| indented("Fix", fix)));
         }
         text += &indented("state", &visible_state(finding, task).to_string());
