@@ -225,7 +225,31 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
     }
 
     pub fn passage(mut self, commit: Oid) -> Result<Option<Passage>> {
-        Ok(self.covers(commit)?.then(|| self.grounds_under(Cover { ground: None, under: vec![commit] })))
+        if !self.covers(commit)? {
+            return Ok(None);
+        }
+        let (mut grounds, bottom) = self.exemptions_on_top(commit);
+        if grounds.is_empty() {
+            return Ok(Some(self.grounds_under(Cover { ground: None, under: vec![commit] })));
+        }
+        // Nobody reviewed an exempt change, so it repairs nothing: what it rests on must pass as if it were pushed.
+        Ok(self.gate.passage(bottom)?.map(|under| {
+            grounds.extend(under.grounds);
+            Passage { grounds }
+        }))
+    }
+
+    /// The exempt changes that a covered commit ends in, and the commit under them.
+    fn exemptions_on_top(&self, mut commit: Oid) -> (Vec<Ground>, Oid) {
+        let mut grounds = Vec::new();
+        while let Some(Some(Cover { ground: ground @ (None | Some(Ground::Exemption(_))), under })) =
+            self.known.get(&commit)
+            && let [next] = under[..]
+        {
+            grounds.extend(ground.clone());
+            commit = next;
+        }
+        (grounds, commit)
     }
 
     pub fn passage_by_override(mut self, commit: Oid) -> Result<Option<Passage>> {
@@ -247,8 +271,12 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             return Ok(None);
         }
         let (merge_bases, found) = (gate.merge_bases(commit)?, repo.commit(commit)?);
+        if self.goal == Some(found.tree) && self.is_objected_to(found.tree)? {
+            return Ok(None);
+        }
         for &ancestor in merge_bases.iter().chain(&found.parents).filter(|&&other| other != commit && repo.has(other)) {
             if let Some(files) = gate.exempt_files(repo.tree_of(ancestor)?, found.tree)?
+                && !gate.destination_has_moved(&files, commit)?
                 && self.can_rest_on(ancestor, &merge_bases)?
             {
                 return Ok(Some(Cover { ground: Some(Ground::Exemption(files)), under: vec![ancestor] }));

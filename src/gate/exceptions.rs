@@ -44,6 +44,19 @@ impl Gate<'_> {
         Ok(Some(changes.into_iter().map(|changed| changed.name).collect()))
     }
 
+    /// Whether the destination has moved one of these files since the commit left it, maybe to a path that is not exempt.
+    /// A merge would take the edit along to that path, and no gate sees the merge that a forge makes.
+    pub(super) fn destination_has_moved(&self, files: &[String], commit: Oid) -> Result<bool> {
+        let (repo, Some(destination)) = (self.repo, self.protected.first()) else { return Ok(false) };
+        for base in history::merge_bases(repo, commit, &[destination.tip])? {
+            let changes = diff::changes(repo, repo.tree_of(base)?, repo.tree_of(destination.tip)?)?;
+            if changes.iter().any(|changed| changed.new.is_none() && files.contains(&changed.name)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The overrides of a tree, newest first, or why each does not count.
     pub(super) fn overrides_of(&self, tree: Oid) -> Result<Vec<Result<(Ref, Override), Rejection>>> {
         let mut overrides = Vec::new();
