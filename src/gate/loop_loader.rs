@@ -13,7 +13,7 @@ use crate::git::{Oid, Ref, Repo, reflog};
 use crate::loops::find::BranchLoops;
 use crate::loops::rename::Branches;
 use crate::loops::{Loop, UnreadableLoop, delivery, find};
-use crate::model::{EventId, TreeId};
+use crate::model::{EventId, Receipt, TreeId};
 use crate::store;
 use crate::store::LoopRefs;
 
@@ -52,6 +52,11 @@ impl<'r> LoopLoader<'r> {
     pub fn find(&self, id: &str) -> Result<Option<&LoopRefs>> {
         let all = self.all()?;
         Ok(self.position_of(id)?.map(|position| &all[position]))
+    }
+
+    /// The loop with this id, if it is here and can be read.
+    pub fn readable(&self, id: &str) -> Result<Option<Loop<'r>>> {
+        Ok(self.find(id)?.and_then(|refs| Loop::read(self.repo, refs.clone()).ok()))
     }
 
     /// Loops are listed in the order of their ids.
@@ -122,9 +127,11 @@ impl<'r> LoopLoader<'r> {
         Ok(self.not_ended(related).into_iter().find(|summary| summary.refs.id == id))
     }
 
-    /// The newest events of a loop, and of each that could end its approvals.
-    pub fn newest_related_events(&self, id: &str) -> Result<BTreeMap<String, Vec<EventId>>> {
-        let related = self.related_loops(vec![id.to_owned()])?.into_values();
+    /// The newest events of a loop, and of each that could end its approvals. Its `receipts` place a loop that is not
+    /// here.
+    pub fn newest_related_events(&self, id: &str, receipts: &[Receipt]) -> Result<BTreeMap<String, Vec<EventId>>> {
+        let told = receipts.iter().flat_map(|receipt| receipt.follows.iter().chain([&receipt.branch])).cloned();
+        let related = self.related_loops(told.chain([id.to_owned()]).collect())?.into_values();
         let related = related.filter(|it| it.refs.id == id || it.ever_blocked || !it.failures.is_empty());
         let readable = related.filter_map(|summary| Loop::read(self.repo, summary.refs).ok());
         Ok(readable.map(|found| (found.id().to_owned(), found.ledger.next_stamp().1)).collect())

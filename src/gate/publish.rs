@@ -200,6 +200,7 @@ impl Needs {
             }
         }
         ids.extend(approvals.iter().map(|applied| applied.loop_id().to_owned()).chain(self.loops.clone()));
+        ids.extend(loops.approvers_of_faulted_work(&self.loops, theirs)?);
         // The remote's receipts are read and get no ref here: a push to a fork must not make this clone trust the fork.
         let theirs: Vec<&Ref> =
             theirs.iter().filter(|it| loop_of(&it.name).is_some_and(|id| ids.contains(id))).collect();

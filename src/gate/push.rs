@@ -114,6 +114,10 @@ impl<'r> Push<'r> {
             return Ok(publish::has_ended_receipt(repo)?.then(Needs::default));
         }
         let mut needs = if is_allowed { self.passed.into_inner() } else { Needs::default() };
+        // Git names no ref when the remote is up to date, and the branch's loop may have found a fault all the same.
+        if updates.is_empty() && repo.top().is_some() {
+            needs.add_loops_of(repo, &branches::current(repo)?)?;
+        }
         for (branch, commit) in pushed {
             needs.add_loops_of(repo, &branch)?;
             // The push may trust a branch that `verify` will not, or go to one that is not gated at all.

@@ -67,8 +67,7 @@ impl LoopLoader<'_> {
     /// Whether this clone knows all that the writer of a withdrawal did.
     pub fn has_events_of(&self, withdrawal: &Withdrawal) -> Result<bool> {
         for (id, events) in &withdrawal.events {
-            let found = self.find(id)?.and_then(|refs| Loop::read(self.repo, refs.clone()).ok());
-            if !found.is_some_and(|found| events.iter().all(|event| found.ledger.has_event(event))) {
+            if !self.readable(id)?.is_some_and(|found| events.iter().all(|event| found.ledger.has_event(event))) {
                 return Ok(false);
             }
         }

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::loop_loader::LoopLoader;
 use super::receipts::Standing;
-use crate::git::{Oid, Ref, oid};
+use super::validity::Failure;
+use crate::git::{Oid, Ref, history, oid};
 use crate::loops::Loop;
 use crate::model::{CommitId, EventId, Receipt, TreeId, Withdrawal};
 use crate::store::receipts;
@@ -45,17 +46,40 @@ impl Records {
 }
 
 impl LoopLoader<'_> {
+    /// The loops that have a receipt, among `refs`, for work in which one of the loops `ids` found a fault. Those loops
+    /// need not be here: a colleague has only the receipt. They are found by tree, as strangers' branches share names.
+    pub fn approvers_of_faulted_work(&self, ids: &BTreeSet<String>, refs: &[Ref]) -> Result<BTreeSet<String>> {
+        let (repo, mut trees) = (self.repo, BTreeSet::new());
+        for id in ids {
+            let has_fault = |found: &Loop<'_>| found.ledger.ever_blocked || !Failure::all_in(found).is_empty();
+            let Some(found) = self.readable(id)?.filter(has_fault) else { continue };
+            for snapshot in &found.ledger.snapshots {
+                trees.insert(snapshot.change().tree.to_string());
+                let base = Vec::from_iter(Some(oid(&snapshot.change().base)?).filter(|it| !it.is_empty_tree()));
+                // A snapshot that was not fetched still has its own tree.
+                for commit in history::all_since(repo, &base, &[oid(&snapshot.commit)?]).unwrap_or_default() {
+                    trees.insert(repo.tree_of(commit)?.to_string());
+                }
+            }
+        }
+        let faulted =
+            refs.iter().filter(|it| receipts::key_of::<Receipt>(&it.name).is_some_and(|tree| trees.contains(tree)));
+        Ok(faulted.filter_map(|it| receipts::loop_of::<Receipt>(&it.name)).map(str::to_owned).collect())
+    }
+
     /// A withdrawal for each approval of a loop that this clone knows to have ended, altogether or for one tree.
     pub fn ended_approvals(&self, id: &str, receipts: &[Receipt]) -> Result<Vec<Withdrawal>> {
-        let Some(found) = self.find(id)?.and_then(|refs| Loop::read(self.repo, refs.clone()).ok()) else {
-            return Ok(Vec::new());
-        };
-        let mut approvals: BTreeSet<&EventId> = found.ledger.approvals.iter().map(|approval| &approval.event).collect();
+        let found = self.readable(id)?;
+        let granted = found.iter().flat_map(|found| &found.ledger.approvals);
+        let mut approvals: BTreeSet<&EventId> = granted.map(|approval| &approval.event).collect();
         let mut ended: BTreeSet<(&EventId, Option<TreeId>)> = BTreeSet::new();
         for receipt in receipts {
             match self.standing_of(receipt)? {
                 Standing::Superseded => _ = approvals.insert(&receipt.approval),
                 Standing::Ended => _ = ended.insert((&receipt.approval, None)),
+                Standing::Valid(failures) if failures.iter().any(|failure| failure.tree == receipt.facts.tree) => {
+                    ended.insert((&receipt.approval, Some(receipt.facts.tree.clone())));
+                }
                 Standing::Valid(_) | Standing::Disputed | Standing::Unknown => {}
             }
             if receipt.rebased && oid(&receipt.facts.tree).map_or(Ok(false), |tree| self.has_objection_to(tree))? {
@@ -72,7 +96,7 @@ impl LoopLoader<'_> {
         if ended.is_empty() {
             return Ok(Vec::new());
         }
-        let events = self.newest_related_events(id)?;
+        let events = self.newest_related_events(id, receipts)?;
         let withdrawal = |(approval, only_for): (&EventId, _)| Withdrawal {
             loop_id: id.to_owned(),
             approval: approval.clone(),

@@ -60,6 +60,11 @@ pub fn prefix<T: Record>(key: &str) -> String {
     format!("{NAMESPACE}{}/{key}/", T::KIND)
 }
 
+/// The key of a ref of this kind, as [`prefix`] takes it.
+pub fn key_of<T: Record>(name: &str) -> Option<&str> {
+    name.strip_prefix(NAMESPACE)?.strip_prefix(T::KIND)?.split('/').nth(1)
+}
+
 /// The loop that a ref of this kind is about. Overrides have none.
 pub fn loop_of<T: Record>(name: &str) -> Option<&str> {
     name.strip_prefix(NAMESPACE)?.strip_prefix(T::KIND)?.rsplit('/').nth(1)

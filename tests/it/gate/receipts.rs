@@ -190,6 +190,29 @@ fn sync_withdraws_a_receipt_that_another_clone_published() {
 }
 
 #[test]
+fn a_colleague_who_has_only_the_receipt_withdraws_it_on_finding_a_fault() {
+    for fault in [
+        "echo more >>lib.py; git review-loop start; git review-loop raise -m Doubt",
+        "touch ~/broken; git review-loop run",
+    ] {
+        let config = "[check.test]\ncommand = 'test ! -e ~/broken'\n[reviewer.b]\nmanual = true\n";
+        let site = Site::with(&format!("{config}{PUBLISH}"));
+        site.change("count = 1");
+        site.run("run --reviewer a").exits(0);
+        site.commit("Count");
+        site.passes("origin work");
+        let other = site.world.clone_as("other");
+        other.sh(&format!("git switch work; git review-loop hook install; {fault}"));
+        other.try_git("push origin work").says_on_stderr("Published 1 withdrawal");
+        site.verified_in_ci("work").exits(1).says_on_stdout("was withdrawn");
+
+        // The clone that approved has not seen the fault, so it cannot overrule that.
+        site.run("sync --receipt").exits(1).says_on_stderr("another clone withdrew");
+        site.verified_in_ci("work").exits(1);
+    }
+}
+
+#[test]
 fn a_failed_check_withdraws_its_tree_until_it_passes() {
     let site = Site::with(&format!("[check.test]\ncommand = 'test ! -e ~/broken'\n{PUBLISH}")).approved();
     site.advance_main("lib.py", 3);
