@@ -101,7 +101,9 @@ fn send_receipts(cx: &Context, needs: &Needs, remote: &str) -> Result<()> {
         }
         Err(error) => {
             let again = tool!(Sync, "--receipt", remote);
-            cx.warn(format!("cannot publish the receipts: {error:#}; other clones refuse this until `{again}` does"));
+            cx.warn(format!(
+                "cannot publish the receipts: {error:#}; other clones may judge this otherwise until `{again}` does"
+            ));
         }
     }
     Ok(())

@@ -47,6 +47,15 @@ impl<'r> Project<'r> {
         self.forge.pull_request(number)
     }
 
+    /// Whether a pull request is from a fork, and the signed-in user may not write to the project.
+    pub fn is_guest_at(&self, pull: &PullRequest) -> Result<bool> {
+        if pull.source == Source::Here {
+            return Ok(false);
+        }
+        // A token that belongs to no user is one of the project's own, as in CI.
+        self.forge.user()?.map_or(Ok(false), |user| Ok(!self.forge.can_write(&user)?))
+    }
+
     /// The open pull request from where a local branch is pushed to.
     pub fn pull_request_of(&self, branch: &str) -> Result<PullRequest> {
         let remote = remotes::for_push(self.repo, branch).unwrap_or(self.remote.clone());

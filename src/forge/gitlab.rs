@@ -38,18 +38,26 @@ impl GitLab {
         Ok(Source::Fork(Fork { path, web_url, ssh_url, takes_pushes }))
     }
 
-    /// The project whose status the merge request shows, and what ties a status to it there.
+    /// The project and the commit whose status the merge request shows, and what ties a status to it there.
     ///
-    /// A status joins the head's pipeline if there is one. It would else make a pipeline of its own, and a green one
-    /// would hide that the tests failed.
-    fn status_home(&self, pull: &PullRequest) -> (String, Value) {
-        let (pipeline, source) = (&pull.details["head_pipeline"], pull.details["source_project_id"].as_u64());
-        let is_of_head = pipeline["sha"] == pull.head.to_string();
-        let (project, tie) = match pipeline["project_id"].as_u64().filter(|_| is_of_head) {
-            Some(project) => (Some(project), json!({ "pipeline_id": pipeline["id"], "ref": pipeline["ref"] })),
-            None => (source, json!({ "ref": pull.branch })),
-        };
-        (project.map_or(self.project.clone(), |id| format!("projects/{id}")), tie)
+    /// A status joins the head's pipeline if there is one. It would else make a pipeline of its own: a green one would
+    /// hide that the tests failed, and a red one would not be what the merge waits for.
+    fn status_home(&self, pull: &PullRequest) -> Result<(String, String, Value)> {
+        let (pipeline, head) = (&pull.details["head_pipeline"], pull.head.to_string());
+        if let Some(id) = pipeline["project_id"].as_u64() {
+            let (project, commit) = (format!("projects/{id}"), encoded(&text(&pipeline["sha"])));
+            // A pipeline for merged results runs on a merge of the head into the target.
+            let is_of_merge = pipeline["ref"] == format!("refs/merge-requests/{}/merge", pull.number);
+            if commit == head
+                || (is_of_merge
+                    && self.client.get(&format!("{project}/repository/commits/{commit}"))?["parent_ids"][1] == head)
+            {
+                return Ok((project, commit, json!({ "pipeline_id": pipeline["id"], "ref": pipeline["ref"] })));
+            }
+        }
+        let source = pull.details["source_project_id"].as_u64();
+        let project = source.map_or(self.project.clone(), |id| format!("projects/{id}"));
+        Ok((project, head, json!({ "ref": pull.branch })))
     }
 }
 
@@ -125,19 +133,19 @@ impl Forge for GitLab {
     }
 
     fn status(&self, pull: &PullRequest) -> Result<Option<CommitStatus>> {
-        let (project, tie) = self.status_home(pull);
+        let (project, commit, tie) = self.status_home(pull)?;
         let mut statuses =
-            self.client.list(&format!("{project}/repository/commits/{}/statuses?name={STATUS_NAME}", pull.head))?;
+            self.client.list(&format!("{project}/repository/commits/{commit}/statuses?name={STATUS_NAME}"))?;
         // One in an earlier pipeline of the same commit no longer shows.
         statuses.retain(|status| tie.get("pipeline_id").zip(status.get("pipeline_id")).is_none_or(|(a, b)| a == b));
         Ok(CommitStatus::newest(&statuses, "name", "status"))
     }
 
     fn set_status(&self, pull: &PullRequest, status: &CommitStatus) -> Result<()> {
-        let (project, mut body) = self.status_home(pull);
+        let (project, commit, mut body) = self.status_home(pull)?;
         body["state"] = if status.is_success { "success" } else { "failed" }.into();
         body["name"] = STATUS_NAME.into();
         body["description"] = status.description.as_str().into();
-        self.client.write("POST", &format!("{project}/statuses/{}", pull.head), &body)
+        self.client.write("POST", &format!("{project}/statuses/{commit}"), &body)
     }
 }

@@ -1,7 +1,7 @@
 //! The gate for a pull request: the destination's rules alone, and only the state that may speak for it.
 //!
-//! Anyone can write a loop or a receipt, so what counts is what the destination has, what this clone reviewed itself, and what a
-//! fork has if `require_signed` will check it. A ref that was fetched from elsewhere is not seen.
+//! Anyone can write a loop or a receipt, so what counts is what the destination has, what a maintainer's clone
+//! reviewed itself, and what a fork has if `require_signed` will check it. A ref fetched from elsewhere is not seen.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -21,19 +21,21 @@ use crate::store::{self, receipts};
 impl<'r> Gate<'r> {
     /// `into` is the pull request's base, and then the default branch if that is another; both are freshly fetched
     /// from `remote`. Loops of the local `branch` are tried first. This fetches objects, and writes no ref.
+    /// `is_guest` says that the user may not write to `remote`.
     pub fn for_pull_request(
         repo: &'r Repo,
         remote: &str,
         into: &[Branch],
         fork: Option<&str>,
         branch: &str,
+        is_guest: bool,
     ) -> Result<Self> {
         let rules = Rules::load_alone(repo, into.iter().cloned().map(Into::into))?;
         let mut state = fetch_state(repo, remote)?;
         let published: HashSet<String> = store::group(state.clone(), None).into_iter().map(|refs| refs.id).collect();
-        let here = store::list(repo, None)?
-            .into_iter()
-            .filter(|refs| refs.is_own || published.contains(&refs.id) || was_started_here(repo, &refs.id));
+        let here = store::list(repo, None)?.into_iter().filter(|refs| {
+            published.contains(&refs.id) || (!is_guest && (refs.is_own || was_started_here(repo, &refs.id)))
+        });
         state.extend(here.flat_map(|refs| refs.refs));
         // These can only withhold, wherever they came from.
         state.extend(
@@ -56,10 +58,13 @@ impl<'r> Gate<'r> {
         self.passage(commit)?.map_or_else(|| self.explain(commit).map(Err), |passage| Ok(Ok(passage)))
     }
 
-    /// What the destination needs to pass the commit by itself, if its rules have `publish`.
-    pub fn receipts_to_publish(&self, commit: Oid, passage: &Passage) -> Option<Needs> {
+    /// What the destination needs to judge the commit by itself, if its rules have `publish`. For a refused commit,
+    /// that is just the withdrawals, which every publication includes.
+    pub fn receipts_to_publish(&self, commit: Oid, passage: Option<&Passage>) -> Option<Needs> {
         let mut needs = Needs::default();
-        needs.add(self, commit, passage.clone());
+        if let Some(passage) = passage {
+            needs.add(self, commit, passage.clone());
+        }
         self.policy.publish.then_some(needs)
     }
 }

@@ -3,6 +3,7 @@
 pub mod pull_request;
 mod push;
 pub mod report_facts;
+mod unpushed;
 
 use std::collections::HashMap;
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::report_facts::places_in;
+use super::unpushed::PushedTrees;
 use crate::error::refuse;
 use crate::forge::{Place, Project, PullRequest, fetch, push_target};
 use crate::gate::hook_input::Update;
@@ -32,6 +33,8 @@ pub struct Proposal {
     fork: Option<String>,
     /// Where its commits leave the base.
     merge_base: Option<Oid>,
+    /// The user may not write to the destination, so this clone's reviews are worth no more than the fork's.
+    is_guest: bool,
 }
 
 pub struct Judgement {
@@ -66,26 +69,30 @@ impl Proposal {
             );
         }
         let fork = fork.filter(|fork| remotes::by_name_or_url(repo, fork).as_deref() != Some(remote));
-        Ok(Self { number, remote: remote.to_owned(), head, into, fork, merge_base })
+        Ok(Self { number, remote: remote.to_owned(), head, into, fork, merge_base, is_guest: false })
     }
 
     pub fn of(repo: &Repo, project: &Project<'_>, pull: &PullRequest) -> Result<Self> {
         push_target::remember(repo, project, pull)?;
-        Self::fetch(repo, &project.remote, pull.number, &pull.base, Some(pull.head), project.source_of(pull))
+        let fetched =
+            Self::fetch(repo, &project.remote, pull.number, &pull.base, Some(pull.head), project.source_of(pull))?;
+        Ok(Self { is_guest: project.is_guest_at(pull)?, ..fetched })
     }
 
     /// `current` is the loop that this clone has for it, which can say best what is missing.
     pub fn judge(&self, repo: &Repo, current: Option<&Loop<'_>>) -> Result<Judgement> {
+        let current = current.filter(|_| !self.is_guest);
         let branch = current.map_or_else(|| format!("pr-{}", self.number), |current| current.branch.clone());
-        let gate_with = |fork| Gate::for_pull_request(repo, &self.remote, &self.into, fork, &branch);
+        let gate_with = |fork| Gate::for_pull_request(repo, &self.remote, &self.into, fork, &branch, self.is_guest);
         let gate = gate_with(self.fork.as_deref()).or_else(|error| {
             // A fork that cannot be read, such as a private one in CI, does not undo a maintainer's review.
             let without_fork = self.fork.as_ref().and_then(|_| gate_with(None).ok());
             without_fork.filter(|gate| gate.allows(self.head).unwrap_or(false)).ok_or(error)
         })?;
-        let mut denial = match gate.judge(self.head)? {
+        let outcome = gate.judge(self.head)?;
+        let receipts = gate.receipts_to_publish(self.head, outcome.as_ref().ok()).filter(|_| !self.is_guest);
+        let mut denial = match outcome {
             Ok(passage) => {
-                let receipts = gate.receipts_to_publish(self.head, &passage);
                 return Ok(Judgement { verdict: verdict_on(&passage), outcome: Ok(passage), receipts });
             }
             Err(denial) => denial,
@@ -104,7 +111,7 @@ impl Proposal {
         } else if repo.head()? != Some(self.head) || current.is_none() {
             denial.error.hint = self.way_on(repo, current)?;
         }
-        Ok(Judgement { verdict: Verdict::Refused(denial.error.cause.clone()), outcome: Err(denial), receipts: None })
+        Ok(Judgement { verdict: Verdict::Refused(denial.error.cause.clone()), outcome: Err(denial), receipts })
     }
 
     /// For a head that is not the work at hand, of which the gate's own hints speak.
@@ -145,17 +152,18 @@ impl Proposal {
         let commits = history::commits_since(repo, &[self.into[0].tip], self.head, MAX_COMMITS)?;
         let trees = [self.head].into_iter().chain(self.merge_base).chain(commits).map(|commit| repo.tree_of(commit));
         let trees = trees.collect::<Result<Vec<Oid>>>()?;
-        let was_pushed = |file: &String| trees.iter().any(|&tree| matches!(repo.file_at(tree, file), Ok(Some(_))));
+        let pushed_trees = PushedTrees { repo, trees: &trees };
+        let was_pushed = |file: &String| pushed_trees.has_file(file);
 
         let mut pushed = Pushed {
             is_newest_snapshot: ledger.newest_snapshot().change().tree == TreeId::new(tree),
             files: report.limitations.iter().flat_map(|limit| limit.files.clone()).filter(was_pushed).collect(),
+            unpushed_findings: pushed_trees.unpushed_findings(current, &places),
             ..Pushed::default()
         };
         for finding in &ledger.findings {
-            if !places.contains_key(&finding.key) && finding.text.file.as_ref().is_some_and(|file| !was_pushed(file)) {
-                pushed.unpushed_findings.insert(finding.key.clone());
-            } else if Resolution::of(finding) == Resolution::Fixed
+            if !pushed.unpushed_findings.contains(&finding.key)
+                && Resolution::of(finding) == Resolution::Fixed
                 && *verdict != Verdict::Verified
                 && lacks_fix(repo, finding, &trees)
             {

@@ -20,7 +20,7 @@ const MAX_CELL: usize = 300;
 /// How much of a loop's work a pull request has.
 #[derive(Debug, Default)]
 pub struct Pushed {
-    /// The findings about files that it never had. They may quote what the author did not mean to publish.
+    /// The findings about files and lines that it never had. They may quote what the author did not mean to publish.
     pub unpushed_findings: HashSet<FindingKey>,
     /// The fixed findings whose fix it lacks.
     pub unpushed_fixes: HashSet<FindingKey>,
@@ -149,7 +149,7 @@ impl Report {
         );
         facts.extend(
             (hidden > 0)
-                .then(|| format!("Left out: {} about files that were never pushed", pluralize(hidden, "finding"))),
+                .then(|| format!("Left out: {} about work that was never pushed", pluralize(hidden, "finding"))),
         );
         facts.extend(self.checks.iter().map(|check| format!("Check {}: {}", check.view.name, check.view.result)));
         facts.extend(self.limitations.iter().filter_map(|limit| match limit.kind {

@@ -86,6 +86,7 @@ fn from_a_fork(gitea: &Gitea, ann: &User, repo: &Repo) {
     let from_fork = format!("--pr 1 --from {}", gitea.url("bob/project.git"));
     verify_in_fresh_clone(gitea, &from_fork).exits(1).says_on_stdout("have a maintainer run");
     theirs.run("post").exits(2).says_on_stderr("an account that may write");
+    assert!(ann.get(&format!("{PROJECT}/issues/1/comments"))[0]["body"].to_string().contains("Review: not verified"));
 
     repo.run("run --pr 1").exits(1);
     repo.run("post").exits(0).says_on_stderr("findings link to theirs");

@@ -38,6 +38,9 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
         ("GET", [""]) => Reply { headers: vec!["X-OAuth-Scopes: repo, read:org".into()], ..reply(200, json!({})) },
         ("POST", ["", "api", "graphql"]) => reply(200, json!({ "data": { "viewer": { "login": "user1" } } })),
         ("GET", ["user"]) => reply(200, json!({ "login": format!("user{}", state.user) })),
+        ("GET", ["collaborators", ..]) if state.user == STRANGER => {
+            error(403, "Must have push access to view collaborator permission.")
+        }
         ("GET", ["collaborators", user, "permission"]) => {
             reply(200, json!({ "permission": if *user == format!("user{STRANGER}") { "read" } else { "write" } }))
         }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::mock::*;
 
 const HEAD: &str = "refs/merge-requests/7/head";
+const MERGE: &str = "refs/merge-requests/7/merge";
 /// The pipeline that runs the head's tests.
 pub const PIPELINE: u64 = 55;
 
@@ -72,6 +73,10 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
             state.comments[id.parse::<usize>().unwrap()].body = body["body"].as_str().unwrap().into();
             reply(200, json!({}))
         }
+        ("GET", ["repository", "commits", sha]) => {
+            let parents = state.origin.git(&format!("rev-parse {sha}^@"));
+            reply(200, json!({ "id": sha, "parent_ids": Vec::from_iter(parents.lines()) }))
+        }
         ("GET", ["repository", "commits", sha, "statuses"]) => {
             paged(state.statuses.iter().filter(|status| status["sha"] == *sha).cloned().collect())
         }
@@ -82,6 +87,10 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
                 .any(|known| body["state"] == *known)
             {
                 return reply(400, json!({ "error": "state does not have a valid value" }));
+            }
+            let pipeline = &merge_request(state)["head_pipeline"];
+            if !body["pipeline_id"].is_null() && (pipeline["sha"] != *sha || pipeline["ref"] != body["ref"]) {
+                return error(404, "Pipeline for pipeline_id, sha and ref Not Found");
             }
             let mut status = body.clone();
             (status["id"], status["sha"], status["status"]) =
@@ -95,11 +104,12 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
 
 fn merge_request(state: &State) -> Value {
     let (head, base) = (state.head(HEAD), state.origin.git("rev-parse main"));
+    let (tested, tested_ref) = state.merged_result.as_ref().map_or((&head, HEAD), |merge| (merge, MERGE));
     json!({
         "iid": 7, "state": "opened", "web_url": format!("https://{HOST}/owner/project/-/merge_requests/7"),
         "target_branch": "main", "source_branch": "work", "sha": head, "allow_collaboration": state.fork.is_some(),
         "target_project_id": 1, "source_project_id": if state.fork.is_some() { 2 } else { 1 },
         "diff_refs": { "base_sha": base, "start_sha": base, "head_sha": head },
-        "head_pipeline": { "id": PIPELINE, "project_id": 1, "sha": head, "ref": HEAD },
+        "head_pipeline": { "id": PIPELINE, "project_id": 1, "sha": tested, "ref": tested_ref },
     })
 }

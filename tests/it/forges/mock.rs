@@ -67,6 +67,8 @@ pub struct State {
     /// Each is given once, in place of the answer to the next write whose path ends so.
     pub faults: Vec<(&'static str, Reply)>,
     pub takes_token: bool,
+    /// The commit of GitLab's pipeline for merged results, if it runs one.
+    pub merged_result: Option<String>,
     is_over: bool,
 }
 
@@ -141,6 +143,7 @@ impl Mock {
             writes,
             faults,
             takes_token: true,
+            merged_result: None,
             is_over: false,
         };
         let state = Arc::new(Mutex::new(state));

@@ -175,6 +175,65 @@ fn a_loop_that_was_fetched_from_the_fork_gives_no_green_status() {
 }
 
 #[test]
+fn a_contributors_own_review_does_not_verify_their_fork() {
+    let Some(mock) = Mock::new(Kind::GitHub, &[APPROVE]) else { return };
+    mock.as_fork();
+    mock.repo.run("run").exits(0);
+    mock.state().user = STRANGER;
+    mock.repo.run("verify --pr 7").exits(1).says_on_stdout("have a maintainer run");
+    mock.state().user = TEAMMATE;
+    mock.repo.run("verify --pr 7").exits(0);
+}
+
+#[test]
+fn posting_withdraws_the_receipt_of_an_approval_that_has_ended() {
+    let Some(mock) = Mock::new(Kind::GitHub, &[APPROVE]) else { return };
+    let (maintainer, job) = (mock.as_fork(), mock.clone_as("job"));
+    maintainer.write(".review-loop.toml", "[gate]\npublish = true\n");
+    maintainer.commit("Publish receipts");
+    maintainer.git("push");
+    maintainer.reviewer("a", &[APPROVE]);
+    maintainer.sh("git review-loop run --pr 7 && git review-loop post").exits(0);
+    job.run("verify --pr 7 --into main").exits(0);
+    maintainer.sh("git review-loop raise -m Doubt && git review-loop post").exits(0);
+    assert_eq!(mock.status(), "failure");
+    job.run("verify --pr 7 --into main").exits(1).says_on_stdout("was withdrawn");
+}
+
+#[test]
+fn a_status_joins_the_pipeline_for_merged_results_of_this_head_only() {
+    let Some(mock) = Mock::new(Kind::GitLab, &[APPROVE]) else { return };
+    let merge = mock.repo.git("commit-tree -p main -p work -m Merge work^{tree}");
+    mock.repo.git(&format!("push origin {merge}:refs/merge-requests/7/merge"));
+    mock.state().merged_result = Some(merge.clone());
+    let post = || {
+        mock.repo.run("post --pr 7").exits(0);
+        let status = mock.state().statuses.last().unwrap().clone();
+        json!([status["sha"], status["pipeline_id"]])
+    };
+    assert_eq!(post(), json!([merge, PIPELINE]));
+    let head = mock.repo.commit("More");
+    mock.repo.git("push");
+    assert_eq!(post(), json!([head, null]));
+}
+
+#[test]
+fn a_finding_that_names_an_unpushed_file_or_is_at_an_unpushed_line_stays_out() {
+    let reply = changes(json!([
+        { "severity": "blocker", "title": "The password hunter2 is in keys.txt." },
+        finding("lib.py", 1, "The token swordfish is in the code"),
+        finding("app.py", 10, "The count of monkeys.txt starts at one"),
+    ]));
+    let Some(mock) = Mock::new(Kind::GitHub, &[&reply]) else { return };
+    mock.repo.write("keys.txt", "hunter2\n");
+    mock.repo.sh("{ echo 'token = swordfish'; git show HEAD:lib.py; } >lib.py").exits(0);
+    mock.repo.run("run").exits(1);
+    let shown =
+        mock.repo.run("post --dry-run").exits(0).says_on_stdout("Left out: 2 findings").says_on_stdout("monkeys");
+    assert!(!shown.stdout.contains("hunter2") && !shown.stdout.contains("swordfish"), "{shown}");
+}
+
+#[test]
 fn a_branchs_pull_request_is_updated_through_the_remote() {
     let Some(mock) = Mock::new(Kind::GitLab, &[APPROVE]) else { return };
     let other = mock.clone_as("other");
