@@ -1,5 +1,6 @@
 //! Where the work at hand stands, and the command that leads on.
 
+mod first_run;
 pub mod pull_request;
 mod push;
 pub mod report_facts;
@@ -26,7 +27,7 @@ pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
         branch: branches::current(repo)?,
         state: State::None,
         candidate: None,
-        next: Next::new(tool!(Run), "start a loop on this work"),
+        next: Next::new(first_run::command(repo, passage.is_some()), "start a loop on this work"),
         needs_loop_flag: false,
         running: false,
         verified: passage.is_some(),
@@ -94,12 +95,13 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
     };
 
     let (running, config_error) = (lock::is_running(current), config_error(current.repo));
+    let run = || first_run::command(current.repo, verified);
     let mut next = match (state, &work) {
         _ if running => Next::new(tool!(Wait), "a round is running"),
         (State::None, _) => {
-            Next::new(tool!(Run), format!("loop {} was delivered, and this work is new", short(current.id())))
+            Next::new(run(), format!("loop {} was delivered, and this work is new", short(current.id())))
         }
-        (State::Abandoned, _) => Next::new(tool!(Run), "this loop was abandoned; start a new one"),
+        (State::Abandoned, _) => Next::new(run(), "this loop was abandoned; start a new one"),
         (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
         _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
         (_, Err(error)) => next_after_error(error),

@@ -364,3 +364,16 @@ fn a_finding_ends_the_approval_of_another_change_only_if_that_wrote_its_line() {
         repo.run("verify").exits(code);
     }
 }
+
+#[test]
+fn a_branch_that_adds_nothing_to_a_blocked_parent_is_told_a_run_that_starts() {
+    let (repo, _) = blocked(&[STILL_OPEN]);
+    repo.commit("Count");
+    repo.git("switch -c child");
+    let next = || repo.status()["next"]["command"].as_str().unwrap().to_owned();
+    repo.set_line("lib.py", 3, "more");
+    assert_eq!(next(), "git review-loop run");
+    repo.git("restore lib.py");
+    repo.sh(&next()).exits(1);
+    assert_eq!(repo.findings(), ["a-1 blocker open"]);
+}
