@@ -35,6 +35,7 @@ mod driving;
 mod failures;
 mod fixing;
 mod isolation;
+mod parts;
 mod reviews;
 mod schemas;
 mod server;
