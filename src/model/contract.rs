@@ -228,3 +228,12 @@ pub struct PlanItem {
     /// The check that an `orchestrator-only` item became.
     pub check: Option<String>,
 }
+
+impl PlanItem {
+    /// The tag of a result of the review itself.
+    pub const OUTCOME: &str = "outcome";
+
+    pub fn is_for_reviewers(&self) -> bool {
+        self.check.is_none() && self.tag != Self::OUTCOME
+    }
+}

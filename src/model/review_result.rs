@@ -17,9 +17,10 @@ pub struct Placement {
 
 pub fn assign(ledger: &Ledger, reviewer: &str, manner: ReviewMode) -> Assignment {
     let newest: Vec<&RecordedReview> = ledger.newest_reviews(reviewer).collect();
-    // After concurrent reviews, or an amended base or paths, no single review can be the start of a delta.
+    // After concurrent reviews, an amended base or paths, or a new criterion, no single review can be the start of a delta.
     let is_same_task = |last: &RecordedReview| {
         ledger.last_scope_change.is_none_or(|place| ledger.causality.has_seen(last.briefed, place))
+            && ledger.knew_the_criteria(last)
             && ledger.reviewer(reviewer).is_none_or(|spec| spec.paths == last.paths())
     };
     // A finding from another loop may be about code that a delta would leave out.

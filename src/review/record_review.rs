@@ -132,6 +132,8 @@ fn note_untouched(current: &Loop<'_>, change: &Change, stated: &[&str], answers:
     let mut deltas = HashMap::new();
     for answer in answers.iter_mut().filter(|answer| answer.resolved) {
         let finding = current.ledger.finding_by_key(&answer.finding).filter(|it| !stated.contains(&it.id.as_str()));
+        // A proof shows a fix, wherever in the code it lies.
+        let finding = finding.filter(|it| it.proof().is_none());
         let Some((finding, file)) = finding.and_then(|it| Some((it, it.text.file.as_ref()?))) else { continue };
         let cited = finding.cites.change();
         // The snapshot of a finding from another clone may be gone, and that must not lose this review.

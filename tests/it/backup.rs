@@ -31,6 +31,7 @@ fn a_backup_reviews_in_the_same_round_and_only_when_needed() {
         repo.run(&format!("report --format {format}")).says_on_stdout("its backup b reviewed in its place");
     }
     assert_eq!(repo.format(), 2);
+    assert_eq!(repo.run("report --json").json()["agreement"], json!(null));
 
     repo.change("count = 2");
     repo.run("round").exits(0);

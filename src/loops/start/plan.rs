@@ -9,7 +9,7 @@ use crate::util::markdown;
 use crate::util::markdown::{BOLD, Kind, Line};
 
 const RUN: &str = "orchestrator-only";
-const OUTCOME: &str = "outcome";
+const OUTCOME: &str = PlanItem::OUTCOME;
 /// Words after which a span in backticks is one more command.
 const JOINERS: &[&str] = &["also", "and", "does", "or", "plus", "then"];
 

@@ -150,6 +150,11 @@ fn apply_mark(ledger: &mut Ledger, index: usize, mark: &Mark, mut update: Findin
 }
 
 fn correct_plan(ledger: &mut Ledger, correction: &PlanCorrection) {
+    let known = ledger.contract.plan.as_ref().map_or(&[][..], |plan| &plan.criteria);
+    let mut criteria = correction.plan.iter().flat_map(|plan| &plan.criteria);
+    if criteria.any(|item| item.is_for_reviewers() && !known.contains(item)) {
+        ledger.last_new_criterion = Some(apply::current_event_index(ledger));
+    }
     let contract = &mut ledger.contract;
     let intent_of = |plan: &Option<Plan>| plan.as_ref().and_then(|plan| plan.intent.clone());
     if let Some(new) = intent_of(&correction.plan) {
@@ -162,6 +167,8 @@ fn correct_plan(ledger: &mut Ledger, correction: &PlanCorrection) {
     let is_of_plan = |spec: &CheckSpec| spec.from_plan && Plan::is_check_name(&spec.name);
     let old: Vec<CheckSpec> = contract.checks.extract_if(.., |spec| is_of_plan(spec)).collect();
     contract.checks.extend(correction.checks.iter().filter(|spec| is_of_plan(spec)).cloned());
+    ledger.dropped_plan_commands.extend(old.iter().map(|spec| spec.runs.clone()));
+    ledger.dropped_plan_commands.retain(|command| contract.checks.iter().all(|spec| spec.runs != *command));
     for spec in old.iter().filter(|spec| !correction.checks.contains(spec)) {
         check_results::forget(ledger, &spec.name);
     }

@@ -57,6 +57,10 @@ pub struct Ledger {
     pub(super) failures: BTreeMap<(TreeId, String), Vec<Failed>>,
     /// By check, the position of the correction of the plan that last changed it.
     pub(super) corrected_checks: HashMap<String, usize>,
+    /// The commands that corrections took out of the plan, and did not put back.
+    pub dropped_plan_commands: Vec<String>,
+    /// The last correction of the plan that gave reviewers a new criterion to judge.
+    pub(super) last_new_criterion: Option<usize>,
     pub(super) replaced_by: HashMap<String, String>,
     /// The last amendment of the base or the paths.
     pub(super) last_scope_change: Option<usize>,
@@ -99,6 +103,8 @@ impl Ledger {
             check_runs: Vec::new(),
             failures: Default::default(),
             corrected_checks: Default::default(),
+            dropped_plan_commands: Vec::new(),
+            last_new_criterion: None,
             replaced_by: Default::default(),
             last_scope_change: None,
             begun_since_approval: false,

@@ -139,6 +139,11 @@ impl Ledger {
         self.newest_reviews(reviewer).filter(|review| review.covers(candidate)).collect()
     }
 
+    /// Whether this review's brief had every criterion that the plan now gives reviewers to judge.
+    pub(in crate::model) fn knew_the_criteria(&self, review: &RecordedReview) -> bool {
+        self.last_new_criterion.is_none_or(|place| self.causality.has_seen(review.briefed, place))
+    }
+
     /// A reviewer's review of this candidate; while a round waits for one or a backup stands in, its last failed attempt.
     pub fn latest_review(&self, reviewer: &str, candidate: &Candidate) -> Option<&RecordedReview> {
         if self.missing(candidate).iter().any(|name| name == reviewer) {

@@ -198,7 +198,14 @@ impl Ledger {
             let mut read = reviews.iter().flat_map(|review| review.carried_to.iter().chain([&review.snapshot]));
             !read.any(|snapshot| candidate.counts_as(snapshot))
         };
+        // While anything blocks, the code is about to change, and the reviewer is asked then.
+        let has_criteria_to_judge = || {
+            self.blocking().next().is_none()
+                && !self.is_linter(reviewer)
+                && !reviews.iter().any(|review| self.knew_the_criteria(review))
+        };
         reviews.is_empty()
+            || has_criteria_to_judge()
             || blocking().any(|finding| self.awaits_answer(finding))
             || (blocking().next().is_some() && is_edited())
             || self.cleared_elsewhere(&reviews).any(|finding| is_theirs(&finding))

@@ -215,8 +215,13 @@ pub struct Only {
 
 impl Agreement {
     pub fn of(ledger: &Ledger, findings: &[FindingView]) -> Option<Self> {
-        let names = super::reviewers::names(ledger);
-        let mut only: Vec<Only> = names.into_iter().map(|reviewer| Only { reviewer, findings: 0 }).collect();
+        // A reviewer that gave no review neither agrees nor disagrees.
+        let took_part = |name: &String| {
+            ledger.findings_of(name).next().is_some()
+                || ledger.reviews.iter().any(|done| done.review.reviewer == *name && done.verdict().is_some())
+        };
+        let names = super::reviewers::names(ledger).into_iter().filter(took_part);
+        let mut only: Vec<Only> = names.map(|reviewer| Only { reviewer, findings: 0 }).collect();
         let mut shared = 0;
         for group in FindingGroup::all(findings) {
             let mut finders = group.reviewers();

@@ -65,6 +65,9 @@ pub fn all(ledger: &Ledger, loop_status: &LoopStatus) -> Vec<Limitation> {
             );
         }
     }
+    for command in &ledger.dropped_plan_commands {
+        add(LimitationKind::Warning, format!("the plan was corrected, and no longer runs {command}"), Vec::new());
+    }
     for text in ledger.decisions().filter_map(|(_, decision)| unvalidated(ledger, &decision.action)) {
         add(LimitationKind::Unvalidated, text, Vec::new());
     }

@@ -138,7 +138,7 @@ fn contract(contract: &Contract, task: &BriefInput<'_>) -> String {
         add("Intentional conventions, which are no defects", plan.conventions.as_deref().unwrap_or_default());
         let item = |PlanItem { tag, text, check }: &PlanItem| match (check, tag.as_str()) {
             (Some(check), _) => format!("[{tag}] {text} (already run as the check {check}: do not run it again)"),
-            (None, "outcome") => format!("[{tag}] {text} (a result of this review: do not run or judge it)"),
+            (None, PlanItem::OUTCOME) => format!("[{tag}] {text} (a result of this review: do not run or judge it)"),
             (None, _) => format!("[{tag}] {text}"),
         };
         add("The plan's completion criteria", &plan.criteria.iter().map(item).collect::<Vec<_>>().join("\n"));

@@ -224,3 +224,45 @@ fn a_correction_from_another_clone_runs_no_command_until_it_is_adopted() {
     repo.run("round").exits(3);
     assert!(marker.exists());
 }
+
+#[test]
+fn an_approval_from_before_a_new_criterion_is_not_enough() {
+    for (added, is_for_reviewers) in [("- [code] Zero is counted\n", true), ("- [outcome] Zero findings\n", false)] {
+        let (repo, a) = changed(&[APPROVE]);
+        let b = repo.reviewer("b", &["#!\nexit 1", APPROVE]);
+        repo.write("../plan.md", PLAN);
+        repo.run("run --plan ../plan.md").exits(4);
+        repo.write("../plan.md", format!("{PLAN}{added}"));
+        repo.run("run --plan ../plan.md").exits(i32::from(is_for_reviewers));
+        repo.run("round").exits(0);
+        assert_eq!((a.calls(), b.calls()), (if is_for_reviewers { 2 } else { 1 }, 2));
+        if is_for_reviewers {
+            // The code is the same, so a delta would show it nothing to judge.
+            assert!(a.brief(2).contains("Zero is counted") && a.brief(2).contains("+count = 1"), "{}", a.brief(2));
+        }
+    }
+}
+
+#[test]
+fn a_command_that_a_correction_dropped_is_a_limitation() {
+    let (repo, _) = changed(&[APPROVE]);
+    repo.write("../plan.md", format!("{PLAN}- [orchestrator-only] `exit 7` passes\n"));
+    repo.run("run --plan ../plan.md").exits(1);
+    repo.write("../plan.md", PLAN);
+    repo.run("run --plan ../plan.md").exits(0);
+    let listed = repo.run("report --json").json()["limitations"].clone();
+    let texts: Vec<_> = listed.as_array().unwrap().iter().map(|it| it["text"].as_str().unwrap()).collect();
+    assert_eq!(texts, ["the plan was corrected, and no longer runs exit 7"]);
+}
+
+#[test]
+fn a_proven_fix_far_from_the_finding_is_a_fix() {
+    let repo = planned();
+    install(&repo, "claude", &[PASS]);
+    install(&repo, "codex", &[&fail(&[(10, "Starts at one")]), PASS]);
+    repo.run(RUN).exits(1);
+    repo.set_line("lib.py", 3, "offset = -1");
+    repo.run("mark codex-1 fix-applied --proof 'grep offset lib.py'").exits(0);
+    repo.run("round").exits(0);
+    assert_eq!(repo.run("report --json").json()["findings"][0]["fate"], "fixed");
+}
