@@ -11,8 +11,6 @@ use crate::model::{CheckSpec, ReplyForm, Rereview, ReviewerSpec};
 
 const TIMEOUT: Duration = Duration::from_secs(15 * 60);
 const FIXER_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-/// A command gets one job, as it may not expect a twin.
-const AGENT_JOBS: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reviewer {
@@ -61,6 +59,14 @@ fn timeout(timeout: &Option<Timeout>, default: Duration) -> Duration {
     timeout.as_ref().map_or(default, |timeout| timeout.0)
 }
 
+fn default_jobs(agent: Option<AgentKind>) -> usize {
+    match agent {
+        Some(AgentKind::Codex | AgentKind::Claude | AgentKind::Gemini) => 4,
+        // Copies of OpenCode share a database, and one fails if it finds that locked. A command may not expect a twin.
+        Some(AgentKind::Opencode) | None => 1,
+    }
+}
+
 impl ReviewerTable {
     /// None if the table does not say what runs.
     fn reviewer(&self, model: Option<&str>) -> Option<Reviewer> {
@@ -72,7 +78,7 @@ impl ReviewerTable {
             program,
             focus: self.focus.clone().filter(|focus| !focus.trim().is_empty()),
             timeout: timeout(&self.timeout, TIMEOUT),
-            jobs: self.jobs.as_ref().map_or(if self.agent.is_some() { AGENT_JOBS } else { 1 }, |jobs| jobs.0 as usize),
+            jobs: self.jobs.as_ref().map_or(default_jobs(self.agent), |jobs| jobs.0 as usize),
             reply: self.reply,
             schema: self.schema.unwrap_or(true),
             rereview: if is_linter { Some(Rereview::Fresh) } else { self.rereview },

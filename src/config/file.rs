@@ -115,7 +115,7 @@ table! {
         focus: String,
         /// How long it may take. Default: 15m.
         timeout: Timeout,
-        /// How many parts of a large change it reviews at a time. Default: 4 for an agent, 1 for a command.
+        /// How many parts of a large change it reviews at a time. Default: 4, but 1 for OpenCode or a command.
         jobs: Count,
         /// The reviewer that stands in when this one fails without a reply, as when its quota is spent.
         backup: Placed<Word>,

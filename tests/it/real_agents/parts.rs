@@ -1,11 +1,11 @@
-//! An agent reviews several parts at a time by default, so its copies must be able to share a home.
+//! The copies of an agent share a home, so its default `jobs` must be no more than can run there at once.
 
 use super::{Kind, Turn, reviewed_by};
 use crate::support::{APPROVE, lines};
 
-for_every_agent!(copies_of_an_agent_review_parts_side_by_side);
+for_every_agent!(an_agent_reviews_every_part_with_its_default_jobs);
 
-fn copies_of_an_agent_review_parts_side_by_side(kind: Kind) {
+fn an_agent_reviews_every_part_with_its_default_jobs(kind: Kind) {
     let Some((repo, agent)) = reviewed_by(kind) else { return };
     repo.configure("[loop]\nbrief_limit = 2000");
     ["b.py", "c.py", "d.py"].iter().for_each(|name| repo.write(name, lines("x", 260)));
