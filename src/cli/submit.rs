@@ -1,4 +1,4 @@
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use super::{Context, Exit};
 use crate::agents::MAX_REPLY;
 use crate::error::refuse;
-use crate::review::manual::{self, Submission};
+use crate::review::manual::{self, ManualReview};
 
 /// Hand in a review that was written outside this tool
 ///
@@ -28,11 +28,15 @@ pub struct Args {
 pub fn run(cx: &Context, args: Args) -> Result<Exit> {
     let mut current = cx.open_loop()?;
     manual::pending_brief(&current, &args.name, args.brief.as_deref())?;
-    let submission = if args.approve { Submission::Approval } else { Submission::Reply(read_reply(args.file)?) };
+    let handed_in = if args.approve {
+        ManualReview::Approval
+    } else {
+        ManualReview::Reply { text: read_reply(args.file)?, is_interactive: std::io::stdout().is_terminal() }
+    };
     // Typing a reply takes a while, and the brief may have been answered meanwhile.
     current.refresh()?;
     let awaited = manual::pending_brief(&current, &args.name, args.brief.as_deref())?;
-    let review = manual::submit(&mut current, &awaited, submission)?;
+    let review = manual::submit(&mut current, &awaited, handed_in)?;
     let exit = cx.show_status(&current)?;
     Ok(if review.failure().is_some() { Exit::Incomplete } else { exit })
 }

@@ -120,13 +120,17 @@ pub fn pending_brief(current: &Loop<'_>, name: &str, id: Option<&str>) -> Result
 }
 
 /// What a manual reviewer hands in.
-pub enum Submission {
-    Reply(String),
+pub enum ManualReview {
+    Reply {
+        text: String,
+        /// A person handed it in, who can be asked what it means. A script expects its one reply to be taken.
+        is_interactive: bool,
+    },
     /// An approval, which also resolves the reviewer's material findings that the brief asked about.
     Approval,
 }
 
-pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, submission: Submission) -> Result<Review> {
+pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, review: ManualReview) -> Result<Review> {
     let PendingBrief { round, start, printed: IssuedBrief { brief, assignment } } = pending;
     let snapshot = current.ledger.snapshot(&start.snapshot).context("the brief's snapshot is missing")?.clone();
     let reviewer = Reviewer {
@@ -144,18 +148,20 @@ pub fn submit(current: &mut Loop<'_>, pending: &PendingBrief, submission: Submis
         round::write_briefs(current, &snapshot, start.number, assignment, &reviewer, &[DiffPart::default()])?.remove(0);
     let top = current.repo.top().unwrap_or(std::path::Path::new(""));
     let brief = Brief { text: text.clone(), ..asked };
-    let (reply, before) = &match submission {
-        Submission::Reply(reply) => (reply, failed_reply(current, &assignment.reviewer, &snapshot)?),
-        Submission::Approval => {
+    let (reply, before, can_ask) = match review {
+        ManualReview::Reply { text, is_interactive } => {
+            (text, failed_reply(current, &assignment.reviewer, &snapshot)?, is_interactive)
+        }
+        ManualReview::Approval => {
             let answers: String = brief.must_answer.iter().map(|id| format!("{id} resolved\n")).collect();
-            (answers + "VERDICT: APPROVE\n", None)
+            (answers + "VERDICT: APPROVE\n", None, false)
         }
     };
     let asked = ask_part::context(&brief, current.ledger.contract.policy.blocking);
     let again = tool!(Submit, &assignment.reviewer, "--brief", short(round));
-    let parsed = read(&without_dir(reply, top), before.as_deref(), &asked, again)
+    let parsed = read(&without_dir(&reply, top), before.as_deref(), can_ask, &asked, again)
         .map(|reply| ask_part::for_the_record(reply, &brief));
-    let run = ReviewerRun::new(parsed, vec![(text, sanitize_output(reply, top))]);
+    let run = ReviewerRun::new(parsed, vec![(text, sanitize_output(&reply, top))]);
     let job = ReviewJob { assignment: assignment.clone(), reviewer, briefs: vec![brief] };
     record_review::record(current, round, &snapshot, &job, run)
 }
@@ -168,11 +174,18 @@ fn failed_reply(current: &Loop<'_>, name: &str, snapshot: &Snapshot) -> Result<O
 }
 
 /// A reply in doubt is read as if it had been repeated, unless that would close a finding on words that may hold a
-/// reservation. The brief then still waits, and the next reply is the restatement of the one `before`.
-fn read(text: &str, before: Option<&str>, asked: &ReplyContext, again: Command) -> Result<Reply, Failure> {
+/// reservation, and someone can be asked. The brief then still waits, and the next reply is the restatement of
+/// the one `before`.
+fn read(
+    text: &str,
+    before: Option<&str>,
+    can_ask: bool,
+    asked: &ReplyContext,
+    again: Command,
+) -> Result<Reply, Failure> {
     let first = before.filter(|before| !reply::unconfirmed(before, asked).is_empty());
     let unconfirmed = reply::unconfirmed(text, asked);
-    if first.is_none() && !unconfirmed.is_empty() {
+    if can_ask && first.is_none() && !unconfirmed.is_empty() {
         let why = format!("its words after `resolved` may hold a reservation about {}", join_truncated(&unconfirmed));
         let ask = "ask whether that is wholly fixed, or `still open`; then hand in the whole reply again with ";
         return Err(failure(why, Some(hint!(ask, again))));

@@ -41,6 +41,7 @@ mod sharing;
 mod shown;
 mod snapshots;
 mod support;
+mod terminal;
 mod untouched;
 mod user_hooks;
 mod waiting;

@@ -1,6 +1,7 @@
 //! Reviewers who answer through `brief` and `submit`.
 
 use crate::support::*;
+use crate::terminal::on_terminal;
 
 fn with_lead() -> Repo {
     let repo = World::new().project();
@@ -88,8 +89,25 @@ fn a_person_rejects_in_prose_and_approves_with_a_flag() {
     assert_eq!(repo.findings(), ["lead-1 should resolved"]);
 }
 
+fn awaiting_an_answer() -> Repo {
+    let repo = with_lead();
+    repo.run("start").exits(0);
+    repo.run("brief lead").exits(0);
+    submit(&repo, "", BLOCKER).exits(1);
+    repo.change("count = 0");
+    repo.run("brief lead").exits(0);
+    repo
+}
+
 #[test]
-fn words_after_resolved_close_a_finding_only_once_they_are_confirmed() {
+fn a_script_that_gives_a_reason_for_resolved_submits_once() {
+    let repo = awaiting_an_answer();
+    submit(&repo, "", "lead-1 resolved, except for POST\nVERDICT: APPROVE").exits(4);
+    submit(&repo, "", "lead-1 resolved: it starts at zero\nVERDICT: APPROVE").exits(0);
+}
+
+#[test]
+fn on_a_terminal_words_after_resolved_close_a_finding_only_once_they_are_confirmed() {
     let reservation = "lead-1 resolved: GET is capped. POST can wait for ever.\nVERDICT: APPROVE";
     let with_a_finding = "lead-1 resolved: capped\n[should] app.py:20 It leaks.\nVERDICT: CHANGES";
     for (first, second, exit, findings) in [
@@ -97,13 +115,9 @@ fn words_after_resolved_close_a_finding_only_once_they_are_confirmed() {
         (reservation, reservation, 0, &["lead-1 blocker resolved"]),
         (with_a_finding, "lead-1 resolved\nVERDICT: APPROVE", 1, &["lead-1 blocker open", "lead-2 should open"]),
     ] {
-        let repo = with_lead();
-        repo.run("start").exits(0);
-        repo.run("brief lead").exits(0);
-        submit(&repo, "", BLOCKER).exits(1);
-        repo.change("count = 0");
-        repo.run("brief lead").exits(0);
-        submit(&repo, "", first).exits(4).says_on_stdout("reservation about lead-1");
+        let repo = awaiting_an_answer();
+        let screen = on_terminal(&repo, &format!("echo '{first}' | git review-loop submit lead; [ $? = 4 ]"));
+        assert!(screen.contains("reservation"), "{screen}");
         submit(&repo, "", second).exits(exit);
         assert_eq!(repo.findings(), findings);
     }
