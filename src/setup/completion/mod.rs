@@ -67,7 +67,8 @@ pub fn candidates(
         shown.map(|inner| (inner.get_name().to_owned(), about(inner.get_about()))).collect()
     } else {
         let repeats = |arg: &&Arg| matches!(arg.get_action(), clap::ArgAction::Append);
-        let arg = command.get_positionals().nth(positionals).or_else(|| command.get_positionals().find(repeats));
+        let before_dashes = || command.get_positionals().filter(|arg| !arg.is_last_set());
+        let arg = before_dashes().nth(positionals).or_else(|| before_dashes().find(repeats));
         arg.map(values_of).unwrap_or_default()
     };
     all.retain(|(word, _)| word.starts_with(typed.as_str()));

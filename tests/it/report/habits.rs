@@ -160,7 +160,7 @@ fn on_a_terminal_each_reviewer_has_a_live_line_until_it_answers() {
     let shown = std::fs::read_to_string(&screen).unwrap().replace("\r\n", "\n");
     let frames = [
         r"  a: reviewing, \d+ s\n  b: reviewing, \d+ s\n\x1b\[2A\r\x1b\[J  a: approve",
-        r"\n  b: reviewing, \d+ s\n\x1b\[1A\r\x1b\[J  b: approve",
+        r"a: approve.*\n(  b: reviewing, \d+ s\n\x1b\[1A\r\x1b\[J)+  b: approve",
     ];
     for frame in frames {
         assert!(regex::Regex::new(frame).unwrap().is_match(&shown), "{frame} in {shown:?}");

@@ -82,7 +82,10 @@ fn fixing_a_twins_blocker_does_not_revive_the_approval_of_the_code_without_the_f
         }
         exchange(&a, &b);
         b.run("verify").exits(0);
+        // The new loop has the code that the fix took out, so the finding comes with it.
+        let reviewer = a.reviewer("a", &[RESOLVED]);
         follow_hint(&a, &a.run("verify").exits(1).says_on_stdout("another clone's loop"));
+        assert!(reviewer.brief(1).contains("The count starts at one"));
         a.run("verify").exits(0);
     }
 }
