@@ -8,7 +8,7 @@ use std::fmt::{self, Display};
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 string_enum! {
     /// The subcommands that a hint can name.

@@ -20,6 +20,7 @@ mod review;
 mod setup;
 mod status;
 mod store;
+mod string_enum;
 #[cfg(test)]
 mod support;
 mod util;

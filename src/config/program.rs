@@ -5,7 +5,7 @@ use std::fmt;
 use super::linters::Linter;
 use super::pipeline::Pipeline;
 use crate::hint::{Command, command, quote};
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 string_enum! {
     /// The agents with an adapter, in the order in which an installed one is chosen. Each word is its program.

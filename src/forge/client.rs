@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::error::{UserError, refuse};
 use crate::hint::{Command, argv, command, hint};
 use crate::process::{self, CaptureMode, ExitReason, Finished, RunOptions};
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_ANSWER: usize = 64 << 20;

@@ -3,7 +3,7 @@
 //! A marker is an HTML comment that fills a line, such as `<!-- review-loop finding 3f2a:0 -->`. Others' text is
 //! escaped and cannot hold one, and a reply that quotes a comment does not start with one.
 
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 const OPENING: &str = "<!-- review-loop ";
 const CLOSING: &str = " -->";

@@ -12,7 +12,7 @@ use super::marker::{self, Kind};
 use super::{Comment, CommitStatus, Forge, Place, Placed, Project, PullRequest, STATUS_NAME};
 use crate::hint::{hint, tool};
 use crate::report::{PostedReview, Thread};
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 /// All that a pull request should show.
 pub struct Post<'a> {

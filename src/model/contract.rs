@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CommitId, Severity};
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 /// The newest stored format that this release reads.
 pub const FORMAT: u32 = 2;

@@ -6,7 +6,7 @@ use super::{
     CommitId, EventId, FindingKey, FindingState, FindingText, Person, Proof, ReviewerSpec, Severity, Snapshot, Target,
     TextId, TreeId, Usage,
 };
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Event {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{Candidate, Elsewhere, FindingKey, FindingRef, FindingText, Person, Proof, Severity, Snapshot};
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 /// The name under which findings from `raise` are numbered.
 pub const OWNER: &str = "owner";

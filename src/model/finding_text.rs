@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::string_enum::string_enum;
 use crate::util::markdown::words_and_spans;
-use crate::util::string_enum;
 
 string_enum! {
     /// How much a finding matters, from least to most.

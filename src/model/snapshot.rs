@@ -138,7 +138,7 @@ impl From<StoredLeftOut> for LeftOut {
     }
 }
 
-crate::util::string_enum! {
+crate::string_enum::string_enum! {
     pub enum Omission {
         /// It matches `exclude`.
         Excluded = "excluded",

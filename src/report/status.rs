@@ -10,7 +10,8 @@ use crate::model::{
     Candidate, CheckResult, CheckRun, DiffSize, Ledger, LeftOut, RecordedReview, Review, ReviewerSpec, Snapshot, State,
     TreeId, Usage, Verdict,
 };
-use crate::util::{pluralize, short, string_enum};
+use crate::string_enum::string_enum;
+use crate::util::{pluralize, short};
 
 /// Where a loop stands, and the command that leads on.
 #[derive(Debug, Clone, Serialize, JsonSchema)]

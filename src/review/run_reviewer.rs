@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::ask_part::{Answered, Asker};
 use super::brief::Brief;
 use super::guards::failure;
-use super::linter::Linter;
+use super::linter::LinterReview;
 use super::sanitize::sanitize_output;
 use super::workspace::{User, Workspace, Workspaces};
 use crate::config::{Program, Reviewer};
@@ -28,7 +28,7 @@ pub struct ReviewJob {
 pub struct ReviewRunner<'a> {
     pub job: &'a ReviewJob,
     program: &'a Program,
-    linter: Option<Linter>,
+    linter: Option<LinterReview>,
     blocking: Severity,
     /// For each brief, the readable reply that an earlier attempt got to it.
     earlier_replies: Vec<Option<String>>,
@@ -96,7 +96,7 @@ impl<'a> ReviewRunner<'a> {
         let (name, policy) = (&job.assignment.reviewer, &current.ledger.contract.policy);
         let linter = match (program, super::resolve_commands::form(policy, &job.reviewer)) {
             (Program::Command(command), ReplyForm::Diagnostics) => {
-                Some(Linter::new(current, name, command, &job.reviewer, snapshot, workspaces.settings())?)
+                Some(LinterReview::new(current, name, command, &job.reviewer, snapshot, workspaces.settings())?)
             }
             (_, _) => None,
         };

@@ -4,7 +4,6 @@ pub mod decode;
 pub mod markdown;
 mod paths;
 pub mod redact;
-pub mod string_enum;
 mod text;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -12,7 +11,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 pub use decode::{MAX_FILE, decode, decode_lossy};
 pub use paths::Paths;
 pub use redact::redact;
-pub(crate) use string_enum::string_enum;
 pub use text::{fenced, join_truncated, pluralize, short};
 
 /// Stable only within one build's standard library. So it serves caches, and nothing that is recorded.

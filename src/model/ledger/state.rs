@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::check_results;
 use crate::model::{Approval, Candidate, Finding, FindingKey, Ledger, RecordedReview, Snapshot, Verdict, coverage};
-use crate::util::string_enum;
+use crate::string_enum::string_enum;
 
 string_enum! {
     pub enum State {

@@ -8,7 +8,8 @@ use crate::model::{Finding, FindingKey, FindingState, FindingUpdate, Ledger, OWN
 use crate::report::finding::EntryView;
 use crate::report::text::person;
 use crate::report::{CurrentLocation, FindingGroup, FindingView};
-use crate::util::{join_truncated, pluralize, string_enum};
+use crate::string_enum::string_enum;
+use crate::util::{join_truncated, pluralize};
 
 string_enum! {
     /// In the order that reports list them.

@@ -7,7 +7,8 @@ use serde::Serialize;
 use crate::model::{Action, Failure, Ledger, Omission, RecordedReview, ReviewerSpec, Validation, coverage};
 use crate::report::text::person;
 use crate::report::{LoopStatus, Warning};
-use crate::util::{join_truncated, short, string_enum};
+use crate::string_enum::string_enum;
+use crate::util::{join_truncated, short};
 
 /// The most paths in one list of a snapshot event, which must stay small.
 pub const LISTED: usize = 1000;

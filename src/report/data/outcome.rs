@@ -4,7 +4,8 @@ use crate::model::ledger::check_results;
 use crate::model::{Action, Approval, Finding, Ledger, State};
 use crate::report::LoopStatus;
 use crate::report::text::{listed, person};
-use crate::util::{join_truncated, pluralize, short, string_enum};
+use crate::string_enum::string_enum;
+use crate::util::{join_truncated, pluralize, short};
 
 string_enum! {
     pub enum NiceOrNaughty {

@@ -18,5 +18,5 @@ mod sarif;
 mod tests;
 mod unchecked;
 
-pub use review::Linter;
+pub use review::LinterReview;
 pub use run::try_once;

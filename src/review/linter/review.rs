@@ -22,7 +22,7 @@ use crate::review::workspace::{User, Workspace, Workspaces};
 use crate::util::{Paths, join_truncated};
 
 /// All that a review needs of the repository, so that it can go to another thread.
-pub struct Linter {
+pub struct LinterReview {
     name: String,
     command: Pipeline,
     timeout: Duration,
@@ -55,7 +55,7 @@ struct Compared<'d> {
     shares_dependencies: bool,
 }
 
-impl Linter {
+impl LinterReview {
     pub fn new(
         current: &Loop<'_>,
         name: &str,

@@ -18,7 +18,8 @@ use crate::git::{Git, Repo, branches, remotes};
 use crate::hint::{Hint, command, hint, tool};
 use crate::loops::load_config;
 use crate::loops::load_config::REPOSITORY_FILE;
-use crate::util::{pluralize, string_enum};
+use crate::string_enum::string_enum;
+use crate::util::pluralize;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 
