@@ -44,7 +44,11 @@ fn of_two_decisions_at_once_the_one_that_leaves_the_finding_unresolved_wins() {
 
 /// The same change in two clones that have not synced: approved and committed in the first, blocked in the second.
 fn twins() -> (Repo, Repo) {
-    let (a, _) = changed(&[APPROVE]);
+    twins_whose_first_reviewer_says(&[APPROVE])
+}
+
+fn twins_whose_first_reviewer_says(replies: &[&str]) -> (Repo, Repo) {
+    let (a, _) = changed(replies);
     a.publish();
     let b = a.world.clone_as("b");
     b.reviewer("a", &[BLOCKER, RESOLVED, APPROVE]);
@@ -72,7 +76,8 @@ fn two_loops_started_at_once_are_both_named_and_one_blocks_the_other() {
 #[test]
 fn fixing_a_twins_blocker_does_not_revive_the_approval_of_the_code_without_the_fix() {
     for is_followed in [false, true] {
-        let (a, b) = twins();
+        // The next loop has the code that the fix took out, so its reviewer must answer the finding.
+        let (a, b) = twins_whose_first_reviewer_says(&[APPROVE, RESOLVED]);
         b.change("count = 0");
         b.run("round").exits(0);
         b.commit("Count");
@@ -82,10 +87,8 @@ fn fixing_a_twins_blocker_does_not_revive_the_approval_of_the_code_without_the_f
         }
         exchange(&a, &b);
         b.run("verify").exits(0);
-        // The new loop has the code that the fix took out, so the finding comes with it.
-        let reviewer = a.reviewer("a", &[RESOLVED]);
         follow_hint(&a, &a.run("verify").exits(1).says_on_stdout("another clone's loop"));
-        assert!(reviewer.brief(1).contains("The count starts at one"));
+        assert_eq!(a.findings(), ["a-1 blocker resolved"]);
         a.run("verify").exits(0);
     }
 }

@@ -9,7 +9,7 @@ use crate::support::{APPROVE, BLOCKER, RESOLVED, STILL_OPEN, World, changed};
 
 const THREE_FINDINGS: &str = "VERDICT: CHANGES
 a-1 [blocker] app.py:10 The count starts at one. Fix: start at zero
-a-2 [should-fix] app.py:10 No test covers an empty <list> & its \"count\".
+a-2 [should] app.py:10 No test covers an empty <list> & its \"count\".
 a-3 [nit] app.py:10 A dull name.";
 
 #[test]
