@@ -89,10 +89,12 @@ pub(super) fn is_published(current: &Loop<'_>, commit: Oid) -> Result<bool> {
     destination(current)?.map_or(Ok(false), |tip| history::is_ancestor(current.repo, commit, tip))
 }
 
-/// The loop is settled, and its destination has its change, squashed or not.
+/// The loop is settled, and its destination has its change, squashed or not. After `amend`, an approval of another
+/// change says nothing of the new target.
 pub fn is_delivered(current: &Loop<'_>) -> Result<bool> {
     let repo = current.repo;
-    let Some(approval) = current.ledger.settled().filter(|approval| !approval.snapshot.published) else {
+    let Some(approval) = current.ledger.settled_in_current_scope().filter(|approval| !approval.snapshot.published)
+    else {
         return Ok(false);
     };
     let change = approval.snapshot.change();
@@ -100,11 +102,26 @@ pub fn is_delivered(current: &Loop<'_>) -> Result<bool> {
     tips.extend(tips_past_parent(current)?);
     tips.dedup();
     for tip in tips {
-        if has_change(repo, tip, oid(&change.base)?, oid(&change.tree)?)? {
+        if has_received(repo, tip, oid(&change.base)?, oid(&change.tree)?)? {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// A branch that lacks `base` seems to have a change that only undoes what it lacks, as when a stack's child reverts its
+/// parent. Such a change has arrived once the rest of the work since the fork has.
+fn has_received(repo: &Repo, tip: Oid, base: Oid, tree: Oid) -> Result<bool> {
+    if !has_change(repo, tip, base, tree)? {
+        return Ok(false);
+    }
+    if base.is_empty_tree() {
+        return Ok(true);
+    }
+    match history::merge_base(repo, base, tip)? {
+        Some(fork) if has_change(repo, fork, base, tree)? => has_change(repo, tip, fork, tree),
+        Some(_) | None => Ok(true),
+    }
 }
 
 /// Whether the branch at `tip` has the change from the commit `base` to `tree`.

@@ -113,3 +113,34 @@ fn a_branch_is_not_measured_against_its_own_copy_under_another_name() {
     repo.run("run").exits(0);
     assert!(a.brief(1).contains("+count = 1"));
 }
+
+#[test]
+fn a_child_that_undoes_work_of_its_parent_is_delivered_only_with_the_rest() {
+    let (repo, _) = stack();
+    repo.sh("git switch -c undo && git rm parent.py && git commit -m Undo").exits(0);
+    repo.run("run").exits(0);
+    assert_eq!(repo.state(), "converged");
+    assert_eq!(repo.status()["next"]["command"], "git push -u origin HEAD");
+    repo.sh("git switch main && git merge --squash undo && git commit -m All && git push && git switch undo").exits(0);
+    assert_eq!(repo.state(), "delivered");
+}
+
+#[test]
+fn a_new_target_that_has_only_the_earlier_change_does_not_end_the_loop() {
+    let (repo, a) = stack();
+    repo.sh("git switch -c release main && git cherry-pick child && git push origin release && git switch child")
+        .exits(0);
+    repo.sh("git review-loop amend -m Why --base origin/release && git review-loop round").exits(0);
+    assert!(a.brief(3).contains("parent.py"));
+    assert_eq!(repo.state(), "converged");
+}
+
+#[test]
+fn an_approval_that_outlasts_a_new_target_is_delivered_there() {
+    let (repo, _) = stack();
+    repo.git("push origin parent:release");
+    repo.run("amend -m Why --base origin/release").exits(0);
+    assert_eq!(repo.state(), "converged");
+    repo.git("push origin child:release");
+    assert_eq!(repo.state(), "delivered");
+}

@@ -71,6 +71,13 @@ impl Ledger {
         self.approvals.last().filter(|approval| approval.is_valid && !self.begun_since_approval)
     }
 
+    /// The settled approval, unless the base or the paths were amended so that the loop is about another change.
+    pub fn settled_in_current_scope(&self) -> Option<&Approval> {
+        let (approval, Some(amended)) = (self.settled()?, self.last_scope_change) else { return self.settled() };
+        let mut since = self.snapshots.iter().filter(|snapshot| self.position_of.get(&snapshot.id) > Some(&amended));
+        since.any(|snapshot| snapshot.candidate.counts_as(&approval.snapshot)).then_some(approval)
+    }
+
     pub fn reviewers_and_backups(&self) -> impl Iterator<Item = &ReviewerSpec> {
         self.contract.reviewers.iter().chain(self.backups())
     }
