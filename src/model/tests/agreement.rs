@@ -93,7 +93,9 @@ fn a_crowd_of_one_title_is_paired_by_line() {
 #[test]
 fn a_crowd_without_lines_is_paired_by_title() {
     let mut sim = sim(&["delta", "deputy"]);
-    let claims: Vec<FindingText> = (0..300).map(|_| at(None, sim.claim(0, false).title)).collect();
+    // Two random words each, since among 300 single words two may well have the same stem.
+    let mut word = || sim.claim(0, false).title;
+    let claims: Vec<FindingText> = (0..300).map(|_| at(None, format!("{} {}", word(), word()))).collect();
     sim.reviewed(&claims, &[]);
     let groups = Groups::of(&sim.ledger);
     for (index, finding) in sim.ledger.findings.iter().enumerate() {
