@@ -12,7 +12,8 @@ fn blocked_together(combine: &str) -> Site {
     site.git("switch -c both work");
     site.sh(combine).exits(0);
     site.run("verify").exits(0);
-    site.reviewer.will_say(&[BLOCKER, RESOLVED]);
+    // It cites a line that neither wrote. A finding on one of theirs would end that branch's own approval too.
+    site.reviewer.will_say(&[&BLOCKER.replace("app.py:10", "app.py:20"), RESOLVED]);
     site.run("run --base origin/main").exits(1);
     site
 }
