@@ -113,7 +113,19 @@ impl Gate<'_> {
             at: loops::now(),
             why: redact(why),
         };
-        repo.set_refs(&[receipts::write_as_user(repo, &record)?])?;
+        let (stored, verifier) = (receipts::write_as_user(repo, &record)?, Verifier::new(repo));
+        // A clone that does not know the allowed keys cannot tell whose key it is.
+        if self.policy.require_signed && verifier.accepts(&[stored.target])? {
+            let signer = verifier.signer(stored.target)?;
+            if !record.by.is(&signer) {
+                refuse!(
+                    "an override counts only if the person that it names signed it, and this key belongs to {signer}",
+                    "set your address to the key's with ",
+                    command!("git config user.email ADDRESS").then(tool!(Override, "-m WHY"))
+                );
+            }
+        }
+        repo.set_refs(&[stored])?;
         Ok(record)
     }
 }
