@@ -85,13 +85,14 @@ fn sync_receipts(cx: &Context, remote: Option<&str>) -> Result<Exit> {
     let revision = if branch == here { "HEAD".to_owned() } else { format!("refs/heads/{branch}") };
     let (remote, commit) = (loops::sync::remote_for(repo, remote, &branch)?, repo.require_commit(&revision)?);
     let mut needs = Needs::default();
-    needs.add_loops_of(repo, &branch)?;
+    needs.add_faults_of(repo, &branch, commit)?;
     let passes = needs.add_commit(repo, &branch, commit)?;
     let published = send(repo, &needs, &remote)?;
     warn_of_gaps(&published, &remote);
     let is_whole = passes && published.withdrawn_elsewhere.is_empty() && published.unproven.is_empty();
     let value = json!({
-        "remote": remote, "receipts": published.receipts, "withdrawals": published.withdrawals, "complete": is_whole,
+        "remote": remote, "receipts": published.receipts, "withdrawals": published.withdrawals,
+        "objections": published.objections, "complete": is_whole,
     });
     cx.report_versioned(&value, || {
         let up_to_date = || is_whole.then(|| format!("{remote} has every receipt that {branch} needs."));
@@ -110,7 +111,8 @@ fn send(repo: &Repo, needs: &Needs, remote: &str) -> Result<Published> {
 }
 
 pub(super) fn receipts_sent(published: &Published, remote: &str) -> Option<String> {
-    let counts = [(published.receipts, "receipt"), (published.withdrawals, "withdrawal")];
+    let counts =
+        [(published.receipts, "receipt"), (published.withdrawals, "withdrawal"), (published.objections, "objection")];
     let sent: Vec<String> =
         counts.iter().filter(|(count, _)| *count > 0).map(|&(count, what)| pluralize(count, what)).collect();
     (!sent.is_empty()).then(|| format!("Published {} to {remote}.", sent.join(" and ")))
@@ -123,7 +125,9 @@ pub(super) fn warn_of_gaps(published: &Published, remote: &str) {
         to_stderr(&format!("hint: see what to do with `{}`", tool!(Verify)));
     }
     for id in published.unproven.iter().map(|id| short(id)) {
-        to_stderr(&format!("warning: no receipt can prove that loop {id} signed this very tree, as the gate requires"));
+        to_stderr(&format!(
+            "warning: the gate requires signed state, and no receipt can prove what loop {id} says of this tree"
+        ));
         to_stderr(&format!("hint: publish the loop itself with `{}`", tool!(Sync, remote).on_loop(id)));
     }
 }

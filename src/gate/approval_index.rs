@@ -3,7 +3,7 @@
 //! An entry approves nothing: it only names a loop to read. Entries are keyed by the loop's head commits, so a loop
 //! that has changed misses the cache.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -48,8 +48,8 @@ impl ApprovalIndexEntry {
 pub struct ApprovalIndex {
     /// The entries of each loop, in order.
     pub entries: Vec<Vec<ApprovalIndexEntry>>,
-    /// The trees that any loop objects to.
-    pub objected: HashSet<TreeId>,
+    /// By tree, the positions of the loops that object to it.
+    pub objected: HashMap<TreeId, Vec<usize>>,
 }
 
 /// A loop's entries and the trees that it objects to, and whether they are complete and so may be cached.
@@ -65,6 +65,10 @@ fn read(repo: &Repo, refs: &LoopRefs) -> ((Vec<ApprovalIndexEntry>, Vec<TreeId>)
 
 pub fn of(repo: &Repo, loops: &[LoopRefs]) -> ApprovalIndex {
     let each = cache::per_loop(&repo.own_dir().join(FILE), loops, |refs| read(repo, refs));
-    let (entries, objected): (_, Vec<_>) = each.into_iter().unzip();
-    ApprovalIndex { entries, objected: objected.into_iter().flatten().collect() }
+    let mut index = ApprovalIndex { entries: Vec::new(), objected: HashMap::new() };
+    for (position, (entries, trees)) in each.into_iter().enumerate() {
+        index.entries.push(entries);
+        trees.into_iter().for_each(|tree| index.objected.entry(tree).or_default().push(position));
+    }
+    index
 }

@@ -103,7 +103,11 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
     }
 
     /// Only an approval of this very tree can cover it. See [`objections`](super::objections).
-    fn is_objected_to(&self, tree: Oid) -> Result<bool> {
+    fn is_objected_to(&mut self, tree: Oid) -> Result<bool> {
+        if let Some(rejection) = self.gate.objection_on_record(tree, self.goal == Some(tree))? {
+            self.rejections.push((tree, rejection));
+            return Ok(true);
+        }
         Ok(self.objected == Some(tree) || (self.is_full && self.gate.loops.has_objection_to(tree)?))
     }
 
@@ -240,7 +244,7 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
     }
 
     /// The exempt changes that a covered commit ends in, and the commit under them.
-    fn exemptions_on_top(&self, mut commit: Oid) -> (Vec<Ground>, Oid) {
+    pub fn exemptions_on_top(&self, mut commit: Oid) -> (Vec<Ground>, Oid) {
         let mut grounds = Vec::new();
         while let Some(Some(Cover { ground: ground @ (None | Some(Ground::Exemption(_))), under })) =
             self.known.get(&commit)
@@ -317,10 +321,10 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         let id = TreeId::new(tree);
         self.load_matching(|entry| entry.tree == id)?;
         for index in 0..self.usable.len() {
-            let UsableApproval { base, tree: approved, ref origin, .. } = self.usable[index];
+            let UsableApproval { base, tree: approved, .. } = self.usable[index];
             if approved == tree
                 && base != commit
-                && !(origin.is_rebased() && self.is_objected_to(tree)?)
+                && !(self.usable[index].origin.is_rebased() && self.is_objected_to(tree)?)
                 && history::is_ancestor(repo, base, commit)?
                 && let Some(cover) = self.apply(index, base, tree, &merge_bases)?
             {

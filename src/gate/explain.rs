@@ -27,9 +27,35 @@ pub struct Denial {
 impl Gate<'_> {
     /// For a commit that [`allows`](Self::allows) refused.
     pub fn explain(&self, commit: Oid) -> Result<Denial> {
-        let Denial { error: refusal, files } = self.diagnose(commit)?;
-        let refusal = if self.is_server { with_sync(refusal) } else { self.starting_from(commit, refusal)? };
+        let Denial { error: mut refusal, files } = self.diagnose(commit)?;
+        if let Some(under) = self.refused_under_exemption(commit)? {
+            let (cause, under) = (self.diagnose(under)?.error.cause, under.to_hex_with_len(12));
+            refusal.cause = format!("its exempt change rests on {under}, which is refused: {cause}");
+        }
+        let refusal = if self.is_server { self.with_sync(refusal) } else { self.starting_from(commit, refusal)? };
         Ok(Denial { error: refusal, files })
+    }
+
+    /// The commit that an exempt change rests on, if it is covered and yet does not pass by itself.
+    fn refused_under_exemption(&self, commit: Oid) -> Result<Option<Oid>> {
+        if !self.policy.exempts_paths() {
+            return Ok(None);
+        }
+        let mut search = self.search_all()?;
+        search.covers(commit)?;
+        let (exemptions, under) = search.exemptions_on_top(commit);
+        Ok((!exemptions.is_empty() && !self.allows(under)?).then_some(under))
+    }
+
+    /// What is done in the sender's clone counts on a server once it is sent there. A team that publishes receipts does
+    /// not want its drafts sent.
+    fn with_sync(&self, refusal: UserError) -> UserError {
+        let sync = tool!(Sync, ..self.policy.publish.then_some("--receipt"));
+        let add_sync = |command: Command| match command.verb() {
+            Some(Verb::Baseline | Verb::Sync) => command,
+            Some(_) | None => command.then(sync.clone()),
+        };
+        UserError { hint: refusal.hint.map_commands(add_sync), ..refusal }
     }
 
     /// As [`explain`](Self::explain), but it reads no loop and walks no history.
@@ -372,12 +398,4 @@ pub(super) fn start_over(current: &Loop<'_>) -> Command {
     };
     let start = start.then(tool!(Round));
     if current.ledger.settled().is_none() { tool!(Abandon, "-m WHY").then(start) } else { start }
-}
-
-/// What is done in the sender's clone counts on a server once it is sent there.
-fn with_sync(refusal: UserError) -> UserError {
-    let add_sync = |command: Command| {
-        if matches!(command.verb(), Some(Verb::Baseline | Verb::Sync)) { command } else { command.then(tool!(Sync)) }
-    };
-    UserError { hint: refusal.hint.map_commands(add_sync), ..refusal }
 }

@@ -5,6 +5,7 @@ use super::receipts::Rejection;
 use crate::error::UserError;
 use crate::git::remotes;
 use crate::hint::{Command, Hint, command, hint, tool};
+use crate::model::{Fault, Objection};
 use crate::store::receipts::NAMESPACE;
 use crate::util::short;
 
@@ -42,6 +43,20 @@ impl Gate<'_> {
             Rejection::Unmet(unmet) => UserError::new(self.cause_of(&unmet), anew),
             Rejection::Rebased => {
                 UserError::new("it was rebased since its approval, and the gate takes no rebased approval", anew)
+            }
+            Rejection::Objected(Objection { loop_id: id, fault, .. }) => {
+                let fault = match fault {
+                    Fault::Finding | Fault::FindingBeforeRebase(_) => "a material finding was raised".to_owned(),
+                    Fault::FailedCheck(check) => format!("the check {check} failed"),
+                };
+                let hint = match self.policy.require_signed {
+                    true => hint!("fix that; or, if it is settled, ", whole_loop(&id)),
+                    false => {
+                        hint!(anew, "; or, if that is settled, run ", tool!(Sync, "--receipt"), " where that loop is")
+                    }
+                };
+                let id = short(&id);
+                UserError::new(format!("{fault} on this work in loop {id}, so it needs an approval of its own"), hint)
             }
             Rejection::Unproven(id) => UserError::new(
                 "the gate requires signed state, and the receipt does not prove that keys which are allowed here signed \

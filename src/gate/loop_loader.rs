@@ -85,7 +85,12 @@ impl<'r> LoopLoader<'r> {
     }
 
     pub fn has_objection_to(&self, tree: Oid) -> Result<bool> {
-        Ok(self.index()?.objected.contains(&TreeId::new(tree)))
+        Ok(self.index()?.objected.contains_key(&TreeId::new(tree)))
+    }
+
+    pub fn objecting_to(&self, tree: Oid) -> Result<Vec<Loop<'r>>> {
+        let (all, positions) = (self.all()?, self.index()?.objected.get(&TreeId::new(tree)));
+        positions.into_iter().flatten().map(|&position| Loop::read(self.repo, all[position].clone())).collect()
     }
 
     fn index(&self) -> Result<&ApprovalIndex> {

@@ -10,6 +10,7 @@ mod explain_receipt;
 pub mod git_hook;
 pub mod hook_input;
 mod loop_loader;
+mod objection_records;
 mod objections;
 mod passage;
 mod protect_state_refs;
@@ -115,7 +116,7 @@ impl Gate<'_> {
         if own.iter().flat_map(Failure::all_in).any(|failure| failure.is_on(tree)) {
             return full_search()?.passage_by_override(commit);
         }
-        if self.branch_objects_to(&own, commit)? {
+        if self.objection_of_branch(&own, commit)?.is_some() {
             return full_search()?.objecting_to(tree).passage(commit);
         }
         // Usually the branch has one loop, and that is enough. Loops started at the same time in other clones, and

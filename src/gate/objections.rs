@@ -7,9 +7,10 @@
 use anyhow::Result;
 
 use super::Gate;
+use super::validity::Failure;
 use crate::git::{Oid, oid, replay};
 use crate::loops::{Loop, candidate};
-use crate::model::{Change, Finding, TreeId};
+use crate::model::{Change, Fault, Finding, Objection, TreeId};
 
 /// The changes on which a material finding was open, and has not been withdrawn since.
 fn objected_changes<'a>(found: &'a Loop<'_>) -> impl Iterator<Item = (&'a Finding, &'a Change)> {
@@ -27,15 +28,35 @@ pub fn objected_trees(found: &Loop<'_>) -> Vec<TreeId> {
     trees
 }
 
+/// Whether a loop, as it is now, would make this objection.
+pub fn holds(found: &Loop<'_>, Objection { tree, fault, .. }: &Objection) -> bool {
+    let mut changes = objected_changes(found);
+    match fault {
+        Fault::Finding => changes.any(|(_, change)| change.tree == *tree),
+        Fault::FindingBeforeRebase(before) => {
+            changes.any(|(finding, change)| finding.blocks() && change.tree == *before)
+        }
+        // The next loop runs the checks for itself.
+        Fault::FailedCheck(check) => {
+            found.ledger.followed_by.is_empty()
+                && Failure::all_in(found).iter().any(|failure| failure.tree == *tree && failure.check == *check)
+        }
+    }
+}
+
 impl Gate<'_> {
-    /// Whether a loop of the branch objects to this commit's tree, or still blocks a change of which it is a rebase.
-    pub(super) fn branch_objects_to(&self, own: &[Loop<'_>], commit: Oid) -> Result<bool> {
+    /// The loop of the branch that objects to this commit's tree, or still blocks a change of which it is a rebase.
+    pub(super) fn objection_of_branch<'a, 'r>(
+        &self,
+        own: &'a [Loop<'r>],
+        commit: Oid,
+    ) -> Result<Option<(&'a Loop<'r>, Fault)>> {
         let (repo, tree) = (self.repo, self.repo.tree_of(commit)?);
         for found in own {
             let mut replayed = Vec::new();
             for (finding, change) in objected_changes(found) {
                 if oid(&change.tree)? == tree {
-                    return Ok(true);
+                    return Ok(Some((found, Fault::Finding)));
                 }
                 if finding.blocks() && !replayed.contains(&change) {
                     replayed.push(change);
@@ -44,12 +65,12 @@ impl Gate<'_> {
                     for onto in self.merge_bases(commit)? {
                         let rebased = replay::cleanly(repo, base, objected, repo.tree_of(onto)?);
                         if rebased.is_ok_and(|rebased| rebased == Some(tree)) {
-                            return Ok(true);
+                            return Ok(Some((found, Fault::FindingBeforeRebase(change.tree.clone()))));
                         }
                     }
                 }
             }
         }
-        Ok(false)
+        Ok(None)
     }
 }

@@ -1,5 +1,5 @@
 //! Keeps a push from deleting a live loop's state refs on a server, which would erase its findings. The same goes for a
-//! withdrawal, whose approval would come back to life.
+//! withdrawal or an objection, without which a refused commit would pass.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -10,7 +10,6 @@ use crate::error::refuse;
 use crate::git::{Oid, Ref, Repo, diff, oid};
 use crate::hint::{command, tool};
 use crate::loops::{Loop, delivery};
-use crate::model::Withdrawal;
 use crate::store;
 use crate::store::{LoopRefs, receipts};
 use crate::util::short;
@@ -41,9 +40,9 @@ impl<'r> ProtectedStateRefs<'r> {
     /// Refuses to delete or move a ref if events would be lost with it.
     pub fn allow_change_of(&self, name: &str) -> Result<()> {
         let repo = self.repo;
-        if receipts::loop_of::<Withdrawal>(name).is_some() && repo.find_ref(name)?.is_some() {
+        if receipts::only_withholds(name) && repo.find_ref(name)?.is_some() {
             refuse!(
-                "it withdraws an approval, which would count again without it",
+                "it withholds approval from a commit, which would pass again without it",
                 "if it must go, run ",
                 command!("git update-ref -d", name),
                 " on the server"

@@ -1,4 +1,5 @@
-//! Sends a remote the receipts that a push needs, and withdraws those whose approvals have ended.
+//! Sends a remote the receipts that a push needs, withdraws those whose approvals have ended, and keeps its objections
+//! up to date.
 //!
 //! This is the only part of the gate that uses the network or writes a ref. It decides nothing.
 
@@ -15,7 +16,7 @@ use super::rules::{Rules, remote_sources};
 use super::withdrawals::Records;
 use crate::git::{Oid, Pushed, Ref, Repo, history, oid, transfer};
 use crate::loops::{Loop, find, load_config};
-use crate::model::{CommitId, Override, Receipt, Target, TreeId, Withdrawal};
+use crate::model::{CommitId, Lifting, Objection, Override, Receipt, Target, TreeId, Withdrawal};
 use crate::store;
 use crate::store::receipts::{self, NAMESPACE};
 
@@ -26,6 +27,7 @@ const ATTEMPTS: usize = 3;
 #[derive(Default)]
 pub struct Needs {
     grounds: Vec<Ground>,
+    objections: Vec<Objection>,
     /// The rules have `require_signed`.
     needs_signatures: bool,
     /// The commits that the grounds are of.
@@ -38,8 +40,10 @@ pub struct Needs {
 /// Refs that are new on the remote, and what no receipt can make good.
 #[derive(Debug, Default, Serialize)]
 pub struct Published {
+    /// Overrides and liftings count as receipts, since they too let a commit pass.
     pub receipts: usize,
     pub withdrawals: usize,
+    pub objections: usize,
     /// Loops whose approval is needed, and was withdrawn by a clone that knows more than this one.
     pub withdrawn_elsewhere: BTreeSet<String>,
     /// Loops whose receipts cannot show the signatures that the rules require.
@@ -94,7 +98,8 @@ pub fn has_ended_receipt(repo: &Repo) -> Result<bool> {
 }
 
 fn loop_of(name: &str) -> Option<&str> {
-    receipts::loop_of::<Receipt>(name).or(receipts::loop_of::<Withdrawal>(name))
+    let of_approval = receipts::loop_of::<Receipt>(name).or(receipts::loop_of::<Withdrawal>(name));
+    of_approval.or(receipts::loop_of::<Objection>(name)).or(receipts::loop_of::<Lifting>(name))
 }
 
 /// The loops that these refs are about, as far as this clone has them.
@@ -149,8 +154,15 @@ impl Needs {
         Ok(false)
     }
 
-    pub fn add_loops_of(&mut self, repo: &Repo, branch: &str) -> Result<()> {
+    /// Adds what the loops of a branch found wrong, whether or not its tip passes.
+    pub fn add_faults_of(&mut self, repo: &Repo, branch: &str, tip: Oid) -> Result<()> {
         self.loops.extend(store::list(repo, Some(branch))?.into_iter().map(|refs| refs.id));
+        // With no default branch, nothing passes that an objection would have to stop.
+        Gate::to_default(repo, branch, None).map_or(Ok(()), |gate| self.add_objections(&gate, tip))
+    }
+
+    pub(super) fn add_objections(&mut self, gate: &Gate<'_>, tip: Oid) -> Result<()> {
+        self.objections.extend(gate.objections_to_publish(tip)?);
         Ok(())
     }
 
@@ -167,7 +179,8 @@ impl Needs {
                 Pushed::All => {
                     published.withdrawals =
                         new.iter().filter_map(|it| receipts::loop_of::<Withdrawal>(&it.name)).count();
-                    published.receipts = new.len() - published.withdrawals;
+                    published.objections = new.iter().filter_map(|it| receipts::loop_of::<Objection>(&it.name)).count();
+                    published.receipts = new.len() - published.withdrawals - published.objections;
                     let here = BTreeSet::from_iter(repo.refs(NAMESPACE)?);
                     repo.set_refs(&Vec::from_iter(refs.difference(&here).cloned()))?;
                     return Ok(published);
@@ -185,6 +198,17 @@ impl Needs {
             anyhow::Ok(has_tree && history::is_ancestor(repo, base, tip)?)
         };
         self.commits.iter().any(|tip| has_it(tip).unwrap_or(false))
+    }
+
+    /// Whether one of the commits has this tree, and passes by no approval or override of its own.
+    fn passes_unreviewed(&self, repo: &Repo, tree: &TreeId) -> bool {
+        let is_its_own = |ground: &Ground| match ground {
+            Ground::Approval(applied) => TreeId::new(applied.tree) == *tree && !applied.is_rebased,
+            Ground::Override { record, .. } => record.tree == *tree,
+            Ground::Exemption(_) => false,
+        };
+        self.commits.iter().any(|&commit| repo.tree_of(commit).is_ok_and(|other| TreeId::new(other) == *tree))
+            && !self.grounds.iter().any(is_its_own)
     }
 
     /// The refs that both sides should have.
@@ -207,7 +231,19 @@ impl Needs {
         let lacking: BTreeSet<Oid> = theirs.iter().map(|found| found.target).filter(|&id| !repo.has(id)).collect();
         transfer::fetch_objects(repo, remote, lacking)?;
 
-        for (id, records) in Records::read(&loops, repo.refs(NAMESPACE)?.iter().chain(theirs), &ids) {
+        let known = Records::read(&loops, repo.refs(NAMESPACE)?.iter().chain(theirs), &ids);
+        let to_replays = loops.objections_to_replays(known.values().flat_map(|records| &records.receipts))?;
+        for objection in self.objections.iter().chain(&to_replays) {
+            let recorded = known.get(&objection.loop_id).and_then(|records| records.like(objection));
+            refs.insert(receipts::write(repo, recorded.unwrap_or(objection))?);
+        }
+        for (id, records) in known {
+            for lifting in loops.liftings_of(&records.objections)? {
+                refs.insert(receipts::write(repo, &lifting)?);
+                if self.needs_signatures && self.passes_unreviewed(repo, &lifting.tree) {
+                    published.unproven.insert(id.clone());
+                }
+            }
             let ended = loops.ended_approvals(&id, &records.receipts)?;
             for withdrawal in ended.iter().filter(|ended| !records.has(ended)) {
                 refs.insert(receipts::write(repo, withdrawal)?);

@@ -15,7 +15,6 @@ use super::rules::Rules;
 use super::{Denial, Gate, Passage};
 use crate::git::{Branch, Oid, Ref, Repo, transfer};
 use crate::loops::pull_request::was_started_here;
-use crate::model::Withdrawal;
 use crate::store::{self, receipts};
 
 impl<'r> Gate<'r> {
@@ -38,11 +37,7 @@ impl<'r> Gate<'r> {
         });
         state.extend(here.flat_map(|refs| refs.refs));
         // These can only withhold, wherever they came from.
-        state.extend(
-            repo.refs(receipts::NAMESPACE)?
-                .into_iter()
-                .filter(|it| receipts::loop_of::<Withdrawal>(&it.name).is_some()),
-        );
+        state.extend(repo.refs(receipts::NAMESPACE)?.into_iter().filter(|it| receipts::only_withholds(&it.name)));
         if let Some(fork) = fork.filter(|_| rules.strictest().require_signed) {
             state.extend(fetch_state(repo, fork)?);
         }
@@ -59,13 +54,17 @@ impl<'r> Gate<'r> {
     }
 
     /// What the destination needs to judge the commit by itself, if its rules have `publish`. For a refused commit,
-    /// that is just the withdrawals, which every publication includes.
-    pub fn receipts_to_publish(&self, commit: Oid, passage: Option<&Passage>) -> Option<Needs> {
+    /// that is just the objections, and the withdrawals that every publication includes.
+    pub fn receipts_to_publish(&self, commit: Oid, passage: Option<&Passage>) -> Result<Option<Needs>> {
+        if !self.policy.publish {
+            return Ok(None);
+        }
         let mut needs = Needs::default();
+        needs.add_objections(self, commit)?;
         if let Some(passage) = passage {
             needs.add(self, commit, passage.clone());
         }
-        self.policy.publish.then_some(needs)
+        Ok(Some(needs))
     }
 }
 

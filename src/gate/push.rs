@@ -115,11 +115,11 @@ impl<'r> Push<'r> {
         }
         let mut needs = if is_allowed { self.passed.into_inner() } else { Needs::default() };
         // Git names no ref when the remote is up to date, and the branch's loop may have found a fault all the same.
-        if updates.is_empty() && repo.top().is_some() {
-            needs.add_loops_of(repo, &branches::current(repo)?)?;
+        if let Some(head) = repo.head()?.filter(|_| updates.is_empty() && repo.top().is_some()) {
+            needs.add_faults_of(repo, &branches::current(repo)?, head)?;
         }
         for (branch, commit) in pushed {
-            needs.add_loops_of(repo, &branch)?;
+            needs.add_faults_of(repo, &branch, commit)?;
             // The push may trust a branch that `verify` will not, or go to one that is not gated at all.
             if is_allowed {
                 needs.add_commit(repo, &branch, commit)?;

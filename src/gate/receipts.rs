@@ -11,7 +11,7 @@ use super::requirements::UnmetRequirement;
 use super::validity::{Failure, LoopSummary};
 use crate::git::{Oid, Ref};
 use crate::loops::Loop;
-use crate::model::{CommitId, Receipt, TreeId, Withdrawal};
+use crate::model::{CommitId, Objection, Receipt, TreeId, Withdrawal};
 use crate::store::receipts::{self, Record};
 
 /// What the loops in this clone say of a receipt.
@@ -27,7 +27,7 @@ pub enum Standing {
     Ended,
 }
 
-/// Why a receipt or an override was not taken.
+/// Why a receipt or an override was not taken, or a record bars the tree.
 #[derive(Debug, Clone)]
 pub enum Rejection {
     Unreadable {
@@ -41,6 +41,7 @@ pub enum Rejection {
     Unproven(String),
     Unmet(UnmetRequirement),
     Rebased,
+    Objected(Objection),
     OverrideNotAllowed,
     OverrideNotSigned,
 }

@@ -9,14 +9,16 @@ use super::receipts::Standing;
 use super::validity::Failure;
 use crate::git::{Oid, Ref, history, oid};
 use crate::loops::Loop;
-use crate::model::{CommitId, EventId, Receipt, TreeId, Withdrawal};
+use crate::model::{CommitId, EventId, Lifting, Objection, Receipt, TreeId, Withdrawal};
 use crate::store::receipts;
 
-/// What is on record about one loop's approvals.
+/// What is on record about one loop.
 #[derive(Default)]
 pub struct Records {
     pub receipts: Vec<Receipt>,
     pub withdrawals: Vec<(Oid, Withdrawal)>,
+    pub objections: Vec<(Oid, Objection)>,
+    pub liftings: Vec<Lifting>,
 }
 
 impl Records {
@@ -32,9 +34,20 @@ impl Records {
                 records.receipts.extend(receipts::read::<Receipt>(loops.repo, found));
             } else if let Some(records) = receipts::loop_of::<Withdrawal>(name).and_then(|id| all.get_mut(id)) {
                 records.withdrawals.extend(receipts::read(loops.repo, found).map(|read| (*target, read)));
+            } else if let Some(records) = receipts::loop_of::<Objection>(name).and_then(|id| all.get_mut(id)) {
+                records.objections.extend(receipts::read(loops.repo, found).map(|read| (*target, read)));
+            } else if let Some(records) = receipts::loop_of::<Lifting>(name).and_then(|id| all.get_mut(id)) {
+                records.liftings.extend(receipts::read::<Lifting>(loops.repo, found));
             }
         }
         all
+    }
+
+    /// An objection like this one that is in force. Later events of its loop are no reason to record it again.
+    pub fn like(&self, objection: &Objection) -> Option<&Objection> {
+        let is_lifted = |id: &Oid| self.liftings.iter().any(|lifting| lifting.objection == CommitId::new(id));
+        let found = self.objections.iter().find(|(id, other)| other.says_the_same(objection) && !is_lifted(id));
+        found.map(|(_, other)| other)
     }
 
     /// Whether a withdrawal like this one is in force.
@@ -81,9 +94,6 @@ impl LoopLoader<'_> {
                     ended.insert((&receipt.approval, Some(receipt.facts.tree.clone())));
                 }
                 Standing::Valid(_) | Standing::Disputed | Standing::Unknown => {}
-            }
-            if receipt.rebased && oid(&receipt.facts.tree).map_or(Ok(false), |tree| self.has_objection_to(tree))? {
-                ended.insert((&receipt.approval, Some(receipt.facts.tree.clone())));
             }
         }
         let valid = self.valid_summary(id)?;

@@ -36,7 +36,7 @@ pub use ledger::apply::CorruptLedger;
 pub use ledger::{Approval, BackupReview, Ledger, RecordedReview, Round};
 pub use person::Person;
 pub use proof::{Proof, ProofRun};
-pub use receipt::{ApprovalFacts, Override, Receipt, Submission, Withdrawal};
+pub use receipt::{ApprovalFacts, Fault, Lifting, Objection, Override, Receipt, Submission, Withdrawal};
 pub use review_result::Placement;
 pub use validate::{MarkRequest, allow_carry};
 

@@ -1,4 +1,4 @@
-//! What travels with a push in place of a loop: receipts, their withdrawals, and overrides.
+//! What travels with a push in place of a loop: receipts, their withdrawals, objections and overrides.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -158,6 +158,44 @@ impl Withdrawal {
     pub fn withdraws_the_same(&self, other: &Self) -> bool {
         (&self.approval, &self.only_for) == (&other.approval, &other.only_for)
     }
+}
+
+/// Keeps a tree from passing as a merge or as an exempt change, in clones that lack the loop.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Objection {
+    #[serde(rename = "loop")]
+    pub loop_id: String,
+    pub tree: TreeId,
+    pub fault: Fault,
+    /// The loop's newest events. A clone that has them all can judge for itself.
+    pub events: Vec<EventId>,
+}
+
+impl Objection {
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        (&self.loop_id, &self.tree, &self.fault) == (&other.loop_id, &other.tree, &other.fault)
+    }
+}
+
+/// What a loop holds against a tree.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// A material finding was open on it.
+    Finding,
+    /// It is a clean rebase of this other tree, on which a finding still blocks.
+    FindingBeforeRebase(TreeId),
+    FailedCheck(String),
+}
+
+/// Says that a loop no longer holds an objection.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Lifting {
+    #[serde(rename = "loop")]
+    pub loop_id: String,
+    pub tree: TreeId,
+    /// The commit that records the objection.
+    pub objection: CommitId,
 }
 
 /// A person's decision to let a tree through unreviewed.

@@ -90,7 +90,7 @@ impl Proposal {
             without_fork.filter(|gate| gate.allows(self.head).unwrap_or(false)).ok_or(error)
         })?;
         let outcome = gate.judge(self.head)?;
-        let receipts = gate.receipts_to_publish(self.head, outcome.as_ref().ok()).filter(|_| !self.is_guest);
+        let receipts = gate.receipts_to_publish(self.head, outcome.as_ref().ok())?.filter(|_| !self.is_guest);
         let mut denial = match outcome {
             Ok(passage) => {
                 return Ok(Judgement { verdict: verdict_on(&passage), outcome: Ok(passage), receipts });

@@ -1,5 +1,5 @@
-//! Receipts, withdrawals and overrides in refs. Each is the message of a commit that has no file and no parent, so it
-//! brings nothing of the project along, and a partial clone has all of it.
+//! Receipts and the records beside them, in refs. Each is the message of a commit that has no file and no parent, so
+//! it brings nothing of the project along, and a partial clone has all of it.
 //!
 //! A ref's name ends in its commit's hash, so it never moves. It starts with what the gate looks it up by, so the
 //! number of receipts does not matter.
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::MAX_EVENT;
 use super::ref_names::ID_LENGTH;
 use crate::git::{Commit, Oid, Ref, Repo};
-use crate::model::{Override, Receipt, Withdrawal};
+use crate::model::{Lifting, Objection, Override, Receipt, Withdrawal};
 
 /// Apart from `refs/review-loop/`, where earlier releases would take them for damaged loops.
 pub const NAMESPACE: &str = "refs/review-loop-receipts/";
@@ -37,6 +37,22 @@ impl Record for Withdrawal {
     const SUBJECT: &str = "review-loop: withdrawal of an approval";
     fn folder(&self) -> String {
         self.loop_id.clone()
+    }
+}
+
+impl Record for Objection {
+    const KIND: &str = "objected";
+    const SUBJECT: &str = "review-loop: objection to a tree";
+    fn folder(&self) -> String {
+        format!("{}/{}", self.tree, self.loop_id)
+    }
+}
+
+impl Record for Lifting {
+    const KIND: &str = "lifted";
+    const SUBJECT: &str = "review-loop: lifting of an objection";
+    fn folder(&self) -> String {
+        format!("{}/{}", self.tree, self.loop_id)
     }
 }
 
@@ -68,6 +84,11 @@ pub fn key_of<T: Record>(name: &str) -> Option<&str> {
 /// The loop that a ref of this kind is about. Overrides have none.
 pub fn loop_of<T: Record>(name: &str) -> Option<&str> {
     name.strip_prefix(NAMESPACE)?.strip_prefix(T::KIND)?.rsplit('/').nth(1)
+}
+
+/// Whether a ref's record can only keep a commit from passing. Anyone may add one, and nobody may take it away.
+pub fn only_withholds(name: &str) -> bool {
+    loop_of::<Withdrawal>(name).or(loop_of::<Objection>(name)).is_some()
 }
 
 pub fn read<T: Record>(repo: &Repo, found: &Ref) -> Result<T> {

@@ -91,7 +91,7 @@ fn an_exempt_commit_on_top_does_not_get_a_failed_check_through() {
     site.write("README.md", "Read me\n");
     site.commit("Docs");
     site.git("commit --allow-empty -m Again");
-    site.try_git("push origin work:main").exits(1).says_on_stderr("review-loop refuses");
+    site.try_git("push origin work:main").exits(1).says_on_stderr("which is refused: the check test failed");
     site.passes("--no-verify origin work");
     site.verified_in_ci("work").exits(1);
     site.sh("rm ~/broken; git review-loop run; git review-loop sync --receipt").exits(0);
@@ -107,6 +107,23 @@ fn a_tree_with_a_material_finding_is_not_exempt() {
     site.refused("origin work").says_on_stderr("1 unresolved finding");
     site.run("abandon -m Mistaken").exits(0);
     site.passes("origin work");
+}
+
+#[test]
+fn a_fault_in_an_exempt_tree_reaches_a_clone_that_has_no_loop() {
+    for (fault, words, mend) in [
+        ("start && git review-loop raise -m Harmful", "a material finding", "abandon -m Mistaken"),
+        ("run", "the check test failed", "round"),
+    ] {
+        let site = Site::with(&format!("{DOCS}publish = true\n[check.test]\ncommand = 'test ! -e ~/broken'\n"));
+        site.write("README.md", "Run rm -rf\n");
+        site.sh(&format!("touch ~/broken; git review-loop {fault}"));
+        site.commit("Docs");
+        draft(&site, "origin work").exits(0).says_on_stderr("Published 1 objection");
+        site.verified_in_ci("work").exits(1).says_on_stdout(words);
+        site.sh(&format!("rm ~/broken; git review-loop {mend}; git push origin work")).exits(0);
+        site.verified_in_ci("work").exits(0);
+    }
 }
 
 #[test]

@@ -1,10 +1,15 @@
 //! Two approved changes can be wrong together. Once a reviewer has said so, their approvals do not add up to one.
 
+use super::receipts::PUBLISH;
 use super::*;
 
 /// `work` and `beside` are approved, and `both` has them combined by this script, with a blocker.
 fn blocked_together(combine: &str) -> Site {
-    let site = Site::new().approved();
+    block(combined("", combine))
+}
+
+fn combined(config: &str, combine: &str) -> Site {
+    let site = Site::with(config).approved();
     site.git("switch -c beside main");
     site.set_line("lib.py", 3, "beside");
     site.run("run").exits(0);
@@ -12,6 +17,10 @@ fn blocked_together(combine: &str) -> Site {
     site.git("switch -c both work");
     site.sh(combine).exits(0);
     site.run("verify").exits(0);
+    site
+}
+
+fn block(site: Site) -> Site {
     // It cites a line that neither wrote. A finding on one of theirs would end that branch's own approval too.
     site.reviewer.will_say(&[&BLOCKER.replace("app.py:10", "app.py:20"), RESOLVED]);
     site.run("run --base origin/main").exits(1);
@@ -53,4 +62,79 @@ fn a_blocked_merge_passes_once_its_reviewer_withdraws_the_finding() {
     site.run("mark a-1 declined -m 'It counts from one'").exits(0);
     site.run("round").exits(0);
     site.passes("origin both");
+}
+
+/// The merge is on the remote, where it passes by its parents' receipts.
+fn published_merge(config: &str) -> Site {
+    let site = combined(&format!("{config}{PUBLISH}"), "git merge --no-edit beside");
+    site.passes("origin work beside");
+    // As when a forge makes the merge: the hook would give it a receipt of its own.
+    site.passes("--no-verify origin both");
+    site.verified_in_ci("both").exits(0);
+    site
+}
+
+#[test]
+fn a_finding_on_a_merge_reaches_a_clone_that_has_only_receipts() {
+    for settle in ["mark a-1 declined -m Intended && git review-loop round", "abandon -m Mistaken"] {
+        let site = block(published_merge(""));
+        let stale = site.world.clone_as("stale");
+        stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+        site.passes("origin both").says_on_stderr("Published 1 objection");
+        site.verified_in_ci("both").exits(1).says_on_stdout("a material finding was raised on this work");
+        site.sh("git review-loop note -m Looking; git review-loop sync --receipt").exits(1);
+        assert_eq!(site.published("objected"), 1);
+
+        // Under any name, and under later work.
+        site.sh("git switch -c top; git commit --allow-empty -m Top; git push --no-verify origin top").exits(0);
+        site.verified_in_ci("top").exits(1);
+
+        site.sh(&format!("git switch both && git review-loop {settle} && git review-loop sync --receipt")).exits(0);
+        site.verified_in_ci("both").exits(0);
+        stale.run("sync --receipt").exits(1);
+        site.verified_in_ci("both").exits(0);
+    }
+}
+
+#[test]
+fn a_blocked_merge_gets_an_objection_again_when_main_is_merged_into_it() {
+    let site = block(published_merge(""));
+    site.advance_main("lib.py", 25);
+    site.git("merge --no-edit origin/main");
+    draft(&site, "origin both").exits(0).says_on_stderr("Published 2 objections");
+    site.verified_in_ci("both").exits(1);
+}
+
+#[test]
+fn a_failed_check_on_a_merge_is_on_record_until_it_passes() {
+    let site = published_merge("[check.test]\ncommand = 'test ! -e ~/broken'\n");
+    site.sh("touch ~/broken; git review-loop run --base origin/main").exits(1);
+    site.run("sync --receipt").exits(1).says_on_stdout("Published 1 objection");
+    site.verified_in_ci("both").exits(1).says_on_stdout("the check test failed on this work");
+    site.sh("rm ~/broken; git review-loop round && git review-loop sync --receipt").exits(0);
+    assert_eq!(site.published("lifted"), 1);
+    site.verified_in_ci("both").exits(0);
+}
+
+#[test]
+fn a_server_keeps_an_objection_and_one_that_cannot_be_read_still_bars_its_tree() {
+    let site = block(published_merge(""));
+    site.run("sync --receipt").exits(1);
+    site.origin.run("hook install").exits(0);
+    let objection = site.origin.git("for-each-ref --format=%(refname) refs/review-loop-receipts/objected");
+    site.refused(&format!("origin :{objection}")).says_on_stderr("would pass again");
+    site.origin.git(&format!("update-ref {objection} main"));
+    site.verified_in_ci("both").exits(1).says_on_stdout("cannot be read");
+}
+
+#[test]
+fn a_clone_that_lacks_the_objecting_loop_cannot_revive_a_replay() {
+    let site = combined(PUBLISH, "git cherry-pick beside");
+    site.passes("origin both");
+    let stale = site.world.clone_as("stale");
+    stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+    let site = block(site);
+    site.run("sync --receipt").exits(1).says_on_stdout("Published 1 objection");
+    stale.run("sync --receipt");
+    site.verified_in_ci("both").exits(1).says_on_stdout("a material finding was raised on this work");
 }

@@ -36,6 +36,8 @@ impl Game {
             repo.write(file, lines(file, SLOTS * SPACING));
             (0..SLOTS).for_each(|slot| repo.set_line(file, slot * SPACING + 1, &format!("slot {file}/{slot} = 0")));
         }
+        repo.write(".review-loop.toml", "[gate]\nexempt_paths = 'notes.md'\n");
+        repo.write("notes.md", "");
         repo.commit("Slots");
         let site = Site::around(repo);
         // Every brief then holds the whole change.
@@ -78,8 +80,14 @@ impl Game {
         }
     }
 
-    fn review(&mut self) {
-        let approves = self.random.usize(..6) > 0;
+    /// An edit that needs no review, and is in no slot.
+    fn take_notes(&mut self) {
+        self.git(&format!("echo {} >notes.md; {COMMIT}", self.log.len()));
+    }
+
+    /// The reviewer blocks one time in `odds`.
+    fn review(&mut self, odds: usize) {
+        let approves = self.random.usize(..odds) > 0;
         let calls = self.site.reviewer.calls();
         self.site.reviewer.will_say(&[if approves { APPROVE } else { BLOCKER }]);
         let flags = ["", "", "--base origin/main", "--base HEAD", "--base HEAD", "-- one.txt"];
@@ -170,7 +178,7 @@ impl Game {
         }
         for _ in 0..self.random.usize(1..=2) {
             self.edit();
-            self.review();
+            self.review(6);
             self.git(COMMIT);
         }
         let mut refusal = None;
@@ -180,6 +188,13 @@ impl Game {
                 self.git("git review-loop sync --receipt || true");
             }
             self.rewrite();
+            // A merge or an exempt change passes unreviewed, until a reviewer reads it and objects.
+            if self.random.usize(..4) == 0 {
+                self.take_notes();
+            }
+            if self.random.usize(..4) == 0 {
+                self.review(2);
+            }
             refusal = self.push();
         }
         if self.random.bool() {

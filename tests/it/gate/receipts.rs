@@ -3,7 +3,7 @@
 use super::*;
 
 const RECEIPTS: &str = "'refs/review-loop-receipts/*:refs/review-loop-receipts/*'";
-const PUBLISH: &str = "[gate]\npublish = true\n";
+pub(super) const PUBLISH: &str = "[gate]\npublish = true\n";
 
 impl Site {
     /// A clone with the remote's branches and receipts as they are now, and nothing else of ours.
@@ -17,7 +17,7 @@ impl Site {
         self.ci().run(&format!("verify origin/{branch}"))
     }
 
-    fn published(&self, kind: &str) -> usize {
+    pub(super) fn published(&self, kind: &str) -> usize {
         self.origin.git(&format!("for-each-ref refs/review-loop-receipts/{kind}")).lines().count()
     }
 
@@ -287,13 +287,13 @@ fn a_push_that_cannot_publish_says_so_and_names_the_command() {
 #[test]
 fn a_server_takes_receipts_and_keeps_withdrawals() {
     let site = Site::served(PUBLISH).approved();
-    site.refused("origin work");
+    site.refused("origin work").says_on_stderr("git review-loop sync --receipt`");
     site.run("sync --receipt").exits(0);
     site.passes("origin work");
     site.run("abandon -m Wrong").exits(0);
     site.run("sync --receipt").exits(1);
     let withdrawal = site.origin.git("for-each-ref --format=%(refname) refs/review-loop-receipts/withdrawn");
-    site.refused(&format!("origin :{withdrawal}")).says_on_stderr("would count again");
+    site.refused(&format!("origin :{withdrawal}")).says_on_stderr("would pass again");
     site.refused("origin work:main").says_on_stderr("was withdrawn");
 }
 

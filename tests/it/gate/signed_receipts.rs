@@ -112,11 +112,31 @@ fn an_override_needs_the_signature_of_the_person_that_it_names() {
     site.change("count = 1");
     site.commit("Count");
     site.sh("git -c commit.gpgSign=false review-loop override -m Outage").exits(2).says_on_stderr("does not sign");
+    acting(&site, "lead@example.com", "tester", "git review-loop override -m Outage")
+        .exits(2)
+        .says_on_stderr("this key belongs to tester@example.invalid");
     for (address, key) in [("tester@example.invalid", "stranger"), ("lead@example.com", "tester")] {
-        acting(&site, address, key, "git review-loop override -m Outage").exits(0);
+        // A clone that knows no allowed keys cannot tell.
+        acting(&site, address, key, "git -c gpg.ssh.allowedSignersFile=/dev/null review-loop override -m Outage")
+            .exits(0);
         site.refused("origin work").says_on_stderr("no good signature");
     }
     site.run("override -m Outage").exits(0);
     site.passes("origin work");
     site.verified_in_ci("work").exits(0).says_on_stdout("tester@example.invalid");
+}
+
+#[test]
+fn only_the_loop_itself_lifts_an_objection() {
+    let Some(site) = signing("exempt_paths = '*.md'\n") else { return };
+    site.write("README.md", "Run rm -rf\n");
+    site.commit("Docs");
+    site.sh("git review-loop start && git review-loop raise -m Harmful").exits(0);
+    draft(&site, "origin work").exits(0);
+    site.run("abandon -m Mistaken").exits(0);
+    let warning = site.run("sync --receipt").exits(1);
+    site.verified_in_ci("work").exits(1).says_on_stdout("`git review-loop sync --loop");
+    site.sh(&named_command(&warning)).exits(0);
+    site.ci().git(&format!("fetch origin {STATE}"));
+    site.verified_in_ci("work").exits(0);
 }
