@@ -188,18 +188,31 @@ impl Game {
                 self.git("git review-loop sync --receipt || true");
             }
             self.rewrite();
-            // A merge or an exempt change passes unreviewed, until a reviewer reads it and objects.
             if self.random.usize(..4) == 0 {
                 self.take_notes();
-            }
-            if self.random.usize(..4) == 0 {
-                self.review(2);
             }
             refusal = self.push();
         }
         if self.random.bool() {
             self.follow(refusal);
         }
+    }
+
+    /// Work that needs no approval of its own is read all the same, and the reviewer may object.
+    fn second_look(&mut self) {
+        let steps = self.log.len();
+        self.git(&format!("git switch -f -c side-{steps} origin/main"));
+        self.take_notes();
+        if self.random.bool() {
+            self.git(&format!("git switch -c other-{steps} origin/main"));
+            self.edit();
+            self.review(6);
+            self.git(COMMIT);
+            self.git("git review-loop sync --receipt || true");
+            self.git(&format!("git switch -c both-{steps} && git merge --no-edit side-{steps}"));
+        }
+        self.review(2);
+        self.push();
     }
 
     fn rewrite(&mut self) {
@@ -260,7 +273,12 @@ fn play(has_receipts: bool) {
     let (mut passed, mut refused) = (0, 0);
     for seed in first..first + 2 {
         let mut game = Game::new(seed, has_receipts);
-        (0..EPISODES).for_each(|_| game.episode());
+        for episode in 0..EPISODES {
+            game.episode();
+            if episode % 3 == 0 {
+                game.second_look();
+            }
+        }
         passed += game.passed;
         refused += game.refused;
     }
