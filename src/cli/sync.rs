@@ -46,9 +46,12 @@ pub fn run(cx: &Context, Args { remote, all, snapshot, receipt }: Args) -> Resul
         cx.warn(format!("{}; it was not pushed", fault.to_error().cause));
         damaged.push(json!({ "loop": fault.id, "branch": fault.branch, "error": fault.cause }));
     }
-    let mut needs = Needs::default();
+    let (branch, mut needs) = (branches::current(cx.repo()?)?, Needs::default());
     if publish::is_wanted(cx.repo()?, cx.repo()?.head()?) {
         needs.loops.extend(synced.loops.iter().map(|traded| traded.id.clone()));
+        if let Some(head) = cx.repo()?.head()? {
+            needs.add_faults_of(cx.repo()?, &branch, head)?;
+        }
     }
     let may_withdraw = synced.has_receipts || !needs.loops.is_empty();
     let published = may_withdraw.then(|| send(cx.repo()?, &needs, &synced.remote)).transpose()?.unwrap_or_default();
@@ -58,7 +61,6 @@ pub fn run(cx: &Context, Args { remote, all, snapshot, receipt }: Args) -> Resul
     let withdrawn = receipts_sent(&published, &synced.remote).map(|line| line + "\n").unwrap_or_default();
     cx.report_versioned(&value, || strip_controls(&(text(&synced, all) + &withdrawn)))?;
 
-    let branch = branches::current(cx.repo()?)?;
     // The loops of a stack's lower branches come after those that were asked for.
     let is_asked_for = |branch: &str| all || synced.loops.first().is_some_and(|first| first.branch == branch);
     let mut arrived = synced
@@ -86,6 +88,7 @@ fn sync_receipts(cx: &Context, remote: Option<&str>) -> Result<Exit> {
     let (remote, commit) = (loops::sync::remote_for(repo, remote, &branch)?, repo.require_commit(&revision)?);
     let mut needs = Needs::default();
     needs.add_faults_of(repo, &branch, commit)?;
+    needs.fetch_objections(repo, &remote).map_err(|error| out_of_reach(&error, &remote))?;
     let passes = needs.add_commit(repo, &branch, commit)?;
     let published = send(repo, &needs, &remote)?;
     warn_of_gaps(&published, &remote);
@@ -105,9 +108,12 @@ fn sync_receipts(cx: &Context, remote: Option<&str>) -> Result<Exit> {
 }
 
 fn send(repo: &Repo, needs: &Needs, remote: &str) -> Result<Published> {
+    Ok(needs.publish(repo, remote).map_err(|error| out_of_reach(&error, remote))?)
+}
+
+fn out_of_reach(error: &anyhow::Error, remote: &str) -> UserError {
     let hint = "nothing is lost; the remote must be within reach, and take refs/review-loop-receipts/*";
-    let failed = |error| UserError::new(format!("cannot bring the receipts on {remote} up to date: {error:#}"), hint);
-    Ok(needs.publish(repo, remote).map_err(failed)?)
+    UserError::new(format!("cannot bring the receipts on {remote} up to date: {error:#}"), hint)
 }
 
 pub(super) fn receipts_sent(published: &Published, remote: &str) -> Option<String> {
@@ -122,6 +128,10 @@ pub(super) fn receipts_sent(published: &Published, remote: &str) -> Option<Strin
 pub(super) fn warn_of_gaps(published: &Published, remote: &str) {
     for id in published.withdrawn_elsewhere.iter().map(|id| short(id)) {
         to_stderr(&format!("warning: another clone withdrew the approval of loop {id}, so it gets no receipt"));
+        to_stderr(&format!("hint: see what to do with `{}`", tool!(Verify)));
+    }
+    if published.objected_elsewhere {
+        to_stderr("warning: another clone has found a fault in this work, so it needs an approval of its own");
         to_stderr(&format!("hint: see what to do with `{}`", tool!(Verify)));
     }
     for id in published.unproven.iter().map(|id| short(id)) {

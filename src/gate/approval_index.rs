@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::objections::objected_trees;
+use super::objections::ever_objected_trees;
 use crate::git::{Repo, diff, oid};
 use crate::loops::Loop;
 use crate::model::{Approval, CommitId, TreeId};
@@ -48,11 +48,11 @@ impl ApprovalIndexEntry {
 pub struct ApprovalIndex {
     /// The entries of each loop, in order.
     pub entries: Vec<Vec<ApprovalIndexEntry>>,
-    /// By tree, the positions of the loops that object to it.
+    /// By tree, the positions of the loops that ever objected to it.
     pub objected: HashMap<TreeId, Vec<usize>>,
 }
 
-/// A loop's entries and the trees that it objects to, and whether they are complete and so may be cached.
+/// A loop's entries and the trees that it ever objected to, and whether they are complete and so may be cached.
 fn read(repo: &Repo, refs: &LoopRefs) -> ((Vec<ApprovalIndexEntry>, Vec<TreeId>), bool) {
     // What is missing now may be fetched later.
     let Ok(found) = Loop::read(repo, refs.clone()) else { return (Default::default(), false) };
@@ -60,7 +60,7 @@ fn read(repo: &Repo, refs: &LoopRefs) -> ((Vec<ApprovalIndexEntry>, Vec<TreeId>)
     let entries: Vec<ApprovalIndexEntry> =
         valid.iter().filter_map(|approval| ApprovalIndexEntry::of(repo, approval).ok()).collect();
     let is_final = entries.len() == valid.len() && found.store.refs.commits() == refs.commits();
-    ((entries, objected_trees(&found)), is_final)
+    ((entries, ever_objected_trees(&found.ledger)), is_final)
 }
 
 pub fn of(repo: &Repo, loops: &[LoopRefs]) -> ApprovalIndex {

@@ -108,7 +108,7 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
             self.rejections.push((tree, rejection));
             return Ok(true);
         }
-        Ok(self.objected == Some(tree) || (self.is_full && self.gate.loops.has_objection_to(tree)?))
+        Ok(self.objected == Some(tree) || (self.is_full && self.gate.has_objection_to(tree)?))
     }
 
     /// Whether one of these checks failed on the tree that is being judged.

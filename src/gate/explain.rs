@@ -48,9 +48,10 @@ impl Gate<'_> {
     }
 
     /// What is done in the sender's clone counts on a server once it is sent there. A team that publishes receipts does
-    /// not want its drafts sent.
+    /// not want its drafts sent, but a copy of the loop that is here already must be brought up to date.
     fn with_sync(&self, refusal: UserError) -> UserError {
-        let sync = tool!(Sync, ..self.policy.publish.then_some("--receipt"));
+        let has_loop = || self.loops.newest(&self.branch).is_ok_and(|newest| !newest.loops.is_empty());
+        let sync = tool!(Sync, ..(self.policy.publish && !has_loop()).then_some("--receipt"));
         let add_sync = |command: Command| match command.verb() {
             Some(Verb::Baseline | Verb::Sync) => command,
             Some(_) | None => command.then(sync.clone()),

@@ -52,7 +52,12 @@ impl Gate<'_> {
                 let hint = match self.policy.require_signed {
                     true => hint!("fix that; or, if it is settled, ", whole_loop(&id)),
                     false => {
-                        hint!(anew, "; or, if that is settled, run ", tool!(Sync, "--receipt"), " where that loop is")
+                        hint!(
+                            anew,
+                            "; or, if that is settled, run ",
+                            tool!(Sync, "--receipt"),
+                            " where that loop is, and then here"
+                        )
                     }
                 };
                 let id = short(&id);

@@ -84,13 +84,10 @@ impl<'r> LoopLoader<'r> {
         Ok(&self.index()?.entries)
     }
 
-    pub fn has_objection_to(&self, tree: Oid) -> Result<bool> {
-        Ok(self.index()?.objected.contains_key(&TreeId::new(tree)))
-    }
-
-    pub fn objecting_to(&self, tree: Oid) -> Result<Vec<Loop<'r>>> {
+    /// The ids of the loops that have had a finding on this tree.
+    pub fn ever_objecting_to(&self, tree: Oid) -> Result<Vec<String>> {
         let (all, positions) = (self.all()?, self.index()?.objected.get(&TreeId::new(tree)));
-        positions.into_iter().flatten().map(|&position| Loop::read(self.repo, all[position].clone())).collect()
+        Ok(positions.into_iter().flatten().map(|&position| all[position].id.clone()).collect())
     }
 
     fn index(&self) -> Result<&ApprovalIndex> {

@@ -111,6 +111,9 @@ impl Gate<'_> {
             return Ok(None);
         }
         let (tree, own) = (self.repo.tree_of(commit)?, self.loops.newest(&self.branch)?.loops);
+        let only = own.first().filter(|only| own.len() == 1 && only.ledger.contract.branch == self.branch);
+        let only = only.map(LoopSummary::of);
+        let own = own.into_iter().map(|found| self.as_signed(found)).collect::<Result<Vec<_>>>()?;
         let full_search = || anyhow::Ok(CoverageSearch::new(self, Some(tree), self.loops.approval_index()?));
         // A failure on this branch also bars what another branch's loop approved. Only a person can overrule it.
         if own.iter().flat_map(Failure::all_in).any(|failure| failure.is_on(tree)) {
@@ -121,9 +124,8 @@ impl Gate<'_> {
         }
         // Usually the branch has one loop, and that is enough. Loops started at the same time in other clones, and
         // renamed branches, need the full search.
-        if let [only] = own.as_slice()
-            && only.ledger.contract.branch == self.branch
-            && let Some(passage) = CoverageSearch::in_one_loop(self, tree, LoopSummary::of(only)).passage(commit)?
+        if let Some(only) = only
+            && let Some(passage) = CoverageSearch::in_one_loop(self, tree, only).passage(commit)?
         {
             return Ok(Some(passage));
         }

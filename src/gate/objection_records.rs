@@ -1,7 +1,8 @@
 //! Takes [objections](super::objections) and failed checks to the clones that lack the loop which knows of them.
 //!
-//! A clean merge, a replay and an exempt change pass with no approval of their own, so there is none to withdraw. Their
-//! tree gets an objection on record instead, and a lifting once the loop no longer holds it.
+//! A clean merge, a replay and an exempt change pass with no approval of their own, so there is none to withdraw. Whether
+//! a tree can pass so depends on rules and receipts that the publishing clone may not have. So every faulted tree that
+//! was committed gets an objection on record, and a lifting once its loop no longer holds it. Drafts stay private.
 
 use std::collections::BTreeSet;
 
@@ -9,56 +10,102 @@ use anyhow::Result;
 
 use super::Gate;
 use super::loop_loader::LoopLoader;
-use super::objections::holds;
+use super::objections::grounds;
 use super::receipts::Rejection;
 use super::validity::Failure;
-use crate::git::{Oid, history, oid};
+use crate::git::{Oid, Ref, Repo, history, oid, transfer};
 use crate::loops::Loop;
-use crate::model::{CommitId, Fault, Lifting, Objection, Receipt, TreeId};
+use crate::model::{CommitId, Fault, Lifting, Objection, TreeId};
+use crate::store::receipts::{self, NAMESPACE};
 
-/// How many commits under a tip or a snapshot are looked at.
+/// How many commits under a tip are looked at.
 const MAX_COMMITS: usize = 2000;
 
-fn objection(found: &Loop<'_>, tree: Oid, fault: Fault) -> Objection {
-    Objection { loop_id: found.id().to_owned(), tree: TreeId::new(tree), fault, events: found.ledger.next_stamp().1 }
+/// What is to be compared with a remote's objections.
+#[derive(Default)]
+pub struct Work {
+    /// The trees of the commits that the destination lacks.
+    trees: BTreeSet<TreeId>,
+    /// The objections that take these commits to see: those to a rebase of a blocked change.
+    to_rebases: Vec<Objection>,
 }
 
-impl LoopLoader<'_> {
-    fn objections_by_findings(&self, tree: Oid) -> Result<Vec<Objection>> {
-        Ok(self.objecting_to(tree)?.iter().map(|found| objection(found, tree, Fault::Finding)).collect())
+fn objection(found: &Loop<'_>, tree: &TreeId, fault: Fault) -> Option<Objection> {
+    let events = grounds(&found.ledger, tree, &fault);
+    (!events.is_empty()).then(|| Objection { loop_id: found.id().to_owned(), tree: tree.clone(), fault, events })
+}
+
+/// Whether its loop still holds an objection. None if this copy knows less of it than the writer did.
+fn still_holds(found: &Loop<'_>, Objection { tree, fault, events, .. }: &Objection) -> Option<bool> {
+    // Pruning an abandoned loop drops events.
+    let knows_all = found.ledger.abandoned.is_some() || events.iter().all(|event| found.ledger.has_event(event));
+    knows_all.then(|| !grounds(&found.ledger, tree, fault).is_empty())
+}
+
+impl Work {
+    pub fn add(&mut self, gate: &Gate<'_>, tip: Oid) -> Result<()> {
+        let own = gate.loops.newest(&gate.branch)?.loops;
+        for commit in history::commits_since(gate.repo, &gate.trusted, tip, MAX_COMMITS)? {
+            let tree = TreeId::new(gate.repo.tree_of(commit)?);
+            if let Some((found, fault @ Fault::FindingBeforeRebase(_))) = gate.objection_of_branch(&own, commit)? {
+                self.to_rebases.extend(objection(found, &tree, fault));
+            }
+            self.trees.insert(tree);
+        }
+        Ok(())
     }
 
-    /// What the loops here hold against the trees that these receipts cover as replays.
-    pub fn objections_to_replays<'a>(&self, receipts: impl Iterator<Item = &'a Receipt>) -> Result<Vec<Objection>> {
-        let mut objections = Vec::new();
-        for tree in receipts.filter(|receipt| receipt.rebased).filter_map(|receipt| oid(&receipt.facts.tree).ok()) {
-            objections.extend(self.objections_by_findings(tree)?);
+    /// The objections of the loops `ids`, and of any loop here that has a finding on this work or on a tree in `more`.
+    pub fn objections(
+        &self,
+        loops: &LoopLoader<'_>,
+        ids: &BTreeSet<String>,
+        more: &[TreeId],
+    ) -> Result<Vec<Objection>> {
+        let (mut ids, mut objections) = (ids.clone(), self.to_rebases.clone());
+        let shared: BTreeSet<&TreeId> = self.trees.iter().chain(more).collect();
+        for tree in shared.iter().filter_map(|&tree| oid(tree).ok()) {
+            ids.extend(loops.ever_objecting_to(tree)?);
+        }
+        for id in ids {
+            let Some(found) = loops.readable(&id)? else { continue };
+            let committed = found.ledger.snapshots.iter().filter(|snapshot| {
+                snapshot.head.as_ref() == Some(&snapshot.commit) || shared.contains(&snapshot.change().tree)
+            });
+            // The next loop runs the checks for itself.
+            let failures = if found.ledger.followed_by.is_empty() { Failure::all_in(&found) } else { Vec::new() };
+            for tree in BTreeSet::from_iter(committed.map(|snapshot| &snapshot.change().tree)) {
+                let failed =
+                    failures.iter().filter(|it| it.tree == *tree).map(|it| Fault::FailedCheck(it.check.clone()));
+                objections.extend(failed.chain([Fault::Finding]).filter_map(|fault| objection(&found, tree, fault)));
+            }
         }
         Ok(objections)
     }
 
-    /// Whether its loop still holds an objection. None if this clone knows less of that loop than the writer did.
-    fn still_holds(&self, objection: &Objection) -> Result<Option<bool>> {
-        let knows_all = |found: &Loop<'_>| {
-            found.ledger.abandoned.is_some() || objection.events.iter().all(|event| found.ledger.has_event(event))
+    /// Copies a remote's objections to this work, and their liftings, from among `theirs`. True if an objection is new.
+    pub fn fetch_objections(&self, repo: &Repo, remote: &str, theirs: &[Ref]) -> Result<bool> {
+        let here = BTreeSet::from_iter(repo.refs(NAMESPACE)?);
+        let is_about_work = |found: &&Ref| {
+            let tree = receipts::key_of::<Objection>(&found.name).or(receipts::key_of::<Lifting>(&found.name));
+            tree.is_some_and(|tree| self.trees.contains(&TreeId::new(tree)))
         };
-        Ok(self.readable(&objection.loop_id)?.filter(knows_all).map(|found| holds(&found, objection)))
+        let new: Vec<Ref> = theirs.iter().filter(is_about_work).filter(|it| !here.contains(it)).cloned().collect();
+        transfer::fetch_objects(repo, remote, new.iter().map(|found| found.target))?;
+        repo.set_refs(&new)?;
+        Ok(new.iter().any(|found| receipts::only_withholds(&found.name)))
     }
+}
 
-    /// A lifting for each of these objections that is known to hold no longer. Each comes with its commit.
-    pub fn liftings_of(&self, objections: &[(Oid, Objection)]) -> Result<Vec<Lifting>> {
-        let mut liftings = Vec::new();
-        for (commit, objection @ Objection { loop_id, tree, .. }) in objections {
-            if self.still_holds(objection)? == Some(false) {
-                liftings.push(Lifting {
-                    loop_id: loop_id.clone(),
-                    tree: tree.clone(),
-                    objection: CommitId::new(commit),
-                });
-            }
-        }
-        Ok(liftings)
-    }
+/// A lifting for each of a loop's objections that it no longer holds. Each objection comes with its commit.
+pub fn liftings(found: &Loop<'_>, objections: &[(Oid, Objection)]) -> Vec<Lifting> {
+    let over = objections.iter().filter(|(_, objection)| still_holds(found, objection) == Some(false));
+    let lifting = |(commit, Objection { loop_id, tree, .. }): &(Oid, Objection)| Lifting {
+        loop_id: loop_id.clone(),
+        tree: tree.clone(),
+        objection: CommitId::new(commit),
+    };
+    over.map(lifting).collect()
 }
 
 impl Gate<'_> {
@@ -78,50 +125,11 @@ impl Gate<'_> {
             // Anyone can write a lifting.
             let is_lifted =
                 !self.policy.require_signed && liftings.any(|it| it.objection == CommitId::new(stored.target));
-            if self.loops.still_holds(&objection)?.unwrap_or(!is_lifted) {
+            let found = self.loops.readable(&objection.loop_id)?.map(|found| self.as_signed(found)).transpose()?;
+            if found.and_then(|found| still_holds(&found, &objection)).unwrap_or(!is_lifted) {
                 return Ok(Some(Rejection::Objected(objection)));
             }
         }
         Ok(None)
-    }
-
-    /// What the loops here hold against `tip`, the branch's snapshots and the commits under them, as far as those could
-    /// pass with no receipt.
-    pub(super) fn objections_to_publish(&self, tip: Oid) -> Result<Vec<Objection>> {
-        let (repo, own) = (self.repo, self.loops.newest(&self.branch)?.loops);
-        let snapshots = own.iter().flat_map(|found| &found.ledger.snapshots);
-        let snapshots = snapshots.filter_map(|snapshot| oid(&snapshot.commit).ok());
-        let (mut commits, mut objections) = (BTreeSet::new(), Vec::new());
-        for tip in snapshots.chain([tip]).filter(|&tip| repo.has(tip)) {
-            commits.extend(history::commits_since(repo, &self.trusted, tip, MAX_COMMITS)?);
-        }
-        for commit in commits {
-            if !self.is_merge_or_exempt(commit)? {
-                continue;
-            }
-            let tree = repo.tree_of(commit)?;
-            objections.extend(self.loops.objections_by_findings(tree)?);
-            if let Some((found, fault @ Fault::FindingBeforeRebase(_))) = self.objection_of_branch(&own, commit)? {
-                objections.push(objection(found, tree, fault));
-            }
-            for found in &own {
-                let failures = Failure::all_in(found).into_iter().filter(|failure| failure.is_on(tree));
-                objections.extend(failures.map(|failure| objection(found, tree, Fault::FailedCheck(failure.check))));
-            }
-        }
-        Ok(objections)
-    }
-
-    fn is_merge_or_exempt(&self, commit: Oid) -> Result<bool> {
-        let (repo, found) = (self.repo, self.repo.commit(commit)?);
-        if found.parents.len() > 1 || !self.policy.exempts_paths() {
-            return Ok(found.parents.len() > 1);
-        }
-        for ancestor in self.merge_bases(commit)?.into_iter().chain(found.parents).filter(|&other| repo.has(other)) {
-            if self.exempt_files(repo.tree_of(ancestor)?, found.tree)?.is_some() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 }

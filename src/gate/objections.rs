@@ -1,50 +1,63 @@
-//! Keeps a replay or a merge from vouching for a tree that a reviewer has objected to.
+//! Keeps a replay, a merge or an exemption from vouching for a tree that a reviewer has objected to.
 //!
 //! Branches A and B are approved, and their clean merge has a bug that neither has alone. A third loop finds it. No
 //! approval is of that change, so the finding ends none, and the merge would pass for having covered parents. Such a
 //! tree needs an approval of its own, from a loop that takes the finding over.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::Gate;
-use super::validity::Failure;
 use crate::git::{Oid, oid, replay};
 use crate::loops::{Loop, candidate};
-use crate::model::{Change, Fault, Finding, Objection, TreeId};
+use crate::model::ledger::check_results;
+use crate::model::{Change, EventId, Fault, Finding, Ledger, TreeId};
 
 /// The changes on which a material finding was open, and has not been withdrawn since.
-fn objected_changes<'a>(found: &'a Loop<'_>) -> impl Iterator<Item = (&'a Finding, &'a Change)> {
-    let stands = |finding: &&Finding| found.ledger.abandoned.is_none() && finding.is_material();
-    found.ledger.findings.iter().filter(stands).flat_map(|finding| {
+fn objected_changes(ledger: &Ledger) -> impl Iterator<Item = (&Finding, &Change)> {
+    let is_abandoned = ledger.abandoned.as_ref().is_some_and(|decision| !decision.unsigned);
+    ledger.findings.iter().filter(move |finding| !is_abandoned && finding.is_material()).flat_map(|finding| {
         let is_withdrawn = |change: &Change| finding.closed_on().any(|closed| closed.change().tree == change.tree);
         let changes = finding.objected_to().map(|snapshot| snapshot.change());
         changes.filter(move |change| !is_withdrawn(change)).map(move |change| (finding, change))
     })
 }
 
-pub fn objected_trees(found: &Loop<'_>) -> Vec<TreeId> {
-    let mut trees: Vec<TreeId> = objected_changes(found).map(|(_, change)| change.tree.clone()).collect();
-    trees.dedup();
-    trees
+/// Withdrawn findings count too, as a gate may not trust the event that withdrew them.
+pub fn ever_objected_trees(ledger: &Ledger) -> Vec<TreeId> {
+    let snapshots = ledger.findings.iter().flat_map(Finding::objected_to).filter(|_| ledger.ever_blocked);
+    Vec::from_iter(snapshots.map(|snapshot| snapshot.change().tree.clone()).collect::<BTreeSet<_>>())
 }
 
-/// Whether a loop, as it is now, would make this objection.
-pub fn holds(found: &Loop<'_>, Objection { tree, fault, .. }: &Objection) -> bool {
-    let mut changes = objected_changes(found);
+/// The events for which a loop holds this fault against a tree. Empty if it does not.
+pub fn grounds(ledger: &Ledger, tree: &TreeId, fault: &Fault) -> BTreeSet<EventId> {
+    let history_of = |counts: &dyn Fn(&Finding, &Change) -> bool| {
+        let findings = objected_changes(ledger).filter(|(finding, change)| counts(finding, change));
+        findings
+            .flat_map(|(finding, _)| &finding.history)
+            .map(|update| ledger.events[update.event].id.clone())
+            .collect()
+    };
     match fault {
-        Fault::Finding => changes.any(|(_, change)| change.tree == *tree),
-        Fault::FindingBeforeRebase(before) => {
-            changes.any(|(finding, change)| finding.blocks() && change.tree == *before)
-        }
-        // The next loop runs the checks for itself.
-        Fault::FailedCheck(check) => {
-            found.ledger.followed_by.is_empty()
-                && Failure::all_in(found).iter().any(|failure| failure.tree == *tree && failure.check == *check)
-        }
+        Fault::Finding => history_of(&|_, change| change.tree == *tree),
+        Fault::FindingBeforeRebase(before) => history_of(&|finding, change| finding.blocks() && change.tree == *before),
+        Fault::FailedCheck(check) => check_results::failed_runs(ledger, check, tree).cloned().collect(),
     }
 }
 
 impl Gate<'_> {
+    /// Whether a loop of any branch objects to this tree.
+    pub(super) fn has_objection_to(&self, tree: Oid) -> Result<bool> {
+        for id in self.loops.ever_objecting_to(tree)? {
+            let Some(found) = self.loops.readable(&id)? else { return Ok(true) };
+            if !grounds(&self.as_signed(found)?.ledger, &TreeId::new(tree), &Fault::Finding).is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The loop of the branch that objects to this commit's tree, or still blocks a change of which it is a rebase.
     pub(super) fn objection_of_branch<'a, 'r>(
         &self,
@@ -54,7 +67,7 @@ impl Gate<'_> {
         let (repo, tree) = (self.repo, self.repo.tree_of(commit)?);
         for found in own {
             let mut replayed = Vec::new();
-            for (finding, change) in objected_changes(found) {
+            for (finding, change) in objected_changes(&found.ledger) {
                 if oid(&change.tree)? == tree {
                     return Ok(Some((found, Fault::Finding)));
                 }

@@ -11,12 +11,13 @@ use serde::Serialize;
 use super::Gate;
 use super::git_hook::{GitHook, Presence};
 use super::loop_loader::LoopLoader;
+use super::objection_records::{Work, liftings};
 use super::passage::{AppliedApproval, Ground, Origin, Passage};
 use super::rules::{Rules, remote_sources};
 use super::withdrawals::Records;
 use crate::git::{Oid, Pushed, Ref, Repo, history, oid, transfer};
 use crate::loops::{Loop, find, load_config};
-use crate::model::{CommitId, Lifting, Objection, Override, Receipt, Target, TreeId, Withdrawal};
+use crate::model::{CommitId, Objection, Override, Receipt, Target, TreeId, Withdrawal};
 use crate::store;
 use crate::store::receipts::{self, NAMESPACE};
 
@@ -27,11 +28,11 @@ const ATTEMPTS: usize = 3;
 #[derive(Default)]
 pub struct Needs {
     grounds: Vec<Ground>,
-    objections: Vec<Objection>,
+    pub(super) work: Work,
     /// The rules have `require_signed`.
     needs_signatures: bool,
-    /// The commits that the grounds are of.
-    commits: Vec<Oid>,
+    /// The commits that the grounds are of, each with its branch.
+    commits: Vec<(Oid, String)>,
     /// Loops whose ended approvals are withdrawn though no receipt of theirs is known, since another clone may have an
     /// old copy.
     pub loops: BTreeSet<String>,
@@ -46,6 +47,8 @@ pub struct Published {
     pub objections: usize,
     /// Loops whose approval is needed, and was withdrawn by a clone that knows more than this one.
     pub withdrawn_elsewhere: BTreeSet<String>,
+    /// Another clone's objection, which this one did not know of, bars a commit.
+    pub objected_elsewhere: bool,
     /// Loops whose receipts cannot show the signatures that the rules require.
     pub unproven: BTreeSet<String>,
 }
@@ -99,7 +102,7 @@ pub fn has_ended_receipt(repo: &Repo) -> Result<bool> {
 
 fn loop_of(name: &str) -> Option<&str> {
     let of_approval = receipts::loop_of::<Receipt>(name).or(receipts::loop_of::<Withdrawal>(name));
-    of_approval.or(receipts::loop_of::<Objection>(name)).or(receipts::loop_of::<Lifting>(name))
+    of_approval.or(receipts::loop_of::<Objection>(name))
 }
 
 /// The loops that these refs are about, as far as this clone has them.
@@ -113,7 +116,7 @@ fn loops_here(loops: &LoopLoader<'_>, refs: &[Ref]) -> Result<BTreeSet<String>> 
 
 impl Needs {
     pub(super) fn add(&mut self, gate: &Gate<'_>, commit: Oid, passage: Passage) {
-        self.commits.push(commit);
+        self.commits.push((commit, gate.branch.clone()));
         self.needs_signatures |= gate.policy.require_signed;
         self.grounds.extend(passage.grounds);
     }
@@ -158,21 +161,21 @@ impl Needs {
     pub fn add_faults_of(&mut self, repo: &Repo, branch: &str, tip: Oid) -> Result<()> {
         self.loops.extend(store::list(repo, Some(branch))?.into_iter().map(|refs| refs.id));
         // With no default branch, nothing passes that an objection would have to stop.
-        Gate::to_default(repo, branch, None).map_or(Ok(()), |gate| self.add_objections(&gate, tip))
+        Gate::to_default(repo, branch, None).map_or(Ok(()), |gate| self.work.add(&gate, tip))
     }
 
-    pub(super) fn add_objections(&mut self, gate: &Gate<'_>, tip: Oid) -> Result<()> {
-        self.objections.extend(gate.objections_to_publish(tip)?);
-        Ok(())
+    /// Copies the remote's objections to this work, so that it is judged here as it will be there.
+    pub fn fetch_objections(&self, repo: &Repo, remote: &str) -> Result<()> {
+        self.work.fetch_objections(repo, remote, &transfer::remote_refs(repo, remote, NAMESPACE)?).map(drop)
     }
 
-    /// `remote` is a name or a URL. Its withdrawals of this clone's loops are fetched too.
+    /// `remote` is a name or a URL. Its withdrawals of this clone's loops, and its objections to this work, are fetched too.
     pub fn publish(&self, repo: &Repo, remote: &str) -> Result<Published> {
         let mut attempt = 1;
         loop {
             let theirs = transfer::remote_refs(repo, remote, NAMESPACE)?;
             let (refs, mut published) = self.prepare(repo, remote, &theirs)?;
-            let new: Vec<Ref> = refs.difference(&theirs.into_iter().collect()).cloned().collect();
+            let new: Vec<Ref> = refs.difference(&theirs.iter().cloned().collect()).cloned().collect();
             match transfer::push_without_hooks(repo, remote, &new)? {
                 Pushed::Raced(cause) if attempt == ATTEMPTS => bail!(cause),
                 Pushed::Raced(_) => attempt += 1,
@@ -183,6 +186,11 @@ impl Needs {
                     published.receipts = new.len() - published.withdrawals - published.objections;
                     let here = BTreeSet::from_iter(repo.refs(NAMESPACE)?);
                     repo.set_refs(&Vec::from_iter(refs.difference(&here).cloned()))?;
+                    let is_refused = |(commit, branch): &(Oid, String)| {
+                        Self::default().add_commit(repo, branch, *commit).is_ok_and(|passes| !passes)
+                    };
+                    published.objected_elsewhere =
+                        self.work.fetch_objections(repo, remote, &theirs)? && self.commits.iter().any(is_refused);
                     return Ok(published);
                 }
             }
@@ -197,7 +205,7 @@ impl Needs {
             let has_tree = since.into_iter().any(|commit| repo.tree_of(commit).is_ok_and(|other| other == tree));
             anyhow::Ok(has_tree && history::is_ancestor(repo, base, tip)?)
         };
-        self.commits.iter().any(|tip| has_it(tip).unwrap_or(false))
+        self.commits.iter().any(|(tip, _)| has_it(tip).unwrap_or(false))
     }
 
     /// Whether one of the commits has this tree, and passes by no approval or override of its own.
@@ -207,7 +215,7 @@ impl Needs {
             Ground::Override { record, .. } => record.tree == *tree,
             Ground::Exemption(_) => false,
         };
-        self.commits.iter().any(|&commit| repo.tree_of(commit).is_ok_and(|other| TreeId::new(other) == *tree))
+        self.commits.iter().any(|&(commit, _)| repo.tree_of(commit).is_ok_and(|other| TreeId::new(other) == *tree))
             && !self.grounds.iter().any(is_its_own)
     }
 
@@ -232,13 +240,14 @@ impl Needs {
         transfer::fetch_objects(repo, remote, lacking)?;
 
         let known = Records::read(&loops, repo.refs(NAMESPACE)?.iter().chain(theirs), &ids);
-        let to_replays = loops.objections_to_replays(known.values().flat_map(|records| &records.receipts))?;
-        for objection in self.objections.iter().chain(&to_replays) {
-            let recorded = known.get(&objection.loop_id).and_then(|records| records.like(objection));
-            refs.insert(receipts::write(repo, recorded.unwrap_or(objection))?);
+        let replays = known.values().flat_map(|records| &records.receipts).filter(|receipt| receipt.rebased);
+        let replays: Vec<TreeId> = replays.map(|receipt| receipt.facts.tree.clone()).collect();
+        for objection in self.work.objections(&loops, &ids, &replays)? {
+            refs.insert(receipts::write(repo, &objection)?);
         }
         for (id, records) in known {
-            for lifting in loops.liftings_of(&records.objections)? {
+            let found = if records.objections.is_empty() { None } else { loops.readable(&id)? };
+            for lifting in found.iter().flat_map(|found| liftings(found, &records.objections)) {
                 refs.insert(receipts::write(repo, &lifting)?);
                 if self.needs_signatures && self.passes_unreviewed(repo, &lifting.tree) {
                     published.unproven.insert(id.clone());

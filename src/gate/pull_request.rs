@@ -60,7 +60,8 @@ impl<'r> Gate<'r> {
             return Ok(None);
         }
         let mut needs = Needs::default();
-        needs.add_objections(self, commit)?;
+        needs.work.add(self, commit)?;
+        needs.loops.extend(self.loops.newest(&self.branch)?.loops.iter().map(|found| found.id().to_owned()));
         if let Some(passage) = passage {
             needs.add(self, commit, passage.clone());
         }

@@ -9,6 +9,7 @@ use super::Gate;
 use super::passage::Origin;
 use crate::git::signatures::Verifier;
 use crate::git::{Oid, Repo};
+use crate::loops::Loop;
 use crate::model::ledger::{apply, check_results};
 use crate::model::{Action, Approval, ApprovalFacts, Event, EventId, Ledger, Receipt, Submission, TreeId};
 use crate::store;
@@ -44,6 +45,15 @@ impl Signed {
 }
 
 impl Gate<'_> {
+    /// With `require_signed`, a loop in which no unsigned event takes a finding or a failed check back.
+    pub(super) fn as_signed<'r>(&self, mut found: Loop<'r>) -> Result<Loop<'r>> {
+        let has_failed = || check_results::runs(&found.ledger).any(|(_, run)| run.blocks());
+        if self.policy.require_signed && (found.ledger.ever_blocked || has_failed()) {
+            found.ledger = Signed::read(self.repo, &found.store.refs)?.ledger;
+        }
+        Ok(found)
+    }
+
     /// The facts of an approval as far as signatures bear them out, or None if it does not stand on signed events alone.
     /// `tree` is the one that is being judged.
     pub(super) fn signed_facts(&self, origin: &Origin, tree: Option<Oid>) -> Result<Option<ApprovalFacts>> {

@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::git::{Oid, Repo, oid};
 use crate::loops::Loop;
 use crate::model::ledger::check_results;
-use crate::model::{Approval, Receipt, TreeId};
+use crate::model::{Approval, EventId, Receipt, TreeId};
 use crate::store;
 use crate::store::LoopRefs;
 
@@ -37,6 +37,7 @@ pub struct Failure {
     pub check: String,
     /// The loop that ran it.
     pub id: String,
+    pub runs: Vec<EventId>,
     /// That loop can run it again.
     pub is_live: bool,
 }
@@ -48,6 +49,7 @@ impl Failure {
             tree: tree.to_owned(),
             check: check.to_owned(),
             id: found.id().to_owned(),
+            runs: check_results::failed_runs(&found.ledger, check, tree).cloned().collect(),
             is_live,
         };
         check_results::failed_trees(&found.ledger).map(failure).collect()

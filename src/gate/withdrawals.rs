@@ -9,7 +9,7 @@ use super::receipts::Standing;
 use super::validity::Failure;
 use crate::git::{Oid, Ref, history, oid};
 use crate::loops::Loop;
-use crate::model::{CommitId, EventId, Lifting, Objection, Receipt, TreeId, Withdrawal};
+use crate::model::{CommitId, EventId, Objection, Receipt, TreeId, Withdrawal};
 use crate::store::receipts;
 
 /// What is on record about one loop.
@@ -18,7 +18,6 @@ pub struct Records {
     pub receipts: Vec<Receipt>,
     pub withdrawals: Vec<(Oid, Withdrawal)>,
     pub objections: Vec<(Oid, Objection)>,
-    pub liftings: Vec<Lifting>,
 }
 
 impl Records {
@@ -36,25 +35,20 @@ impl Records {
                 records.withdrawals.extend(receipts::read(loops.repo, found).map(|read| (*target, read)));
             } else if let Some(records) = receipts::loop_of::<Objection>(name).and_then(|id| all.get_mut(id)) {
                 records.objections.extend(receipts::read(loops.repo, found).map(|read| (*target, read)));
-            } else if let Some(records) = receipts::loop_of::<Lifting>(name).and_then(|id| all.get_mut(id)) {
-                records.liftings.extend(receipts::read::<Lifting>(loops.repo, found));
             }
         }
         all
     }
 
-    /// An objection like this one that is in force. Later events of its loop are no reason to record it again.
-    pub fn like(&self, objection: &Objection) -> Option<&Objection> {
-        let is_lifted = |id: &Oid| self.liftings.iter().any(|lifting| lifting.objection == CommitId::new(id));
-        let found = self.objections.iter().find(|(id, other)| other.says_the_same(objection) && !is_lifted(id));
-        found.map(|(_, other)| other)
-    }
-
-    /// Whether a withdrawal like this one is in force.
+    /// Whether a withdrawal like this one is in force. A check that fails again needs a new one: a clone that saw it pass
+    /// in between would overrule the old one.
     pub fn has(&self, ended: &Withdrawal) -> bool {
         let is_overruled =
             |id: &Oid| self.receipts.iter().any(|receipt| receipt.overrules.contains(&CommitId::new(id)));
-        self.withdrawals.iter().any(|(id, other)| other.withdraws_the_same(ended) && !is_overruled(id))
+        let is_like = |other: &Withdrawal| {
+            other.withdraws_the_same(ended) && (ended.only_for.is_none() || other.events == ended.events)
+        };
+        self.withdrawals.iter().any(|(id, other)| is_like(other) && !is_overruled(id))
     }
 }
 
@@ -85,34 +79,36 @@ impl LoopLoader<'_> {
         let found = self.readable(id)?;
         let granted = found.iter().flat_map(|found| &found.ledger.approvals);
         let mut approvals: BTreeSet<&EventId> = granted.map(|approval| &approval.event).collect();
-        let mut ended: BTreeSet<(&EventId, Option<TreeId>)> = BTreeSet::new();
+        let (mut ended, mut failed) = (BTreeSet::new(), Vec::new());
         for receipt in receipts {
             match self.standing_of(receipt)? {
                 Standing::Superseded => _ = approvals.insert(&receipt.approval),
-                Standing::Ended => _ = ended.insert((&receipt.approval, None)),
-                Standing::Valid(failures) if failures.iter().any(|failure| failure.tree == receipt.facts.tree) => {
-                    ended.insert((&receipt.approval, Some(receipt.facts.tree.clone())));
+                Standing::Ended => _ = ended.insert(&receipt.approval),
+                Standing::Valid(failures) => {
+                    let on_its_tree = failures.into_iter().filter(|failure| failure.tree == receipt.facts.tree);
+                    failed.extend(on_its_tree.map(|failure| (&receipt.approval, failure)));
                 }
-                Standing::Valid(_) | Standing::Disputed | Standing::Unknown => {}
+                Standing::Disputed | Standing::Unknown => {}
             }
         }
         let valid = self.valid_summary(id)?;
         for event in approvals {
             match valid.as_ref().filter(|valid| valid.approvals.iter().any(|approval| approval.event == *event)) {
-                Some(valid) => ended.extend(valid.failures.iter().map(|failure| (event, Some(failure.tree.clone())))),
-                None => _ = ended.insert((event, None)),
+                Some(valid) => failed.extend(valid.failures.iter().map(|failure| (event, failure.clone()))),
+                None => _ = ended.insert(event),
             }
         }
-        if ended.is_empty() {
-            return Ok(Vec::new());
-        }
-        let events = self.newest_related_events(id, receipts)?;
-        let withdrawal = |(approval, only_for): (&EventId, _)| Withdrawal {
+        let withdrawal = |approval: &EventId, only_for: Option<TreeId>, events| Withdrawal {
             loop_id: id.to_owned(),
             approval: approval.clone(),
             only_for,
-            events: events.clone(),
+            events,
         };
-        Ok(ended.into_iter().map(withdrawal).collect())
+        let newest = if ended.is_empty() { BTreeMap::new() } else { self.newest_related_events(id, receipts)? };
+        let whole = ended.into_iter().map(|approval| withdrawal(approval, None, newest.clone()));
+        let for_trees = failed.into_iter().map(|(approval, Failure { tree, id, runs, .. })| {
+            withdrawal(approval, Some(tree), BTreeMap::from([(id, runs)]))
+        });
+        Ok(whole.chain(for_trees).collect())
     }
 }

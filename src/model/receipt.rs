@@ -150,7 +150,8 @@ pub struct Withdrawal {
     pub approval: EventId,
     /// The approval stands, but not for this tree.
     pub only_for: Option<TreeId>,
-    /// By loop, the newest events that the writer had. A clone that has them all can judge for itself.
+    /// By loop, the newest events that the writer had, or with `only_for` the runs that failed. A clone that has them
+    /// all can judge for itself.
     pub events: BTreeMap<String, Vec<EventId>>,
 }
 
@@ -160,21 +161,16 @@ impl Withdrawal {
     }
 }
 
-/// Keeps a tree from passing as a merge or as an exempt change, in clones that lack the loop.
+/// Keeps a tree from passing as a merge, a replay or an exempt change, in clones that lack the loop.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Objection {
     #[serde(rename = "loop")]
     pub loop_id: String,
     pub tree: TreeId,
     pub fault: Fault,
-    /// The loop's newest events. A clone that has them all can judge for itself.
-    pub events: Vec<EventId>,
-}
-
-impl Objection {
-    pub fn says_the_same(&self, other: &Self) -> bool {
-        (&self.loop_id, &self.tree, &self.fault) == (&other.loop_id, &other.tree, &other.fault)
-    }
+    /// The events behind the fault, so a new finding or failure makes a new record. A clone that has them all can judge
+    /// for itself.
+    pub events: BTreeSet<EventId>,
 }
 
 /// What a loop holds against a tree.

@@ -130,7 +130,10 @@ impl Proposal {
         let review = tool!(Run, "--pr", self.number);
         Ok(match self.fork {
             Some(_) => {
-                hint!("a fork's own review counts only with `require_signed`, so have a maintainer run ", review)
+                hint!(
+                    "a fork's own review counts only under `require_signed` and by an allowed key, so have a maintainer run ",
+                    review
+                )
             }
             None => {
                 hint!(

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::apply;
-use crate::model::{Body, Candidate, CheckRun, Event, Ledger, Snapshot, TreeId};
+use crate::model::{Body, Candidate, CheckRun, Event, EventId, Ledger, Snapshot, TreeId};
 
 /// A run of a check, and the snapshot that it was recorded for.
 pub type Checked<'a> = (&'a Rc<Snapshot>, &'a CheckRun);
@@ -53,6 +53,12 @@ pub fn runs(ledger: &Ledger) -> impl DoubleEndedIterator<Item = Checked<'_>> {
 pub fn failed_trees(ledger: &Ledger) -> impl Iterator<Item = (&TreeId, &str)> {
     let unresolved = ledger.failures.iter().filter(|(_, failures)| !failures.is_empty());
     unresolved.map(|((tree, name), _)| (tree, name.as_str()))
+}
+
+/// The runs of a check that failed on a tree, and that no later run has overruled.
+pub fn failed_runs<'a>(ledger: &'a Ledger, name: &str, tree: &TreeId) -> impl Iterator<Item = &'a EventId> {
+    let failures = ledger.failures.get(&(tree.to_owned(), name.to_owned()));
+    failures.into_iter().flatten().map(|(position, _)| &ledger.events[*position].id)
 }
 
 pub fn failure_on<'a>(ledger: &'a Ledger, name: &str, tree: &TreeId) -> Option<Checked<'a>> {

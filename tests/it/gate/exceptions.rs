@@ -119,9 +119,11 @@ fn a_fault_in_an_exempt_tree_reaches_a_clone_that_has_no_loop() {
         site.write("README.md", "Run rm -rf\n");
         site.sh(&format!("touch ~/broken; git review-loop {fault}"));
         site.commit("Docs");
+        // What this clone exempts is no guide to what others do.
+        site.configure("[gate]\nexempt_paths = '*.txt'");
         draft(&site, "origin work").exits(0).says_on_stderr("Published 1 objection");
         site.verified_in_ci("work").exits(1).says_on_stdout(words);
-        site.sh(&format!("rm ~/broken; git review-loop {mend}; git push origin work")).exits(0);
+        site.sh(&format!("rm ~/broken; git review-loop {mend}; REVIEW_LOOP_DRAFT=1 git push origin work")).exits(0);
         site.verified_in_ci("work").exits(0);
     }
 }

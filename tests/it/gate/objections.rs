@@ -3,6 +3,8 @@
 use super::receipts::PUBLISH;
 use super::*;
 
+const CHECK: &str = "[check.test]\ncommand = 'test ! -e ~/broken'\n";
+
 /// `work` and `beside` are approved, and `both` has them combined by this script, with a blocker.
 fn blocked_together(combine: &str) -> Site {
     block(combined("", combine))
@@ -107,7 +109,7 @@ fn a_blocked_merge_gets_an_objection_again_when_main_is_merged_into_it() {
 
 #[test]
 fn a_failed_check_on_a_merge_is_on_record_until_it_passes() {
-    let site = published_merge("[check.test]\ncommand = 'test ! -e ~/broken'\n");
+    let site = published_merge(CHECK);
     site.sh("touch ~/broken; git review-loop run --base origin/main").exits(1);
     site.run("sync --receipt").exits(1).says_on_stdout("Published 1 objection");
     site.verified_in_ci("both").exits(1).says_on_stdout("the check test failed on this work");
@@ -137,4 +139,62 @@ fn a_clone_that_lacks_the_objecting_loop_cannot_revive_a_replay() {
     site.run("sync --receipt").exits(1).says_on_stdout("Published 1 objection");
     stale.run("sync --receipt");
     site.verified_in_ci("both").exits(1).says_on_stdout("a material finding was raised on this work");
+}
+
+#[test]
+fn a_clone_that_saw_one_finding_settled_cannot_lift_the_next() {
+    let site = published_merge("");
+    site.sh("git review-loop start --base origin/main && git review-loop raise -m Wrong").exits(0);
+    site.run("sync --receipt").exits(1);
+    site.run("mark owner-1 declined -m Intended").exits(0);
+    let stale = site.world.clone_as("stale");
+    stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+    site.run("raise -m 'Loses data'").exits(0);
+    site.run("sync --receipt").exits(1);
+    stale.run("sync --receipt");
+    assert_eq!(site.published("lifted"), 1);
+    site.verified_in_ci("both").exits(1);
+}
+
+#[test]
+fn a_new_loop_does_not_lift_a_failed_check_and_any_sync_publishes_one() {
+    let site = published_merge(CHECK);
+    site.sh("touch ~/broken; git review-loop run --base origin/main").exits(1);
+    site.run("sync").exits(0).says_on_stdout("Published 1 objection");
+    site.sh("git review-loop abandon -m Again; git review-loop run --base origin/main").exits(1);
+    site.sh("git switch work; git review-loop sync --receipt").exits(0);
+    site.verified_in_ci("both").exits(1).says_on_stdout("the check test failed");
+}
+
+#[test]
+fn a_failed_check_on_a_replay_of_other_branches_is_on_record() {
+    let site = combined(&format!("{CHECK}{PUBLISH}"), "git cherry-pick beside");
+    site.passes("origin both");
+    site.sh("touch ~/broken; git review-loop run --base origin/main").exits(1);
+    site.run("sync --receipt").exits(1);
+    site.verified_in_ci("both").exits(1).says_on_stdout("the check test failed");
+}
+
+#[test]
+fn a_finding_on_a_stack_bars_a_merge_that_has_its_tree() {
+    let site = block(combined(PUBLISH, "git cherry-pick beside"));
+    site.run("sync --receipt").exits(1);
+    site.passes("origin work beside");
+    site.sh("git switch -c merged work; git merge --no-edit beside; git push --no-verify origin merged").exits(0);
+    site.verified_in_ci("merged").exits(1);
+}
+
+#[test]
+fn an_author_hears_of_a_colleagues_objection_and_of_its_lifting() {
+    let site = published_merge("");
+    let other = site.world.clone_as("other");
+    other.sh("git switch both; git review-loop start --reviewer manual; git review-loop raise -m Wrong").exits(0);
+    other.run("sync --receipt").exits(1);
+    site.passes("origin both:copy").says_on_stderr("another clone has found a fault");
+    site.run("sync --receipt").exits(1);
+    site.try_git("push origin both:main").exits(1).says_on_stderr("a material finding was raised");
+
+    other.sh("git review-loop abandon -m Mistaken; git review-loop sync --receipt");
+    site.run("sync --receipt").exits(0);
+    site.passes("origin both:main");
 }

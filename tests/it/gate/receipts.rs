@@ -226,6 +226,15 @@ fn a_failed_check_withdraws_its_tree_until_it_passes() {
 }
 
 #[test]
+fn a_server_that_has_the_loop_names_a_full_sync() {
+    let site = Site::served(&format!("[check.test]\ncommand = 'test ! -e ~/broken'\n{PUBLISH}"));
+    site.change("count = 1");
+    site.commit("Count");
+    site.sh("touch ~/broken; git review-loop run || git review-loop sync; rm ~/broken").exits(0);
+    site.refused_until_followed("origin work", &["the check test failed"]);
+}
+
+#[test]
 fn where_a_loop_is_present_what_withholds_approval_wins() {
     let site = Site::with(PUBLISH);
     site.change("count = 1");

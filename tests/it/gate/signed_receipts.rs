@@ -140,3 +140,18 @@ fn only_the_loop_itself_lifts_an_objection() {
     site.ci().git(&format!("fetch origin {STATE}"));
     site.verified_in_ci("work").exits(0);
 }
+
+#[test]
+fn an_unsigned_event_takes_no_finding_or_failure_back() {
+    for (fault, unsigned) in [("start && git review-loop raise -m Harmful", "abandon -m No"), ("run", "round")] {
+        let config = "exempt_paths = '*.md'\n[check.test]\ncommand = 'test ! -e ~/broken'\n";
+        let Some(site) = signing(config) else { return };
+        site.write("README.md", "Run rm -rf\n");
+        site.commit("Docs");
+        site.git("branch copy");
+        site.sh(&format!("touch ~/broken; git review-loop {fault}"));
+        site.sh(&format!("rm ~/broken; git -c commit.gpgSign=false review-loop {unsigned}")).exits(0);
+        site.run("verify").exits(1);
+        site.run("verify copy").exits(i32::from(fault != "run"));
+    }
+}
