@@ -81,6 +81,8 @@ pub struct Finding {
     /// For a finding from `raise`: the one person who can close it. None if it was stored without one.
     pub owner: Option<Person>,
     pub text: FindingText,
+    /// Every title that it has had in this loop.
+    pub(super) titles: BTreeSet<String>,
     /// The snapshot that the finding's file and line refer to.
     pub cites: Rc<Snapshot>,
     pub outside_snapshot: bool,

@@ -49,6 +49,16 @@ impl FindingKey {
         Self::new(format!("{event}:{index}"))
     }
 
+    /// Of a second copy of this finding in one loop, which has another title.
+    pub fn with_title(&self, title: &str) -> Self {
+        Self::new(format!("{}~{:x}", self.original(), crate::util::fingerprint(title)))
+    }
+
+    /// What all copies of a finding share.
+    pub fn original(&self) -> &str {
+        self.0.split_once('~').map_or(&self.0, |(original, _)| original)
+    }
+
     pub fn raised_by_event(&self) -> Option<EventId> {
         Some(EventId::new(self.0.split_once(':')?.0))
     }

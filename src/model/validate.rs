@@ -143,12 +143,14 @@ pub fn raise(ledger: &Ledger, claim: FindingText, outside_snapshot: bool) -> Res
 
 /// What `ledger` records to take over a finding of `source`. Ids are numbered by loop, so it gets a new one.
 pub fn take_over(ledger: &Ledger, source: &Ledger, finding: &Finding, from: FindingRef) -> TakeOver {
-    let id = match ledger.finding_by_key(&finding.key) {
-        Some(known) => known.id.clone(),
-        None => format!("{}-{}", finding.reviewer, next_number(ledger, &finding.reviewer)),
+    let new_id = || format!("{}-{}", finding.reviewer, next_number(ledger, &finding.reviewer));
+    let (key, id) = match (ledger.copy_of(finding), ledger.finding_by_key(&finding.key)) {
+        (Some(known), _) => (known.key.clone(), known.id.clone()),
+        (None, Some(_)) => (finding.key.with_title(&finding.text.title), new_id()),
+        (None, None) => (finding.key.clone(), new_id()),
     };
     TakeOver {
-        key: finding.key.clone(),
+        key,
         from,
         finding: NewFinding { id, text: finding.text.clone(), outside_snapshot: false, caused_by_fix: false },
         blocking: finding.blocking,

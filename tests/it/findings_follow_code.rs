@@ -377,3 +377,19 @@ fn a_branch_that_adds_nothing_to_a_blocked_parent_is_told_a_run_that_starts() {
     repo.sh(&next()).exits(1);
     assert_eq!(repo.findings(), ["a-1 blocker open"]);
 }
+
+#[test]
+fn a_finding_that_was_raised_again_in_other_words_is_answered_in_those() {
+    let again = "[blocker] app.py:10 The count starts at two\nVERDICT: CHANGES";
+    let (repo, a) = blocked(&[RESOLVED, again, "a-1: resolved\na-2: still open\nVERDICT: CHANGES"]);
+    repo.git("switch -c second");
+    repo.run("run --base main --reviewer a").exits(0);
+    repo.change("count = 2");
+    repo.run("round").exits(1).says_on_stdout("a-1  blocker  open  app.py:10  The count starts at two");
+
+    repo.git("switch -c third");
+    repo.run(BY_B).exits(1);
+    assert!(["starts at one", "starts at two"].iter().all(|title| a.brief(4).contains(title)), "{}", a.brief(4));
+    repo.run("round").exits(1);
+    assert_eq!(repo.findings().len(), 2);
+}

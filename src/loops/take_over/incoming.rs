@@ -74,7 +74,7 @@ fn is_known<'a>(
     now: &Location,
     mut locate: impl FnMut(&'a Change) -> Result<Option<Location>>,
 ) -> Result<bool> {
-    let Some(known) = current.ledger.finding_by_key(&finding.key) else { return Ok(false) };
+    let Some(known) = current.ledger.copy_of(finding) else { return Ok(false) };
     for snapshot in known.closed_on() {
         if locate(snapshot.change())?.is_none_or(|then| then.lines < now.lines) {
             return Ok(false);

@@ -32,7 +32,7 @@ pub fn stage_in_other_loops<'r>(current: &mut Loop<'r>) -> Result<Vec<Loop<'r>>>
     let mut others = index::other_loops(current, |entry: &Entry| {
         entry.approvable.iter().any(|approvable| fingerprints.contains(approvable))
             || files.iter().any(|file| entry.approvable_files.contains(file))
-            || answered.iter().any(|finding| entry.blocking.contains(&finding.key))
+            || answered.iter().any(|finding| entry.blocking.iter().any(|key| key.original() == finding.key.original()))
     })?;
 
     let (mut links, mut ours) = (Vec::new(), Changes::default());
@@ -52,17 +52,19 @@ pub fn stage_in_other_loops<'r>(current: &mut Loop<'r>) -> Result<Vec<Loop<'r>>>
                 let Some(snapshot) = snapshot.filter(|_| !is_merged(other).unwrap_or(false)) else { continue };
                 // Only a new objection overrules the answer that the other loop got.
                 let is_news = |known: &Finding| known.closed_on().next().is_some() && !finding.is_take_over(update);
-                if other.ledger.finding_by_key(&finding.key).is_none_or(is_news) {
+                if other.ledger.copy_of(finding).is_none_or(is_news) {
                     let found =
                         hunks::locate((current, &mut ours), finding, (other, &mut theirs), snapshot.change(), None);
                     stage_take_over(other, &snapshot, found.unwrap_or(None), current, finding)?;
-                    links.extend(other.ledger.finding_by_key(&finding.key).map(|copy| elsewhere(other, copy)));
+                    links.extend(other.ledger.copy_of(finding).map(|copy| elsewhere(finding, other, copy)));
                 }
             }
         }
         for finding in &answered {
-            if other.ledger.finding_by_key(&finding.key).is_some_and(Finding::blocks) {
-                stage_in(other, elsewhere(current, finding), None)?;
+            let is_answered = |theirs: &&Finding| ledger.copy_of(theirs).is_some_and(|copy| copy.key == finding.key);
+            let answers = other.ledger.blocking().filter(is_answered).map(|theirs| elsewhere(theirs, current, finding));
+            for answer in Vec::from_iter(answers) {
+                stage_in(other, answer, None)?;
             }
         }
     }
@@ -73,12 +75,13 @@ pub fn stage_in_other_loops<'r>(current: &mut Loop<'r>) -> Result<Vec<Loop<'r>>>
     Ok(others)
 }
 
-fn elsewhere(found: &Loop<'_>, finding: &Finding) -> Action {
+/// Tells the loop that has `finding` how its `copy` stands in the loop `found`.
+fn elsewhere(finding: &Finding, found: &Loop<'_>, copy: &Finding) -> Action {
     Action::Elsewhere(Elsewhere {
         finding: finding.key.clone(),
-        copy: reference(found, finding),
-        state: finding.state(),
-        blocks: finding.blocks(),
+        copy: reference(found, copy),
+        state: copy.state(),
+        blocks: copy.blocks(),
     })
 }
 

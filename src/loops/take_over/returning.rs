@@ -61,7 +61,7 @@ pub(super) fn reopen(current: &mut Loop<'_>, work: &CurrentChange, ours: &mut Ch
             // A snapshot that was not fetched, or was cut from the history, tells nothing.
             let Ok(Some(line)) = FixedLine::of(source, finding, &mut theirs) else { continue };
             let Some(number) = line.number_in(current, change, ours)? else { continue };
-            if let Some(known) = current.ledger.finding_by_key(&finding.key)
+            if let Some(known) = current.ledger.copy_of(finding)
                 && !line.is_gone_from(current, known, ours)?
             {
                 continue;

@@ -55,6 +55,7 @@ pub(super) fn take_answer(
         let severity = if may_lower { again.severity } else { again.severity.max(finding.text.severity) };
         let category = again.category.clone().or(finding.text.category.take());
         finding.text = FindingText { severity: finding.text.severity, category, ..again.clone() };
+        finding.titles.insert(again.title.clone());
         finding.cites = review.snapshot.clone();
         regrade(ledger, index, severity, &review.snapshot);
     }
@@ -95,6 +96,7 @@ pub(super) fn raise_finding(
         owner: None,
         reviewer: apply::successor(ledger, reviewer).to_owned(),
         text: raised.text.clone(),
+        titles: BTreeSet::from([raised.text.title.clone()]),
         cites: update.snapshot.clone(),
         outside_snapshot: raised.outside_snapshot,
         caused_by_fix: raised.caused_by_fix,

@@ -106,6 +106,13 @@ impl Ledger {
         self.finding_of.get(key).map(|&index| &self.findings[index])
     }
 
+    /// This loop's copy of another loop's finding. A reviewer can raise a finding again in other words, which may name
+    /// another defect. So a copy counts only if it has had the title that the finding has now.
+    pub fn copy_of(&self, finding: &Finding) -> Option<&Finding> {
+        let mut copies = self.findings.iter().filter(|copy| copy.key.original() == finding.key.original());
+        copies.find(|copy| copy.titles.contains(&finding.text.title))
+    }
+
     pub fn finding(&self, id: &str) -> Result<&Finding, UserError> {
         let exact = self.finding_named.get(id).map(|&index| &self.findings[index]);
         match exact.or_else(|| self.findings.iter().find(|finding| finding.id.eq_ignore_ascii_case(id))) {
