@@ -76,7 +76,12 @@ pub fn in_loop(ledger: &Ledger, candidate: &Candidate, user: &str) -> Option<Nex
         }
         State::NeedsFixes if ledger.blocking().all(Finding::is_from_raise) => for_raised_findings(ledger, user),
         State::NeedsFixes => {
-            Next::new(tool!(Round), hint!("fix these and run ", tool!(Round), ", or answer with ", tool!(Mark)))
+            let fix = match ledger.contract.candidate {
+                CandidateMode::Worktree => "fix these and run ",
+                CandidateMode::Staged => "fix these, stage that, and run ",
+                CandidateMode::Commits => "fix these, commit that, and run ",
+            };
+            Next::new(tool!(Round), hint!(fix, tool!(Round), ", or answer with ", tool!(Mark)))
         }
         State::NeedsReview if ledger.reviewers_due(candidate).is_empty() => {
             Next::new(tool!(Round), "the reviewers are content; record the approval, which spends no round")
@@ -122,7 +127,10 @@ fn next_review(ledger: &Ledger, candidate: &Candidate) -> Next {
         .retain(|name| !ledger.standing_in(name, candidate).is_some_and(|it| it.manual && awaited.contains(&it.name)));
     let is_manual = |name: &String| ledger.reviewer(name).is_some_and(|spec| spec.manual);
     let Some(name) = missing.first().filter(|_| missing.iter().all(is_manual)) else {
-        return Next::new(tool!(Round), format!("ask {} again, which spends no new round", missing.join(", ")));
+        let (names, is_futile) =
+            (missing.join(", "), missing.iter().all(|name| ledger.repeats_failure(name, candidate)));
+        let ask = if is_futile { format!("mend what keeps stopping {names}, and ask") } else { format!("ask {names}") };
+        return Next::new(tool!(Round), format!("{ask} again, which spends no new round"));
     };
     // The reply to a brief of another round would spend that round too.
     let printed_in = ledger.unanswered_briefs(name).pop().and_then(|(event, ..)| ledger.round_of.get(&event.id));
@@ -143,7 +151,7 @@ pub fn commit_step(current: &Loop<'_>, work: &CurrentChange) -> Next {
         let may_be_refused = !contract.paths.is_empty() && current.repo.config_is_true("core.sparseCheckout");
         let specs = pathspec::of_files(untracked).filter(|_| !may_be_refused);
         let command = specs.map_or_else(|| tool!(Restore, "--staged"), |specs| command!("git add --", ..specs));
-        return Next::new(command, "the approved tree has untracked files; add them, then commit");
+        return Next::new(command, "the approved tree has untracked files; ignore strays, or add them and commit");
     }
     let is_first = work.head.is_none_or(|head| head == work.base);
     let subject = contract.intent.lines().find(|line| !line.trim().is_empty()).filter(|_| is_first);

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{ConfigError, FindingView, LoopStatus, SCHEMA, Tone};
+use super::{ConfigError, FindingView, LoopStatus, SCHEMA, Tone, Warning};
 use crate::hint::Next;
 use crate::model::ledger::check_results;
 use crate::model::{
@@ -169,6 +169,8 @@ pub struct CheckView {
 
 impl Status {
     pub fn without_loop(loop_status: &LoopStatus) -> Self {
+        // Other warnings are about a loop that was delivered.
+        let overrides = loop_status.warnings.iter().filter(|warning| matches!(warning, Warning::Overridden(_)));
         Self {
             schema: SCHEMA,
             id: None,
@@ -184,7 +186,7 @@ impl Status {
             checks: Vec::new(),
             findings: Vec::new(),
             twins: loop_status.twins.clone(),
-            warnings: Vec::new(),
+            warnings: overrides.map(ToString::to_string).collect(),
             config_error: loop_status.config_error.clone(),
             next: loop_status.next.clone(),
             needs_loop_flag: loop_status.needs_loop_flag,

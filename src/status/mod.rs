@@ -27,7 +27,7 @@ pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
         branch: branches::current(repo)?,
         state: State::None,
         candidate: None,
-        next: Next::new(first_run::command(repo, passage.is_some()), "start a loop on this work"),
+        next: start_or_push(repo, passage.as_ref(), "start a loop on this work")?,
         needs_loop_flag: false,
         running: false,
         verified: passage.is_some(),
@@ -38,6 +38,12 @@ pub fn without_loop(repo: &Repo) -> Result<LoopStatus> {
         config_error: config_error(repo),
         locations: HashMap::new(),
     })
+}
+
+/// The next step for work that has no live loop.
+fn start_or_push(repo: &Repo, passage: Option<&gate::Passage>, reason: &str) -> Result<Next> {
+    let push = push::after_exception(repo, passage)?;
+    Ok(push.unwrap_or_else(|| Next::new(first_run::command(repo, passage.is_some()), reason.to_owned())))
 }
 
 /// What `verify` says, which fetches nothing in a partial clone.
@@ -95,13 +101,11 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
     };
 
     let (running, config_error) = (lock::is_running(current), config_error(current.repo));
-    let run = || first_run::command(current.repo, verified);
+    let start = |reason: &str| start_or_push(current.repo, passage.as_ref(), reason);
     let mut next = match (state, &work) {
         _ if running => Next::new(tool!(Wait), "a round is running"),
-        (State::None, _) => {
-            Next::new(run(), format!("loop {} was delivered, and this work is new", short(current.id())))
-        }
-        (State::Abandoned, _) => Next::new(run(), "this loop was abandoned; start a new one"),
+        (State::None, _) => start(&format!("loop {} was delivered, and this work is new", short(current.id())))?,
+        (State::Abandoned, _) => start("this loop was abandoned; start a new one")?,
         (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
         _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
         (_, Err(error)) => next_after_error(error),
@@ -176,7 +180,9 @@ fn after_approval(
         return Ok(next_after_error(&denial.map_or_else(anyhow::Error::downcast, |denial| Ok(denial.error))?));
     }
     match remotes::for_push(repo, branch).zip(work.head).filter(|_| branch != "HEAD") {
-        Some((remote, head)) if !pushed => push::step(current, &remote, head),
+        Some((remote, head)) if !pushed => {
+            push::step(repo, branch, &remote, head, "the approved tree is committed; push it")
+        }
         Some((_, head)) if repo.offline(|| gate::publish::is_left_to_user(repo, branch, head, true)) => {
             Ok(Next::new(tool!(Sync, "--receipt"), "the approved tree is pushed; publish its receipt"))
         }

@@ -1,26 +1,44 @@
-//! The command that takes approved, committed work to its remote, as far as this clone knows that remote.
+//! The command that takes committed work that passes the gate to its remote, as far as this clone knows that remote.
 
 use anyhow::Result;
 
 use super::next_after_error;
 use crate::config::{Config, branch_matches};
 use crate::gate::hook_input::Update;
-use crate::gate::{Push, PushDecision, publish};
-use crate::git::{Branch, Oid, Repo, branches, history, reflog};
+use crate::gate::{Passage, Push, PushDecision, publish};
+use crate::git::{Branch, Oid, Repo, branches, history, reflog, remotes, worktree};
 use crate::hint::{Next, command, tool};
-use crate::loops::{Loop, load_config};
-use crate::model::{Person, Target};
+use crate::loops::{self, load_config};
+use crate::model::{CandidateMode, Person, Target};
+use crate::util::Paths;
 
 /// A branch with more commits of its own is merged with its remote, not rebased.
 const MAX_REBASED: usize = 100;
 
-pub fn step(current: &Loop<'_>, remote: &str, head: Oid) -> Result<Next> {
-    let (repo, branch) = (current.repo, &current.branch);
+/// The push of a commit that passes by an exemption or an override, unless it is pushed or there are edits on top.
+pub fn after_exception(repo: &Repo, passage: Option<&Passage>) -> Result<Option<Next>> {
+    let is_exception = |it: &Passage| it.overrides().next().is_some() || !it.exempt_files().is_empty();
+    let branch = branches::current(repo)?;
+    let can_push = branch != "HEAD" && repo.top().is_some() && passage.is_some_and(is_exception);
+    let Some((remote, head)) = remotes::for_push(repo, &branch).zip(repo.head()?).filter(|_| can_push) else {
+        return Ok(None);
+    };
+    let (all, none) = (Paths::owned(&[]), Paths::patterns::<&str>(&[]));
+    if branches::find(repo, Some(&remote), &branch)?.is_some_and(|theirs| theirs.tip == head)
+        || worktree::capture_tree(repo, Some(head), CandidateMode::Worktree, &all, &none)?.tree != repo.tree_of(head)?
+    {
+        return Ok(None);
+    }
+    step(repo, &branch, &remote, head, "it needs no review; push it").map(Some)
+}
+
+/// `reason` is for a push that has nothing in its way.
+pub fn step(repo: &Repo, branch: &str, remote: &str, head: Oid, reason: &str) -> Result<Next> {
     let mut replaced = None;
     if let Some(theirs) = branches::find(repo, Some(remote), branch)?
         && !history::is_ancestor(repo, theirs.tip, head)?
     {
-        if !was_rewritten_here(repo, &theirs)? || drops_work_of_others(current, theirs.tip, head)? {
+        if !was_rewritten_here(repo, &theirs)? || drops_work_of_others(repo, theirs.tip, head)? {
             return catch_up(repo, theirs, head);
         }
         replaced = Some(theirs.tip);
@@ -29,7 +47,6 @@ pub fn step(current: &Loop<'_>, remote: &str, head: Oid) -> Result<Next> {
     if let PushDecision::Refused(denial) = decide(repo, remote, branch, head)? {
         return Ok(next_after_error(&denial.error));
     }
-    let reason = "the approved tree is committed; push it";
     let push = match replaced {
         // With the commit named, a later fetch cannot make the push drop someone's work.
         Some(tip) => Next::new(
@@ -62,9 +79,9 @@ fn was_rewritten_here(repo: &Repo, theirs: &Branch) -> Result<bool> {
 }
 
 /// Whether `tip` has a commit by someone else of which `head` has no copy.
-fn drops_work_of_others(current: &Loop<'_>, tip: Oid, head: Oid) -> Result<bool> {
-    let (user, copies) = (Person(current.user()), history::authorships(current.repo, tip, head)?);
-    let replaced = history::authorships(current.repo, head, tip)?;
+fn drops_work_of_others(repo: &Repo, tip: Oid, head: Oid) -> Result<bool> {
+    let (user, copies) = (Person(loops::author(repo)), history::authorships(repo, tip, head)?);
+    let replaced = history::authorships(repo, head, tip)?;
     Ok(replaced.iter().any(|commit| !user.is(&commit.0) && !copies.contains(commit)))
 }
 

@@ -47,3 +47,24 @@ fn settings_passed_with_git_c_count() {
         .exits(2)
         .says_on_stderr("cannot sign");
 }
+
+#[test]
+fn next_says_where_a_fix_must_be_to_count() {
+    for (flag, step) in [("--staged", "stage that"), ("--commits", "commit that")] {
+        let repo = World::new().project();
+        repo.reviewer("a", &[BLOCKER]);
+        repo.git("switch -c work");
+        repo.change("count = 1");
+        repo.git(if flag == "--staged" { "add -A" } else { "commit -qam Count" });
+        repo.run(&format!("run {flag}")).exits(1).says_on_stdout(&format!("Next: fix these, {step}, and run"));
+    }
+}
+
+#[test]
+fn a_reviewer_that_keeps_failing_is_not_just_asked_again() {
+    let repo = World::new().project();
+    repo.configure("[reviewer.lint]\ncommand = 'exit 3'\nreply = 'diagnostics'");
+    repo.change("count = 1");
+    repo.run("run").exits(4).says_on_stdout("Next: ask lint again");
+    repo.run("round").exits(4).says_on_stdout("Next: mend what keeps stopping lint, and ask again");
+}

@@ -134,6 +134,14 @@ impl Ledger {
         self.newest_reviews(reviewer).any(|review| review.review.old_diagnostics.is_some())
     }
 
+    /// Whether a reviewer's last two attempts on this candidate failed in the same way.
+    pub fn repeats_failure(&self, reviewer: &str, candidate: &Candidate) -> bool {
+        let attempts =
+            self.reviews.iter().rev().filter(|it| it.review.reviewer == reviewer && candidate.is(&it.snapshot));
+        let failures: Vec<_> = attempts.take(2).filter_map(|attempt| attempt.review.failure()).collect();
+        matches!(failures[..], [last, before] if last == before)
+    }
+
     /// The disputed findings of linters. Only an edit or a person can move them.
     pub fn linter_disputes(&self) -> impl Iterator<Item = &Finding> {
         self.blocking().filter(|finding| finding.dispute().is_some() && self.is_linter(&finding.reviewer))

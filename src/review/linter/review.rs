@@ -204,7 +204,7 @@ impl LinterReview {
         Err(failure(
             format!("the dependencies in {files} changed, so it cannot tell whether this is old: {place} {title}"),
             Some(
-                "give the base its own dependencies with `setup` under [checkout], such as `npm ci` or `uv sync`"
+                "give the base its own dependencies: set `setup` under [checkout] to the command that installs them"
                     .into(),
             ),
         ))

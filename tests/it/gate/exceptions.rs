@@ -22,6 +22,7 @@ fn a_change_within_exempt_paths_needs_no_review_alone_or_on_an_approval() {
     site.write("docs/guide.txt", lines("guide", 300));
     site.commit("Docs");
     site.run("verify").exits(0).says_on_stdout("HEAD needs no review.\n  exempt from review: docs/guide.txt");
+    assert_eq!(site.status()["next"]["command"], "git push -u origin HEAD");
     site.passes("origin work");
     site.approve("count = 1");
     site.write("README.md", "Read me\n");
@@ -183,6 +184,10 @@ fn an_override_lets_one_tree_through_and_is_never_called_an_approval() {
     site.commit("Count");
     let recorded = site.run("override -m 'The site is down' --json").exits(0).json();
     assert_eq!((site.refs().as_str(), site.reviewer.calls()), ("", 0));
+    let status = site.run("status --json").json();
+    assert!(status["warnings"][0].as_str().unwrap().contains("The site is down"), "{status}");
+    assert_eq!(status["next"]["command"], recorded["next"]["command"]);
+    site.run("status").says_on_stderr("The site is down");
     site.sh(recorded["next"]["command"].as_str().unwrap())
         .exits(0)
         .says_on_stderr("unreviewed, by an override: The site is down");
