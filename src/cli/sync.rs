@@ -57,6 +57,7 @@ pub fn run(cx: &Context, Args { remote, all, snapshot, receipt }: Args) -> Resul
     let published = may_withdraw.then(|| send(cx.repo()?, &needs, &synced.remote)).transpose()?.unwrap_or_default();
     let value = json!({
         "remote": synced.remote, "loops": synced.loops, "damaged": damaged, "withdrawals": published.withdrawals,
+        "objections": published.objections, "liftings": published.liftings,
     });
     let withdrawn = receipts_sent(&published, &synced.remote).map(|line| line + "\n").unwrap_or_default();
     cx.report_versioned(&value, || strip_controls(&(text(&synced, all) + &withdrawn)))?;
@@ -95,7 +96,7 @@ fn sync_receipts(cx: &Context, remote: Option<&str>) -> Result<Exit> {
     let is_whole = passes && published.withdrawn_elsewhere.is_empty() && published.unproven.is_empty();
     let value = json!({
         "remote": remote, "receipts": published.receipts, "withdrawals": published.withdrawals,
-        "objections": published.objections, "complete": is_whole,
+        "objections": published.objections, "liftings": published.liftings, "complete": is_whole,
     });
     cx.report_versioned(&value, || {
         let up_to_date = || is_whole.then(|| format!("{remote} has every receipt that {branch} needs."));
@@ -117,11 +118,12 @@ fn out_of_reach(error: &anyhow::Error, remote: &str) -> UserError {
 }
 
 pub(super) fn receipts_sent(published: &Published, remote: &str) -> Option<String> {
+    let Published { receipts, withdrawals, objections, liftings, .. } = *published;
     let counts =
-        [(published.receipts, "receipt"), (published.withdrawals, "withdrawal"), (published.objections, "objection")];
+        [(receipts, "receipt"), (withdrawals, "withdrawal"), (objections, "objection"), (liftings, "lifted objection")];
     let sent: Vec<String> =
         counts.iter().filter(|(count, _)| *count > 0).map(|&(count, what)| pluralize(count, what)).collect();
-    (!sent.is_empty()).then(|| format!("Published {} to {remote}.", sent.join(" and ")))
+    (!sent.is_empty()).then(|| format!("Published {} to {remote}.", sent.join(", ")))
 }
 
 /// Even with `--quiet`, as `verify` will refuse what was pushed.

@@ -96,13 +96,20 @@ impl Gate<'_> {
         if let Some(failure) = own_failure.or(search.failure) {
             return deny(self.failed_check(&failure, newest.loops.first(), commit)?);
         }
-        // A live loop tells best what is missing, unless a receipt shows that this copy of it is behind.
-        let is_live = |found: &Loop<'_>| !decisions::is_over(found).unwrap_or(false);
-        let is_behind = |on: &Oid, rejection: &Rejection| *on == tree && matches!(rejection, Rejection::Disputed(_));
+        // A live loop tells best what is missing, unless a record shows what it does not know.
+        let live = newest.loops.iter().find(|found| !decisions::is_over(found).unwrap_or(false));
+        let is_news = |rejection: &Rejection| {
+            let is_unknown = |id: &str| live.is_some_and(|live| live.id() != id && live.ledger.settled().is_some());
+            matches!(rejection, Rejection::Disputed(_))
+                || matches!(rejection, Rejection::Objected(objection) if is_unknown(&objection.loop_id))
+        };
         let mut rejections = search.rejections.into_iter().rev();
-        let has_live_loop = newest.loops.iter().any(is_live);
-        if let Some((_, rejection)) = rejections.find(|(on, rejection)| !has_live_loop || is_behind(on, rejection)) {
-            return deny(self.rejection_error(rejection, tool!(Run, ..self.base_flag(commit)?)));
+        if let Some((_, rejection)) =
+            rejections.find(|(on, rejection)| live.is_none() || (*on == tree && is_news(rejection)))
+        {
+            return deny(
+                self.rejection_error(rejection, live.map_or(tool!(Run, ..self.base_flag(commit)?), start_over)),
+            );
         }
         match (newest.loops.split_first(), newest.unreadable.first()) {
             (Some((current, twins)), _) if !delivery::is_delivered(current)? => {

@@ -133,7 +133,11 @@ impl<'r> LoopLoader<'r> {
     /// here.
     pub fn newest_related_events(&self, id: &str, receipts: &[Receipt]) -> Result<BTreeMap<String, Vec<EventId>>> {
         let told = receipts.iter().flat_map(|receipt| receipt.follows.iter().chain([&receipt.branch])).cloned();
-        let related = self.related_loops(told.chain([id.to_owned()]).collect())?.into_values();
+        let mut relations: Vec<String> = told.chain([id.to_owned()]).collect();
+        for receipt in receipts {
+            relations.extend(self.unanswered_objectors(receipt)?);
+        }
+        let related = self.related_loops(relations)?.into_values();
         let related = related.filter(|it| it.refs.id == id || it.ever_blocked || !it.failures.is_empty());
         let readable = related.filter_map(|summary| Loop::read(self.repo, summary.refs).ok());
         Ok(readable.map(|found| (found.id().to_owned(), found.ledger.next_stamp().1)).collect())

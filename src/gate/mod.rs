@@ -120,7 +120,12 @@ impl Gate<'_> {
             return full_search()?.passage_by_override(commit);
         }
         if self.objection_of_branch(&own, commit)?.is_some() {
-            return full_search()?.objecting_to(tree).passage(commit);
+            return match full_search()?.objecting_to(tree).passage(commit)? {
+                Some(passage) if self.ignores_findings(&passage, &own, tree)? => {
+                    full_search()?.passage_by_override(commit)
+                }
+                passage => Ok(passage),
+            };
         }
         // Usually the branch has one loop, and that is enough. Loops started at the same time in other clones, and
         // renamed branches, need the full search.

@@ -37,13 +37,18 @@ fn objection(found: &Loop<'_>, tree: &TreeId, fault: Fault) -> Option<Objection>
 
 /// Whether its loop still holds an objection. None if this copy knows less of it than the writer did.
 fn still_holds(found: &Loop<'_>, Objection { tree, fault, events, .. }: &Objection) -> Option<bool> {
-    // Pruning an abandoned loop drops events.
-    let knows_all = found.ledger.abandoned.is_some() || events.iter().all(|event| found.ledger.has_event(event));
+    let knows_all = events.iter().all(|event| found.ledger.has_event(event));
     knows_all.then(|| !grounds(&found.ledger, tree, fault).is_empty())
 }
 
 impl Work {
+    /// A shallow clone sees as far as its history goes.
     pub fn add(&mut self, gate: &Gate<'_>, tip: Oid) -> Result<()> {
+        self.trees.insert(TreeId::new(gate.repo.tree_of(tip)?));
+        self.add_history(gate, tip).or_else(|error| if gate.repo.is_shallow() { Ok(()) } else { Err(error) })
+    }
+
+    fn add_history(&mut self, gate: &Gate<'_>, tip: Oid) -> Result<()> {
         let own = gate.loops.newest(&gate.branch)?.loops;
         for commit in history::commits_since(gate.repo, &gate.trusted, tip, MAX_COMMITS)? {
             let tree = TreeId::new(gate.repo.tree_of(commit)?);

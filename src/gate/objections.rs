@@ -9,10 +9,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Gate;
+use super::loop_loader::LoopLoader;
+use super::passage::{Origin, Passage};
 use crate::git::{Oid, oid, replay};
 use crate::loops::{Loop, candidate};
 use crate::model::ledger::check_results;
-use crate::model::{Change, EventId, Fault, Finding, Ledger, TreeId};
+use crate::model::{Change, EventId, Fault, Finding, Ledger, Receipt, TreeId};
 
 /// The changes on which a material finding was open, and has not been withdrawn since.
 fn objected_changes(ledger: &Ledger) -> impl Iterator<Item = (&Finding, &Change)> {
@@ -46,6 +48,30 @@ pub fn grounds(ledger: &Ledger, tree: &TreeId, fault: &Fault) -> BTreeSet<EventI
     }
 }
 
+impl LoopLoader<'_> {
+    /// The loops here that have a finding on a receipt's tree which its loop has not answered. Were that loop here, they
+    /// would have handed the finding to it.
+    pub fn unanswered_objectors(&self, receipt: &Receipt) -> Result<Vec<String>> {
+        let Ok(tree) = oid(&receipt.facts.tree) else { return Ok(Vec::new()) };
+        let is_unanswered = |(finding, change): (&Finding, &Change)| {
+            change.tree == receipt.facts.tree
+                && !finding.elsewhere.iter().any(|told| told.copy.loop_id == receipt.loop_id && !told.blocks)
+        };
+        let mut objectors = Vec::new();
+        for id in self.ever_objecting_to(tree)? {
+            if id != receipt.loop_id
+                && !receipt.follows.contains(&id)
+                && let Some(Loop { ledger, .. }) = self.readable(&id)?
+                && ledger.followed_by.is_empty()
+                && objected_changes(&ledger).any(is_unanswered)
+            {
+                objectors.push(id);
+            }
+        }
+        Ok(objectors)
+    }
+}
+
 impl Gate<'_> {
     /// Whether a loop of any branch objects to this tree.
     pub(super) fn has_objection_to(&self, tree: Oid) -> Result<bool> {
@@ -53,6 +79,21 @@ impl Gate<'_> {
             let Some(found) = self.loops.readable(&id)? else { return Ok(true) };
             if !grounds(&self.as_signed(found)?.ledger, &TreeId::new(tree), &Fault::Finding).is_empty() {
                 return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a tree passes by a loop that has never had a finding which blocks that tree on this branch. A maintainer
+    /// can block a pull request without the author's loop, so the finding was handed to nobody.
+    pub(super) fn ignores_findings(&self, passage: &Passage, own: &[Loop<'_>], tree: Oid) -> Result<bool> {
+        let objected = own.iter().flat_map(|found| objected_changes(&found.ledger));
+        let blocking: Vec<_> =
+            objected.filter(|(it, change)| it.blocks() && change.tree == TreeId::new(tree)).collect();
+        for applied in passage.approvals().filter(|applied| applied.tree == tree) {
+            if let Origin::Loop(refs, _) = &applied.origin {
+                let approver = Loop::read(self.repo, refs.clone())?;
+                return Ok(blocking.iter().any(|(finding, _)| approver.ledger.copy_of(finding).is_none()));
             }
         }
         Ok(false)

@@ -17,7 +17,7 @@ use super::rules::{Rules, remote_sources};
 use super::withdrawals::Records;
 use crate::git::{Oid, Pushed, Ref, Repo, history, oid, transfer};
 use crate::loops::{Loop, find, load_config};
-use crate::model::{CommitId, Objection, Override, Receipt, Target, TreeId, Withdrawal};
+use crate::model::{CommitId, Lifting, Objection, Override, Receipt, Target, TreeId, Withdrawal};
 use crate::store;
 use crate::store::receipts::{self, NAMESPACE};
 
@@ -41,10 +41,11 @@ pub struct Needs {
 /// Refs that are new on the remote, and what no receipt can make good.
 #[derive(Debug, Default, Serialize)]
 pub struct Published {
-    /// Overrides and liftings count as receipts, since they too let a commit pass.
+    /// An override travels as a receipt.
     pub receipts: usize,
     pub withdrawals: usize,
     pub objections: usize,
+    pub liftings: usize,
     /// Loops whose approval is needed, and was withdrawn by a clone that knows more than this one.
     pub withdrawn_elsewhere: BTreeSet<String>,
     /// Another clone's objection, which this one did not know of, bars a commit.
@@ -92,7 +93,10 @@ pub fn has_ended_receipt(repo: &Repo) -> Result<bool> {
     let (loops, refs) = (LoopLoader::new(repo, Vec::new()), repo.refs(NAMESPACE)?);
     for (id, records) in Records::read(&loops, &refs, &loops_here(&loops, &refs)?) {
         let is_published = |ended: &Withdrawal| records.receipts.iter().any(|it| it.approval == ended.approval);
-        if loops.ended_approvals(&id, &records.receipts)?.iter().any(|ended| is_published(ended) && !records.has(ended))
+        if loops
+            .ended_approvals(&id, &records.receipts, &[])?
+            .iter()
+            .any(|ended| is_published(ended) && !records.has(ended))
         {
             return Ok(true);
         }
@@ -180,10 +184,11 @@ impl Needs {
                 Pushed::Raced(cause) if attempt == ATTEMPTS => bail!(cause),
                 Pushed::Raced(_) => attempt += 1,
                 Pushed::All => {
-                    published.withdrawals =
-                        new.iter().filter_map(|it| receipts::loop_of::<Withdrawal>(&it.name)).count();
-                    published.objections = new.iter().filter_map(|it| receipts::loop_of::<Objection>(&it.name)).count();
-                    published.receipts = new.len() - published.withdrawals - published.objections;
+                    let count = |key_of: fn(&str) -> Option<&str>| new.iter().filter_map(|it| key_of(&it.name)).count();
+                    published.receipts = count(receipts::key_of::<Receipt>) + count(receipts::key_of::<Override>);
+                    published.withdrawals = count(receipts::key_of::<Withdrawal>);
+                    published.objections = count(receipts::key_of::<Objection>);
+                    published.liftings = count(receipts::key_of::<Lifting>);
                     let here = BTreeSet::from_iter(repo.refs(NAMESPACE)?);
                     repo.set_refs(&Vec::from_iter(refs.difference(&here).cloned()))?;
                     let is_refused = |(commit, branch): &(Oid, String)| {
@@ -240,9 +245,12 @@ impl Needs {
         transfer::fetch_objects(repo, remote, lacking)?;
 
         let known = Records::read(&loops, repo.refs(NAMESPACE)?.iter().chain(theirs), &ids);
+        // One loop may lift an objection to a tree that another still objects to.
         let replays = known.values().flat_map(|records| &records.receipts).filter(|receipt| receipt.rebased);
-        let replays: Vec<TreeId> = replays.map(|receipt| receipt.facts.tree.clone()).collect();
-        for objection in self.work.objections(&loops, &ids, &replays)? {
+        let objected = known.values().flat_map(|records| &records.objections).map(|(_, it)| it.tree.clone());
+        let trees: Vec<TreeId> = replays.map(|receipt| receipt.facts.tree.clone()).chain(objected).collect();
+        let failures = loops.failures_in(&self.loops)?;
+        for objection in self.work.objections(&loops, &ids, &trees)? {
             refs.insert(receipts::write(repo, &objection)?);
         }
         for (id, records) in known {
@@ -253,7 +261,7 @@ impl Needs {
                     published.unproven.insert(id.clone());
                 }
             }
-            let ended = loops.ended_approvals(&id, &records.receipts)?;
+            let ended = loops.ended_approvals(&id, &records.receipts, &failures)?;
             for withdrawal in ended.iter().filter(|ended| !records.has(ended)) {
                 refs.insert(receipts::write(repo, withdrawal)?);
             }

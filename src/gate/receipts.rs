@@ -60,6 +60,7 @@ impl LoopLoader<'_> {
         }
         Ok(match self.among_related(LoopSummary::of_receipt(receipt))? {
             None => Standing::Ended,
+            Some(_) if !self.unanswered_objectors(receipt)?.is_empty() => Standing::Ended,
             Some(_) if is_disputed => Standing::Disputed,
             Some(summary) => Standing::Valid(summary.failures),
         })

@@ -74,8 +74,19 @@ impl LoopLoader<'_> {
         Ok(faulted.filter_map(|it| receipts::loop_of::<Receipt>(&it.name)).map(str::to_owned).collect())
     }
 
+    /// The failed checks of those of these loops that no other follows.
+    pub fn failures_in(&self, ids: &BTreeSet<String>) -> Result<Vec<Failure>> {
+        let mut failures = Vec::new();
+        for id in ids {
+            let newest = self.readable(id)?.filter(|found| found.ledger.followed_by.is_empty());
+            failures.extend(newest.iter().flat_map(Failure::all_in));
+        }
+        Ok(failures)
+    }
+
     /// A withdrawal for each approval of a loop that this clone knows to have ended, altogether or for one tree.
-    pub fn ended_approvals(&self, id: &str, receipts: &[Receipt]) -> Result<Vec<Withdrawal>> {
+    /// `own_failures` count against receipts whatever their branch, as a colleague may call it by another name.
+    pub fn ended_approvals(&self, id: &str, receipts: &[Receipt], own_failures: &[Failure]) -> Result<Vec<Withdrawal>> {
         let found = self.readable(id)?;
         let granted = found.iter().flat_map(|found| &found.ledger.approvals);
         let mut approvals: BTreeSet<&EventId> = granted.map(|approval| &approval.event).collect();
@@ -85,7 +96,9 @@ impl LoopLoader<'_> {
                 Standing::Superseded => _ = approvals.insert(&receipt.approval),
                 Standing::Ended => _ = ended.insert(&receipt.approval),
                 Standing::Valid(failures) => {
-                    let on_its_tree = failures.into_iter().filter(|failure| failure.tree == receipt.facts.tree);
+                    let own = own_failures.iter().filter(|failure| !receipt.follows.contains(&failure.id)).cloned();
+                    let on_its_tree =
+                        failures.into_iter().chain(own).filter(|failure| failure.tree == receipt.facts.tree);
                     failed.extend(on_its_tree.map(|failure| (&receipt.approval, failure)));
                 }
                 Standing::Disputed | Standing::Unknown => {}

@@ -198,3 +198,65 @@ fn an_author_hears_of_a_colleagues_objection_and_of_its_lifting() {
     site.run("sync --receipt").exits(0);
     site.passes("origin both:main");
 }
+
+#[test]
+fn a_copy_from_before_the_fault_cannot_lift_it_by_giving_up() {
+    let site = published_merge(CHECK);
+    site.run("start --base origin/main").exits(0);
+    let stale = site.world.clone_as("stale");
+    stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+    site.sh("touch ~/broken; git review-loop round || git review-loop sync --receipt").exits(1);
+    stale.sh("git review-loop abandon -m Old; git review-loop sync --receipt");
+    site.verified_in_ci("both").exits(1).says_on_stdout("the check test failed");
+}
+
+#[test]
+fn a_lifting_goes_out_with_the_next_loops_objection() {
+    let site = published_merge("");
+    let object = "git review-loop start --base origin/main && git review-loop raise -m Wrong";
+    site.sh(&format!("{object} && git review-loop sync --receipt")).exits(1);
+    site.sh(&format!("git review-loop abandon -m Again && {object} && git switch work")).exits(0);
+    site.passes("origin work").says_on_stderr("Published 1 objection, 1 lifted objection to");
+    site.verified_in_ci("both").exits(1);
+}
+
+#[test]
+fn an_author_with_a_live_loop_is_told_whose_objection_bars_a_rebase() {
+    let site = Site::with(PUBLISH).approved();
+    site.advance_main("lib.py", 3);
+    site.git("merge --no-edit origin/main");
+    site.passes("origin work");
+    let other = site.world.clone_as("colleague");
+    other.sh("git switch -c look origin/work; git review-loop start --base origin/main --reviewer manual").exits(0);
+    other.sh("git review-loop raise -m Wrong; git review-loop sync --receipt").exits(1);
+    site.run("sync --receipt").exits(1);
+    let refusal = site.try_git("push origin work:main").exits(1).says_on_stderr("a material finding was raised");
+    site.sh(&named_command(&refusal)).exits(0);
+    site.passes("origin work:main");
+}
+
+#[test]
+fn a_shallow_clone_can_still_sync() {
+    let site = Site::with(PUBLISH).approved();
+    site.passes("origin work");
+    site.run("sync").exits(0);
+    (3..6).for_each(|line| site.advance_main("lib.py", line));
+    let shallow = site.world.at("shallow");
+    shallow.sh("git clone -q --depth 1 --no-single-branch \"file://$PWD/../origin.git\" .; git switch work").exits(0);
+    shallow.run("sync").exits(0);
+}
+
+#[test]
+fn a_maintainers_blocker_outweighs_an_approval_that_never_saw_it() {
+    for share in ["sync", "sync --receipt"] {
+        let site = Site::new().approved();
+        site.sh(&format!("git review-loop {share}; git push origin work work:refs/pull/1/head")).exits(0);
+        let maintainer = site.world.clone_as("maintainer");
+        maintainer
+            .sh("git switch -c pr-1 origin/work; git review-loop start --base origin/main --reviewer manual")
+            .exits(0);
+        maintainer.run("verify --pr 1 --into main").exits(0);
+        maintainer.run("raise -m Wrong").exits(0);
+        maintainer.run("verify --pr 1 --into main").exits(1).says_on_stdout("1 unresolved finding");
+    }
+}

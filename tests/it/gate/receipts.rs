@@ -191,9 +191,11 @@ fn sync_withdraws_a_receipt_that_another_clone_published() {
 
 #[test]
 fn a_colleague_who_has_only_the_receipt_withdraws_it_on_finding_a_fault() {
-    for fault in [
-        "echo more >>lib.py; git review-loop start; git review-loop raise -m Doubt",
-        "touch ~/broken; git review-loop run",
+    for (branch, fault) in [
+        ("work", "echo more >>lib.py; git review-loop start; git review-loop raise -m Doubt"),
+        ("work", "touch ~/broken; git review-loop run"),
+        ("pr-1", "git review-loop start --base origin/main; git review-loop raise -m Doubt"),
+        ("pr-1", "touch ~/broken; git review-loop run --base origin/main"),
     ] {
         let config = "[check.test]\ncommand = 'test ! -e ~/broken'\n[reviewer.b]\nmanual = true\n";
         let site = Site::with(&format!("{config}{PUBLISH}"));
@@ -202,8 +204,9 @@ fn a_colleague_who_has_only_the_receipt_withdraws_it_on_finding_a_fault() {
         site.commit("Count");
         site.passes("origin work");
         let other = site.world.clone_as("other");
-        other.sh(&format!("git switch work; git review-loop hook install; {fault}"));
-        other.try_git("push origin work").says_on_stderr("Published 1 withdrawal");
+        other.sh(&format!("git switch -c {branch} origin/work; git review-loop hook install; {fault}"));
+        other.run("verify").exits(1);
+        other.try_git("push origin HEAD").says_on_stderr("Published 1 withdrawal");
         site.verified_in_ci("work").exits(1).says_on_stdout("was withdrawn");
 
         // The clone that approved has not seen the fault, so it cannot overrule that.
