@@ -32,7 +32,10 @@ as_if_committed() {
 }
 
 main_has_all() {
-    [ "$(git merge-tree origin/main "$(as_if_committed)")" = "$(git rev-parse 'origin/main^{tree}')" ]
+    for remote in $(git remote); do
+        [ "$(git merge-tree "$remote/main" "$(as_if_committed)")" = "$(git rev-parse "$remote/main^{tree}")" ] && return
+    done
+    return 1
 }
 
 # settle ours|theirs|both [TEXT]: resolves each conflict, with TEXT as a new line in the first, and goes on.
