@@ -105,6 +105,9 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
     let mut next = match (state, &work) {
         _ if running => Next::new(tool!(Wait), "a round is running"),
         (State::None, _) => start(&format!("loop {} was delivered, and this work is new", short(current.id())))?,
+        (State::Abandoned, Err(_)) if verified && has_no_change(current) => {
+            Next::new(tool!(Report), "this loop was abandoned, and nothing is left to review; see how it went")
+        }
         (State::Abandoned, _) => start("this loop was abandoned; start a new one")?,
         (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
         _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
@@ -139,6 +142,12 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         pushed,
         twins: current.twins.clone(),
     })
+}
+
+fn has_no_change(current: &Loop<'_>) -> bool {
+    let is_empty =
+        |work: &CurrentChange| candidate::under_review(current, &work.candidate.change).is_ok_and(|it| it.is_empty());
+    candidate::capture(current).is_ok_and(|work| work.captured.is_whole_worktree && is_empty(&work))
 }
 
 fn is_committed_and_pushed(current: &Loop<'_>, work: &CurrentChange) -> Result<(bool, bool)> {

@@ -68,3 +68,13 @@ fn a_reviewer_that_keeps_failing_is_not_just_asked_again() {
     repo.run("run").exits(4).says_on_stdout("Next: ask lint again");
     repo.run("round").exits(4).says_on_stdout("Next: mend what keeps stopping lint, and ask again");
 }
+
+#[test]
+fn an_abandoned_loop_names_a_new_one_only_while_there_is_work() {
+    let (repo, _) = changed(&[BLOCKER]);
+    repo.publish();
+    repo.sh("git review-loop run || git review-loop abandon -m Wrong").exits(0);
+    assert_eq!(repo.status()["next"]["command"], "git review-loop run");
+    repo.git("checkout -- .");
+    assert_eq!(repo.status()["next"]["command"], "git review-loop report");
+}
