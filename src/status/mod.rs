@@ -109,6 +109,10 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
             Next::new(tool!(Report), "this loop was abandoned, and nothing is left to review; see how it went")
         }
         (State::Abandoned, _) => start("this loop was abandoned; start a new one")?,
+        // Work that only a local parent has taken in has yet to pass the gate.
+        (State::Delivered, Ok(work)) if is_here && !verified && has_local_parent(current)? => {
+            after_approval(current, work, verified, committed, pushed)?
+        }
         (State::Delivered, _) => Next::new(tool!(Report), "the target has this change; see how its review went"),
         _ if !ledger.followed_by.is_empty() => Next::new(tool!(List), "a newer loop follows this one"),
         (_, Err(error)) => next_after_error(error),
@@ -142,6 +146,11 @@ pub fn of_loop(current: &Loop<'_>) -> Result<LoopStatus> {
         pushed,
         twins: current.twins.clone(),
     })
+}
+
+fn has_local_parent(current: &Loop<'_>) -> Result<bool> {
+    let Target::Branch { remote: None, name } = &current.ledger.contract.target else { return Ok(false) };
+    Ok(branches::default(current.repo)?.is_some_and(|default| default.name != *name))
 }
 
 fn has_no_change(current: &Loop<'_>) -> bool {

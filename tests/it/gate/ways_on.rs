@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Site, named_command};
+use super::{Site, named_command, unreviewed};
 use crate::support::{APPROVE, Scripted};
 
 #[test]
@@ -99,4 +99,17 @@ fn unreviewed_commits_that_the_target_has_in_another_form_can_be_reviewed() {
     site.sh("git merge origin/main; git commit --amend -m Reworded").exits(0);
     assert_eq!(site.state(), "delivered");
     site.refused_until_followed("origin work", &["no loop has approved this content"]);
+}
+
+#[test]
+fn work_that_only_an_unreviewed_parent_has_taken_in_still_leads_to_a_push() {
+    let site = unreviewed();
+    site.git("switch -c child");
+    site.change("count = 1");
+    site.commit("Count");
+    site.run("run --base work").exits(0);
+    site.git("branch -f work child");
+    assert_eq!(site.state(), "delivered");
+    site.sh(site.status()["next"]["command"].as_str().unwrap()).exits(0);
+    site.passes("origin child");
 }
