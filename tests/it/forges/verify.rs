@@ -31,7 +31,7 @@ fn a_forks_own_review_does_not_count_even_once_it_is_fetched() {
     let Scene { author, job } = scene("");
     author.run("run").exits(0);
     author.sh("git review-loop sync --receipt fork && git review-loop sync fork").exits(0);
-    job.run(FROM_FORK).exits(1).says_on_stdout("counts only with `require_signed`");
+    job.run(FROM_FORK).exits(1).says_on_stdout("counts only under `require_signed`");
     job.git("fetch ../fork.git 'refs/review-loop*:refs/review-loop*'");
     job.run(FROM_FORK).exits(1);
     author.run("sync --receipt origin").exits(0);

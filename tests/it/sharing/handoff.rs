@@ -85,7 +85,7 @@ fn sync_says_once_which_uncommitted_and_untracked_files_it_published() {
         "loop": id, "branch": "work", "received": 0, "pushed": 1, "deleted": 1,
         "uncommitted": [], "untracked": [], "new_snapshot": false,
     });
-    let expected = json!({ "schema": 1, "remote": "origin", "loops": [traded], "damaged": [], "withdrawals": 0 });
+    let expected = json!({ "schema": 1, "remote": "origin", "loops": [traded], "damaged": [], "withdrawals": 0, "objections": 0, "liftings": 0 });
     assert_eq!(repo.run("sync --json").exits(0).json(), expected);
 }
 
