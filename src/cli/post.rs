@@ -52,10 +52,11 @@ pub fn run(cx: &Context, Args { pr, dry_run }: Args) -> Result<Exit> {
         cx.info(format!("This clone has no loop for pull request {number}, so only the verdict is posted"));
     }
 
-    let Judgement { verdict, outcome, receipts } = proposal.judge(repo, current.as_ref())?;
-    if let Some(needs) = receipts.filter(|_| !dry_run) {
+    let judgement = proposal.judge(repo, current.as_ref())?;
+    if !dry_run && let Some(needs) = proposal.receipts_to_publish(&judgement)? {
         send_receipts(cx, &needs, &project.remote)?;
     }
+    let Judgement { verdict, outcome, .. } = judgement;
     let (review, places) = current.as_ref().map(|current| proposal.review(current, &verdict)).transpose()?.unzip();
     let head = pull.head.to_string();
     let post = Post {

@@ -37,11 +37,10 @@ pub struct Proposal {
     is_guest: bool,
 }
 
-pub struct Judgement {
+pub struct Judgement<'r> {
     pub verdict: Verdict,
     pub outcome: Result<Passage, Denial>,
-    /// What the destination's `publish` asks to have there.
-    pub receipts: Option<Needs>,
+    gate: Gate<'r>,
 }
 
 impl Proposal {
@@ -80,7 +79,7 @@ impl Proposal {
     }
 
     /// `current` is the loop that this clone has for it, which can say best what is missing.
-    pub fn judge(&self, repo: &Repo, current: Option<&Loop<'_>>) -> Result<Judgement> {
+    pub fn judge<'r>(&self, repo: &'r Repo, current: Option<&Loop<'_>>) -> Result<Judgement<'r>> {
         let current = current.filter(|_| !self.is_guest);
         let branch = current.map_or_else(|| format!("pr-{}", self.number), |current| current.branch.clone());
         let gate_with = |fork| Gate::for_pull_request(repo, &self.remote, &self.into, fork, &branch, self.is_guest);
@@ -90,10 +89,9 @@ impl Proposal {
             without_fork.filter(|gate| gate.allows(self.head).unwrap_or(false)).ok_or(error)
         })?;
         let outcome = gate.judge(self.head)?;
-        let receipts = gate.receipts_to_publish(self.head, outcome.as_ref().ok())?.filter(|_| !self.is_guest);
         let mut denial = match outcome {
             Ok(passage) => {
-                return Ok(Judgement { verdict: verdict_on(&passage), outcome: Ok(passage), receipts });
+                return Ok(Judgement { verdict: verdict_on(&passage), outcome: Ok(passage), gate });
             }
             Err(denial) => denial,
         };
@@ -111,7 +109,12 @@ impl Proposal {
         } else if repo.head()? != Some(self.head) || current.is_none() {
             denial.error.hint = self.way_on(repo, current)?;
         }
-        Ok(Judgement { verdict: Verdict::Refused(denial.error.cause.clone()), outcome: Err(denial), receipts })
+        Ok(Judgement { verdict: Verdict::Refused(denial.error.cause.clone()), outcome: Err(denial), gate })
+    }
+
+    /// What the destination's `publish` asks to have there.
+    pub fn receipts_to_publish(&self, Judgement { outcome, gate, .. }: &Judgement<'_>) -> Result<Option<Needs>> {
+        if self.is_guest { Ok(None) } else { gate.receipts_to_publish(self.head, outcome.as_ref().ok()) }
     }
 
     /// For a head that is not the work at hand, of which the gate's own hints speak.
