@@ -44,6 +44,11 @@ enum InWorktree {
     Repository,
 }
 
+/// The tree of `head` with all the uncommitted changes that `mode` takes, whatever a loop's paths are.
+pub fn whole_tree(repo: &Repo, head: Option<Oid>, mode: CandidateMode) -> Result<Oid> {
+    Ok(capture_tree(repo, head, mode, &Paths::owned(&[]), &Paths::patterns::<&str>(&[]))?.tree)
+}
+
 /// `head`, with the uncommitted changes that `mode` takes inside `owned`.
 pub fn capture_tree(
     repo: &Repo,

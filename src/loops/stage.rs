@@ -31,8 +31,7 @@ pub fn stage(current: &Loop<'_>) -> Result<usize> {
 /// The index's tree as it is, and as [`stage`] leaves it.
 pub(super) fn index_before_and_after(current: &Loop<'_>, work: &CurrentChange) -> Result<(Oid, Oid)> {
     let (repo, contract) = (current.repo, &current.ledger.contract);
-    let (all, none) = (Paths::owned(&[]), Paths::patterns::<&str>(&[]));
-    let before = worktree::capture_tree(repo, work.head, CandidateMode::Staged, &all, &none)?.tree;
+    let before = worktree::whole_tree(repo, work.head, CandidateMode::Staged)?;
     if contract.candidate != CandidateMode::Worktree {
         return Ok((before, before));
     }

@@ -7,7 +7,6 @@ use crate::hint::{Command, tool};
 use crate::loops::base::{self, TargetRequest};
 use crate::loops::load_config;
 use crate::model::{CandidateMode, Target};
-use crate::util::Paths;
 
 pub fn command(repo: &Repo, verified: bool) -> Command {
     let base = base_below_parent(repo, verified).ok().flatten();
@@ -28,8 +27,7 @@ fn base_below_parent(repo: &Repo, verified: bool) -> Result<Option<Target>> {
     else {
         return Ok(None);
     };
-    let (all, none) = (Paths::owned(&[]), Paths::patterns::<&str>(&[]));
-    let tree = worktree::capture_tree(repo, Some(head), CandidateMode::Worktree, &all, &none)?.tree;
+    let tree = worktree::whole_tree(repo, Some(head), CandidateMode::Worktree)?;
     let is_stranded = tree == repo.tree_of(parent.tip)? && !(verified && tree == repo.tree_of(head)?);
     Ok(is_stranded.then_some(Target::Branch { remote, name }))
 }

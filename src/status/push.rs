@@ -10,7 +10,6 @@ use crate::git::{Branch, Oid, Repo, branches, history, reflog, remotes, worktree
 use crate::hint::{Next, command, tool};
 use crate::loops::{self, load_config};
 use crate::model::{CandidateMode, Person, Target};
-use crate::util::Paths;
 
 /// A branch with more commits of its own is merged with its remote, not rebased.
 const MAX_REBASED: usize = 100;
@@ -23,9 +22,8 @@ pub fn after_exception(repo: &Repo, passage: Option<&Passage>) -> Result<Option<
     let Some((remote, head)) = remotes::for_push(repo, &branch).zip(repo.head()?).filter(|_| can_push) else {
         return Ok(None);
     };
-    let (all, none) = (Paths::owned(&[]), Paths::patterns::<&str>(&[]));
     if branches::find(repo, Some(&remote), &branch)?.is_some_and(|theirs| theirs.tip == head)
-        || worktree::capture_tree(repo, Some(head), CandidateMode::Worktree, &all, &none)?.tree != repo.tree_of(head)?
+        || worktree::whole_tree(repo, Some(head), CandidateMode::Worktree)? != repo.tree_of(head)?
     {
         return Ok(None);
     }

@@ -16,7 +16,7 @@ use crate::config::CheckoutSettings;
 use crate::error::refuse;
 use crate::git::{Checkout, Installed, Oid, Repo, diff, ignored, other_worktrees, worktree};
 use crate::model::CandidateMode;
-use crate::util::{Paths, fingerprint, join_truncated};
+use crate::util::{fingerprint, join_truncated};
 
 /// What tools may use of the user's working tree.
 #[derive(Debug)]
@@ -73,8 +73,7 @@ impl Worktree {
     pub fn refuse_other_editable_code(&self, repo: &Repo, tree: Oid) -> Result<()> {
         for top in self.tops.all().filter(|top| self.installs.fixed.iter().any(|install| install.top == **top)) {
             let mut modules = if *top == self.tops.own {
-                let (all, none) = (Paths::owned(&[]), Paths::patterns::<&str>(&[]));
-                let here = worktree::capture_tree(repo, repo.head()?, CandidateMode::Worktree, &all, &none)?.tree;
+                let here = worktree::whole_tree(repo, repo.head()?, CandidateMode::Worktree)?;
                 diff::changes(repo, tree, here)?.into_iter().map(|changed| changed.name).collect()
             } else {
                 other_worktrees::differences(top, tree)?
