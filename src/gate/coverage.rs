@@ -133,7 +133,7 @@ impl<'a, 'r> CoverageSearch<'a, 'r> {
         }
         for (stored, receipt) in self.gate.records::<Receipt>(&tree.to_string())? {
             let rejection = match receipt {
-                Err(error) => Rejection::Unreadable { name: stored.name, cause: format!("{error:#}") },
+                Err(error) => Rejection::unreadable(stored, &error),
                 Ok(receipt) => match self.gate.loops.standing_of(&receipt)? {
                     Standing::Superseded => continue,
                     Standing::Disputed => Rejection::Disputed(receipt.loop_id),

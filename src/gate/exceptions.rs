@@ -68,7 +68,7 @@ impl Gate<'_> {
                 anyhow::Ok(verifier.accepts(&[stored.target])? && by.is(&verifier.signer(stored.target)?))
             };
             overrides.push(match record {
-                Err(error) => Err(Rejection::Unreadable { name: stored.name, cause: format!("{error:#}") }),
+                Err(error) => Err(Rejection::unreadable(stored, &error)),
                 Ok(_) if !self.policy.allow_override => Err(Rejection::OverrideNotAllowed),
                 Ok(record) if self.policy.require_signed && !is_signed_by(&record.by)? => {
                     Err(Rejection::OverrideNotSigned)

@@ -10,13 +10,13 @@ use anyhow::Result;
 
 use super::Gate;
 use super::loop_loader::LoopLoader;
-use super::objections::grounds;
+use super::objections::events_behind;
 use super::receipts::Rejection;
 use super::validity::Failure;
-use crate::git::{Oid, Ref, Repo, history, oid, transfer};
+use crate::git::{Oid, history, oid};
 use crate::loops::Loop;
 use crate::model::{CommitId, Fault, Lifting, Objection, TreeId};
-use crate::store::receipts::{self, NAMESPACE};
+use crate::store::receipts;
 
 /// How many commits under a tip are looked at.
 const MAX_COMMITS: usize = 2000;
@@ -31,14 +31,14 @@ pub struct Work {
 }
 
 fn objection(found: &Loop<'_>, tree: &TreeId, fault: Fault) -> Option<Objection> {
-    let events = grounds(&found.ledger, tree, &fault);
+    let events = events_behind(&found.ledger, tree, &fault);
     (!events.is_empty()).then(|| Objection { loop_id: found.id().to_owned(), tree: tree.clone(), fault, events })
 }
 
 /// Whether its loop still holds an objection. None if this copy knows less of it than the writer did.
 fn still_holds(found: &Loop<'_>, Objection { tree, fault, events, .. }: &Objection) -> Option<bool> {
     let knows_all = events.iter().all(|event| found.ledger.has_event(event));
-    knows_all.then(|| !grounds(&found.ledger, tree, fault).is_empty())
+    knows_all.then(|| !events_behind(&found.ledger, tree, fault).is_empty())
 }
 
 impl Work {
@@ -77,8 +77,7 @@ impl Work {
             let committed = found.ledger.snapshots.iter().filter(|snapshot| {
                 snapshot.head.as_ref() == Some(&snapshot.commit) || shared.contains(&snapshot.change().tree)
             });
-            // The next loop runs the checks for itself.
-            let failures = if found.ledger.followed_by.is_empty() { Failure::all_in(&found) } else { Vec::new() };
+            let failures = Failure::unless_followed(&found);
             for tree in BTreeSet::from_iter(committed.map(|snapshot| &snapshot.change().tree)) {
                 let failed =
                     failures.iter().filter(|it| it.tree == *tree).map(|it| Fault::FailedCheck(it.check.clone()));
@@ -88,17 +87,10 @@ impl Work {
         Ok(objections)
     }
 
-    /// Copies a remote's objections to this work, and their liftings, from among `theirs`. True if an objection is new.
-    pub fn fetch_objections(&self, repo: &Repo, remote: &str, theirs: &[Ref]) -> Result<bool> {
-        let here = BTreeSet::from_iter(repo.refs(NAMESPACE)?);
-        let is_about_work = |found: &&Ref| {
-            let tree = receipts::key_of::<Objection>(&found.name).or(receipts::key_of::<Lifting>(&found.name));
-            tree.is_some_and(|tree| self.trees.contains(&TreeId::new(tree)))
-        };
-        let new: Vec<Ref> = theirs.iter().filter(is_about_work).filter(|it| !here.contains(it)).cloned().collect();
-        transfer::fetch_objects(repo, remote, new.iter().map(|found| found.target))?;
-        repo.set_refs(&new)?;
-        Ok(new.iter().any(|found| receipts::only_withholds(&found.name)))
+    /// Whether a ref is an objection to this work, or the lifting of one.
+    pub fn is_subject_of(&self, name: &str) -> bool {
+        let tree = receipts::key_of::<Objection>(name).or(receipts::key_of::<Lifting>(name));
+        tree.is_some_and(|tree| self.trees.contains(&TreeId::new(tree)))
     }
 }
 
@@ -122,19 +114,23 @@ impl Gate<'_> {
             let objection = match objection {
                 Ok(objection) if is_judged || objection.fault == Fault::Finding => objection,
                 Ok(_) => continue,
-                Err(error) => {
-                    return Ok(Some(Rejection::Unreadable { name: stored.name, cause: format!("{error:#}") }));
-                }
+                Err(error) => return Ok(Some(Rejection::unreadable(stored, &error))),
             };
-            let mut liftings = self.records::<Lifting>(&key)?.into_iter().filter_map(|(_, lifting)| lifting.ok());
-            // Anyone can write a lifting.
-            let is_lifted =
-                !self.policy.require_signed && liftings.any(|it| it.objection == CommitId::new(stored.target));
             let found = self.loops.readable(&objection.loop_id)?.map(|found| self.as_signed(found)).transpose()?;
-            if found.and_then(|found| still_holds(&found, &objection)).unwrap_or(!is_lifted) {
+            let holds = match found.and_then(|found| still_holds(&found, &objection)) {
+                Some(holds) => holds,
+                // Anyone can write a lifting.
+                None => self.policy.require_signed || !self.is_lifted(&key, stored.target)?,
+            };
+            if holds {
                 return Ok(Some(Rejection::Objected(objection)));
             }
         }
         Ok(None)
+    }
+
+    fn is_lifted(&self, tree: &str, objection: Oid) -> Result<bool> {
+        let mut liftings = self.records::<Lifting>(tree)?.into_iter().filter_map(|(_, lifting)| lifting.ok());
+        Ok(liftings.any(|lifting| lifting.objection == CommitId::new(objection)))
     }
 }

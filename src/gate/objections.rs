@@ -33,7 +33,7 @@ pub fn ever_objected_trees(ledger: &Ledger) -> Vec<TreeId> {
 }
 
 /// The events for which a loop holds this fault against a tree. Empty if it does not.
-pub fn grounds(ledger: &Ledger, tree: &TreeId, fault: &Fault) -> BTreeSet<EventId> {
+pub fn events_behind(ledger: &Ledger, tree: &TreeId, fault: &Fault) -> BTreeSet<EventId> {
     let history_of = |counts: &dyn Fn(&Finding, &Change) -> bool| {
         let findings = objected_changes(ledger).filter(|(finding, change)| counts(finding, change));
         findings
@@ -77,7 +77,7 @@ impl Gate<'_> {
     pub(super) fn has_objection_to(&self, tree: Oid) -> Result<bool> {
         for id in self.loops.ever_objecting_to(tree)? {
             let Some(found) = self.loops.readable(&id)? else { return Ok(true) };
-            if !grounds(&self.as_signed(found)?.ledger, &TreeId::new(tree), &Fault::Finding).is_empty() {
+            if !events_behind(&self.as_signed(found)?.ledger, &TreeId::new(tree), &Fault::Finding).is_empty() {
                 return Ok(true);
             }
         }

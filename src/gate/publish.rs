@@ -170,7 +170,17 @@ impl Needs {
 
     /// Copies the remote's objections to this work, so that it is judged here as it will be there.
     pub fn fetch_objections(&self, repo: &Repo, remote: &str) -> Result<()> {
-        self.work.fetch_objections(repo, remote, &transfer::remote_refs(repo, remote, NAMESPACE)?).map(drop)
+        self.copy_objections(repo, remote, &transfer::remote_refs(repo, remote, NAMESPACE)?).map(drop)
+    }
+
+    /// Takes them, and their liftings, from among `theirs`. True if an objection is new.
+    fn copy_objections(&self, repo: &Repo, remote: &str, theirs: &[Ref]) -> Result<bool> {
+        let here = BTreeSet::from_iter(repo.refs(NAMESPACE)?);
+        let is_new = |found: &&Ref| self.work.is_subject_of(&found.name) && !here.contains(found);
+        let new: Vec<Ref> = theirs.iter().filter(is_new).cloned().collect();
+        transfer::fetch_objects(repo, remote, new.iter().map(|found| found.target))?;
+        repo.set_refs(&new)?;
+        Ok(new.iter().any(|found| receipts::only_withholds(&found.name)))
     }
 
     /// `remote` is a name or a URL. Its withdrawals of this clone's loops, and its objections to this work, are fetched too.
@@ -195,7 +205,7 @@ impl Needs {
                         Self::default().add_commit(repo, branch, *commit).is_ok_and(|passes| !passes)
                     };
                     published.objected_elsewhere =
-                        self.work.fetch_objections(repo, remote, &theirs)? && self.commits.iter().any(is_refused);
+                        self.copy_objections(repo, remote, &theirs)? && self.commits.iter().any(is_refused);
                     return Ok(published);
                 }
             }

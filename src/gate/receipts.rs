@@ -46,6 +46,12 @@ pub enum Rejection {
     OverrideNotSigned,
 }
 
+impl Rejection {
+    pub fn unreadable(stored: Ref, error: &anyhow::Error) -> Self {
+        Self::Unreadable { name: stored.name, cause: format!("{error:#}") }
+    }
+}
+
 impl LoopLoader<'_> {
     pub fn standing_of(&self, receipt: &Receipt) -> Result<Standing> {
         let mut is_disputed = false;

@@ -55,6 +55,11 @@ impl Failure {
         check_results::failed_trees(&found.ledger).map(failure).collect()
     }
 
+    /// None of a loop that another follows, as that one runs the checks for itself.
+    pub fn unless_followed(found: &Loop<'_>) -> Vec<Self> {
+        if found.ledger.followed_by.is_empty() { Self::all_in(found) } else { Vec::new() }
+    }
+
     pub fn is_on(&self, tree: Oid) -> bool {
         oid(&self.tree).is_ok_and(|failed| failed == tree)
     }

@@ -78,8 +78,7 @@ impl LoopLoader<'_> {
     pub fn failures_in(&self, ids: &BTreeSet<String>) -> Result<Vec<Failure>> {
         let mut failures = Vec::new();
         for id in ids {
-            let newest = self.readable(id)?.filter(|found| found.ledger.followed_by.is_empty());
-            failures.extend(newest.iter().flat_map(Failure::all_in));
+            failures.extend(self.readable(id)?.iter().flat_map(Failure::unless_followed));
         }
         Ok(failures)
     }
