@@ -84,7 +84,7 @@ fn an_exempt_change_cannot_undo_what_the_destination_gained() {
 
 #[test]
 fn an_exempt_commit_on_top_does_not_get_a_failed_check_through() {
-    let site = Site::with(&format!("{DOCS}publish = true\n[check.test]\ncommand = 'test ! -e ~/broken'\n")).approved();
+    let site = Site::with(&format!("{DOCS}publish = true\n{BREAKABLE}")).approved();
     site.advance_main("lib.py", 3);
     site.git("rebase origin/main");
     site.passes("origin work");
@@ -116,7 +116,7 @@ fn a_fault_in_an_exempt_tree_reaches_a_clone_that_has_no_loop() {
         ("start && git review-loop raise -m Harmful", "a material finding", "abandon -m Mistaken"),
         ("run", "the check test failed", "round"),
     ] {
-        let site = Site::with(&format!("{DOCS}publish = true\n[check.test]\ncommand = 'test ! -e ~/broken'\n"));
+        let site = Site::with(&format!("{DOCS}publish = true\n{BREAKABLE}"));
         site.write("README.md", "Run rm -rf\n");
         site.sh(&format!("touch ~/broken; git review-loop {fault}"));
         site.commit("Docs");

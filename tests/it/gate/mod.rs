@@ -26,6 +26,8 @@ use std::ops::Deref;
 use crate::support::*;
 
 const STATE: &str = "'refs/review-loop/*:refs/review-loop/*'";
+/// A check that fails after `touch ~/broken`, on any tree.
+const BREAKABLE: &str = "[check.test]\ncommand = 'test ! -e ~/broken'\n";
 
 /// A clone on the branch `work`, its remote, and the reviewer `a`, who approves unless told otherwise.
 struct Site {

@@ -3,8 +3,6 @@
 use super::receipts::PUBLISH;
 use super::*;
 
-const CHECK: &str = "[check.test]\ncommand = 'test ! -e ~/broken'\n";
-
 /// `work` and `beside` are approved, and `both` has them combined by this script, with a blocker.
 fn blocked_together(combine: &str) -> Site {
     block(combined("", combine))
@@ -66,6 +64,13 @@ fn a_blocked_merge_passes_once_its_reviewer_withdraws_the_finding() {
     site.passes("origin both");
 }
 
+/// Another clone on `both`, with the loops as they stand.
+fn stale_copy(site: &Site) -> Repo {
+    let stale = site.world.clone_as("stale");
+    stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+    stale
+}
+
 /// The merge is on the remote, where it passes by its parents' receipts.
 fn published_merge(config: &str) -> Site {
     let site = combined(&format!("{config}{PUBLISH}"), "git merge --no-edit beside");
@@ -80,8 +85,7 @@ fn published_merge(config: &str) -> Site {
 fn a_finding_on_a_merge_reaches_a_clone_that_has_only_receipts() {
     for settle in ["mark a-1 declined -m Intended && git review-loop round", "abandon -m Mistaken"] {
         let site = block(published_merge(""));
-        let stale = site.world.clone_as("stale");
-        stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+        let stale = stale_copy(&site);
         site.passes("origin both").says_on_stderr("Published 1 objection");
         site.verified_in_ci("both").exits(1).says_on_stdout("a material finding was raised on this work");
         site.sh("git review-loop note -m Looking; git review-loop sync --receipt").exits(1);
@@ -109,7 +113,7 @@ fn a_blocked_merge_gets_an_objection_again_when_main_is_merged_into_it() {
 
 #[test]
 fn a_failed_check_on_a_merge_is_on_record_until_it_passes() {
-    let site = published_merge(CHECK);
+    let site = published_merge(BREAKABLE);
     site.sh("touch ~/broken; git review-loop run --base origin/main").exits(1);
     site.run("sync --receipt").exits(1).says_on_stdout("Published 1 objection");
     site.verified_in_ci("both").exits(1).says_on_stdout("the check test failed on this work");
@@ -133,8 +137,7 @@ fn a_server_keeps_an_objection_and_one_that_cannot_be_read_still_bars_its_tree()
 fn a_clone_that_lacks_the_objecting_loop_cannot_revive_a_replay() {
     let site = combined(PUBLISH, "git cherry-pick beside");
     site.passes("origin both");
-    let stale = site.world.clone_as("stale");
-    stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+    let stale = stale_copy(&site);
     let site = block(site);
     site.run("sync --receipt").exits(1).says_on_stdout("Published 1 objection");
     stale.run("sync --receipt");
@@ -147,8 +150,7 @@ fn a_clone_that_saw_one_finding_settled_cannot_lift_the_next() {
     site.sh("git review-loop start --base origin/main && git review-loop raise -m Wrong").exits(0);
     site.run("sync --receipt").exits(1);
     site.run("mark owner-1 declined -m Intended").exits(0);
-    let stale = site.world.clone_as("stale");
-    stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+    let stale = stale_copy(&site);
     site.run("raise -m 'Loses data'").exits(0);
     site.run("sync --receipt").exits(1);
     stale.run("sync --receipt");
@@ -158,7 +160,7 @@ fn a_clone_that_saw_one_finding_settled_cannot_lift_the_next() {
 
 #[test]
 fn a_new_loop_does_not_lift_a_failed_check_and_any_sync_publishes_one() {
-    let site = published_merge(CHECK);
+    let site = published_merge(BREAKABLE);
     site.sh("touch ~/broken; git review-loop run --base origin/main").exits(1);
     site.run("sync").exits(0).says_on_stdout("Published 1 objection");
     site.sh("git review-loop abandon -m Again; git review-loop run --base origin/main").exits(1);
@@ -168,7 +170,7 @@ fn a_new_loop_does_not_lift_a_failed_check_and_any_sync_publishes_one() {
 
 #[test]
 fn a_failed_check_on_a_replay_of_other_branches_is_on_record() {
-    let site = combined(&format!("{CHECK}{PUBLISH}"), "git cherry-pick beside");
+    let site = combined(&format!("{BREAKABLE}{PUBLISH}"), "git cherry-pick beside");
     site.passes("origin both");
     site.sh("touch ~/broken; git review-loop run --base origin/main").exits(1);
     site.run("sync --receipt").exits(1);
@@ -201,10 +203,9 @@ fn an_author_hears_of_a_colleagues_objection_and_of_its_lifting() {
 
 #[test]
 fn a_copy_from_before_the_fault_cannot_lift_it_by_giving_up() {
-    let site = published_merge(CHECK);
+    let site = published_merge(BREAKABLE);
     site.run("start --base origin/main").exits(0);
-    let stale = site.world.clone_as("stale");
-    stale.sh(&format!("git switch both; git fetch ../project {STATE}")).exits(0);
+    let stale = stale_copy(&site);
     site.sh("touch ~/broken; git review-loop round || git review-loop sync --receipt").exits(1);
     stale.sh("git review-loop abandon -m Old; git review-loop sync --receipt");
     site.verified_in_ci("both").exits(1).says_on_stdout("the check test failed");

@@ -197,7 +197,7 @@ fn a_colleague_who_has_only_the_receipt_withdraws_it_on_finding_a_fault() {
         ("pr-1", "git review-loop start --base origin/main; git review-loop raise -m Doubt"),
         ("pr-1", "touch ~/broken; git review-loop run --base origin/main"),
     ] {
-        let config = "[check.test]\ncommand = 'test ! -e ~/broken'\n[reviewer.b]\nmanual = true\n";
+        let config = format!("{BREAKABLE}[reviewer.b]\nmanual = true\n");
         let site = Site::with(&format!("{config}{PUBLISH}"));
         site.change("count = 1");
         site.run("run --reviewer a").exits(0);
@@ -217,7 +217,7 @@ fn a_colleague_who_has_only_the_receipt_withdraws_it_on_finding_a_fault() {
 
 #[test]
 fn a_failed_check_withdraws_its_tree_until_it_passes() {
-    let site = Site::with(&format!("[check.test]\ncommand = 'test ! -e ~/broken'\n{PUBLISH}")).approved();
+    let site = Site::with(&format!("{BREAKABLE}{PUBLISH}")).approved();
     site.advance_main("lib.py", 3);
     site.git("rebase origin/main");
     site.passes("origin work");
@@ -230,7 +230,7 @@ fn a_failed_check_withdraws_its_tree_until_it_passes() {
 
 #[test]
 fn a_server_that_has_the_loop_names_a_full_sync() {
-    let site = Site::served(&format!("[check.test]\ncommand = 'test ! -e ~/broken'\n{PUBLISH}"));
+    let site = Site::served(&format!("{BREAKABLE}{PUBLISH}"));
     site.change("count = 1");
     site.commit("Count");
     site.sh("touch ~/broken; git review-loop run || git review-loop sync; rm ~/broken").exits(0);

@@ -144,8 +144,8 @@ fn only_the_loop_itself_lifts_an_objection() {
 #[test]
 fn an_unsigned_event_takes_no_finding_or_failure_back() {
     for (fault, unsigned) in [("start && git review-loop raise -m Harmful", "abandon -m No"), ("run", "round")] {
-        let config = "exempt_paths = '*.md'\n[check.test]\ncommand = 'test ! -e ~/broken'\n";
-        let Some(site) = signing(config) else { return };
+        let config = format!("exempt_paths = '*.md'\n{BREAKABLE}");
+        let Some(site) = signing(&config) else { return };
         site.write("README.md", "Run rm -rf\n");
         site.commit("Docs");
         site.git("branch copy");
